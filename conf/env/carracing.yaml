@@ -1,0 +1,3 @@
+name: carracing
+id: CarRacing-v3
+one_sided_actions: [2]    # the brake

@@ -1,0 +1,3 @@
+name: cartpole
+id: CartPole-v1
+reuse: true

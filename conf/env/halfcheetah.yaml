@@ -1,0 +1,3 @@
+name: halfcheetah
+id: HalfCheetah-v5
+reuse: true

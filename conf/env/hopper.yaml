@@ -1,0 +1,3 @@
+name: hopper
+id: Hopper-v5
+reuse: true

@@ -1,0 +1,3 @@
+name: lander
+id: LunarLanderContinuous-v3
+reuse: true

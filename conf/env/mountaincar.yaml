@@ -1,0 +1,3 @@
+name: mountaincar
+id: MountainCarContinuous-v0
+reuse: true

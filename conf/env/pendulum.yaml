@@ -1,0 +1,3 @@
+name: pendulum
+id: Pendulum-v1
+reuse: true

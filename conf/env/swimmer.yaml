@@ -1,0 +1,3 @@
+name: swimmer
+id: Swimmer-v5
+reuse: true

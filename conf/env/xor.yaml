@@ -1,0 +1,2 @@
+name: xor
+id: rlbench/XOR

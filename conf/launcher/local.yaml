@@ -1,0 +1,2 @@
+# Everything in this process, for debuggers and profilers.
+name: local

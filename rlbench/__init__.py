@@ -1,0 +1,34 @@
+"""Evolution, DDPG and communicating agents under one command and one evaluation protocol.
+
+What `__all__` lists is public. All else is private, and may change in any release.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rlbench.algos.algorithm import Algorithm
+    from rlbench.algos.evolution.cmaes import CMAES
+    from rlbench.algos.evolution.openes import OpenES
+    from rlbench.algos.evolution.strategy import Strategy
+    from rlbench.api import load_policy, train
+
+__all__ = ["CMAES", "Algorithm", "OpenES", "Strategy", "load_policy", "train"]
+
+# Imported on first use, so that a worker or `--help` loads only what it needs.
+_HOMES = {
+    "Algorithm": "algos.algorithm",
+    "CMAES": "algos.evolution.cmaes",
+    "OpenES": "algos.evolution.openes",
+    "Strategy": "algos.evolution.strategy",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'rlbench' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"rlbench.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Algorithms. They know nothing of files, budgets, loggers or Hydra."""

@@ -1,0 +1,70 @@
+"""CMA-ES (Hansen and Ostermeier 2001), on pycma."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlbench import seeding
+from rlbench.algos.evolution import foreign
+from rlbench.algos.evolution.strategy import check_start, rankable
+
+
+class CMAES:
+    """Maximises by ask and tell. With `diagonal`, time and memory are linear in the parameters.
+
+    The same seed gives the same search, and NumPy's global generator is never touched.
+    """
+
+    def __init__(
+        self,
+        mean: ArrayLike,
+        *,
+        sigma: float = 0.5,
+        population: int = 32,
+        diagonal: bool = False,
+        seed: int = 0,
+    ) -> None:
+        import cma
+
+        options = {
+            "popsize": population,
+            "CMA_diagonal": diagonal,
+            # pycma's other step-size rule compares two samples, which noisy returns mislead.
+            "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
+            "CMA_mirrors": 0,
+            "seed": np.nan,  # any number would reseed the global generator
+            "randn": np.random.RandomState(seeding.derive(seed, "cma")).randn,
+            "verbose": -9,
+        }
+        self._search = cma.CMAEvolutionStrategy(
+            check_start(mean, sigma, population), sigma, options
+        )
+        self._asked: list[np.ndarray] = []
+
+    @property
+    def mean(self) -> np.ndarray:
+        return np.array(self._search.mean)
+
+    @property
+    def sigma(self) -> float:
+        """The mean standard deviation of a parameter."""
+        return float(np.mean(self._search.stds))
+
+    def ask(self) -> np.ndarray:
+        self._asked = self._search.ask()
+        return np.array(self._asked)
+
+    def tell(self, fitness: ArrayLike) -> None:
+        if not self._asked:
+            raise RuntimeError("Call ask before each tell.")
+        values = rankable(fitness, len(self._asked))
+        if np.ptp(values) > 0:  # with all equal there is nothing to learn from
+            self._search.tell(self._asked, (-values).tolist())
+        self._asked = []
+
+    def state(self) -> Any:
+        return foreign.freeze("cma", (self._search, self._asked))
+
+    def restore(self, state: Any) -> None:
+        self._search, self._asked = foreign.thaw("cma", state)

@@ -1,0 +1,46 @@
+"""The ask/tell seam of evolution strategies."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Strategy(Protocol):
+    """A search distribution over flat parameter vectors. It maximises."""
+
+    @property
+    def mean(self) -> np.ndarray:
+        """The best guess so far, of shape (parameters,)."""
+
+    def ask(self) -> np.ndarray:
+        """A population, of shape (candidates, parameters)."""
+
+    def tell(self, fitness: ArrayLike) -> None:
+        """Learn from one fitness per candidate of the last `ask`."""
+
+    def state(self) -> Any:
+        """All that changes between generations: numbers, bytes and arrays, in dicts and lists."""
+
+    def restore(self, state: Any) -> None: ...
+
+
+def check_start(mean: ArrayLike, sigma: float, population: int) -> np.ndarray:
+    vector = np.array(mean, dtype=float)
+    if vector.ndim != 1 or not vector.size or not np.isfinite(vector).all():
+        raise ValueError("mean must be a vector of finite numbers, such as numpy.zeros(10).")
+    if not 0 < sigma < np.inf:
+        raise ValueError(f"sigma must be above 0, got {sigma}.")
+    if population < 2:
+        raise ValueError(f"population must be at least 2, got {population}.")
+    return vector
+
+
+def rankable(fitness: ArrayLike, population: int) -> np.ndarray:
+    """Finite fitness, in which every NaN or infinity has become the worst."""
+    values = np.array(fitness, dtype=float)
+    if values.shape != (population,):
+        raise ValueError(f"tell needs {population} fitness values, got shape {values.shape}.")
+    valid = np.isfinite(values)
+    worst = values[valid].min() if valid.any() else 0.0
+    return np.where(valid, values, worst - max(1.0, abs(worst)))

@@ -1,0 +1,39 @@
+"""What the torch learners share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlbench.errors import RunError
+
+torch.set_num_threads(1)  # torch may be first imported here, after the run has limited its threads
+
+
+def export(module: nn.Module, prefix: str = "") -> dict[str, np.ndarray]:
+    """A copy of a module's weights, as a policy holds them."""
+    return {prefix + name: t.cpu().numpy().copy() for name, t in module.state_dict().items()}
+
+
+def load(module: nn.Module, arrays: dict[str, np.ndarray], prefix: str = "") -> None:
+    names = module.state_dict()
+    module.load_state_dict({name: torch.tensor(arrays[prefix + name]) for name in names})
+
+
+def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam:
+    return torch.optim.Adam(parameters, learning_rate, fused=True)
+
+
+def descend(optimiser: Any, loss: Tensor, max_norm: float | None = None) -> None:
+    optimiser.zero_grad()
+    loss.backward()  # type: ignore[no-untyped-call]
+    if max_norm:
+        nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], max_norm, foreach=True)
+    optimiser.step()
+
+
+def check_finite(loss: float, key: str) -> None:
+    if not np.isfinite(loss):
+        raise RunError(f"Learning diverged: the loss is {loss}. Try a lower {key}.")

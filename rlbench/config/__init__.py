@@ -1,0 +1,1 @@
+"""From YAML and overrides to settings. The only place that knows Hydra."""

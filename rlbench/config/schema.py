@@ -1,0 +1,136 @@
+"""From a plain config to typed settings, with errors that name the key, the cause and the fix."""
+
+import dataclasses
+import functools
+import typing
+from typing import Any
+
+import pydantic
+
+from rlbench import usercode
+from rlbench.config.overrides import GROUPS
+from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError, suggest
+from rlbench.runs.settings import General, Settings
+
+# For each group: the key that picks its schema, and the schemas. Stored configs hold these names.
+SCHEMAS = {
+    "algo": (
+        "family",
+        {
+            "cma": "algos.evolution.settings:CMASettings",
+            "openes": "algos.evolution.settings:OpenESSettings",
+            "es": "algos.evolution.settings:UserStrategySettings",
+            "neat": "algos.evolution.neat_settings:NEATSettings",
+            "ddpg": "algos.ddpg.settings:DDPGSettings",
+            "comm": "algos.comm.settings:CommSettings",
+            "custom": "algos.custom:CustomSettings",
+        },
+    ),
+    "model": (
+        "name",
+        {
+            "linear": "models.settings:NetworkSettings",
+            "mlp": "models.settings:MLPSettings",
+            "rnn": "models.settings:RNNSettings",
+            "cnn": "models.settings:CNNSettings",
+            "torch": "models.settings:TorchSettings",
+            "genome": "models.settings:Model",
+            "world_model": "models.settings:WorldModelSettings",
+            "world_model_full": "models.settings:WorldModelSettings",
+        },
+    ),
+    "launcher": (
+        "name",
+        {
+            "local": "launchers.settings:LauncherSettings",
+            "multiprocess": "launchers.settings:MultiprocessSettings",
+            "mpi": "launchers.settings:MPISettings",
+            "executor": "launchers.settings:ExecutorSettings",
+        },
+    ),
+    "logger": (
+        "name",
+        {
+            "none": "runs.loggers:LoggerSettings",
+            "wandb": "runs.loggers:WandbSettings",
+            "tensorboard": "runs.loggers:TensorBoardSettings",
+        },
+    ),
+    "pbt": (
+        "name",
+        {
+            "none": "algos.pbt_settings:PBTSettings",
+            "truncation": "algos.pbt_settings:TruncationSettings",
+        },
+    ),
+}
+
+
+def to_settings(config: dict[str, Any]) -> Settings:
+    general = _validate(General, {k: v for k, v in config.items() if k not in GROUPS}, "")
+    groups = {group: to_group(group, config.get(group)) for group in GROUPS}
+    return Settings(**vars(general), **groups)
+
+
+def to_group(group: str, config: Any) -> Any:
+    if not isinstance(config, dict):
+        raise InputError(f"{group}: must be a group of keys, and is {config!r}.")
+    if group == "env":
+        return _validate(EnvSettings, config, "env.")
+    key, schemas = SCHEMAS[group]
+    if (choice := str(config.get(key))) not in schemas:
+        raise InputError(f"{group}.{key}: there is no '{choice}'. {suggest(choice, schemas)}")
+    return _validate(usercode.locate(f"rlbench.{schemas[choice]}", group), config, f"{group}.")
+
+
+def _validate(schema: Any, config: dict[str, Any], prefix: str) -> Any:
+    try:
+        return _adapter(schema).validate_python(_gather_kwargs(schema, config, prefix))
+    except pydantic.ValidationError as error:
+        lines = dict.fromkeys(_explain(schema, problem, prefix) for problem in error.errors())
+        raise InputError("\n".join(list(lines)[:5])) from None
+
+
+@functools.cache
+def _adapter(schema: Any) -> Any:
+    return pydantic.TypeAdapter(schema)
+
+
+@functools.cache
+def _fields(schema: Any) -> dict[str, Any]:
+    if not dataclasses.is_dataclass(schema):
+        return {}
+    hints = typing.get_type_hints(schema)
+    return {field.name: hints[field.name] for field in dataclasses.fields(schema)}
+
+
+def _gather_kwargs(schema: Any, config: Any, prefix: str) -> Any:
+    """Beside a `_target_`, the keys that are not ours belong to the user's constructor."""
+    fields = _fields(schema)
+    if not fields or not isinstance(config, dict):
+        return config
+    config = {k: _gather_kwargs(fields.get(k), v, f"{prefix}{k}.") for k, v in config.items()}
+    if not {"target", "kwargs"} <= set(fields):
+        return config
+    if not (target := config.pop("_target_", None)):
+        raise InputError(f"{prefix}_target_: name your own, as in {prefix}_target_=my_module.Name")
+    ours = {key: config.pop(key) for key in fields.keys() - {"target", "kwargs"} if key in config}
+    return ours | {"target": target, "kwargs": config}
+
+
+def _explain(schema: Any, problem: Any, prefix: str) -> str:
+    location = [str(part) for part in problem["loc"]]
+    key = prefix + ".".join(part for part in location if part != "str" and "[" not in part)
+    if problem["type"] in ("unexpected_keyword_argument", "invalid_key"):
+        for part in location[:-1]:
+            schema = _fields(schema).get(part, schema)
+        known = [*_fields(schema), *(GROUPS if schema is General else ())]
+        return f"{key}: unknown key. {suggest(location[-1], known)}"
+    if problem["type"] == "missing":
+        return f"{key}: missing. Give it a value."
+    cause = problem["msg"].replace("Input should", "must").replace("a valid ", "a ")
+    example = ", such as [64,64]" if problem["type"] == "list_type" else ""
+    return (
+        f"{key}: {cause.replace('a integer', 'an integer')}{example}; got {problem['input']!r:.80}."
+    )

@@ -1,0 +1,1 @@
+"""The batch interface to environments, and its backends."""

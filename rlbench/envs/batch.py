@@ -1,0 +1,51 @@
+"""The BatchEnv seam: many episodes, one per lane, stepped together."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from gymnasium import Space
+
+# Arrays with a leading row axis, nested like the space: a dict for Dict, a tuple for Tuple.
+Batch = Any
+
+
+class Step(NamedTuple):
+    """One row for each lane that was stepped. A NaN reward marks a lane gone non-finite."""
+
+    observations: Batch
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    success: np.ndarray | None = None
+    agent_rewards: np.ndarray | None = None  # (rows, agents); `rewards` is then the team's
+
+
+class BatchEnv(Protocol):
+    def reset(self, seeds: np.ndarray) -> Batch:
+        """Start one lane per seed."""
+
+    def step(self, actions: Batch, lanes: np.ndarray) -> Step:
+        """Advance the listed lanes, in ascending order. A lane once left out stays out."""
+
+    def close(self) -> None: ...
+
+
+class View(NamedTuple):
+    """The square frames that a policy reduces images to. A simulator may draw these directly."""
+
+    size: int
+    grey: bool
+
+
+@dataclass(frozen=True)
+class EnvInfo:
+    """What algorithms and models know about an environment."""
+
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    max_steps: int | None
+    # With several agents, both spaces are Dicts by agent, and hears[i][j] says that i hears j.
+    agents: tuple[str, ...] = ()
+    hears: tuple[tuple[bool, ...], ...] = ()
+    has_goals: bool = False

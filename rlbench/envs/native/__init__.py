@@ -1,0 +1,1 @@
+"""Batched simulators of our own."""

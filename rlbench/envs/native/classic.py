@@ -1,0 +1,131 @@
+"""Gymnasium's CartPole-v1, Pendulum-v1 and MountainCarContinuous-v0, in SI units."""
+
+import math
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from rlbench.envs.batch import Step
+from rlbench.envs.native.base import NativeEnv, check_number, draw_per_lane
+from rlbench.envs.native.trig import sincos
+from rlbench.jit import kernel
+
+CART_MASS, POLE_MASS, POLE_HALF_LENGTH = 1.0, 0.1, 0.5
+CART_FORCE, CART_DT, CART_GRAVITY = 10.0, 0.02, 9.8
+CART_MAX_X, CART_MAX_ANGLE = 2.4, math.radians(12)
+
+
+class CartPole(NativeEnv):
+    _high = np.float32([2 * CART_MAX_X, np.inf, 2 * CART_MAX_ANGLE, np.inf])
+    observation_space = Box(-_high, _high)
+    action_space = Discrete(2)
+    max_steps = 500
+
+    def start(self, seeds: np.ndarray) -> np.ndarray:
+        self.state = draw_per_lane(seeds, lambda rng: rng.uniform(-0.05, 0.05, 4))
+        return self.state.astype(np.float32)
+
+    def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
+        return Step(*_cartpole(self.state, actions, lanes), self.out_of_time(lanes))
+
+
+@kernel
+def _cartpole(
+    state: np.ndarray, actions: np.ndarray, lanes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`state` is (lanes, 4): position, speed, angle, spin."""
+    seen, fallen = np.empty((len(lanes), 4), np.float32), np.empty(len(lanes), np.bool_)
+    mass, moment = CART_MASS + POLE_MASS, POLE_MASS * POLE_HALF_LENGTH
+    for row, lane in enumerate(lanes):
+        x, speed, angle, spin = state[lane, 0], state[lane, 1], state[lane, 2], state[lane, 3]
+        sin, cos = sincos(angle)
+        push = ((2 * actions[row] - 1) * CART_FORCE + moment * spin**2 * sin) / mass
+        inertia = POLE_HALF_LENGTH * (4 / 3 - POLE_MASS * cos**2 / mass)
+        spin_rate = (CART_GRAVITY * sin - cos * push) / inertia
+        rates = (speed, push - moment * spin_rate * cos / mass, spin, spin_rate)
+        for i in range(4):
+            state[lane, i] += CART_DT * rates[i]
+            seen[row, i] = state[lane, i]
+        fallen[row] = abs(state[lane, 0]) > CART_MAX_X or abs(state[lane, 2]) > CART_MAX_ANGLE
+    return seen, np.ones(len(lanes)), fallen
+
+
+PENDULUM_DT, MAX_TORQUE, MAX_SPIN = 0.05, 2.0, 8.0
+
+
+class Pendulum(NativeEnv):
+    observation_space = Box(-np.float32([1, 1, MAX_SPIN]), np.float32([1, 1, MAX_SPIN]))
+    action_space = Box(-MAX_TORQUE, MAX_TORQUE, (1,))
+    max_steps = 200
+
+    def __init__(self, g: float = 10.0) -> None:
+        check_number("g", g, -1e3, 1e3)
+        self.gravity = float(g)
+
+    def start(self, seeds: np.ndarray) -> np.ndarray:
+        angle, spin = draw_per_lane(seeds, lambda rng: rng.uniform((-np.pi, -1), (np.pi, 1))).T
+        self.state = np.stack([angle, spin, np.sin(angle)], axis=1)
+        return np.stack([np.cos(angle), np.sin(angle), spin], axis=1).astype(np.float32)
+
+    def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
+        return Step(*_pendulum(self.state, self.gravity, actions, lanes), self.out_of_time(lanes))
+
+
+@kernel
+def _pendulum(
+    state: np.ndarray, gravity: float, actions: np.ndarray, lanes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`state` is (lanes, 3): angle from upright, spin, and the angle's sine."""
+    seen, rewards = np.empty((len(lanes), 3), np.float32), np.empty(len(lanes))
+    for row, lane in enumerate(lanes):
+        angle, spin, sin = state[lane, 0], state[lane, 1], state[lane, 2]
+        torque = min(max(np.float64(actions[row, 0]), -MAX_TORQUE), MAX_TORQUE)
+        lean = angle - math.tau * np.floor(angle * (1 / math.tau) + 0.5)
+        rewards[row] = -(lean**2 + 0.1 * spin**2 + 0.001 * torque**2)
+        spin += (1.5 * gravity * sin + 3.0 * torque) * PENDULUM_DT
+        spin = min(max(spin, -MAX_SPIN), MAX_SPIN)
+        angle += spin * PENDULUM_DT
+        sin, cos = sincos(angle)
+        state[lane, 0], state[lane, 1], state[lane, 2] = angle, spin, sin
+        seen[row, 0], seen[row, 1], seen[row, 2] = cos, sin, spin
+    return seen, rewards, np.zeros(len(lanes), np.bool_)
+
+
+VALLEY_LEFT, VALLEY_RIGHT, FLAG = -1.2, 0.6, 0.45
+CAR_POWER, CAR_WEIGHT, CAR_MAX_SPEED = 0.0015, 0.0025, 0.07  # per step
+
+
+class MountainCar(NativeEnv):
+    observation_space = Box(
+        np.float32([VALLEY_LEFT, -CAR_MAX_SPEED]), np.float32([VALLEY_RIGHT, CAR_MAX_SPEED])
+    )
+    action_space = Box(-1.0, 1.0, (1,))
+    max_steps = 999
+
+    def start(self, seeds: np.ndarray) -> np.ndarray:
+        state = draw_per_lane(seeds, lambda rng: (rng.uniform(-0.6, -0.4), 0.0))
+        self.state = state.astype(np.float32)
+        return self.state.copy()
+
+    def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
+        rewards, arrived = _mountain_car(self.state, actions, lanes)
+        return Step(self.state[lanes], rewards, arrived, self.out_of_time(lanes))
+
+
+@kernel
+def _mountain_car(
+    state: np.ndarray, actions: np.ndarray, lanes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`state` is (lanes, 2): position and speed."""
+    rewards, arrived = np.empty(len(lanes)), np.empty(len(lanes), np.bool_)
+    for row, lane in enumerate(lanes):
+        x, throttle = np.float64(state[lane, 0]), np.float64(actions[row, 0])
+        speed = state[lane, 1] + CAR_POWER * min(max(throttle, -1.0), 1.0)
+        speed = min(max(speed - CAR_WEIGHT * sincos(3 * x)[1], -CAR_MAX_SPEED), CAR_MAX_SPEED)
+        x = min(max(x + speed, VALLEY_LEFT), VALLEY_RIGHT)
+        if x == VALLEY_LEFT:
+            speed = max(speed, 0.0)
+        state[lane, 0], state[lane, 1] = x, speed
+        arrived[row] = x >= FLAG and speed >= 0
+        rewards[row] = 100.0 * arrived[row] - 0.1 * throttle**2
+    return rewards, arrived

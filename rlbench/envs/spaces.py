@@ -1,0 +1,142 @@
+"""Batches of values from Gymnasium spaces: stacking, flattening, and spaces as JSON."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+
+from rlbench.envs.batch import Batch
+from rlbench.errors import MismatchError
+
+LEAVES = (Box, Discrete, MultiDiscrete, MultiBinary)
+LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
+
+
+def check_observable(space: Space[Any]) -> None:
+    if isinstance(space, Dict | Tuple):
+        for part in space.values() if isinstance(space, Dict) else space:
+            check_observable(part)
+    elif not isinstance(space, LEAVES):
+        raise MismatchError(
+            f"env: observations of type {type(space).__name__} have no fixed size. "
+            "Add a wrapper to env.wrappers that turns them into arrays."
+        )
+
+
+def is_image(space: Space[Any]) -> bool:
+    """Bytes of shape (height, width) or (height, width, up to 4 channels)."""
+    if not isinstance(space, Box) or space.dtype != np.uint8 or len(space.shape) not in (2, 3):
+        return False
+    return min(space.shape[:2]) >= 5 and space.shape[2:] <= (4,)
+
+
+def layout(space: Space[Any]) -> Any:
+    """Equal for spaces whose values a network can take alike: all but their bounds."""
+    if isinstance(space, Dict):
+        return {key: layout(part) for key, part in space.items()}
+    if isinstance(space, Tuple):
+        return [layout(part) for part in space]
+    return space.shape if isinstance(space, Box) else to_json(space)
+
+
+def map_batch(function: Callable[..., Any], *batches: Batch) -> Batch:
+    """Apply a function to the corresponding arrays of equally nested batches."""
+    first = batches[0]
+    if isinstance(first, dict):
+        return {key: map_batch(function, *(b[key] for b in batches)) for key in first}
+    if isinstance(first, tuple):
+        return tuple(map_batch(function, *parts) for parts in zip(*batches, strict=True))
+    return function(*batches)
+
+
+def take(batch: Batch, rows: Any) -> Batch:
+    return map_batch(lambda array: array[rows], batch)
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    return map_batch(lambda *arrays: np.concatenate(arrays), *batches)
+
+
+def stack(space: Space[Any], values: Sequence[Any]) -> Batch:
+    if isinstance(space, Dict):
+        return {key: stack(part, [v[key] for v in values]) for key, part in space.items()}
+    if isinstance(space, Tuple):
+        return tuple(stack(part, [v[i] for v in values]) for i, part in enumerate(space))
+    batch = np.array(values, dtype=space.dtype)
+    if batch.shape[1:] != space.shape:
+        if batch[0].size != np.prod(space.shape or ()):
+            raise ValueError(f"Got a value of shape {batch.shape[1:]} for the space {space}.")
+        batch = batch.reshape(len(values), *(space.shape or ()))
+    return batch
+
+
+def flatten(space: Space[Any], batch: Batch) -> np.ndarray:
+    """Float32 rows of `gymnasium.spaces.flatdim(space)`: choices one-hot, bytes in [0, 1]."""
+    if isinstance(space, Box | MultiBinary):
+        rows = np.ascontiguousarray(batch, dtype=np.float32).reshape(len(batch), -1)
+        return rows / np.float32(255) if space.dtype == np.uint8 else rows
+    if isinstance(space, Discrete | MultiDiscrete):
+        sizes = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
+        hot = (batch - space.start).reshape(len(batch), -1) + (np.cumsum(sizes) - sizes)
+        rows = np.zeros((len(batch), sizes.sum()), dtype=np.float32)
+        np.put_along_axis(rows, hot, 1.0, axis=1)
+        return rows
+    assert isinstance(space, Dict | Tuple)
+    parts: Any = space.items() if isinstance(space, Dict) else enumerate(space)
+    return np.concatenate([flatten(part, batch[key]) for key, part in parts], axis=1)
+
+
+def finite_rows(batch: Batch) -> Any:
+    """True if all is finite, else a mask of the rows that are."""
+    if isinstance(batch, np.ndarray):
+        if batch.dtype.kind != "f" or np.isfinite(batch).all():
+            return True
+        return np.isfinite(batch).reshape(len(batch), -1).all(axis=1)
+    finite = True
+    for part in batch.values() if isinstance(batch, dict) else batch:
+        finite = finite & finite_rows(part)
+    return finite
+
+
+def to_json(space: Space[Any]) -> dict[str, Any]:
+    if isinstance(space, Dict):
+        return {"type": "Dict", "parts": [[key, to_json(part)] for key, part in space.items()]}
+    if isinstance(space, Tuple):
+        return {"type": "Tuple", "parts": [to_json(part) for part in space]}
+    if isinstance(space, Box):
+        bounds = {"low": _bound(space.low), "high": _bound(space.high)}
+        return {"type": "Box", "shape": list(space.shape), "dtype": str(space.dtype), **bounds}
+    if isinstance(space, Discrete):
+        return {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
+    if isinstance(space, MultiDiscrete):
+        return {"type": "MultiDiscrete", "n": space.nvec.tolist(), "start": space.start.tolist()}
+    assert isinstance(space, MultiBinary)
+    return {"type": "MultiBinary", "shape": list(space.shape)}
+
+
+def from_json(data: dict[str, Any]) -> Space[Any]:
+    match data["type"]:
+        case "Dict":
+            return Dict([(key, from_json(part)) for key, part in data["parts"]])
+        case "Tuple":
+            return Tuple([from_json(part) for part in data["parts"]])
+        case "Box":
+            shape, dtype = tuple(data["shape"]), np.dtype(data["dtype"])
+            low, high = (
+                np.resize(np.array(data[side], dtype=object).astype(dtype), shape)
+                for side in ("low", "high")
+            )
+            return Box(low, high, shape, dtype.type)
+        case "Discrete":
+            return Discrete(data["n"], start=data["start"])
+        case "MultiDiscrete":
+            return MultiDiscrete(data["n"], start=data["start"])
+    return MultiBinary(data["shape"])
+
+
+def _bound(array: np.ndarray) -> list[Any]:
+    """One value if all are equal. Infinities become strings, since JSON has none."""
+    values = array.ravel()[: 1 if (array == array.flat[0]).all() else None].tolist()
+    return [value if np.isfinite(value) else str(value) for value in values]

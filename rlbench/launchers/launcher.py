@@ -1,0 +1,202 @@
+"""The Launcher seam, written once over any `concurrent.futures.Executor`.
+
+A task is a pure function of its arguments, so it can be retried anywhere with the same result.
+"""
+
+import hashlib
+import io
+import pickle
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from dataclasses import dataclass, field
+from typing import Any
+
+from rlbench import signals
+from rlbench.errors import InputError, RunError
+from rlbench.launchers import worker
+
+POLL_SECONDS = 0.1
+
+
+class TaskError(RunError):
+    """A task raised, timed out or kept killing its worker. The algorithm's state is intact."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """How to get an executor, and how to be rid of one whose tasks may be stuck."""
+
+    start: Callable[[], Executor]
+    stop: Callable[[Executor, bool], None]  # the flag says that tasks are still running
+    workers: int
+    retries: int = 0
+    task_timeout: float | None = None
+    inline: bool = False  # tasks run in this process, while we wait for them
+
+
+@dataclass(eq=False)
+class _Shared:
+    digest: str
+    payload: bytes
+    sent: int = 0
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=5)
+        self.shared: list[_Shared] = []
+
+    def persistent_id(self, value: Any) -> str | None:
+        if type(value) is not _Shared:
+            return None
+        self.shared.append(value)
+        return value.digest
+
+
+@dataclass(eq=False)
+class Task:
+    label: str
+    call: bytes
+    shared: list[_Shared]
+    failures: int = 0
+    missed: bool = False
+    running_since: float | None = None
+    result: list[Any] = field(default_factory=list)  # empty until done
+
+
+class Launcher:
+    def __init__(self, pool: Pool, folder: str) -> None:
+        self.pool, self.folder = pool, folder
+        self.on_wait: Callable[[], None] = signals.check
+        self.warn: Callable[[str], None] = lambda _: None
+        # Results of this iteration's `map` calls. Checkpoints hold them, so no finished task is lost.
+        self.finished: dict[str, Any] = {}
+        self.bytes_sent, self.seconds_waited = 0, 0.0
+        self._executor: Executor | None = None
+        self._queue: deque[Task] = deque()
+        self._running: dict[Future[Any], Task] = {}
+
+    def share(self, value: Any) -> Any:
+        """A stand-in to put among a task's arguments. Each worker gets the value only once."""
+        payload = pickle.dumps(value, protocol=5)
+        return _Shared(hashlib.sha256(payload).hexdigest(), payload)
+
+    def submit(self, label: str, function: Callable[..., Any], *arguments: Any) -> Task:
+        """Start a task in the background. `label` names it in errors."""
+        file = io.BytesIO()
+        pickler = _Pickler(file)
+        pickler.dump((function, arguments))
+        task = Task(label, file.getvalue(), pickler.shared)
+        self._queue.append(task)
+        if not self.pool.inline:
+            self._dispatch()
+        return task
+
+    def result(self, task: Task) -> Any:
+        while not task.result:
+            self._poll()
+            self.on_wait()
+        return task.result[0]
+
+    def map(
+        self, function: Callable[..., Any], calls: Iterable[tuple[str, tuple[Any, ...]]]
+    ) -> list[Any]:
+        """Results in the order of the (label, arguments) pairs. Labels are unique in an iteration."""
+        labels, waiting = [], []
+        for label, arguments in calls:
+            labels.append(label)
+            if label not in self.finished:
+                waiting.append(self.submit(label, function, *arguments))
+        while waiting:
+            try:
+                self._poll()
+            finally:
+                self.finished.update((t.label, t.result[0]) for t in waiting if t.result)
+            waiting = [task for task in waiting if not task.result]
+            self.on_wait()
+        return [self.finished[label] for label in labels]
+
+    def warm_up(self) -> None:
+        """Start the workers now, so that they load while the caller does."""
+        self._executor = self._executor or self.pool.start()
+
+    def drop_tasks(self) -> None:
+        """Forget background tasks that have not started, and see the others out."""
+        self._queue.clear()
+        while self._running or self._queue:
+            self._poll()
+            self.on_wait()
+
+    def close(self) -> None:
+        executor, self._executor = self._executor, None
+        busy = any(not future.done() for future in self._running)
+        self._running.clear()
+        if executor is not None:
+            self.pool.stop(executor, busy)
+
+    def _dispatch(self) -> None:
+        """Keep a task waiting behind each running one, so that no worker idles."""
+        while self._queue and len(self._running) < 2 * self.pool.workers - self.pool.inline:
+            self.warm_up()
+            assert self._executor
+            task = self._queue.popleft()
+            new = [s for s in task.shared if task.missed or s.sent < self.pool.workers]
+            for shared in new:
+                shared.sent += 1
+            payloads = {shared.digest: shared.payload for shared in new}
+            self.bytes_sent += len(task.call) + sum(map(len, payloads.values()))
+            folder = None if self.pool.inline else self.folder
+            future: Future[Any]
+            try:
+                future = self._executor.submit(worker.run, folder, task.call, payloads)
+            except BrokenExecutor as error:
+                future = Future()
+                future.set_exception(error)
+            task.running_since = None
+            self._running[future] = task
+
+    def _poll(self) -> None:
+        start = time.monotonic()
+        self._dispatch()
+        # Executors start tasks in order, so the oldest ones are those at work.
+        at_work = list(self._running.values())[: self.pool.workers]
+        for task in at_work:
+            task.running_since = task.running_since or start
+        done = wait(self._running, POLL_SECONDS, FIRST_COMPLETED).done
+        self.seconds_waited += time.monotonic() - start
+        broken = [f for f in done if isinstance(f.exception(), BrokenExecutor)]
+        for future in [f for f in self._running if f in done and f not in broken]:
+            self._accept(self._running.pop(future), *future.result())
+        limit = self.pool.task_timeout
+        late = [t for t in at_work if limit and start - (t.running_since or start) > limit]
+        if broken:
+            self._retry([self._running[future] for future in broken], "a worker process died")
+        elif late := [task for task in late if task in self._running.values()]:
+            self._retry(late, f"no result within launcher.task_timeout={limit:g} seconds")
+        elif not self.pool.inline:
+            self._dispatch()
+
+    def _accept(self, task: Task, status: int, value: Any) -> None:
+        if status == worker.DONE:
+            task.result.append(value)
+        elif status == worker.MISSING:
+            task.missed = True
+            self._queue.appendleft(task)
+        elif status == worker.REFUSED:
+            raise InputError(value)
+        else:
+            raise TaskError(f"{task.label} raised an error:\n\n{value}")
+
+    def _retry(self, suspects: list[Task], reason: str) -> None:
+        signals.check()
+        for task in suspects:
+            task.failures += 1
+        tries = max(task.failures for task in suspects)
+        if tries > self.pool.retries:
+            labels = "".join(f"\n  {task.label}" for task in suspects[:4])
+            raise TaskError(f"Gave up after {tries} tries: {reason}, during{labels}")
+        self.warn(f"Tasks were retried on new workers, because {reason}.")
+        self._queue.extendleft(reversed(self._running.values()))
+        self.close()

@@ -1,0 +1,20 @@
+"""Tasks in the calling process: the launcher for debuggers and profilers."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import Any
+
+from rlbench import signals
+from rlbench.launchers.launcher import Pool
+
+
+class InlineExecutor(Executor):
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        with signals.interruptible():
+            future.set_result(fn(*args, **kwargs))
+        return future
+
+
+def pool() -> Pool:
+    return Pool(InlineExecutor, lambda *_: None, workers=1, inline=True)

@@ -1,0 +1,23 @@
+"""Tasks on loky's process pool, which notices a dead worker and never re-runs the user's script."""
+
+import os
+from concurrent.futures import Executor
+from typing import Any
+
+import loky
+
+from rlbench import machine, signals
+from rlbench.launchers import worker
+
+
+def start(workers: int) -> Executor:
+    executor: Executor = loky.ProcessPoolExecutor(
+        workers, initializer=worker.serve, initargs=(os.getpid(),), env=machine.ONE_THREAD
+    )
+    with signals.blocked():
+        executor.submit(int)  # loky starts its processes with the first task
+    return executor
+
+
+def stop(executor: Any, busy: bool) -> None:
+    executor.shutdown(wait=True, kill_workers=True)

@@ -1,0 +1,74 @@
+"""A worker's side of a task. Workers keep nothing but a cache of shared data."""
+
+import io
+import os
+import pickle
+import threading
+import time
+import traceback
+from collections import OrderedDict
+from typing import Any
+
+from rlbench import machine, signals, usercode
+from rlbench.errors import InputError
+
+DONE, MISSING, REFUSED, FAILED = range(4)
+CACHED = 16
+
+_shared: OrderedDict[str, Any] = OrderedDict()
+_prepared = False
+
+
+class _MissError(Exception):
+    pass
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, digest: str) -> Any:
+        if digest not in _shared:
+            raise _MissError
+        _shared.move_to_end(digest)
+        return _shared[digest]
+
+
+def run(folder: str | None, call: bytes, payloads: dict[str, bytes]) -> tuple[int, Any]:
+    """Run a pickled call. Errors return as text, since not every exception can be pickled."""
+    try:
+        if folder is not None:
+            _prepare(folder)
+        for digest, payload in payloads.items():
+            _shared[digest] = pickle.loads(payload)
+        function, arguments = _Unpickler(io.BytesIO(call)).load()
+        while len(_shared) > CACHED:
+            _shared.popitem(last=False)
+        return DONE, function(*arguments)
+    except _MissError:
+        return MISSING, None
+    except InputError as error:
+        return REFUSED, str(error)
+    except (Exception, SystemExit):
+        return FAILED, traceback.format_exc()
+
+
+def _prepare(folder: str) -> None:
+    global _prepared
+    usercode.enter(folder)
+    if not _prepared:
+        from threadpoolctl import threadpool_limits
+
+        os.environ.update(machine.ONE_THREAD)
+        threadpool_limits(1)
+        _prepared = True
+
+
+def serve(parent: int | None = None) -> None:
+    """Set up a worker process: leave signals to the root, and do not outlive `parent`."""
+    signals.ignore()
+    if parent is not None:
+        threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+
+
+def _exit_after(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

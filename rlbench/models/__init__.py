@@ -1,0 +1,1 @@
+"""Policies, for one parameter set or a whole population."""

@@ -1,0 +1,108 @@
+"""A population of torch modules, evaluated in one batch: the `cnn` and the user's own."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from rlbench import usercode
+from rlbench.errors import InputError
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Torch initialises from its global generator: lend it a seed, then put it back as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+class ConvEncoder(nn.Module):
+    """From images of shape (..., height x width x channels) to flat features.
+
+    Each convolution halves an image larger than 8 pixels a side, and keeps a smaller one.
+    """
+
+    def __init__(self, shape: list[int], channels: list[int]) -> None:
+        super().__init__()
+        height, width, depth = self.shape = (*shape, 1)[:3]
+        layers: list[nn.Module] = []
+        for before, depth in itertools.pairwise([self.shape[2], *channels]):
+            stride = 2 if min(height, width) > 8 else 1
+            layers += [nn.Conv2d(before, depth, 3, stride, padding=1), nn.ReLU()]
+            height, width = -(-height // stride), -(-width // stride)
+        self.layers = nn.Sequential(*layers)
+        self.features = height * width * depth
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        images = pixels.reshape(-1, *self.shape).permute(0, 3, 1, 2)
+        features: torch.Tensor = self.layers(images)
+        return features.reshape(*pixels.shape[:-1], self.features)
+
+
+def perceptron(widths: list[int], activation: str = "relu") -> nn.Sequential:
+    """Linear layers with the activation between them."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in itertools.pairwise(widths):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU() if activation == "relu" else nn.Tanh()]
+    return nn.Sequential(*layers[:-1])
+
+
+def build_module(spec: dict[str, Any], seed: int) -> nn.Module:
+    with seeded(seed):
+        if spec["type"] == "cnn":
+            encoder = ConvEncoder(spec["shape"], spec["channels"])
+            widths = [encoder.features, *spec["hidden"], spec["outputs"]]
+            return nn.Sequential(encoder, perceptron(widths, spec["activation"]))
+        factory = usercode.locate(spec["target"], "model._target_")
+        offered = {name: spec[name] for name in ("inputs", "outputs", "shape")}
+        usercode.check_arguments(factory, spec["kwargs"], "model", offered)
+        module = factory(**usercode.accepted(factory, offered) | spec["kwargs"])
+    if not isinstance(module, nn.Module):
+        raise InputError(f"model._target_: {spec['target']} does not make a torch.nn.Module.")
+    return module.eval()
+
+
+def initial_parameters(spec: dict[str, Any], seed: int) -> np.ndarray:
+    module = build_module(spec, seed)
+    if not list(module.parameters()):
+        raise InputError(f"model._target_: {spec['target']} has no parameters to evolve.")
+    with torch.no_grad():
+        shape = getattr(module(torch.zeros(2, spec["inputs"])), "shape", None)
+    if shape != (2, spec["outputs"]):
+        raise InputError(
+            f"model._target_: the module must turn a (batch, {spec['inputs']}) tensor into "
+            f"(batch, {spec['outputs']}), and for a batch of 2 it gave {shape}."
+        )
+    return nn.utils.parameters_to_vector(module.parameters()).detach().double().numpy()
+
+
+class TorchNetwork:
+    def __init__(self, spec: dict[str, Any], parameters: np.ndarray) -> None:
+        self.module = build_module(spec, seed=0)
+        named = dict(self.module.named_parameters())
+        blocks = torch.tensor(parameters).split([p.numel() for p in named.values()], dim=1)
+        self.parameters = {
+            name: block.reshape(-1, *parameter.shape)
+            for (name, parameter), block in zip(named.items(), blocks, strict=True)
+        }
+        self.forward = torch.vmap(lambda p, x: torch.func.functional_call(self.module, p, (x,)))
+
+    def start(self, members: np.ndarray) -> None:
+        self.members, self.live = members, -1
+
+    def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+        if len(lanes) != self.live:  # lay the rows out as (members still playing, their lanes)
+            self.live, members = len(lanes), self.members[lanes]
+            playing, first, self.row = np.unique(members, return_index=True, return_inverse=True)
+            self.column = np.arange(len(lanes)) - first[self.row]
+            self.playing = {name: block[playing] for name, block in self.parameters.items()}
+            self.grid = np.zeros((len(playing), self.column.max() + 1, inputs.shape[1]), np.float32)
+        self.grid[self.row, self.column] = inputs
+        with torch.no_grad():
+            outputs: np.ndarray = self.forward(self.playing, torch.from_numpy(self.grid)).numpy()
+        return outputs[self.row, self.column]

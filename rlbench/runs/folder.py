@@ -1,0 +1,154 @@
+"""The files of a run folder. Whole files are replaced atomically."""
+
+import contextlib
+import json
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import yaml
+
+from rlbench.errors import InputError
+from rlbench.models import storage
+from rlbench.runs import lock
+
+FORMAT = 1
+STATUSES = ("running", "finished", "interrupted", "failed")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file that appears whole or not at all, even if the power goes."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # not every file system can sync a folder
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def strict(value: Any) -> Any:
+    """Plain JSON values: NumPy's become Python's, and NaN and infinities null."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(os.path.abspath(os.path.expanduser(path)))
+        self.record_file = self.path / "run.json"
+        self.config_file = self.path / "config.yaml"
+        self.metrics_file = self.path / "metrics.jsonl"
+        self.policy_file = self.path / storage.FILE_NAME
+        self.checkpoint_dir = self.path / "checkpoint"
+        self.snapshot_dir = self.path / "snapshots"
+
+    def exists(self) -> bool:
+        return self.record_file.is_file()
+
+    def record(self) -> dict[str, Any]:
+        """The content of `run.json`."""
+        if not self.exists():
+            raise InputError(f"{self.path}: not a run folder, since it has no run.json.")
+        try:
+            record: dict[str, Any] = json.loads(self.record_file.read_bytes())
+            newer = record["format"] > FORMAT
+            if not newer and record["status"] not in STATUSES:
+                raise ValueError(f"unknown status {record['status']!r}")
+        except (ValueError, KeyError, TypeError, OSError) as error:
+            raise InputError(f"{self.record_file}: damaged ({error!r}).") from None
+        if newer:
+            raise InputError(
+                f"{self.record_file}: has format {record['format']}, and this rlbench reads up to "
+                f"{FORMAT}. Upgrade rlbench."
+            )
+        return record
+
+    def status(self, record: dict[str, Any]) -> str:
+        """The recorded status, or `died` for a running run that no process holds."""
+        dead = record["status"] == "running" and not lock.is_held(self.path)
+        return "died" if dead else str(record["status"])
+
+    def config(self) -> dict[str, Any]:
+        try:
+            loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+            config = yaml.load(self.config_file.read_bytes(), loader)
+        except (yaml.YAMLError, OSError) as error:
+            raise InputError(f"{self.config_file}: damaged ({error}).") from None
+        groups = ("algo", "env", "model", "budget", "eval")
+        if not isinstance(config, dict) or not all(isinstance(config.get(g), dict) for g in groups):
+            raise InputError(f"{self.config_file}: damaged (a group of settings is missing).")
+        return config
+
+    def lines(self) -> list[bytes]:
+        """The whole lines of the metrics. A kill can leave half of one after them."""
+        return (
+            self.metrics_file.read_bytes().split(b"\n")[:-1] if self.metrics_file.exists() else []
+        )
+
+    def metrics(self) -> list[dict[str, Any]]:
+        try:
+            rows: list[dict[str, Any]] = json.loads(b"[" + b",".join(self.lines()) + b"]")
+        except ValueError as error:
+            raise InputError(f"{self.metrics_file}: damaged ({error}).") from None
+        return rows
+
+    def write_record(self, record: dict[str, Any]) -> None:
+        write(self.record_file, (json.dumps(strict(record), indent=2) + "\n").encode())
+
+    def write_config(self, config: dict[str, Any]) -> None:
+        write(
+            self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True).encode()
+        )
+
+    def append_row(self, row: dict[str, Any]) -> None:
+        with self.metrics_file.open("ab") as file:
+            file.write(_line(row))
+
+    def sync_rows(self) -> None:
+        with self.metrics_file.open("ab") as file:
+            os.fsync(file.fileno())
+
+    def end_rows_with(self, row: dict[str, Any] | None) -> None:
+        """Make `row` the last of the metrics: its own iteration's old row and all later ones go."""
+        kept = self.lines()[: row["iteration"] - 1] if row else []
+        write(
+            self.metrics_file,
+            b"".join(line + b"\n" for line in kept) + (_line(row) if row else b""),
+        )
+
+
+def _line(row: dict[str, Any]) -> bytes:
+    return json.dumps(strict(row), allow_nan=False).encode() + b"\n"
+
+
+def find_runs(root: Path, skip: tuple[str, ...] = ()) -> Iterator[RunFolder]:
+    """The run folders at or below `root`, but for those in hidden folders or ones named in `skip`."""
+    for folder, children, files in os.walk(root):
+        if "run.json" in files or ("config.yaml" in files and "metrics.jsonl" in files):
+            children.clear()
+            yield RunFolder(folder)
+        else:
+            children[:] = sorted(name for name in children if name[0] != "." and name not in skip)

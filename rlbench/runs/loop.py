@@ -1,0 +1,227 @@
+"""The one training loop: budgets, validation, checkpoints and the final test, for every algorithm."""
+
+import shutil
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from rlbench import seeding, signals
+from rlbench.algos.algorithm import Context
+from rlbench.errors import Interrupted
+from rlbench.launchers.launcher import Launcher, TaskError
+from rlbench.models import storage
+from rlbench.models.policy import PolicyData
+from rlbench.rollout.scoring import Arena, summarise
+from rlbench.runs import checkpoint
+from rlbench.runs.folder import RunFolder, strict, write
+from rlbench.runs.loggers import Logger
+from rlbench.runs.progress import Progress
+from rlbench.runs.settings import Job
+
+MAX_SAVING_SHARE = 0.05  # of the run's time: slow checkpoints are spaced further apart
+INVALID_WARNING = (
+    "The environment or the policy produced NaN or infinity. Such episodes were ranked last and "
+    "kept out of all learning; the metrics count them as invalid_episodes."
+)
+
+
+@dataclass
+class Tally:
+    """The loop's own part of a checkpoint."""
+
+    iterations: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    row: dict[str, Any] | None = None  # the last one written
+    unvalidated: dict[str, Any] | None = None  # the metrics of a step that is not yet a row
+    best: dict[str, Any] | None = None  # the best validation: its score, iteration and policy
+    warnings: list[str] = field(default_factory=list)
+
+
+class Training:
+    def __init__(
+        self,
+        job: Job,
+        folder: RunFolder,
+        record: dict[str, Any],
+        launcher: Launcher,
+        progress: Progress,
+    ) -> None:
+        self.settings, self.info = job.settings, job.info
+        self.folder, self.record = folder, record
+        self.launcher, self.progress = launcher, progress
+        self.logger, self.tally = Logger(), Tally()
+        self.arena = Arena(launcher, job.settings.env, job.info)
+        settings = job.settings
+        shared = (settings.seed, settings.device, settings.env, job.info, settings.model, launcher)
+        self.algorithm = settings.pbt.build(settings.algo, Context(*shared, self._pause, self.warn))
+        self._saving_seconds = 0.0
+
+    def restore(self) -> None:
+        """Take up the last checkpoint, if there is one."""
+        found: list[str] = []
+        if state := checkpoint.load(self.folder.checkpoint_dir, found.append):
+            self.tally = Tally(**state["tally"])
+            self.algorithm.restore(state["algorithm"])
+            self.launcher.finished = state["tasks"]
+            self.progress.say(f"Continuing after iteration {self.tally.iterations}.")
+        for message in found:
+            self.warn(message)
+
+    def rewind_folder(self) -> None:
+        """Undo what was written after the checkpoint."""
+        self.folder.end_rows_with(self.tally.row)
+        if self.tally.best:
+            self._write_policy()
+        for snapshot in self.folder.snapshot_dir.glob("*.safetensors"):
+            if snapshot.stem.isdigit() and int(snapshot.stem) > self.tally.iterations:
+                snapshot.unlink()
+
+    def run(self) -> None:
+        self._started = time.monotonic() - self.tally.seconds
+        self._saved = time.monotonic()
+        self.launcher.on_wait, self.launcher.warn = self._pause, self.warn
+        try:
+            while self.tally.unvalidated or not self._spent():
+                self._iterate()
+                self._pause()
+        except (Interrupted, TaskError):
+            self._save()
+            raise
+        self._save()
+        # From here on nothing is checkpointed, so a larger budget goes on as if we had never stopped.
+        self.launcher.on_wait = signals.check
+        self._finish()
+
+    def warn(self, message: str) -> None:
+        if message not in self.tally.warnings:
+            self.tally.warnings.append(message)
+            self.progress.say(f"Warning: {message}")
+
+    def _iterate(self) -> None:
+        tally = self.tally
+        if tally.unvalidated is None:
+            tally.unvalidated = strict(self.algorithm.step())
+            self.launcher.finished.clear()
+        iteration, metrics = tally.iterations + 1, dict(tally.unvalidated)
+        steps = metrics.pop("steps")
+        if iteration % self.settings.eval.every == 0:
+            metrics |= self._validate(iteration)
+        if any(key.endswith("invalid_episodes") for key in metrics):
+            self.warn(INVALID_WARNING)
+
+        now, before = self._clock(), tally.row["time/seconds"] if tally.row else 0.0
+        times = {"time/seconds": now, "time/steps_per_second": steps / max(now - before, 1e-9)}
+        row = {"iteration": iteration, "steps": tally.steps + steps, **metrics, **times}
+        self.folder.append_row(row)
+        tally.iterations, tally.steps, tally.seconds = iteration, row["steps"], now
+        tally.row, tally.unvalidated = row, None
+        if not self._spent():  # the last row may yet gain a validation
+            self.logger.log(row)
+        self.progress.iteration(row, tally.best and tally.best["score"], min(self._used(), 1.0))
+
+    def _validate(self, iteration: int) -> dict[str, Any]:
+        """Score the present policy, and keep it if it is the best so far."""
+        policy, best = self.algorithm.policy(), self.tally.best
+        seeds = seeding.validation_seeds(self.settings.seed, self.settings.eval.validation_episodes)
+        summary = strict(summarise(self.arena.score("validation", policy, seeds), self.info.agents))
+        self.launcher.finished.clear()
+        score = summary["return_mean"]
+        # A tie goes to the later policy, which has trained for longer.
+        if not best or best["score"] is None or (score is not None and score >= best["score"]):
+            found = {"score": score, "iteration": iteration}
+            self.tally.best = found | {"policy": (policy.spec, policy.arrays)}
+            self._write_policy()
+        if self.settings.checkpoint.snapshots:
+            self.folder.snapshot_dir.mkdir(exist_ok=True)
+            write(self.folder.snapshot_dir / f"{iteration:06d}.safetensors", storage.encode(policy))
+        return {f"eval/{name}": value for name, value in summary.items()}
+
+    def _finish(self) -> None:
+        settings, tally = self.settings, self.tally
+        assert tally.row
+        self.launcher.drop_tasks()
+        if "eval/return_mean" not in tally.row:
+            tally.row |= self._validate(tally.iterations)
+            self.folder.end_rows_with(tally.row)
+        self.logger.log(tally.row)
+        self._update_record()
+
+        env, seeds = settings.env.reference(), seeding.test_seeds(settings.eval.episodes)
+        if settings.eval.final == "validation":
+            env, seeds = (
+                settings.env,
+                seeding.validation_seeds(settings.seed, len(seeds), fresh=True),
+            )
+        arena = Arena(self.launcher, env, self.info)
+        self.launcher.on_wait = lambda: self._show_test(len(arena.cut(len(seeds))))
+        summary = summarise(arena.score("the test", self._best(), seeds), self.info.agents)
+        if "invalid_episodes" in summary:
+            self.warn(INVALID_WARNING)
+        scored = {"episodes": len(seeds), "backend": env.backend, "seeds": settings.eval.final}
+        self.record.update(status="finished", result=strict(summary | scored))
+        self.folder.write_record(self.record)
+        if not settings.checkpoint.keep_finished:
+            shutil.rmtree(self.folder.checkpoint_dir)
+
+    def _show_test(self, tasks: int) -> None:
+        signals.check()
+        self.progress.stage("testing", len(self.launcher.finished) / tasks)
+
+    def _used(self) -> float:
+        tally = self.tally
+        return self.settings.budget.used(
+            steps=tally.steps, iterations=tally.iterations, seconds=tally.seconds
+        )
+
+    def _spent(self) -> bool:
+        target, best = self.settings.budget.target, self.tally.best and self.tally.best["score"]
+        reached = target is not None and isinstance(best, float) and best >= target
+        return self.tally.iterations > 0 and (reached or self._used() >= 1)
+
+    def _pause(self, stage: str = "", done: float = 0.0) -> None:
+        """A moment at which the state is whole: stop if asked to, and save if it is time."""
+        signals.check()
+        if stage:
+            self.progress.stage(stage, done)
+        interval = self.settings.checkpoint.every_seconds
+        if interval:
+            interval = max(interval, self._saving_seconds / MAX_SAVING_SHARE)
+        if time.monotonic() - self._saved >= interval:
+            self._save()
+
+    def _save(self) -> None:
+        start = time.monotonic()
+        self.folder.sync_rows()
+        tally = vars(self.tally) | {"seconds": self._clock()}
+        state = {
+            "tally": tally,
+            "algorithm": self.algorithm.state(),
+            "tasks": self.launcher.finished,
+        }
+        checkpoint.save(self.folder.checkpoint_dir, state)
+        self._update_record()
+        self._saved = time.monotonic()
+        self._saving_seconds = self._saved - start
+
+    def _update_record(self) -> None:
+        tally = self.tally
+        self.record.update(
+            steps=tally.steps,
+            iterations=tally.iterations,
+            seconds=self._clock(),
+            validation=tally.best
+            and {"return_mean": tally.best["score"], "iteration": tally.best["iteration"]},
+            warnings=tally.warnings,
+        )
+        self.folder.write_record(self.record)
+
+    def _best(self) -> PolicyData:
+        assert self.tally.best
+        return PolicyData(*self.tally.best["policy"])
+
+    def _write_policy(self) -> None:
+        write(self.folder.policy_file, storage.encode(self._best()))
+
+    def _clock(self) -> float:
+        return time.monotonic() - self._started

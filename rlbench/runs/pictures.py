@@ -1,0 +1,51 @@
+"""The pictures in a run folder."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rlbench.models import storage
+from rlbench.runs.folder import RunFolder, replacing
+from rlbench.runs.settings import Job
+
+
+def draw(folder: RunFolder, job: Job, say: Callable[[str], None]) -> None:
+    """A picture that fails is reported, and never costs the run."""
+    policy = storage.read(folder.policy_file)
+    title = f"{job.settings.algo.name} on {job.settings.env.name}, seed {job.settings.seed}"
+    try:
+        _save(folder, "curve.png", _curve(folder.metrics(), title))
+    except Exception as error:
+        say(f"Warning: a picture could not be drawn ({error!r}).")
+
+
+def new_figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def _save(folder: RunFolder, name: str, figure: Any) -> None:
+    with replacing(folder.path / name) as file:
+        figure.savefig(file, format="png", dpi=120)
+
+
+def _curve(rows: list[dict[str, Any]], title: str) -> Any:
+    from matplotlib.ticker import EngFormatter
+
+    def series(*keys: str) -> list[list[float]]:
+        present = [row for row in rows if all(row.get(key) is not None for key in keys)]
+        return [[row[key] for row in present] for key in ("steps", *keys)]
+
+    figure = new_figure(6.4, 4)
+    axes = figure.subplots()
+    spread = series("train/return_min", "train/return_max")
+    axes.fill_between(*spread, alpha=0.15, linewidth=0, label="training, worst to best")
+    axes.plot(*series("train/return_mean"), linewidth=1, label="training, mean")
+    axes.plot(*series("eval/return_mean"), "o-", markersize=3, color="C1", label="validation")
+    axes.set(xlabel="environment steps", ylabel="return")
+    axes.set_title(title, parse_math=False)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    return figure

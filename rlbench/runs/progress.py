@@ -1,0 +1,95 @@
+"""Progress: a live line on a terminal, plain lines anywhere else."""
+
+import contextlib
+import sys
+import time
+from collections import deque
+from typing import Any
+
+LINE_SECONDS = 10  # between plain lines
+PACE_SECONDS = 30  # speed and time left come from about this much of the recent past
+
+
+def count(number: float) -> str:
+    for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if number >= size:
+            return f"{number / size:.{1 if number < 100 * size else 0}f}{unit}"
+    return f"{number:.0f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+def score(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.{1 if abs(value) >= 10 else 3}f}"
+
+
+class Progress:
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self._bar: Any = None
+        self._stage, self._printed = "", -float("inf")
+        self._recent: deque[tuple[float, int, float]] = deque()
+
+    def say(self, text: str) -> None:
+        if self._bar:
+            self._bar.console.print(text, markup=False, highlight=False, soft_wrap=True)
+        elif not self.quiet:
+            with contextlib.suppress(OSError):  # a closed pipe or a full log must not end a run
+                print(text, flush=True)
+
+    def stage(self, name: str, done: float) -> None:
+        """Work other than iterations, such as pretraining."""
+        self._show(name, done, f"{name} {done:.0%}")
+
+    def iteration(self, row: dict[str, Any], best: float | None, done: float) -> None:
+        now, steps = row["time/seconds"], row["steps"]
+        if self._stage != "training":
+            self._recent.clear()
+        self._recent.append((now, steps, done))
+        while len(self._recent) > 2 and now - self._recent[1][0] > PACE_SECONDS:
+            self._recent.popleft()
+        then, steps_then, done_then = self._recent[0]
+        speed = (steps - steps_then) / (now - then) if now > then else row["time/steps_per_second"]
+        left = (1 - done) * (now - then) / (done - done_then) if done > done_then else None
+        if left is None and done:
+            left = now * (1 - done) / done
+        parts = [
+            f"iteration {row['iteration']}",
+            f"{count(steps)} steps",
+            f"{count(speed)} steps/s",
+            f"return {score(row.get('train/return_mean'))}",
+            f"best validation {score(best)}",
+            f"{duration(max(left, 0))} left" if left is not None else duration(now),
+        ]
+        self._show("training", done, "  ".join(parts), force=done >= 1)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _show(self, stage: str, done: float, text: str, force: bool = False) -> None:
+        changed, self._stage = stage != self._stage, stage
+        if self.quiet:
+            return
+        if sys.stdout.isatty():
+            self._bar = self._bar or _start_bar()
+            self._bar.update(self._bar.task_ids[0], completed=done, description=text)
+        elif changed or force or time.monotonic() - self._printed > LINE_SECONDS:
+            self._printed = time.monotonic()
+            self.say(text)
+
+
+def _start_bar() -> Any:
+    from rich import progress
+
+    text = progress.TextColumn("{task.description}", markup=False)
+    bar = progress.Progress(progress.BarColumn(12), text, transient=True, refresh_per_second=4)
+    bar.add_task("", total=1)
+    bar.start()
+    return bar

@@ -1,0 +1,191 @@
+"""Carrying out a job in its folder: start it, continue it, or find it already done."""
+
+import contextlib
+import datetime
+import errno
+import os
+import shlex
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlbench import machine, signals, usercode
+from rlbench.errors import InputError, RunError
+from rlbench.runs import checkpoint, lock, pictures, provenance
+from rlbench.runs.folder import FORMAT, RunFolder
+from rlbench.runs.loop import Training
+from rlbench.runs.progress import Progress
+from rlbench.runs.settings import CIRCUMSTANCES, Job, flatten, to_config
+
+REPLACED = ".replaced"  # hidden, so reports do not look there
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run: its folder, its test result, and one row of metrics per iteration."""
+
+    dir: Path
+    result: dict[str, Any]
+    metrics: list[dict[str, Any]]
+
+
+def execute(job: Job, progress: Progress, resuming: Path | None = None) -> Run:
+    """`resuming` is the folder of an explicit `resume`, which accepts edited code and budgets."""
+    folder = RunFolder(resuming or job.path)
+    try:
+        with usercode.inside(job.launch_folder), machine.one_thread(), signals.deferred():
+            _make_folder(folder)
+            if job.settings.fresh and not resuming and not _requeued():
+                _move_aside(folder, progress)
+            with lock.holding(folder.path):
+                return _execute(job, folder, progress, resuming is not None)
+    except OSError as error:
+        if error.errno not in _DISK_ERRORS:
+            raise
+        raise RunError(
+            f"{folder.path}: cannot write ({error.strerror}). The last checkpoint is intact: "
+            "mend that, and the same command continues."
+        ) from None
+    finally:
+        progress.close()
+
+
+def _execute(job: Job, folder: RunFolder, progress: Progress, resuming: bool) -> Run:
+    code = provenance.fingerprint(job.settings)
+    record = folder.record() if folder.exists() else _new_record(job, code)
+    changed = provenance.changes(record["code"], code)
+    if folder.exists() and not resuming:
+        _refuse_changes(job, folder, record, changed)
+    same_budget = record["hash"] == job.settings.hash()
+    if record["status"] == "finished" and same_budget:
+        note = f", by older code ({', '.join(changed)} changed since)" if changed else ""
+        progress.say(f"This run is already finished{note}.")
+        return Run(folder.path, record["result"], folder.metrics())
+    if record["status"] == "finished" and not checkpoint.files(folder.checkpoint_dir):
+        raise InputError(
+            f"{folder.path}: the run kept no checkpoint (checkpoint.keep_finished), so it cannot "
+            "go on. Train anew with the larger budget."
+        )
+    if changed:
+        record["code_changes"].append({"iteration": record["iterations"], "changed": changed})
+        progress.say(f"Going on with changed code: {', '.join(changed)}.")
+    record.update(code=code, launch_folder=job.launch_folder)
+    folder = _train(job, folder, record, progress)
+    return Run(folder.path, record["result"], folder.metrics())
+
+
+def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progress) -> RunFolder:
+    settings = job.settings
+    launcher = settings.launcher.build(job.launch_folder)
+    with contextlib.ExitStack() as stack:
+        stack.callback(launcher.close)
+        launcher.warm_up()
+        training = Training(job, folder, record, launcher, progress)
+        training.restore()  # before anything is written, in case it fails
+
+        rename = folder.path.name == f"{record['hash']}-seed{settings.seed}"
+        record.update(status="running", result=None, error=None, hash=settings.hash())
+        record["hardware"]["workers"] = launcher.pool.workers
+        folder.write_record(record)
+        folder.write_config(to_config(settings) | {"fresh": False, "accept_changes": False})
+        if rename and folder.path.name != settings.folder_name():
+            folder = RunFolder(folder.path.rename(folder.path.with_name(settings.folder_name())))
+            training.folder = folder
+        progress.say(
+            f"{settings.algo.name} on {settings.env.name} ({settings.env.backend} backend), "
+            f"model {settings.model.name}, seed {settings.seed}, "
+            f"{launcher.pool.workers} {settings.launcher.name} worker(s)\n{shorten(folder.path)}"
+        )
+        try:
+            training.rewind_folder()
+            training.logger = settings.logger.build(folder, progress.say)
+            stack.callback(training.logger.close)
+            training.run()
+        except BaseException as error:
+            interrupted = isinstance(error, KeyboardInterrupt)
+            record.update(status="interrupted" if interrupted else "failed")
+            record.update(error=None if interrupted else str(error).strip() or repr(error))
+            with contextlib.suppress(OSError):
+                folder.write_record(record)
+            raise
+        launcher.close()
+        pictures.draw(folder, job, progress.say)
+    return folder
+
+
+def shorten(path: Path) -> str:
+    """A path as the user would type it."""
+    here = Path.cwd()
+    return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))
+
+
+def _new_record(job: Job, code: dict[str, str]) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "status": "running",
+        "steps": 0,
+        "iterations": 0,
+        "seconds": 0.0,
+        "result": None,
+        "validation": None,
+        "warnings": [],
+        "error": None,
+        "id": uuid.uuid4().hex[:16],
+        "hash": job.settings.hash(),
+        "command": shlex.join(["python", "-m", "rlbench", *job.overrides]),
+        "launch_folder": job.launch_folder,
+        "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "code": code,
+        "code_changes": [],
+        "git_commit": provenance.git_commit(job.launch_folder),
+        "versions": provenance.versions(),
+        "hardware": provenance.hardware(),
+    }
+
+
+def _refuse_changes(job: Job, folder: RunFolder, record: dict[str, Any], code: list[str]) -> None:
+    identity = job.settings.identity()
+    if folder.config_file.exists():
+        stored = dict(flatten({k: v for k, v in folder.config().items() if k not in CIRCUMSTANCES}))
+        if record["hash"] != job.settings.hash() or stored["seed"] != identity["seed"]:
+            keys = [key for key in stored | identity if stored.get(key) != identity.get(key)]
+            raise InputError(
+                f"{', '.join(keys)}: {shorten(folder.path)} holds a run with other settings. Use "
+                "another run_dir, fresh=true, or `rlbench resume` for a larger budget."
+            )
+    if code and not job.settings.accept_changes:
+        raise InputError(
+            f"{shorten(folder.path)}: code has changed since this run: {', '.join(code)}.\n"
+            "Add fresh=true to start again (the old folder is kept), or accept_changes=true to "
+            "go on with it."
+        )
+
+
+def _make_folder(folder: RunFolder) -> None:
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"output_dir, run_dir: cannot make {folder.path} ({error}).") from None
+    if not folder.exists() and any(entry.name[0] != "." for entry in folder.path.iterdir()):
+        raise InputError(
+            f"run_dir: {folder.path} holds files but no run.json. Name a new or empty folder."
+        )
+
+
+def _requeued() -> bool:
+    return os.environ.get("SLURM_RESTART_COUNT", "0") not in ("", "0")
+
+
+def _move_aside(folder: RunFolder, progress: Progress) -> None:
+    if not folder.exists():
+        return
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    target = folder.path.parent / REPLACED / f"{folder.path.name}-{stamp}"
+    with lock.holding(folder.path):
+        target.parent.mkdir(exist_ok=True)
+        folder.path.rename(target)
+    folder.path.mkdir(exist_ok=True)
+    progress.say(f"Moved the earlier run to {shorten(target)}")

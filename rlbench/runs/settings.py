@@ -1,0 +1,143 @@
+"""All the settings of a run, and the identity that they give it."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from rlbench.algos.algorithm import AlgoSettings
+from rlbench.algos.pbt_settings import PBTSettings
+from rlbench.envs.batch import EnvInfo
+from rlbench.envs.settings import EnvSettings
+from rlbench.launchers.settings import LauncherSettings
+from rlbench.models.settings import Model
+from rlbench.runs.loggers import LoggerSettings
+from rlbench.settings import Count, Episodes, Natural, NonNegative, Positive, Schema
+
+LIMITS = ("steps", "iterations", "seconds")
+# Where and how a run is carried out. These never alter its result.
+CIRCUMSTANCES = (
+    *("launcher", "logger", "checkpoint", "study"),
+    *("output_dir", "run_dir", "fresh", "accept_changes"),
+)
+
+
+@dataclass(frozen=True)
+class Budget(Schema):
+    steps: Count | None
+    iterations: Count | None
+    seconds: Positive | None
+    target: float | None
+
+    def used(self, **spent: float) -> float:
+        """The share used of the tightest limit, given what is spent of each."""
+        limits = {name: getattr(self, name) for name in LIMITS}
+        return max((spent[name] / limit for name, limit in limits.items() if limit), default=0.0)
+
+
+@dataclass(frozen=True)
+class EvalSettings(Schema):
+    episodes: Episodes
+    validation_episodes: Episodes
+    every: Count
+    final: Literal["test", "validation"]
+
+
+@dataclass(frozen=True)
+class CheckpointSettings(Schema):
+    every_seconds: NonNegative
+    keep_finished: bool
+    snapshots: bool
+
+
+@dataclass(frozen=True)
+class General(Schema):
+    """The keys that belong to no group."""
+
+    seed: Natural
+    device: Literal["cpu", "cuda", "auto"]
+    budget: Budget
+    eval: EvalSettings
+    checkpoint: CheckpointSettings
+    output_dir: str
+    run_dir: str | None
+    fresh: bool
+    accept_changes: bool
+    study: str | None
+
+
+@dataclass(frozen=True)
+class Settings(General):
+    algo: AlgoSettings
+    env: EnvSettings
+    model: Model
+    pbt: PBTSettings
+    launcher: LauncherSettings
+    logger: LoggerSettings
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that decide the result, by dotted key."""
+        config = to_config(self, skip_defaults=True)
+        return dict(flatten({k: v for k, v in config.items() if k not in CIRCUMSTANCES}))
+
+    def hash(self) -> str:
+        """The same for all seeds of one experiment."""
+        identity = {key: value for key, value in self.identity().items() if key != "seed"}
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
+
+    def folder_name(self) -> str:
+        return f"{self.hash()}-seed{self.seed}"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run that has been checked and can start."""
+
+    settings: Settings
+    info: EnvInfo
+    launch_folder: str  # where the user's modules and relative paths are
+    overrides: tuple[str, ...]
+
+    @property
+    def path(self) -> Path:
+        settings, here = self.settings, Path(self.launch_folder)
+        if settings.run_dir:
+            return here / Path(settings.run_dir).expanduser()
+        labels = (_as_folder(settings.env.name), _as_folder(settings.algo.name))
+        return here.joinpath(
+            Path(settings.output_dir).expanduser(), *labels, settings.folder_name()
+        )
+
+
+def _as_folder(label: str) -> str:
+    return re.sub(r"^\.|[^\w.+-]", "_", label)[:80] or "_"
+
+
+def to_config(value: Any, skip_defaults: bool = False) -> Any:
+    """Settings as they are written in YAML: a user's class as `_target_` with its keys beside it."""
+    if isinstance(value, dict):
+        return {key: to_config(item, skip_defaults) for key, item in value.items()}
+    if not dataclasses.is_dataclass(value):
+        return value
+    config = {}
+    for field in dataclasses.fields(value):
+        item = getattr(value, field.name)
+        default = field.default_factory() if callable(field.default_factory) else field.default
+        if not (skip_defaults and item == default):
+            config[field.name] = to_config(item, skip_defaults)
+    if "target" in config and "kwargs" in config:
+        config["_target_"] = config.pop("target")
+        config |= config.pop("kwargs")
+    return config
+
+
+def flatten(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
