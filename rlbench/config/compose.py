@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 
 from rlbench import usercode
-from rlbench.config import files, overrides, schema
+from rlbench.config import files, neat_file, overrides, schema
 from rlbench.config.overrides import DELETE, GROUPS, Override
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
@@ -43,6 +43,8 @@ def compose(texts: Iterable[str]) -> Job:
         config = files.load_groups(choices | {"model": choices.get("model", default)})
         chosen = config["model"].get("name")
         presets += _presets(choices, draft, preset, model=str(chosen))
+        if path := getattr(algo, "config_file", None):
+            presets.append(neat_file.as_preset(path))
         presets = [_for_model(layer, chosen, default) for layer in presets]
         return make_job(schema.to_settings(_layered(config, presets, values)), texts, info)
 

@@ -1,5 +1,6 @@
 """The YAML in rlbench's `conf/`, and in the user's."""
 
+import codecs
 import copy
 import functools
 import os
@@ -12,6 +13,7 @@ from hydra._internal.utils import create_config_search_path
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
+from omegaconf._utils import get_yaml_loader
 from omegaconf.errors import OmegaConfBaseException
 
 from rlbench.errors import InputError, suggest
@@ -46,20 +48,27 @@ def require(group: str, name: Any) -> Path:
     return path
 
 
-def read_yaml(path: str | Path) -> dict[str, Any]:
-    """A mapping from a file that a person wrote: with a BOM or CRLF, and with 1e-4 as a number."""
-    from omegaconf._utils import get_yaml_loader
-
+def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
+    """A file that a person wrote: UTF-8 or UTF-16, with or without a BOM, with any line ends."""
     try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes.")
-        data = yaml.load(content, get_yaml_loader())
+        with open(os.path.expanduser(path), "rb") as file:
+            content = file.read(limit + 1)
+        if len(content) > limit:
+            raise InputError(f"{path}: larger than the limit of {limit:,} bytes.")
+        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if wide else "utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-    except yaml.reader.ReaderError:
+    except UnicodeError:
         raise InputError(f"{path}: not text in UTF-8. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_yaml(path: str | Path) -> dict[str, Any]:
+    """A mapping, read by OmegaConf's rules: 1e-4 is a number, and no key may come twice."""
+    text = read_text(path)
+    try:
+        data = yaml.load(text, get_yaml_loader())
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(data, dict | None):

@@ -43,7 +43,11 @@ class WorldModelPolicy:
             self.memory.start(len(members))
 
     def outputs(self, observations: Batch, lanes: np.ndarray) -> np.ndarray:
-        self.z = self.encode(reduce_frames(observations, self.view))[:, : self.latent]
+        codes = self.encode(reduce_frames(observations, self.view))
+        return self.control(codes[:, : self.latent], lanes)
+
+    def control(self, z: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+        self.z = z
         features = np.concatenate([self.z, self.memory.h[lanes]], 1) if self.memory else self.z
         return self.controller((features - self.feature_mean) * self.feature_scale, lanes)
 

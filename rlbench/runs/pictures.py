@@ -5,6 +5,7 @@ from typing import Any
 
 from rlbench.models import storage
 from rlbench.runs.folder import RunFolder, replacing
+from rlbench.runs.genome_graph import draw_genome
 from rlbench.runs.settings import Job
 
 
@@ -14,6 +15,12 @@ def draw(folder: RunFolder, job: Job, say: Callable[[str], None]) -> None:
     title = f"{job.settings.algo.name} on {job.settings.env.name}, seed {job.settings.seed}"
     try:
         _save(folder, "curve.png", _curve(folder.metrics(), title))
+        if policy.spec.get("network", {}).get("type") == "genome":
+            _save(folder, "champion.png", draw_genome(new_figure(7, 4.5), policy))
+        if policy.spec["kind"] == "world_model":
+            from rlbench.runs import dream
+
+            dream.draw(folder, job, policy)
     except Exception as error:
         say(f"Warning: a picture could not be drawn ({error!r}).")
 

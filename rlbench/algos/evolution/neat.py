@@ -1,0 +1,169 @@
+"""NEAT (Stanley and Miikkulainen 2002): neat-python breeds, and a kernel runs the genomes."""
+
+import contextlib
+import functools
+import itertools
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import neat
+import numpy as np
+
+from rlbench import seeding
+from rlbench.algos.algorithm import Context
+from rlbench.algos.evolution import foreign
+from rlbench.algos.evolution.fitness import Evaluator
+from rlbench.algos.evolution.neat_settings import NEATSettings
+from rlbench.algos.evolution.strategy import rankable
+from rlbench.models.genome import compile_genome, join_genomes
+from rlbench.models.policy import PolicyData
+from rlbench.rollout.scoring import Recipe
+
+
+class NEAT:
+    def __init__(self, context: Context, settings: NEATSettings) -> None:
+        self.context, self.evaluator = context, Evaluator(context, settings)
+        self.config = config = settings.neat_config(context.info)
+        genome, reporters = config.genome_config, neat.reporting.ReporterSet()
+        stagnation = neat.DefaultStagnation(config.stagnation_config, reporters)
+        self.reproduction = Reproduction(config.reproduction_config, reporters, stagnation)
+        self.species = neat.DefaultSpeciesSet(config.species_set_config, reporters)
+        self.network = (
+            neat.nn.RecurrentNetwork if settings.recurrent else neat.nn.FeedForwardNetwork
+        )
+        network = {
+            "type": "genome",
+            "inputs": genome.num_inputs,
+            "outputs": genome.num_outputs,
+            "recurrent": settings.recurrent,
+            "positive_outputs": genome.activation_default in ("sigmoid", "gauss", "hat"),
+        }
+        self.base = PolicyData.describe("network", context.env, context.info, network=network)
+        self.champion, self.evaluations = self.base, 0
+        genome.node_indexer = itertools.count(genome.num_outputs + genome.num_hidden)
+        with self._own_random():
+            self._speciate(self._new_population())
+
+    def step(self) -> dict[str, Any]:
+        genomes = list(self.population.values())
+        compiled = [compile_genome(g, self.network.create(g, self.config)) for g in genomes]
+        scored_with = self.evaluator.normalised(self.base)
+        fitness, metrics = self.evaluator(self.base, Genomes(compiled))
+        fitness = rankable(fitness, len(genomes))
+        for genome, value in zip(genomes, fitness.tolist(), strict=True):
+            genome.fitness = value
+        best = int(fitness.argmax())
+        self.champion = scored_with.holding(**compiled[best])
+        self.evaluations += len(genomes)
+        nodes, links = np.array([genome.size() for genome in genomes]).T
+        metrics |= {
+            "train/evaluations": self.evaluations,
+            "train/species": len(self.species.species),
+            "train/nodes_mean": nodes.mean(),
+            "train/links_mean": links.mean(),
+            "train/champion_nodes": nodes[best],
+            "train/champion_links": links[best],
+        }
+        with self._own_random():
+            self._breed()
+        return metrics
+
+    def policy(self) -> PolicyData:
+        """The last generation's best genome."""
+        return self.champion
+
+    def state(self) -> dict[str, Any]:
+        # Pickling neat-python's config or species set would use up an id, so ids are kept apart.
+        return {
+            "genomes": foreign.freeze("neat-python", (self.population, self.species.species)),
+            "ids": [_peek(owner, name) for owner, name in self._counters()],
+            "innovation": self.reproduction.innovation_tracker.global_counter,
+            "champion": self.champion.arrays,
+            "evaluations": self.evaluations,
+            "evaluator": self.evaluator.state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.population, self.species.species = foreign.thaw("neat-python", state["genomes"])
+        for (owner, name), value in zip(self._counters(), state["ids"], strict=True):
+            setattr(owner, name, itertools.count(value))
+        self.reproduction.innovation_tracker.global_counter = state["innovation"]
+        self.champion, self.evaluations = (
+            self.base.holding(**state["champion"]),
+            state["evaluations"],
+        )
+        self.evaluator.restore(state["evaluator"])
+
+    def _breed(self) -> None:
+        size, generation = self.config.pop_size, self.evaluator.generation
+        children = self.reproduction.reproduce(self.config, self.species, size, generation)
+        if not children:
+            self.context.warn(
+                "Every species stagnated, so NEAT started from a new population. To prevent that, "
+                "raise algo.stagnation.species_elitism."
+            )
+        self._speciate(children or self._new_population())
+
+    def _new_population(self) -> Any:
+        genome = self.config.genome_config
+        return self.reproduction.create_new(neat.DefaultGenome, genome, self.config.pop_size)
+
+    def _speciate(self, population: dict[int, Any]) -> None:
+        self.population = population
+        self.species.speciate(self.config, population, self.evaluator.generation)
+        self.reproduction.ancestors.clear()  # it would grow without end
+
+    def _counters(self) -> list[tuple[Any, str]]:
+        return [
+            (self.config.genome_config, "node_indexer"),
+            (self.reproduction, "genome_indexer"),
+            (self.species, "indexer"),
+        ]
+
+    @contextlib.contextmanager
+    def _own_random(self) -> Iterator[None]:
+        """neat-python draws from the global generator: seed it for this generation, then undo that."""
+        before = random.getstate()
+        random.seed(seeding.derive(self.context.seed, "neat", self.evaluator.generation))
+        try:
+            yield
+        finally:
+            random.setstate(before)
+
+
+class Reproduction(neat.DefaultReproduction):
+    """neat-python's, less the two ways in which it stops a run that has many species."""
+
+    def reproduce(self, config: Any, species: Any, pop_size: int, generation: int) -> Any:
+        own = self.reproduction_config
+        room = pop_size // max(own.min_species_size, own.elitism + 1)
+        ranked = sorted(species.species.values(), key=lambda s: -max(s.get_fitnesses()))
+        for crowded_out in ranked[room:]:
+            del species.species[crowded_out.key]
+        return super().reproduce(config, species, pop_size, generation)
+
+    def _adjust_spawn_exact(self, amounts: list[int], pop_size: int, _: int) -> list[int]:
+        amounts = [max(amount, 1) for amount in amounts]
+        while excess := sum(amounts) - pop_size:
+            chosen = amounts.index(max(amounts) if excess > 0 else min(amounts))
+            amounts[chosen] += -1 if excess > 0 else 1
+        return amounts
+
+
+@dataclass(frozen=True)
+class Genomes:
+    compiled: list[dict[str, np.ndarray]]
+
+    def __len__(self) -> int:
+        return len(self.compiled)
+
+    def recipe(self, members: np.ndarray) -> Recipe:
+        return functools.partial(dict, join_genomes([self.compiled[i] for i in members]))
+
+
+def _peek(owner: Any, name: str) -> int:
+    value: int = next(getattr(owner, name))
+    setattr(owner, name, itertools.count(value))
+    return value

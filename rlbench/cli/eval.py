@@ -1,0 +1,71 @@
+"""Score a run's policy on the test seeds, perhaps on a changed environment (env.key=value).
+
+The run folder is left as it is.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+from pathlib import Path
+
+from rlbench import seeding, usercode
+from rlbench.cli.train import describe_result
+from rlbench.config import stored
+from rlbench.errors import InputError
+from rlbench.models import storage
+from rlbench.rollout.scoring import Arena, summarise
+from rlbench.runs import video
+from rlbench.runs.folder import RunFolder, strict
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run folder, or a policy file inside one")
+    parser.add_argument("overrides", nargs="*", metavar="env.key=value")
+    parser.add_argument("--episodes", type=int, metavar="N", help="default: as in the run's test")
+    parser.add_argument("--video", type=Path, metavar="FILE", help="film an episode: .gif or .mp4")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    source = Path(arguments.run).expanduser().absolute()
+    policy = storage.read(source)
+    folders = (RunFolder(path) for path in (source, *source.parents[:2]))
+    folder = next((candidate for candidate in folders if candidate.exists()), RunFolder(source))
+    launch_folder, config = stored.launch_folder(folder.record()), folder.config()
+    episodes = config["eval"]["episodes"] if arguments.episodes is None else arguments.episodes
+    if not 0 < episodes <= seeding.MAX_EPISODES:
+        raise InputError(f"--episodes: must be from 1 to {seeding.MAX_EPISODES:,}; got {episodes}.")
+    film = arguments.video and _writable(arguments.video)
+    if film:
+        video.check_path(film)
+
+    seeds = seeding.test_seeds(episodes)
+    # An environment's own prints must not get into the JSON.
+    with usercode.inside(launch_folder), contextlib.redirect_stdout(sys.stderr):
+        env, launching = stored.for_evaluation(folder, arguments.overrides)
+        info = env.info()
+        policy.check_fits(info, "env")
+        if film:
+            video.film(env, policy, int(seeds[0]), film)
+        with contextlib.closing(launching.build(launch_folder)) as launcher:
+            arena = Arena(launcher, env, info)
+            result = summarise(arena.score("the test", policy, seeds), info.agents)
+    result = strict(result | {"episodes": episodes, "backend": env.backend})
+
+    if arguments.json:
+        print(json.dumps(result))
+        return 0
+    print(f"Return {describe_result(result)}")
+    if film:
+        print(f"Wrote {arguments.video}")
+    return 0
+
+
+def _writable(path: Path) -> Path:
+    path = path.expanduser().absolute()
+    existing = next(parent for parent in path.parents if parent.exists())
+    if path.is_dir() or not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"{path}: cannot be written. Name a file in a folder of yours.")
+    return path
