@@ -1,5 +1,5 @@
 # CMA-ES
-defaults: [_evolution, _self_]
+defaults: [_strategy, _self_]
 name: cma
 family: cma
 sigma: 0.3                # the first step size

@@ -1,5 +1,5 @@
 # Your own ask/tell class
-defaults: [_evolution, _self_]
+defaults: [_strategy, _self_]
 name: null                # the class's name, unless given
 family: es
 sigma: 0.1

@@ -1,5 +1,5 @@
 # OpenAI-ES
-defaults: [_evolution, _self_]
+defaults: [_strategy, _self_]
 name: openes
 family: openes
 population: 64            # even: candidates come in mirrored pairs

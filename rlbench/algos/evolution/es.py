@@ -15,8 +15,12 @@ from rlbench.rollout.scoring import Candidates
 
 
 class EvolutionStrategy:
-    def __init__(self, evaluator: Evaluator, strategy: Strategy, base: PolicyData) -> None:
+    def __init__(
+        self, evaluator: Evaluator, strategy: Strategy, base: PolicyData, averaging: float
+    ) -> None:
         """`base` is the policy but for its parameters."""
+        self.averaging = averaging
+        self.average: np.ndarray | None = None
         self.evaluator, self.strategy, self.base = evaluator, strategy, base
         self._before_ask: list[Any] = []
 
@@ -27,20 +31,24 @@ class EvolutionStrategy:
         fitness, metrics = self.evaluator(self.base, candidates)
         self.strategy.tell(rankable(fitness, len(candidates)))
         self._before_ask = []
+        mean = self._mean().astype(float)
+        previous = mean if self.average is None else self.average
+        self.average = mean + self.averaging * (previous - mean)
         sigma = getattr(self.strategy, "sigma", None)
         return metrics | ({"train/sigma": sigma} if isinstance(sigma, float) else {})
 
     def policy(self) -> PolicyData:
         """The search's mean, which is a better bet than its luckiest sample."""
-        parameters = self._mean().astype(np.float32)[None]
+        parameters = (self._mean() if self.average is None else self.average).astype("f4")[None]
         return self.evaluator.normalised(self.base).holding(parameters=parameters)
 
     def state(self) -> dict[str, Any]:
         strategy = self._before_ask[0] if self._before_ask else self.strategy.state()
-        return {"strategy": strategy, "evaluator": self.evaluator.state()}
+        return {"strategy": strategy, "average": self.average, "evaluator": self.evaluator.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.strategy.restore(state["strategy"])
+        self.average = state["average"]
         self.evaluator.restore(state["evaluator"])
 
     def _mean(self) -> np.ndarray:

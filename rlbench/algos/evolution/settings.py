@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from annotated_types import Gt, Le, MaxLen, MultipleOf
+from annotated_types import Ge, Gt, Le, Lt, MaxLen, MultipleOf
 
 from rlbench import machine, usercode
 from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
@@ -46,6 +46,7 @@ class EvolutionSettings(AlgoSettings):
 @dataclass(frozen=True)
 class StrategySettings(EvolutionSettings):
     sigma: Positive
+    averaging: Annotated[float, Ge(0), Lt(1)]
 
     def models(self) -> tuple[str, ...]:
         return ("mlp", "linear", "rnn", "cnn", "torch", "world_model", "world_model_full")
@@ -82,7 +83,9 @@ class StrategySettings(EvolutionSettings):
         evaluator = Evaluator(context, self)
         if context.model.init_from:
             evaluator.moments = None
-        return EvolutionStrategy(evaluator, self.make_strategy(mean, context.seed), base)
+        return EvolutionStrategy(
+            evaluator, self.make_strategy(mean, context.seed), base, self.averaging
+        )
 
 
 @dataclass(frozen=True)

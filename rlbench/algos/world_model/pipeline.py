@@ -138,7 +138,9 @@ class WorldModelEvolution:
     def _start_search(self, world: dict[str, np.ndarray], mean: np.ndarray) -> EvolutionStrategy:
         seed = seeding.derive(self.context.seed, "search", self.fits)
         strategy = self.settings.make_strategy(mean, seed)
-        self.search = EvolutionStrategy(self.evaluator, strategy, self.blank.holding(**world))
+        self.search = EvolutionStrategy(
+            self.evaluator, strategy, self.blank.holding(**world), self.settings.averaging
+        )
         self.fits += 1
         return self.search
 
