@@ -76,7 +76,7 @@ def check_arguments(
     """Refuse keys that `factory` does not take, and ask for those that it needs."""
     parameters = inspect.signature(factory).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-    label = getattr(factory, "__name__", repr(factory))
+    label = getattr(getattr(factory, "func", factory), "__name__", repr(factory))
     given = list(given)
     if not any(p.kind is p.VAR_KEYWORD for p in parameters):
         for name in given:

@@ -74,6 +74,10 @@ class AlgoSettings(Schema):
     def check(self, env: EnvSettings, info: EnvInfo, model: Any) -> None:
         """Refuse what cannot work, before anything is trained or written."""
 
+    def bytes_to_come(self, info: EnvInfo, steps: float) -> float:
+        """How much the state will grow over this many steps."""
+        return 0
+
     def check_model(self, model: Model) -> None:
         if model.name not in self.models():
             raise MismatchError(

@@ -49,6 +49,12 @@ def compose(texts: Iterable[str]) -> Job:
         return make_job(schema.to_settings(_layered(config, presets, values)), texts, info)
 
 
+def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:
+    """One option's settings by themselves, with no preset."""
+    config = _layered(files.load_groups({group: option}), [], overrides.parse(texts))
+    return schema.to_group(group, config[group])
+
+
 def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = None) -> Job:
     """Resolve and check settings, inside their launch folder."""
     env: EnvSettings = settings.env.resolved()

@@ -73,7 +73,7 @@ class Launcher:
         self.warn: Callable[[str], None] = lambda _: None
         # Results of this iteration's `map` calls. Checkpoints hold them, so no finished task is lost.
         self.finished: dict[str, Any] = {}
-        self.bytes_sent, self.seconds_waited = 0, 0.0
+        self.tasks_done, self.bytes_sent, self.seconds_waited = 0, 0, 0.0
         self._executor: Executor | None = None
         self._queue: deque[Task] = deque()
         self._running: dict[Future[Any], Task] = {}
@@ -181,6 +181,7 @@ class Launcher:
     def _accept(self, task: Task, status: int, value: Any) -> None:
         if status == worker.DONE:
             task.result.append(value)
+            self.tasks_done += 1
         elif status == worker.MISSING:
             task.missed = True
             self._queue.appendleft(task)

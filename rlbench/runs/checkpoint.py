@@ -37,6 +37,12 @@ def save(folder: Path, state: Any) -> None:
         path.unlink()
 
 
+def size(state: Any) -> int:
+    """About how many bytes a state takes on disk."""
+    arrays: dict[str, Any] = {}
+    return len(json.dumps(_encode(state, arrays))) + sum(a.nbytes for a in arrays.values())
+
+
 def load(folder: Path, warn: Callable[[str], None]) -> Any:
     """The newest state that is whole, or None if none was ever saved."""
     damaged: list[Path] = []

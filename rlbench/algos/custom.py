@@ -1,0 +1,104 @@
+"""The user's own Algorithm class, named by `algo._target_`."""
+
+import copy
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlbench import seeding, usercode
+from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
+from rlbench.algos.evolution.fitness import Rows
+from rlbench.algos.evolution.start import network_start
+from rlbench.envs.batch import EnvInfo
+from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError
+from rlbench.models.policy import PolicyData
+from rlbench.rollout.play import Episodes
+from rlbench.rollout.scoring import training_metrics
+
+
+class Problem:
+    """The first argument of a user's algorithm. Its attributes are public: see docs/extending.md."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._base, self.initial = network_start(
+            context.env, context.info, context.model, context.seed
+        )
+        self._iteration = 0
+        self._played: list[Episodes] = []
+
+    def generator(self) -> np.random.Generator:
+        """A generator that the run's seed, the iteration and the episodes played in it determine."""
+        indices = (self._iteration, len(self._played))
+        return seeding.generator(self._context.seed, "custom", *indices)
+
+    def returns(self, population: np.ndarray, episodes: int) -> np.ndarray:
+        """Play each parameter vector on the same new seeds. The shape is (vectors, episodes)."""
+        rows, call = Rows(np.atleast_2d(population)), len(self._played)
+        if rows.parameters.shape[1:] != self.initial.shape:
+            raise ValueError(f"Expected vectors of {self.initial.size} parameters.")
+        seeds = seeding.training_seeds(
+            self._context.seed, f"call {call}", self._iteration, episodes
+        )
+        name = f"iteration {self._iteration + 1}, call {call + 1}"
+        arena = self._context.arena
+        self._played.append(
+            arena.score_population(name, self._base, rows, np.arange(len(rows)), seeds)
+        )
+        returns = self._played[-1].shaped_returns.reshape(len(rows), episodes)
+        return np.where(np.isnan(returns), -np.inf, returns)
+
+    def policy(self, parameters: np.ndarray) -> PolicyData:
+        return self._base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))
+
+
+class Custom:
+    """Counts a user's algorithm's episodes, and keeps its state from before each step."""
+
+    def __init__(self, problem: Problem, algorithm: Algorithm) -> None:
+        self.problem, self.algorithm = problem, algorithm
+        self._before_step: list[Any] = []
+
+    def step(self) -> dict[str, Any]:
+        self._before_step = [copy.deepcopy(self.algorithm.state())]
+        metrics = dict(self.algorithm.step() or {})
+        played, self.problem._played = self.problem._played, []
+        if not played and not metrics.get("steps"):
+            raise InputError("algo._target_: step() played no episode, and reported no `steps`.")
+        self.problem._iteration += 1
+        self._before_step = []
+        return (training_metrics(Episodes.join(played)) if played else {}) | metrics
+
+    def policy(self) -> PolicyData:
+        return self.algorithm.policy()
+
+    def state(self) -> dict[str, Any]:
+        state = self._before_step[0] if self._before_step else self.algorithm.state()
+        return {"iteration": self.problem._iteration, "algorithm": state}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.problem._iteration = state["iteration"]
+        self.algorithm.restore(state["algorithm"])
+
+
+@dataclass(frozen=True)
+class CustomSettings(AlgoSettings):
+    target: str
+    kwargs: dict[str, Any]
+
+    def models(self) -> tuple[str, ...]:
+        return ("mlp", "linear", "rnn", "cnn", "torch")
+
+    def check(self, env: EnvSettings, info: EnvInfo, model: Any) -> None:
+        factory = usercode.locate(self.target, "algo._target_")
+        usercode.check_arguments(functools.partial(factory, None), self.kwargs, "algo")
+        network_start(env, info, model, seed=0)
+
+    def build(self, context: Context) -> Algorithm:
+        problem = Problem(context)
+        return Custom(
+            problem, usercode.locate(self.target, "algo._target_")(problem, **self.kwargs)
+        )

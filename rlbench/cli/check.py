@@ -1,0 +1,80 @@
+"""Try a run's settings without training it: spaces, seeding, a random baseline, and its cost.
+
+Nothing is written.
+"""
+
+import argparse
+import shutil
+import textwrap
+
+import numpy as np
+
+from rlbench import machine, usercode
+from rlbench.config.compose import compose
+from rlbench.runs import preflight, progress
+from rlbench.runs.run import shorten
+from rlbench.runs.settings import Job
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="key=value")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    job = compose(arguments.overrides)
+    settings, info = job.settings, job.info
+    _line("Run", f"{settings.algo.name} on {settings.env.name}, model {settings.model.name}")
+    _line("Backend", f"{settings.env.backend}; tested on {settings.env.reference().backend}")
+    _line("Observations", f"{info.observation_space!s:.300}")
+    _line("Actions", f"{info.action_space!s:.300}")
+    _line("Episode limit", f"{info.max_steps:,} steps" if info.max_steps else "none declared")
+    with usercode.inside(job.launch_folder), machine.one_thread():
+        _baseline(job)
+        faults = list(preflight.seeding_faults(job))
+        _line("Seeding", f"WARNING: {faults[0]}" if faults else "ok: a seed fixes its episode")
+        _cost(job)
+    _line("Folder", shorten(job.path))
+    return 0
+
+
+def _baseline(job: Job) -> None:
+    episodes, seconds = preflight.random_baseline(job)
+    valid = episodes.returns[np.isfinite(episodes.returns)]
+    if len(valid):
+        _line(
+            "Random policy",
+            f"return {progress.score(valid.mean())} ± {progress.score(valid.std())} over "
+            f"{len(valid)} episodes of {episodes.lengths.mean():.0f} steps, in {seconds:.1f} s",
+        )
+    if invalid := len(episodes.returns) - len(valid):
+        _line(
+            "Numbers",
+            f"WARNING: {invalid} of {len(episodes.returns)} episodes met NaN or infinity. Training "
+            "ranks such episodes last, and one in a test leaves the score undefined.",
+        )
+
+
+def _cost(job: Job) -> None:
+    workers = getattr(job.settings.launcher, "workers", 1) or machine.cores()
+    cost = preflight.project_cost(job, workers)
+    if cost is None:
+        _line("Time", f"unknown: the first iteration takes over {preflight.TRIAL_LIMIT:.0f} s")
+        return
+    total = f"about {progress.duration(cost.seconds)}" if cost.seconds else "until the target"
+    _line(
+        "Time",
+        f"{total} on {workers} worker(s), at {progress.count(cost.steps_per_second)} steps/s; "
+        "from the first iterations, so more if episodes grow longer",
+    )
+    free = shutil.disk_usage(next(path for path in job.path.parents if path.exists())).free
+    for label, needed, room in (
+        ("Memory", cost.memory, machine.memory()),
+        ("Disk", cost.disk, free),
+    ):
+        warning = "WARNING: " if needed > room else ""
+        _line(label, f"{warning}about {needed / 1e6:,.1f} MB, of {room / 1e6:,.0f} MB")
+
+
+def _line(label: str, text: str) -> None:
+    indent = {"initial_indent": f"{label:15}", "subsequent_indent": " " * 15}
+    print("\n".join(textwrap.wrap(text, 100, break_long_words=False, **indent)), flush=True)  # type: ignore[arg-type]

@@ -1,0 +1,157 @@
+"""What `check` finds out: how an environment behaves, and what a run on it will cost."""
+
+import contextlib
+import copy
+import dataclasses
+import hashlib
+import random
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlbench import machine, seeding
+from rlbench.algos.algorithm import Context
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch, Step
+from rlbench.envs.settings import EnvSettings
+from rlbench.launchers import local
+from rlbench.launchers.launcher import Launcher
+from rlbench.models import storage
+from rlbench.rollout.play import UNSHAPED, Episodes, play, play_on
+from rlbench.runs import checkpoint
+from rlbench.runs.settings import Job
+
+PROBE_STEPS = 200  # of each episode that tests seeding
+BASELINE_EPISODES, BASELINE_SECONDS = 20, 5.0
+TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 20.0  # train for about the first; give up at the second
+
+
+class RandomPolicy:
+    view = None
+
+    def __init__(self, job: Job) -> None:
+        self.space, self.agents = copy.deepcopy(job.info.action_space), job.info.agents
+
+    def start(self, members: np.ndarray) -> None:
+        self.space.seed(0)
+        self.rng = np.random.default_rng(0)
+
+    def act(self, observations: Batch, lanes: np.ndarray) -> Batch:
+        if self.agents:
+            allowed = observations["masks"]
+            return (self.rng.random(allowed.shape) + allowed).argmax(axis=-1)
+        return spaces.stack(self.space, [self.space.sample() for _ in lanes])
+
+
+def random_baseline(job: Job) -> tuple[Episodes, float]:
+    """Episodes of random actions, and the seconds that they took."""
+    played, seeds = [], seeding.validation_seeds(0, BASELINE_EPISODES)
+    policy = RandomPolicy(job)
+    play(job.settings.env, policy, seeds[:1], rules=UNSHAPED._replace(max_steps=1))  # compiles
+    start = time.monotonic()
+    for batch in np.split(seeds, [1, 4]):
+        played.append(play(job.settings.env, policy, batch))
+        if time.monotonic() - start > BASELINE_SECONDS / 4:
+            break
+    return Episodes.join(played), time.monotonic() - start
+
+
+def seeding_faults(job: Job) -> Iterator[str]:
+    """What is wrong with the environment's randomness, and what follows from it."""
+    env = dataclasses.replace(job.settings.env, reuse=False)
+    first, again = _trace(job, env, [1], world=0), _trace(job, env, [1], world=0)
+    lost = (
+        "So runs will not repeat or resume exactly, and a generation's candidates will not meet the "
+        "same episodes. Call super().reset(seed=seed), and draw only from self.np_random."
+    )
+    if first != again:
+        yield f"The environment ignores its seed: one seed gave two different episodes. {lost}"
+    elif first != _trace(job, env, [1], world=1):
+        yield f"The environment draws from a global generator, such as random.random(). {lost}"
+    elif all(first == _trace(job, env, [1 + n * len(env.variants)], world=0) for n in (1, 2, 3)):
+        yield (
+            "Every seed gave the same episode. That is fine for a fixed task, and algo.episodes=1 "
+            "then saves time. If it should vary, reset is ignoring its seed."
+        )
+    elif job.settings.env.reuse and first != _trace(job, job.settings.env, [2, 1], world=0):
+        yield "A used instance plays a seed differently from a new one. Set env.reuse=false."
+
+
+def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:
+    """A digest of the last seed's episode, played with the global generators seeded by `world`."""
+    before: Any = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(world)
+    np.random.seed(world)  # noqa: NPY002
+
+    def observer(_: np.ndarray, observations: Batch, __: Batch, step: Step) -> None:
+        spaces.map_batch(lambda array: digest.update(array.tobytes()), (observations, step.rewards))
+
+    rules, lane = UNSHAPED._replace(max_steps=PROBE_STEPS), np.zeros(1, dtype=np.int64)
+    try:
+        with contextlib.closing(env.build()) as simulator:
+            for seed in seeds:
+                digest = hashlib.sha256()
+                play_on(simulator, RandomPolicy(job), lane + seed, lane, rules, observer)
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float | None  # None without a limit on steps, iterations or seconds
+    steps_per_second: float
+    memory: float  # bytes
+    disk: float
+
+
+class _TooSlowError(Exception):
+    pass
+
+
+def project_cost(job: Job, workers: int) -> Cost | None:
+    """Train for a few seconds in this process and scale that up. None if no iteration ends."""
+    settings, started = job.settings, time.monotonic()
+
+    def pause(*_: Any) -> None:
+        if time.monotonic() - started > TRIAL_LIMIT:
+            raise _TooSlowError
+
+    launcher = Launcher(local.pool(), job.launch_folder)
+    launcher.on_wait = pause
+    shared = (settings.seed, settings.device, settings.env, job.info, settings.model, launcher)
+    algorithm = settings.pbt.build(settings.algo, Context(*shared, pause))
+    trials: list[tuple[float, int]] = []
+    with contextlib.suppress(_TooSlowError), contextlib.ExitStack() as stack:
+        stack.callback(getattr(algorithm, "close", launcher.close))
+        while len(trials) < 2 or sum(seconds for seconds, _ in trials[1:]) < TRIAL_SECONDS:
+            start, waited, tasks = time.monotonic(), launcher.seconds_waited, launcher.tasks_done
+            steps = algorithm.step()["steps"]
+            launcher.finished.clear()
+            parallel = launcher.seconds_waited - waited
+            spread = max(1, min(workers, machine.cores(), launcher.tasks_done - tasks))
+            trials.append((time.monotonic() - start - parallel + parallel / spread, steps))
+            if time.monotonic() - started > TRIAL_LIMIT / 2 and len(trials) > 1:
+                break
+    if not trials:
+        return None
+    # The first iteration also compiles kernels and pretrains.
+    seconds, steps_each = np.mean(trials[max(1, len(trials) // 2) :] or trials, axis=0)
+    used = settings.budget.used(steps=steps_each, iterations=1, seconds=seconds)
+    iterations = 1 / used if used else 0
+
+    later = settings.algo.bytes_to_come(job.info, iterations * steps_each)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    saved = checkpoint.KEPT * (checkpoint.size(algorithm.state()) + later)
+    disk = saved + 3 * len(storage.encode(algorithm.policy())) + 300 * iterations + 100_000
+    total = trials[0][0] + iterations * seconds if used else None
+    processes = 1 if settings.launcher.name == "local" else 1 + workers
+    return Cost(total, steps_each / seconds, peak * processes + later, disk)
