@@ -29,6 +29,10 @@ class Algorithm(Protocol):
     def restore(self, state: Any) -> None: ...
 
 
+def _ignore(*_: Any) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Context:
     """What an algorithm is given.
@@ -43,8 +47,8 @@ class Context:
     info: EnvInfo
     model: Any
     launcher: Launcher
-    pause: Callable[[str, float], None] = lambda stage, done: None  # `done` is from 0 to 1
-    warn: Callable[[str], None] = lambda message: None
+    pause: Callable[[str, float], None] = _ignore  # takes a stage to show, and its share done
+    warn: Callable[[str], None] = _ignore
 
     @property
     def arena(self) -> Arena:

@@ -10,7 +10,7 @@ import numpy as np
 from rlbench import seeding, usercode
 from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
 from rlbench.algos.evolution.fitness import Rows
-from rlbench.algos.evolution.start import network_start
+from rlbench.algos.start import network_start
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError

@@ -73,10 +73,6 @@ class GymnasiumBatch:
             success = np.array([bool(info.get("is_success")) for info in infos])
         return Step(batch, reward, np.array(terminated, bool), np.array(truncated, bool), success)
 
-    def compute_reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> Any:
-        self.info()
-        return self.envs[0].get_wrapper_attr("compute_reward")(achieved, desired, info)
-
     def render(self) -> np.ndarray | None:
         frame: np.ndarray | None = self.envs[0].render()
         return frame

@@ -96,7 +96,7 @@ class Launcher:
 
     def result(self, task: Task) -> Any:
         while not task.result:
-            self._poll()
+            self.poll()
             self.on_wait()
         return task.result[0]
 
@@ -111,7 +111,7 @@ class Launcher:
                 waiting.append(self.submit(label, function, *arguments))
         while waiting:
             try:
-                self._poll()
+                self.poll()
             finally:
                 self.finished.update((t.label, t.result[0]) for t in waiting if t.result)
             waiting = [task for task in waiting if not task.result]
@@ -126,7 +126,7 @@ class Launcher:
         """Forget background tasks that have not started, and see the others out."""
         self._queue.clear()
         while self._running or self._queue:
-            self._poll()
+            self.poll()
             self.on_wait()
 
     def close(self) -> None:
@@ -157,7 +157,8 @@ class Launcher:
             task.running_since = None
             self._running[future] = task
 
-    def _poll(self) -> None:
+    def poll(self) -> None:
+        """Wait a moment for running tasks, and deal with those that ended or overran."""
         start = time.monotonic()
         self._dispatch()
         # Executors start tasks in order, so the oldest ones are those at work.

@@ -46,7 +46,8 @@ class Normaliser:
         self.sums = np.zeros((lanes, 2, len(mean)))
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        return _normalise(inputs, lanes, self.mean, self.scale, self.sums)
+        _add_up(inputs, lanes, self.mean, self.sums)
+        return normalise(inputs, self.mean, self.scale)
 
     def seen(self, lengths: np.ndarray, valid: np.ndarray) -> Moments:
         samples = float(lengths[valid].sum())
@@ -55,14 +56,18 @@ class Normaliser:
 
 
 @kernel
-def _normalise(
-    inputs: np.ndarray, lanes: np.ndarray, mean: np.ndarray, scale: np.ndarray, sums: np.ndarray
-) -> np.ndarray:
+def normalise(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     outputs, limit = np.empty_like(inputs), np.float32(CLIP)
     for i in range(len(mean)):
-        for row, lane in enumerate(lanes):
-            shift = inputs[row, i] - mean[i]
-            outputs[row, i] = min(max(shift * scale[i], -limit), limit)
-            sums[lane, 0, i] += shift
-            sums[lane, 1, i] += np.float64(shift) ** 2
+        for row in range(len(inputs)):
+            outputs[row, i] = min(max((inputs[row, i] - mean[i]) * scale[i], -limit), limit)
     return outputs
+
+
+@kernel
+def _add_up(inputs: np.ndarray, lanes: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(mean)):
+        for row, lane in enumerate(lanes):
+            shift = np.float64(inputs[row, i]) - mean[i]
+            sums[lane, 0, i] += shift
+            sums[lane, 1, i] += shift * shift

@@ -93,6 +93,11 @@ class Training:
         self.launcher.on_wait = signals.check
         self._finish()
 
+    def close(self) -> None:
+        """Stop the workers, those of an algorithm that has its own included."""
+        getattr(self.algorithm, "close", lambda: None)()
+        self.launcher.close()
+
     def warn(self, message: str) -> None:
         if message not in self.tally.warnings:
             self.tally.warnings.append(message)

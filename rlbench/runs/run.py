@@ -84,6 +84,7 @@ def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progre
         stack.callback(launcher.close)
         launcher.warm_up()
         training = Training(job, folder, record, launcher, progress)
+        stack.callback(training.close)
         training.restore()  # before anything is written, in case it fails
 
         rename = folder.path.name == f"{record['hash']}-seed{settings.seed}"
@@ -111,7 +112,7 @@ def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progre
             with contextlib.suppress(OSError):
                 folder.write_record(record)
             raise
-        launcher.close()
+        training.close()
         pictures.draw(folder, job, progress.say)
     return folder
 

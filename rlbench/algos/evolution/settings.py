@@ -13,7 +13,7 @@ from rlbench.algos.evolution.cmaes import CMAES
 from rlbench.algos.evolution.es import EvolutionStrategy
 from rlbench.algos.evolution.fitness import Evaluator
 from rlbench.algos.evolution.openes import OpenES
-from rlbench.algos.evolution.start import network_start
+from rlbench.algos.start import network_start
 from rlbench.algos.evolution.strategy import Strategy
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings

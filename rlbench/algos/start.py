@@ -1,4 +1,4 @@
-"""Where a search over flat parameters starts: from fresh weights, or a saved policy's."""
+"""Where a network on flat parameters starts: from fresh weights, or a saved policy's."""
 
 import numpy as np
 

@@ -1,0 +1,4 @@
+name: bitflip
+id: rlbench/BitFlip
+kwargs:
+  bits: 15

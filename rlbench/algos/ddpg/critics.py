@@ -1,0 +1,78 @@
+"""What a critic's outputs mean: one value (DDPG), or a distribution over atoms (D4PG)."""
+
+import math
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+
+class Head(Protocol):
+    def value(self, outputs: Tensor) -> Tensor: ...
+
+    def target(self, next_outputs: Tensor, returns: Tensor, discounts: Tensor) -> Tensor: ...
+
+    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
+        """One per row."""
+
+    def error(self, loss: Tensor, target: Tensor) -> Tensor:
+        """How surprising each row was, for its priority."""
+
+    def metrics(self) -> dict[str, float]:
+        """Of the last target."""
+
+
+class Scalar:
+    def __init__(self, low: float | None, high: float | None) -> None:
+        self.bounds = (low, high) if (low, high) != (None, None) else None
+
+    def value(self, outputs: Tensor) -> Tensor:
+        return outputs.squeeze(1)
+
+    def target(self, next_outputs: Tensor, returns: Tensor, discounts: Tensor) -> Tensor:
+        target = torch.addcmul(returns, discounts, next_outputs.squeeze(1))
+        return target.clamp_(*self.bounds) if self.bounds else target
+
+    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
+        return torch.nn.functional.mse_loss(outputs.squeeze(1), target, reduction="none")
+
+    def error(self, loss: Tensor, target: Tensor) -> Tensor:
+        return loss.sqrt()
+
+    def metrics(self) -> dict[str, float]:
+        return {}
+
+
+class Categorical:
+    """Bellemare et al. (2017), with the n-step targets of Barth-Maron et al. (2018)."""
+
+    def __init__(self, low: float, high: float, atoms: int, device: str) -> None:
+        self.low, self.spacing = low, (high - low) / (atoms - 1)
+        self.support = torch.linspace(low, high, atoms, device=device)
+
+    def value(self, outputs: Tensor) -> Tensor:
+        return outputs.softmax(1) @ self.support
+
+    def target(self, next_outputs: Tensor, returns: Tensor, discounts: Tensor) -> Tensor:
+        """Each shifted atom's mass goes to its two neighbours, in proportion to its nearness."""
+        self.mass, last = next_outputs.softmax(1), len(self.support) - 1
+        self.position = torch.addr(returns[:, None] - self.low, discounts, self.support)
+        position = self.position.div_(self.spacing).nan_to_num().clamp_(0, last)
+        below = position.floor().clamp_(max=last - 1)  # so that one on an atom loses no mass
+        upper, index = position.sub_(below).mul_(self.mass), below.long()
+        self.projected = torch.zeros_like(self.mass).scatter_add_(1, index, self.mass - upper)
+        return self.projected.scatter_add_(1, index.add_(1), upper)
+
+    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
+        return torch.nn.functional.cross_entropy(outputs, target, reduction="none")
+
+    def error(self, loss: Tensor, target: Tensor) -> Tensor:
+        """The KL divergence: the loss, less what even a perfect critic would pay."""
+        return loss + (target * target.clamp(min=math.ulp(1.0)).log_()).sum(1)
+
+    def metrics(self) -> dict[str, float]:
+        outside = (self.position < -0.25) | (self.position > len(self.support) - 0.75)
+        return {
+            "edge_mass": self.projected[:, [0, -1]].sum(1).mean().item(),
+            "clipped_mass": (self.mass * outside).sum(1).mean().item(),
+        }

@@ -1,0 +1,1 @@
+"""Experience replay, shared by DDPG and the communicating agents."""
