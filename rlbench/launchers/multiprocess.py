@@ -9,10 +9,13 @@ import loky
 from rlbench import machine, signals
 from rlbench.launchers import worker
 
+# loky would take the growth from importing torch for a leak, and replace the worker.
+ENVIRONMENT = machine.ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+
 
 def start(workers: int) -> Executor:
     executor: Executor = loky.ProcessPoolExecutor(
-        workers, initializer=worker.serve, initargs=(os.getpid(),), env=machine.ONE_THREAD
+        workers, initializer=worker.serve, initargs=(os.getpid(),), env=ENVIRONMENT
     )
     with signals.blocked():
         executor.submit(int)  # loky starts its processes with the first task

@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlbench.algos.ddpg.affine import affine
+
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 LAST_LAYER_RANGE = 3e-3  # so that first actions and values are near zero
 
@@ -46,10 +48,6 @@ class Perceptron:
             x = affine(x, w, b)
             x = x.relu_() if self.relu else x.tanh_()
         return affine(x, weight, bias)
-
-
-def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return torch.addmm(bias, x, weight)
 
 
 class Adam:
