@@ -17,6 +17,10 @@ class RunError(RuntimeError):
     """A run failed for a reason outside anyone's code, such as a full disk or a dead worker."""
 
 
+class DivergedError(RunError):
+    """A loss is no longer finite."""
+
+
 class Interrupted(KeyboardInterrupt):
     """A signal asked the run to stop. Not an `Exception`, so that no environment swallows it."""
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlbench.errors import RunError
+from rlbench.errors import DivergedError
 
 torch.set_num_threads(1)  # torch may be first imported here, after the run has limited its threads
 
@@ -36,4 +36,4 @@ def descend(optimiser: Any, loss: Tensor, max_norm: float | None = None) -> None
 
 def check_finite(loss: float, key: str) -> None:
     if not np.isfinite(loss):
-        raise RunError(f"Learning diverged: the loss is {loss}. Try a lower {key}.")
+        raise DivergedError(f"Learning diverged: the loss is {loss}. Try a lower {key}.")

@@ -17,7 +17,7 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, suggest
 from rlbench.launchers import mpi
 from rlbench.models.actions import ActionMap
-from rlbench.runs.settings import LIMITS, Job, Settings
+from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 DEFAULTS = {"algo": "cma", "env": "carracing"}
 
@@ -69,7 +69,12 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
         ActionMap(info.action_space, env.one_sided_actions)
     settings.algo.check_model(settings.model)
     settings.algo.check(env, info, settings.model)
-    settings.pbt.check(settings.algo)
+    settings.pbt.check(settings.algo, info)
+    for key, value in settings.pbt.extremes(settings.algo):
+        try:
+            schema.to_group("algo", to_config(settings.algo) | {key: value})
+        except InputError as error:
+            raise InputError(f"pbt.tune.{key}: the bounds reach too far. {error}") from None
     return Job(settings, info, os.getcwd(), texts)
 
 

@@ -1,6 +1,5 @@
 """The YAML in rlbench's `conf/`, and in the user's."""
 
-import codecs
 import copy
 import functools
 import os
@@ -16,9 +15,9 @@ from omegaconf import OmegaConf
 from omegaconf._utils import get_yaml_loader
 from omegaconf.errors import OmegaConfBaseException
 
+from rlbench import textfile
 from rlbench.errors import InputError, suggest
 
-MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000  # once aliases are expanded
 _PACKAGE = Path(__file__).parents[1]
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
@@ -48,25 +47,9 @@ def require(group: str, name: Any) -> Path:
     return path
 
 
-def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
-    """A file that a person wrote: UTF-8 or UTF-16, with or without a BOM, with any line ends."""
-    try:
-        with open(os.path.expanduser(path), "rb") as file:
-            content = file.read(limit + 1)
-        if len(content) > limit:
-            raise InputError(f"{path}: larger than the limit of {limit:,} bytes.")
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if wide else "utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-    except UnicodeError:
-        raise InputError(f"{path}: not text in UTF-8. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_yaml(path: str | Path) -> dict[str, Any]:
     """A mapping, read by OmegaConf's rules: 1e-4 is a number, and no key may come twice."""
-    text = read_text(path)
+    text = textfile.read(path)
     try:
         data = yaml.load(text, get_yaml_loader())
     except (yaml.YAMLError, RecursionError, ValueError) as error:

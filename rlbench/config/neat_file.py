@@ -4,8 +4,8 @@ import configparser
 import re
 from typing import Any
 
+from rlbench import textfile
 from rlbench.algos.evolution.neat_settings import DERIVED, SECTIONS
-from rlbench.config import files
 from rlbench.errors import InputError, suggest
 
 # The run's budget ends training, its seed seeds it, and a population that dies out starts anew.
@@ -24,7 +24,7 @@ OMITTED: dict[str, dict[str, Any]] = {
 def as_preset(path: str) -> dict[str, Any]:
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
-        parser.read_string(files.read_text(path), source=path)
+        parser.read_string(textfile.read(path), source=path)
     except configparser.Error as error:
         raise InputError(f"algo.config_file: {' '.join(str(error).split())}") from None
     for section in ("NEAT", *SECTIONS.values()):

@@ -45,7 +45,5 @@ class EnvInfo:
     observation_space: Space[Any]
     action_space: Space[Any]
     max_steps: int | None
-    # With several agents, both spaces are Dicts by agent, and hears[i][j] says that i hears j.
-    agents: tuple[str, ...] = ()
-    hears: tuple[tuple[bool, ...], ...] = ()
+    agents: tuple[str, ...] = ()  # if there are several, both spaces are Dicts by agent
     has_goals: bool = False

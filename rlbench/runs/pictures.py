@@ -1,5 +1,6 @@
 """The pictures in a run folder."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,12 +12,14 @@ from rlbench.runs.settings import Job
 
 def draw(folder: RunFolder, job: Job, say: Callable[[str], None]) -> None:
     """A picture that fails is reported, and never costs the run."""
-    policy = storage.read(folder.policy_file)
+    policy, rows = storage.read(folder.policy_file), folder.metrics()
     title = f"{job.settings.algo.name} on {job.settings.env.name}, seed {job.settings.seed}"
     try:
-        _save(folder, "curve.png", _curve(folder.metrics(), title))
+        _save(folder, "curve.png", _curve(rows, title))
         if policy.spec.get("network", {}).get("type") == "genome":
             _save(folder, "champion.png", draw_genome(new_figure(7, 4.5), policy))
+        if "pbt/best" in rows[-1]:
+            _save(folder, "pbt.png", _lineage(rows, job.settings.pbt))
         if policy.spec["kind"] == "world_model":
             from rlbench.runs import dream
 
@@ -55,4 +58,31 @@ def _curve(rows: list[dict[str, Any]], title: str) -> Any:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     axes.legend(frameon=False)
+    return figure
+
+
+def _lineage(rows: list[dict[str, Any]], pbt: Any) -> Any:
+    """Scores and tuned values by round. Lines lead to each member from the one that it continues."""
+    figure = new_figure(6.4, 2.2 * (1 + len(pbt.ranges)))
+    panels = figure.subplots(1 + len(pbt.ranges), sharex=True, squeeze=False)[:, 0]
+    for axes, name in zip(panels, ("score", *pbt.ranges), strict=True):
+        ancestor = rows[-1]["pbt/best"]
+        for now, before in itertools.pairwise(reversed(rows)):
+            copied = [before[f"pbt/{member}/copies"] for member in range(pbt.members)]
+            parents = [member if source is None else source for member, source in enumerate(copied)]
+            for member, parent in enumerate(parents):
+                values = before[f"pbt/{parent}/{name}"], now[f"pbt/{member}/{name}"]
+                style = (
+                    {"color": "C1", "lw": 2, "zorder": 3}
+                    if member == ancestor
+                    else {"color": "0.65", "lw": 0.8}
+                )
+                dashes = "-" if parent == member else ":"
+                axes.plot((before["iteration"], now["iteration"]), values, dashes, **style)
+            ancestor = parents[ancestor]
+        logarithmic = name in pbt.ranges and pbt.ranges[name].step != "additive"
+        axes.set(ylabel=name, yscale="log" if logarithmic else "linear")
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_title("The best member's ancestors in orange; copies dotted", fontsize=10)
+    panels[-1].set_xlabel("round")
     return figure

@@ -1,0 +1,2 @@
+# Your own PettingZoo ParallelEnv: give env.entry_point=module:factory.
+api: pettingzoo

@@ -1,0 +1,4 @@
+name: signal
+id: rlbench/Signal
+api: pettingzoo
+common_reward: true

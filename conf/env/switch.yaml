@@ -1,0 +1,6 @@
+name: switch
+id: rlbench/Switch
+api: pettingzoo
+common_reward: true
+kwargs:
+  agents: 3

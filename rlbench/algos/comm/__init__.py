@@ -1,0 +1,1 @@
+"""Agents that learn to communicate: commdqn, commac, DIAL and RIAL."""

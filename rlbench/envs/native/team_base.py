@@ -1,0 +1,30 @@
+"""What native multi-agent simulators share."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Dict, Discrete
+
+from rlbench.envs.batch import EnvInfo
+from rlbench.envs.native.base import NativeEnv
+from rlbench.envs.teams import Team
+
+
+class NativeTeamEnv(NativeEnv):
+    fps = 2  # of videos
+    lanes_per_task = 256
+
+    def __init__(self, agents: list[str], observation_space: Space[Any], actions: int) -> None:
+        self.observation_space = Dict([(agent, observation_space) for agent in agents])
+        self.action_space = Dict([(agent, Discrete(actions)) for agent in agents])
+        self.team = Team(self.observation_space, self.action_space)
+
+    def info(self) -> EnvInfo:
+        agents = tuple(self.team.agents)
+        return EnvInfo(self.observation_space, self.action_space, self.max_steps, agents)
+
+    @abstractmethod
+    def picture(self) -> np.ndarray:
+        """Lane 0 as RGB bytes."""

@@ -1,0 +1,78 @@
+"""Several agents' observations as one batch of equally shaped arrays.
+
+A team's batch is a dict of:
+  features  (rows, agents, size)     flat observations, padded with zeros
+  masks     (rows, agents, actions)  which actions are allowed
+  present   (rows, agents)           the agent has an observation, and has not terminated
+  acting    (rows, agents)           and its next action counts
+  hears     (rows, agents, agents)   [i, j]: agent i hears agent j
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Discrete, flatdim
+
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch
+from rlbench.errors import MismatchError
+
+
+class Team:
+    """Converts between such batches and PettingZoo's dicts."""
+
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
+        self.observation_spaces: dict[str, Any] = dict(observation_space)  # type: ignore[call-overload]
+        self.action_spaces: dict[str, Any] = dict(action_space)  # type: ignore[call-overload]
+        self.agents = list(self.observation_spaces)
+        for agent, space in self.action_spaces.items():
+            if not isinstance(space, Discrete):
+                raise MismatchError(
+                    f"env: communicating agents need Discrete actions, and {agent} has {space}."
+                )
+        self.size = max(map(flatdim, self.observation_spaces.values()))
+        counts = np.array([space.n for space in self.action_spaces.values()])
+        self.masks = np.arange(counts.max()) < counts[:, None]
+
+    def batch(self, features: np.ndarray, **given: np.ndarray) -> Batch:
+        """By default all agents act, may take any of their actions, and hear all others."""
+        rows, agents = features.shape[:2]
+        defaults = {
+            "masks": self.masks,
+            "present": np.ones(agents, dtype=bool),
+            "acting": np.ones(agents, dtype=bool),
+            "hears": ~np.eye(agents, dtype=bool),
+        }
+        repeated = {name: value[None].repeat(rows, axis=0) for name, value in defaults.items()}
+        return {"features": features, **repeated, **given}
+
+    def pack(self, observations: Sequence[Mapping[str, Any]], infos: Sequence[Any]) -> Batch:
+        """One row from each pair of dicts. Agents with no observation are absent."""
+        batch = self.batch(np.zeros((len(observations), len(self.agents), self.size), np.float32))
+        for index, (agent, space) in enumerate(self.observation_spaces.items()):
+            here = batch["present"][:, index] = [agent in seen for seen in observations]
+            if not (rows := np.flatnonzero(here).tolist()):
+                continue
+            flat = spaces.flatten(
+                space, spaces.stack(space, [observations[r][agent] for r in rows])
+            )
+            batch["features"][rows, index, : flat.shape[1]] = flat
+            for row in rows:
+                seen, info = observations[row][agent], infos[row].get(agent) or {}
+                mask = seen.get("action_mask") if isinstance(seen, dict) else None
+                mask = info.get("action_mask") if mask is None else mask
+                if mask is not None and np.any(mask):
+                    batch["masks"][row, index, : len(mask)] = mask
+                if "hears" in info:
+                    batch["hears"][row, index] = [other in info["hears"] for other in self.agents]
+        batch["acting"] = batch["present"].copy()
+        return batch
+
+    def unpack(self, actions: np.ndarray, acting: Any) -> dict[str, int]:
+        """One row of action indices, for the agents in `acting`."""
+        pairs = zip(self.action_spaces.items(), actions.tolist(), strict=True)
+        return {
+            agent: int(space.start) + index for (agent, space), index in pairs if agent in acting
+        }
