@@ -4,8 +4,8 @@ vision: dense             # or conv, the paper's network for 64x64 frames
 frame_size: 32            # frames are resized to this many pixels a side
 grey: true
 encoder_width: 64         # of the dense encoder's hidden layer
-latent: 32                # the size of z
-memory: 32                # the size of h, a multiple of 16; 0 leaves z alone
+latent: 16                # the size of z
+memory: 16                # the size of h, a multiple of 16; 0 leaves z alone
 mixtures: 5               # Gaussians per latent
 hidden: []                # layer widths of the controller; none makes it linear
 frames: 50_000            # at least this many are collected for each fit
@@ -14,6 +14,6 @@ exploration: 1.0          # strength of the noise on the controller while collec
 vision_updates: 1500      # per fit
 memory_updates: 400       # per fit; 0 leaves the LSTM untrained
 learning_rate: 0.002
-kl_weight: 1.0
+kl_weight: 4.0            # of the KL term against the reconstruction error
 pretrained: null          # a run folder or policy file whose VAE and MDN-RNN to reuse
 init_from: null           # the same, and its controller too

@@ -4,6 +4,7 @@ name: world_model_full
 vision: conv
 frame_size: 64
 grey: false
+latent: 32
 memory: 256
 frames: 30_000
 learning_rate: 0.001
