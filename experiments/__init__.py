@@ -1,0 +1,1 @@
+"""Measurements behind the docs. Run each from the repository root, as `python -m experiments.NAME`."""

@@ -1,0 +1,29 @@
+"""How many evaluations NEAT needs for XOR and the double pole, over 20 runs each."""
+
+import tempfile
+
+from experiments import tables
+from rlbench.config.compose import compose
+from rlbench.runs.progress import Progress
+from rlbench.runs.run import execute
+
+# On XOR, a return of 3.9 leaves every answer within 0.32 of the truth.
+TARGETS = {"xor": 3.9, "doublepole": 100_000}
+GENERATIONS = 200  # of 150 genomes: 30,000 evaluations
+
+
+def main() -> None:
+    for env, target in TARGETS.items():
+        for seed in range(20):
+            with tempfile.TemporaryDirectory() as folder:
+                budget = [f"budget.target={target}", f"budget.iterations={GENERATIONS}"]
+                where = [f"seed={seed}", "launcher=local", f"run_dir={folder}"]
+                run = execute(compose(["algo=neat", f"env={env}", *budget, *where]), Progress(True))
+            solved = run.result["success_rate"] == 1 and run.result["return_mean"] >= target
+            row = {"env": env, "seed": f"{seed:02}", "solved": solved}
+            row["evaluations"] = run.metrics[-1]["train/evaluations"]
+            tables.store("neat_evaluations", row, "env", "seed")
+
+
+if __name__ == "__main__":
+    main()

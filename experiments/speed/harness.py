@@ -1,0 +1,61 @@
+"""Timing on one core. Import this before NumPy, so that every library starts with one thread."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+
+from rlbench import machine
+
+os.environ.update(machine.ONE_THREAD)
+os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
+
+from experiments import tables
+from rlbench.algos.algorithm import Context
+from rlbench.config.compose import compose
+
+Work = Callable[[], float]  # does some work, and returns how many units of it
+
+
+def one_core() -> None:
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def rate(work: Work, seconds: float) -> float:
+    """Units per CPU-second."""
+    units, start = 0.0, time.process_time()
+    while (spent := time.process_time() - start) < seconds or not units:
+        units += work()
+    return units / spent
+
+
+def compare(name: str, ours: Work, peer: Work, unit: str = "steps/s", seconds: float = 0.6) -> None:
+    """Store the median rates of five turns each, taken alternately after a warm-up."""
+    ours(), peer()
+    turns = [(rate(ours, seconds), rate(peer, seconds)) for _ in range(5)]
+    record(name, *map(statistics.median, zip(*turns, strict=True)), unit)
+
+
+def record(name: str, ours: float, peer: float, unit: str, lower_wins: bool = False) -> None:
+    ratio = peer / ours if lower_wins else ours / peer
+    row = {"comparison": name, "ours": float(ours), "peer": float(peer), "unit": unit}
+    tables.store("speed", row | {"ratio": round(ratio, 2)}, "comparison")
+
+
+def iterations(*overrides: str, metric: str = "steps") -> Work:
+    """One whole iteration of an algorithm per call, in this process."""
+    job = compose(["launcher=local", *overrides])
+    settings = job.settings
+    launcher = settings.launcher.build(job.launch_folder)
+    algorithm = settings.algo.build(
+        Context(0, "cpu", settings.env, job.info, settings.model, launcher)
+    )
+
+    def work() -> float:
+        metrics = algorithm.step()
+        launcher.finished.clear()
+        return metrics[metric]
+
+    work.algorithm = algorithm
+    return work

@@ -1,0 +1,75 @@
+"""Generations on one worker, two workers and MPI, with their serial share and traffic."""
+
+import contextlib
+import statistics
+import time
+
+from experiments.speed import harness  # isort: skip
+
+from experiments import tables
+from rlbench.algos.algorithm import Context
+from rlbench.config.compose import compose
+
+LAUNCHERS = {
+    "one": ("launcher.workers=1",),
+    "two": ("launcher.workers=2",),
+    "mpi": ("launcher=mpi", "launcher.workers=2"),
+}
+WARM_UP = {"carracing": 10, "walker": 10}  # generations, since the first ones are untypically short
+TURNS = 5
+
+
+def measure(env: str) -> None:
+    """Every launcher plays the same generations, in turns."""
+    with contextlib.ExitStack() as stack:
+        searches = {}
+        for name, overrides in LAUNCHERS.items():
+            job = compose(["algo=cma", f"env={env}", *overrides])
+            settings = job.settings
+            launcher = stack.enter_context(
+                contextlib.closing(settings.launcher.build(job.launch_folder))
+            )
+            context = Context(0, "cpu", settings.env, job.info, settings.model, launcher)
+            searches[name] = (settings.algo.build(context), launcher)
+        leader, launcher = searches["two"]
+        for _ in range(WARM_UP[env]):
+            leader.step()
+            launcher.finished.clear()
+        state = leader.state()
+
+        figures: dict[str, list] = {name: [] for name in LAUNCHERS}
+        for turn in range(1 + TURNS):  # the first loads the workers
+            for name, (search, launcher) in searches.items():
+                if not turn:
+                    search.restore(state)
+                before = (
+                    time.monotonic(),
+                    time.thread_time(),
+                    launcher.bytes_sent,
+                    launcher.tasks_done,
+                )
+                steps = search.step()["steps"]
+                after = (
+                    time.monotonic(),
+                    time.thread_time(),
+                    launcher.bytes_sent,
+                    launcher.tasks_done,
+                )
+                launcher.finished.clear()
+                figures[name].append([steps, *(b - a for a, b in zip(before, after, strict=True))])
+
+    means = {
+        name: list(map(statistics.mean, zip(*rows[1:], strict=True)))
+        for name, rows in figures.items()
+    }
+    speed = {name: steps / seconds for name, (steps, seconds, *_) in means.items()}
+    harness.record(f"{env}: two workers / one", speed["two"], speed["one"], "steps/s")
+    harness.record(f"{env}: MPI / multiprocess, two workers", speed["mpi"], speed["two"], "steps/s")
+    _, seconds, serial, sent, tasks = means["one"]
+    row = {"env": env, "seconds": seconds, "serial_share": serial / seconds}
+    tables.store("scaling", row | {"bytes_sent": round(sent), "tasks": round(tasks)}, "env")
+
+
+if __name__ == "__main__":
+    for name in WARM_UP:
+        measure(name)

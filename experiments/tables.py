@@ -1,0 +1,26 @@
+"""The small tables in experiments/results/."""
+
+import csv
+import fcntl
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).parent / "results"
+
+
+def read(name: str) -> list[dict[str, str]]:
+    path = FOLDER / f"{name}.csv"
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+
+def store(name: str, row: dict[str, Any], *key: str) -> None:
+    """Add a row, in place of the one with the same values under `key`."""
+    row = {column: f"{v:.6g}" if isinstance(v, float) else str(v) for column, v in row.items()}
+    with (FOLDER / f"{name}.csv").open("a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        rows = {tuple(old[column] for column in key): old for old in [*read(name), row]}
+        file.truncate(0)
+        writer = csv.DictWriter(file, list(row), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows[name] for name in sorted(rows))
+    print("  ".join(f"{column}={value}" for column, value in row.items()), flush=True)
