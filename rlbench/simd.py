@@ -2,8 +2,8 @@
 
 Numba's own vectoriser gives up on short rows and never keeps a tile of sums in registers. With this
 type a kernel says what is parallel, and LLVM maps it to whatever the CPU has (AVX-512, AVX2, NEON).
-Vectors support `+ - * /`, also with scalars. Offsets count elements of a C-contiguous
-array, and nothing checks bounds.
+Vectors support `+ - * /`, also with scalars. Offsets count elements in memory from an
+array's first, and nothing checks bounds.
 """
 
 import operator
@@ -112,7 +112,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: A
 
 
 def _holds(array: Any, dtype: Any) -> bool:
-    return isinstance(array, types.Array) and array.layout == "C" and array.dtype == dtype
+    return isinstance(array, types.Array) and array.dtype == dtype
 
 
 def _to_bytes(builder: Any, vector: Any) -> Any:
@@ -187,3 +187,27 @@ def tanh(x: Vector) -> Vector:
 @inline
 def sigmoid(x: Vector) -> Vector:
     return tanh(x * 0.5) * 0.5 + 0.5
+
+
+@inline
+def tile(
+    a: Any,
+    rows: tuple[int, int, int, int],
+    a_step: int,
+    b: Any,
+    columns: tuple[int, int],
+    b_step: int,
+    depth: int,
+) -> tuple[tuple[Vector, ...], tuple[Vector, ...]]:
+    """Four rows by two vectors of a matrix product: eight sums keep the multipliers busy.
+
+    `rows` and `columns` are where those start in `a` and `b`, and the steps lead to the next term.
+    """
+    l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = splat(0.0)
+    for i in range(depth):
+        left, right = load(b, columns[0] + i * b_step), load(b, columns[1] + i * b_step)
+        x0, x1 = load_repeated(a, rows[0] + i * a_step), load_repeated(a, rows[1] + i * a_step)
+        x2, x3 = load_repeated(a, rows[2] + i * a_step), load_repeated(a, rows[3] + i * a_step)
+        l0, l1, l2, l3 = l0 + x0 * left, l1 + x1 * left, l2 + x2 * left, l3 + x3 * left
+        r0, r1, r2, r3 = r0 + x0 * right, r1 + x1 * right, r2 + x2 * right, r3 + x3 * right
+    return (l0, l1, l2, l3), (r0, r1, r2, r3)

@@ -50,34 +50,23 @@ def _activate(x: simd.Vector, activation: int) -> simd.Vector:
 def _dense(
     x: np.ndarray, weights: np.ndarray, members: np.ndarray, activation: int, out: np.ndarray
 ) -> None:
-    """Works in tiles of four rows by two vectors: eight sums keep the multipliers busy.
-
-    A tile at the end of a member's rows, or of the columns, repeats its last row or vector.
-    """
+    """A tile at the end of a member's rows, or of the columns, repeats its last row or vector."""
     inputs, width, stride = weights.shape[1] - 1, weights.shape[2], x.shape[1]
     r0 = 0
     while r0 < len(x):
         r3 = r0
         while r3 < min(r0 + 3, len(x) - 1) and members[r3 + 1] == members[r0]:
             r3 += 1
-        r1, r2 = min(r0 + 1, r3), min(r0 + 2, r3)
+        rows = (r0, min(r0 + 1, r3), min(r0 + 2, r3), r3)
+        starts = (r0 * stride, rows[1] * stride, rows[2] * stride, r3 * stride)
         base = members[r0] * (inputs + 1) * width
         for left in range(0, width, 2 * simd.WIDTH):
             right = min(left + simd.WIDTH, width - simd.WIDTH)
-            a0 = a1 = a2 = a3 = simd.load(weights, base + inputs * width + left)
-            b0 = b1 = b2 = b3 = simd.load(weights, base + inputs * width + right)
-            for i in range(inputs):
-                a = simd.load(weights, base + i * width + left)
-                b = simd.load(weights, base + i * width + right)
-                x0 = simd.load_repeated(x, r0 * stride + i)
-                x1 = simd.load_repeated(x, r1 * stride + i)
-                x2 = simd.load_repeated(x, r2 * stride + i)
-                x3 = simd.load_repeated(x, r3 * stride + i)
-                a0, a1, a2, a3 = a0 + x0 * a, a1 + x1 * a, a2 + x2 * a, a3 + x3 * a
-                b0, b1, b2, b3 = b0 + x0 * b, b1 + x1 * b, b2 + x2 * b, b3 + x3 * b
-            _finish(out, (r0, r1, r2, r3), left, (a0, a1, a2, a3), activation)
+            sums = simd.tile(x, starts, 1, weights, (base + left, base + right), width, inputs)
+            bias = base + inputs * width
+            _finish(out, rows, left, sums[0], simd.load(weights, bias + left), activation)
             if right != left:
-                _finish(out, (r0, r1, r2, r3), right, (b0, b1, b2, b3), activation)
+                _finish(out, rows, right, sums[1], simd.load(weights, bias + right), activation)
         r0 = r3 + 1
 
 
@@ -87,7 +76,8 @@ def _finish(
     rows: tuple[int, int, int, int],
     column: int,
     sums: tuple[simd.Vector, ...],
+    bias: simd.Vector,
     activation: int,
 ) -> None:
     for i in range(4):
-        simd.store(out, rows[i] * out.shape[1] + column, _activate(sums[i], activation))
+        simd.store(out, rows[i] * out.shape[1] + column, _activate(sums[i] + bias, activation))

@@ -1,6 +1,5 @@
 """What a critic's outputs mean: one value (DDPG), or a distribution over atoms (D4PG)."""
 
-import math
 from typing import Protocol
 
 import torch
@@ -12,11 +11,14 @@ class Head(Protocol):
 
     def target(self, next_outputs: Tensor, returns: Tensor, discounts: Tensor) -> Tensor: ...
 
-    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
-        """One per row."""
+    def value_slope(self, outputs: Tensor) -> Tensor:
+        """The gradient of each row's value in its outputs."""
 
-    def error(self, loss: Tensor, target: Tensor) -> Tensor:
-        """How surprising each row was, for its priority."""
+    def loss_slope(self, outputs: Tensor, target: Tensor) -> Tensor:
+        """The gradient of each row's loss: its squared error, or its cross-entropy."""
+
+    def error(self, outputs: Tensor, target: Tensor) -> Tensor:
+        """How far each row is from its target, which is also its priority."""
 
     def metrics(self) -> dict[str, float]:
         """Of the last target."""
@@ -33,11 +35,14 @@ class Scalar:
         target = torch.addcmul(returns, discounts, next_outputs.squeeze(1))
         return target.clamp_(*self.bounds) if self.bounds else target
 
-    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
-        return torch.nn.functional.mse_loss(outputs.squeeze(1), target, reduction="none")
+    def value_slope(self, outputs: Tensor) -> Tensor:
+        return torch.ones_like(outputs)
 
-    def error(self, loss: Tensor, target: Tensor) -> Tensor:
-        return loss.sqrt()
+    def loss_slope(self, outputs: Tensor, target: Tensor) -> Tensor:
+        return (outputs - target[:, None]).mul_(2)
+
+    def error(self, outputs: Tensor, target: Tensor) -> Tensor:
+        return (outputs.squeeze(1) - target).abs_()
 
     def metrics(self) -> dict[str, float]:
         return {}
@@ -63,12 +68,17 @@ class Categorical:
         self.projected = torch.zeros_like(self.mass).scatter_add_(1, index, self.mass - upper)
         return self.projected.scatter_add_(1, index.add_(1), upper)
 
-    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
-        return torch.nn.functional.cross_entropy(outputs, target, reduction="none")
+    def value_slope(self, outputs: Tensor) -> Tensor:
+        mass = outputs.softmax(1)
+        return (self.support - (mass @ self.support)[:, None]).mul_(mass)
 
-    def error(self, loss: Tensor, target: Tensor) -> Tensor:
-        """The KL divergence: the loss, less what even a perfect critic would pay."""
-        return loss + (target * target.clamp(min=math.ulp(1.0)).log_()).sum(1)
+    def loss_slope(self, outputs: Tensor, target: Tensor) -> Tensor:
+        return outputs.softmax(1).sub_(target)
+
+    def error(self, outputs: Tensor, target: Tensor) -> Tensor:
+        """The KL divergence: the cross-entropy, less what even a perfect critic would pay."""
+        log_ratio = target.clamp(min=1e-12).log_().sub_(outputs.log_softmax(1))
+        return log_ratio.mul_(target).sum(1)
 
     def metrics(self) -> dict[str, float]:
         outside = (self.position < -0.25) | (self.position > len(self.support) - 0.75)

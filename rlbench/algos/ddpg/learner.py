@@ -52,52 +52,54 @@ class Learner:
             [total, 2 * actor + 1, 2 * (total - actor) + 1]
         )
         self.target_weights = self.weights.clone()
+        self.gradient = torch.zeros_like(self.weights)
 
-        def networks(flat: Tensor, learns: bool) -> list[Perceptron]:
-            parts = zip(widths, flat.split(sizes), strict=True)
-            return [Perceptron(w, network["activation"], part, learns) for w, part in parts]
+        def networks(flat: Tensor) -> list[Perceptron]:
+            parts = zip(widths, flat.split(sizes), self.gradient.split(sizes), strict=True)
+            return [
+                Perceptron(w, network["activation"], *p, settings.batch_size) for w, *p in parts
+            ]
 
-        self.actor, *self.critics = networks(self.weights, learns=True)
-        self.target_actor, *self.target_critics = networks(self.target_weights, learns=False)
-        self.actor_adam = Adam(self.weights[:actor], self.actor.parameters, actor_memory)
-        critic_parameters = [p for critic in self.critics for p in critic.parameters]
-        self.critic_adam = Adam(self.weights[actor:], critic_parameters, critic_memory)
+        self.actor, *self.critics = networks(self.weights)
+        self.target_actor, *self.target_critics = networks(self.target_weights)
+        self.actor_adam = Adam(self.weights[:actor], self.gradient[:actor], actor_memory)
+        self.critic_adam = Adam(self.weights[actor:], self.gradient[actor:], critic_memory)
         self.updates = 0
 
     def update(
         self, batch: Transitions, weights: np.ndarray | None, rng: np.random.Generator
     ) -> np.ndarray | None:
         """One step on the critics, and perhaps on the actor. Given weights, returns the errors."""
-        settings, head = self.settings, self.head
+        settings, head, rows = self.settings, self.head, len(batch.returns)
         inputs, actions, returns, discounts, next_inputs = map(self._tensor, batch)
 
+        # The critics descend the weighted mean of their loss against the n-step target.
         target = head.target(self._next_outputs(next_inputs, rng), returns, discounts)
-        pair = torch.cat([inputs, actions], dim=1)
-        outputs = [critic(pair) for critic in self.critics]
-        losses = [head.loss(output, target) for output in outputs]
-        loss = sum(losses[1:], losses[0])
-        loss = (loss if weights is None else loss * self._tensor(weights)).mean()
-        self.critic_adam.descend(loss, settings.learning_rate)
+        shares = 1 / rows if weights is None else self._tensor(weights[:, None] / rows)
+        for critic in self.critics:
+            critic.set_gradient(head.loss_slope(critic(inputs, actions), target).mul_(shares))
+        self.critic_adam.step(settings.learning_rate)
+        self._last = (self.critics[0].outputs[-1].clone(), target)
 
+        # The actor climbs the first critic's mean value, less the cost of its actions.
         self.updates += 1
         if self.updates % settings.actor_every == 0:
-            chosen = self.actor(inputs).tanh()
-            value = head.value(self.critics[0](torch.cat([inputs, chosen], dim=1), frozen=True))
-            cost = -value.mean()
-            if settings.action_l2:
-                cost = cost + settings.action_l2 * chosen.square().mean()
-            self.actor_adam.descend(cost, settings.learning_rate * settings.actor_rate_factor)
+            chosen, critic = self.actor(inputs).tanh(), self.critics[0]
+            gain = critic.input_slope(head.value_slope(critic(inputs, chosen)))[
+                :, inputs.shape[1] :
+            ]
+            slope = chosen * (2 * settings.action_l2 / chosen.shape[1]) - gain
+            self.actor.set_gradient(slope.mul_(1 - chosen * chosen).div_(rows))
+            self.actor_adam.step(settings.learning_rate * settings.actor_rate_factor)
             self.target_weights.lerp_(self.weights, settings.tau)
-
-        self._last = (loss.detach(), outputs[0].detach())
-        return None if weights is None else head.error(losses[0].detach(), target).cpu().numpy()
+        return None if weights is None else head.error(*self._last).cpu().numpy()
 
     def metrics(self) -> dict[str, float]:
         """Of the last update."""
-        loss, outputs = self._last
-        learning.check_finite(loss.item(), "algo.learning_rate")
-        value = self.head.value(outputs).mean().item()
-        return {"critic_loss": loss.item(), "value_mean": value, **self.head.metrics()}
+        error = self.head.error(*self._last).mean().item()
+        learning.check_finite(error, "algo.learning_rate")
+        value = self.head.value(self._last[0]).mean().item()
+        return {"critic_error": error, "value_mean": value, **self.head.metrics()}
 
     def _next_outputs(self, next_inputs: Tensor, rng: np.random.Generator) -> Tensor:
         actions = self.target_actor(next_inputs).tanh_()
@@ -105,8 +107,7 @@ class Learner:
             noise = sigma * rng.standard_normal(actions.shape, dtype=np.float32)
             actions += self._tensor(noise.clip(-TARGET_NOISE_LIMIT, TARGET_NOISE_LIMIT))
             actions.clamp_(-1, 1)
-        pair = torch.cat([next_inputs, actions], dim=1)
-        first, *twin = (critic(pair) for critic in self.target_critics)
+        first, *twin = (critic(next_inputs, actions) for critic in self.target_critics)
         if twin:
             lower = self.head.value(first) <= self.head.value(twin[0])
             return torch.where(lower[:, None], first, twin[0])

@@ -38,6 +38,7 @@ class Trainer:
         self.replay.add(steps)
         self.owed += learn * self.settings.updates_per_step * len(steps["rewards"])
 
+    @torch.no_grad()
     def catch_up(self, scales: Scales, pause: Callable[[], None]) -> None:
         """Do the updates that are owed."""
         settings, learner, replay = self.settings, self.learner, self.replay
