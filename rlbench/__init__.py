@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from rlbench.algos.evolution.cmaes import CMAES
     from rlbench.algos.evolution.openes import OpenES
     from rlbench.algos.evolution.strategy import Strategy
-    from rlbench.api import load_policy, train
+    from rlbench.api import load_policy, load_runs, train
 
-__all__ = ["CMAES", "Algorithm", "OpenES", "Strategy", "load_policy", "train"]
+__all__ = ["CMAES", "Algorithm", "OpenES", "Strategy", "load_policy", "load_runs", "train"]
 
 # Imported on first use, so that a worker or `--help` loads only what it needs.
 _HOMES = {

@@ -1,12 +1,15 @@
 """The public functions."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rlbench import usercode
 
 if TYPE_CHECKING:
+    import pandas
+
     from rlbench.models.storage import LoadedPolicy
     from rlbench.runs.run import Run
 
@@ -33,3 +36,16 @@ def load_policy(path: str | os.PathLike[str]) -> "LoadedPolicy":
     # A policy on the user's own torch module must find that module.
     with usercode.inside(folder.record()["launch_folder"] if folder.exists() else os.getcwd()):
         return storage.LoadedPolicy(data)
+
+
+def load_runs(*folders: str | os.PathLike[str]) -> "pandas.DataFrame":
+    """One row per run below the folders (`outputs` by default), with a column per setting.
+
+    A damaged run is skipped with a warning, and a copied one counts once.
+    """
+    from rlbench.analysis.runs import as_table, load
+
+    runs, damaged = load(folders or ["outputs"], with_metrics=False)
+    for problem in damaged:
+        warnings.warn(f"Skipped: {problem}", stacklevel=2)
+    return as_table(runs)

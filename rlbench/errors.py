@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import signal
 from collections.abc import Iterable
 
 
@@ -24,9 +25,10 @@ class DivergedError(RunError):
 class Interrupted(KeyboardInterrupt):
     """A signal asked the run to stop. Not an `Exception`, so that no environment swallows it."""
 
-    def __init__(self, exit_status: int) -> None:
-        super().__init__(exit_status)
-        self.exit_status = exit_status
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number
+        self.exit_status = 130 if signal_number == signal.SIGINT else 143
 
 
 def suggest(word: str, options: Iterable[str]) -> str:

@@ -1,6 +1,10 @@
 """Every random draw derives from (seed, purpose, iteration, index), through this module."""
 
+import contextlib
+import random
 import zlib
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +24,19 @@ def generator(seed: int, purpose: str, *indices: int) -> np.random.Generator:
 def derive(seed: int, purpose: str, *indices: int) -> int:
     """An integer seed for a library that makes its own generator."""
     return int(generator(seed, purpose, *indices).integers(1, 2**31))
+
+
+@contextlib.contextmanager
+def lend_global_generators(seed: int) -> Iterator[None]:
+    """For libraries that draw from the global generators: seed those, and put them back after."""
+    before: Any = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002
 
 
 def training_seeds(seed: int, purpose: str, iteration: int, count: int) -> np.ndarray:

@@ -16,7 +16,7 @@ INSIST_SECONDS = 10  # a second signal this long after the first stops without s
 
 @dataclass
 class _Request:
-    exit_status: int = 0
+    number: int = 0
     since: float = 0.0
     at_once: bool = False
 
@@ -37,7 +37,7 @@ def deferred() -> Iterator[None]:
         for number, handler in before.items():
             signal.signal(number, handler or signal.SIG_DFL)
         if _handle not in before.values():
-            _request.exit_status = 0
+            _request.number = 0
 
 
 @contextlib.contextmanager
@@ -52,9 +52,9 @@ def interruptible() -> Iterator[None]:
 
 
 def check() -> None:
-    if _request.exit_status:
+    if _request.number:
         _request.at_once = False
-        raise Interrupted(_request.exit_status)
+        raise Interrupted(_request.number)
 
 
 def ignore() -> None:
@@ -76,8 +76,8 @@ def blocked() -> Iterator[None]:
 
 
 def _handle(number: int, _: Any) -> None:
-    if not _request.exit_status:
-        _request.exit_status = 130 if number == signal.SIGINT else 143
+    if not _request.number:
+        _request.number = number
         _request.since = time.monotonic()
     elif time.monotonic() - _request.since > INSIST_SECONDS:
         raise KeyboardInterrupt

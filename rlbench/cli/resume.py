@@ -2,7 +2,7 @@
 
 import argparse
 
-from rlbench.cli.train import summarise
+from rlbench.cli.summary import print_summary
 from rlbench.config import stored
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.progress import Progress
@@ -17,5 +17,5 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     folder = RunFolder(arguments.run)
     job = stored.resumed(folder, arguments.overrides)
-    summarise(job, execute(job, Progress(), resuming=folder.path))
+    print_summary(job, execute(job, Progress(), resuming=folder.path))
     return 0

@@ -26,6 +26,10 @@ class Override:
     text: str
 
 
+def key_of(text: str) -> str:
+    return text.partition("=")[0].lstrip("+~")
+
+
 def _parse(text: str) -> Any:
     key, equals, value = text.partition("=")
     if len(text) > MAX_LENGTH or text.count("[") + text.count("{") > 200:

@@ -68,7 +68,7 @@ SCHEMAS = {
 
 
 def to_settings(config: dict[str, Any]) -> Settings:
-    general = _validate(General, {k: v for k, v in config.items() if k not in GROUPS}, "")
+    general = validate(General, {k: v for k, v in config.items() if k not in GROUPS}, "")
     groups = {group: to_group(group, config.get(group)) for group in GROUPS}
     return Settings(**vars(general), **groups)
 
@@ -77,14 +77,14 @@ def to_group(group: str, config: Any) -> Any:
     if not isinstance(config, dict):
         raise InputError(f"{group}: must be a group of keys, and is {config!r}.")
     if group == "env":
-        return _validate(EnvSettings, config, "env.")
+        return validate(EnvSettings, config, "env.")
     key, schemas = SCHEMAS[group]
     if (choice := str(config.get(key))) not in schemas:
         raise InputError(f"{group}.{key}: there is no '{choice}'. {suggest(choice, schemas)}")
-    return _validate(usercode.locate(f"rlbench.{schemas[choice]}", group), config, f"{group}.")
+    return validate(usercode.locate(f"rlbench.{schemas[choice]}", group), config, f"{group}.")
 
 
-def _validate(schema: Any, config: dict[str, Any], prefix: str) -> Any:
+def validate(schema: Any, config: dict[str, Any], prefix: str) -> Any:
     try:
         return _adapter(schema).validate_python(_gather_kwargs(schema, config, prefix))
     except pydantic.ValidationError as error:

@@ -65,10 +65,13 @@ def serve(parent: int | None = None) -> None:
     """Set up a worker process: leave signals to the root, and do not outlive `parent`."""
     signals.ignore()
     if parent is not None:
-        threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+        exit_with(parent)
 
 
-def _exit_after(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.25)
-    os._exit(1)
+def exit_with(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.25)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

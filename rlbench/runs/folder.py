@@ -4,7 +4,7 @@ import contextlib
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +16,7 @@ from rlbench.models import storage
 from rlbench.runs import lock
 
 FORMAT = 1
+SWEEPS = "sweeps"  # the folder of sweeps' trials, below output_dir
 STATUSES = ("running", "finished", "interrupted", "failed")
 
 
@@ -152,3 +153,17 @@ def find_runs(root: Path, skip: tuple[str, ...] = ()) -> Iterator[RunFolder]:
             yield RunFolder(folder)
         else:
             children[:] = sorted(name for name in children if name[0] != "." and name not in skip)
+
+
+def find_named_runs(roots: Iterable[str | os.PathLike[str]]) -> list[RunFolder]:
+    """The runs below folders that the user named. Sweeps' trials count only if named too."""
+    found: dict[Path, RunFolder] = {}
+    roots = [Path(root).expanduser() for root in roots]
+    for root in roots:
+        if not os.path.isdir(root):
+            raise InputError(f"{root}: no such folder.")
+        found |= {run.path.resolve(): run for run in find_runs(Path(root), skip=(SWEEPS,))}
+    if not found:
+        named = ", ".join(map(str, roots))
+        raise InputError(f"{named}: no runs there. For a sweep's trials, name its own folder.")
+    return list(found.values())

@@ -14,7 +14,7 @@ from rlbench.models.policy import PolicyData
 from rlbench.rollout.scoring import Arena, summarise
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder, strict, write
-from rlbench.runs.loggers import Logger
+from rlbench.runs.loggers import Logger, NoLogger
 from rlbench.runs.progress import Progress
 from rlbench.runs.settings import Job
 
@@ -50,7 +50,8 @@ class Training:
         self.settings, self.info = job.settings, job.info
         self.folder, self.record = folder, record
         self.launcher, self.progress = launcher, progress
-        self.logger, self.tally = Logger(), Tally()
+        self.logger: Logger = NoLogger()
+        self.tally = Tally()
         self.arena = Arena(launcher, job.settings.env, job.info)
         settings = job.settings
         shared = (settings.seed, settings.device, settings.env, job.info, settings.model, launcher)

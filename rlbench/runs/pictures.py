@@ -1,9 +1,11 @@
 """The pictures in a run folder."""
 
+import contextlib
 import itertools
 from collections.abc import Callable
 from typing import Any
 
+from rlbench.errors import InputError
 from rlbench.models import storage
 from rlbench.runs.folder import RunFolder, replacing
 from rlbench.runs.genome_graph import draw_genome
@@ -24,6 +26,11 @@ def draw(folder: RunFolder, job: Job, say: Callable[[str], None]) -> None:
             from rlbench.runs import dream
 
             dream.draw(folder, job, policy)
+        if getattr(job.settings.logger, "video", False):
+            from rlbench.runs import video, wandb_logger
+
+            with contextlib.suppress(InputError):  # the environment draws no picture
+                video.film(job.settings.env, policy, 0, folder.path / wandb_logger.VIDEO)
     except Exception as error:
         say(f"Warning: a picture could not be drawn ({error!r}).")
 

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import dataclasses
 import hashlib
-import random
 import resource
 import sys
 import time
@@ -84,22 +83,15 @@ def seeding_faults(job: Job) -> Iterator[str]:
 
 def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:
     """A digest of the last seed's episode, played with the global generators seeded by `world`."""
-    before: Any = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(world)
-    np.random.seed(world)  # noqa: NPY002
 
     def observer(_: np.ndarray, observations: Batch, __: Batch, step: Step) -> None:
         spaces.map_batch(lambda array: digest.update(array.tobytes()), (observations, step.rewards))
 
     rules, lane = UNSHAPED._replace(max_steps=PROBE_STEPS), np.zeros(1, dtype=np.int64)
-    try:
-        with contextlib.closing(env.build()) as simulator:
-            for seed in seeds:
-                digest = hashlib.sha256()
-                play_on(simulator, RandomPolicy(job), lane + seed, lane, rules, observer)
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002
+    with seeding.lend_global_generators(world), contextlib.closing(env.build()) as simulator:
+        for seed in seeds:
+            digest = hashlib.sha256()
+            play_on(simulator, RandomPolicy(job), lane + seed, lane, rules, observer)
     return digest.hexdigest()
 
 

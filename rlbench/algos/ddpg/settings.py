@@ -10,8 +10,8 @@ from gymnasium.spaces import Box, flatdim
 from rlbench import machine
 from rlbench.algos.algorithm import Algorithm, Context
 from rlbench.algos.ddpg.goals import make_hindsight
-from rlbench.algos.start import network_start
 from rlbench.algos.replay.settings import ReplaySettings
+from rlbench.algos.start import network_start
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError

@@ -1,10 +1,7 @@
 """NEAT (Stanley and Miikkulainen 2002): neat-python breeds, and a kernel runs the genomes."""
 
-import contextlib
 import functools
 import itertools
-import random
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -122,15 +119,9 @@ class NEAT:
             (self.species, "indexer"),
         ]
 
-    @contextlib.contextmanager
-    def _own_random(self) -> Iterator[None]:
-        """neat-python draws from the global generator: seed it for this generation, then undo that."""
-        before = random.getstate()
-        random.seed(seeding.derive(self.context.seed, "neat", self.evaluator.generation))
-        try:
-            yield
-        finally:
-            random.setstate(before)
+    def _own_random(self) -> Any:
+        seed = seeding.derive(self.context.seed, "neat", self.evaluator.generation)
+        return seeding.lend_global_generators(seed)
 
 
 class Reproduction(neat.DefaultReproduction):

@@ -13,8 +13,8 @@ from rlbench.algos.evolution.cmaes import CMAES
 from rlbench.algos.evolution.es import EvolutionStrategy
 from rlbench.algos.evolution.fitness import Evaluator
 from rlbench.algos.evolution.openes import OpenES
-from rlbench.algos.start import network_start
 from rlbench.algos.evolution.strategy import Strategy
+from rlbench.algos.start import network_start
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError

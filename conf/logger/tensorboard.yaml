@@ -1,0 +1,2 @@
+# Writes tensorboard/ in the run folder.
+name: tensorboard

@@ -1,0 +1,71 @@
+"""The same comparison as a W&B Report: our statistics as tables, beside W&B's live curves."""
+
+import re
+from typing import Any
+
+import wandb_workspaces.reports.v2 as reports
+
+from rlbench.analysis.comparison import Comparison
+from rlbench.analysis.figures import colours
+from rlbench.analysis.tables import Table
+
+Place = tuple[str, str]  # a W&B entity and project
+
+
+def publish(
+    comparisons: list[Comparison],
+    tables: list[Table],
+    flags: list[tuple[str, str]],
+    places: dict[Any, Place],
+) -> str:
+    """`places` says where each run folder was uploaded. Returns the report's address."""
+    colour = colours(comparisons)
+    blocks: list[Any] = [reports.MarkdownBlock(_plain(f"{name}: {text}")) for name, text in flags]
+    for comparison in comparisons:
+        runsets, colouring = [], {}
+        for group in comparison.drawn:
+            runs = [run for run in group.scored if run.path in places]
+            if not runs:
+                continue
+            variant, ids = runs[0].variant, [run.record["id"] for run in runs]
+            runsets.append(
+                reports.Runset(
+                    *places[runs[0].path],
+                    name=group.label,
+                    filters=f"ID in {ids!r}",
+                    groupby=["config.variant"],
+                )
+            )
+            key = reports.RunsetGroupKey(reports.Config("variant"), variant)
+            colouring[reports.RunsetGroup(group.label, (key,))] = colour[group.config["algo.name"]]
+        panels = [
+            reports.LinePlot(
+                f"Validation return against {name}",
+                x,
+                ["eval/return_mean"],
+                groupby_rangefunc="stderr",
+            )
+            for name, x in (("steps", "steps"), ("seconds", "time/seconds"))
+        ]
+        grid = reports.PanelGrid(runsets=runsets, panels=panels, custom_run_colors=colouring)
+        blocks += [reports.H1(comparison.label), grid] if runsets else []
+    for table in filter(lambda table: table.rows, tables):
+        blocks += [
+            reports.H1(table.title),
+            reports.P(table.caption),
+            reports.MarkdownBlock(_markdown(table)),
+        ]
+    entity, project = next(iter(places.values()))
+    title = "rlbench: " + ", ".join(comparison.label for comparison in comparisons)
+    return str(
+        reports.Report(project, entity, title[:120], blocks=blocks, width="fluid").save().url
+    )
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$#!])", r"\\\1", text).replace("\n", " ")
+
+
+def _markdown(table: Table) -> str:
+    header, *rows = ([_plain(cell) for cell in row] for row in (table.header, *table.cells()))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

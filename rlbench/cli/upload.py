@@ -1,0 +1,68 @@
+"""Send the runs at or below folders to W&B. Repeating it sends only what is new.
+
+logger.project=..., logger.entity=... and logger.tags=[...] may follow the folders.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from rlbench.config.compose import group_settings
+from rlbench.config.overrides import to_text
+from rlbench.errors import InputError, RunError
+from rlbench.runs import wandb_logger
+from rlbench.runs.folder import RunFolder, find_named_runs
+from rlbench.runs.loggers import WandbSettings
+from rlbench.runs.run import shorten
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", metavar="DIR", nargs="+")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    folders, texts = split_folders(arguments.folders)
+    return 1 if upload(find_named_runs(folders), texts)[1] else 0
+
+
+def split_folders(words: list[str]) -> tuple[list[Path], list[str]]:
+    """The folders, and the logger's settings that follow them."""
+    texts = [word for word in words if word.startswith("logger.") and not os.path.exists(word)]
+    return [Path(word) for word in words if word not in texts], texts
+
+
+def upload(runs: Iterable[RunFolder], texts: list[str]) -> tuple[dict[Path, tuple[str, str]], int]:
+    """The entity and project of each run that W&B now has, and the number of failures."""
+    group_settings("logger", "wandb", texts)
+    wandb_logger.connect("Uploading")
+    places, failures = {}, 0
+    for folder in runs:
+        try:
+            if folder.status(folder.record()) == "running":
+                print(f"Skipped {shorten(folder.path)}: it is still running.")
+                continue
+            with wandb_logger.reporting_errors(str(folder.path)):
+                mirror = wandb_logger.Mirror(_settings(folder, texts), folder)
+                places[folder.path] = (mirror.run.entity, mirror.run.project)
+                mirror.close()
+            print(f"Uploaded {shorten(folder.path)}", flush=True)
+        except (InputError, RunError) as error:
+            failures += 1
+            print(f"error: {error}", file=sys.stderr)
+    return places, failures
+
+
+def _settings(folder: RunFolder, texts: list[str]) -> WandbSettings:
+    """A run goes where it was meant to, unless the command says otherwise."""
+    stored = folder.config().get("logger", {})
+    own = [
+        to_text(f"logger.{key}", stored[key])
+        for key in ("project", "entity", "tags")
+        if key in stored
+    ]
+    settings: WandbSettings = group_settings(
+        "logger", "wandb", [*own, *texts, "logger.mode=online"]
+    )
+    return settings

@@ -1,0 +1,88 @@
+"""Many runs from one command: a multirun, or a named study from `conf/experiment/`."""
+
+import itertools
+import math
+import os
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from rlbench import usercode
+from rlbench.config import files, overrides, schema
+from rlbench.errors import InputError
+from rlbench.runs.settings import LIMITS, flatten
+from rlbench.settings import Count, Schema
+
+
+@dataclass(frozen=True)
+class Experiment(Schema):
+    """A study's file."""
+
+    grid: dict[str, Any] = field(default_factory=dict)  # a list of values for each key
+    variants: dict[str, dict[str, Any]] = field(default_factory=dict)  # settings, by label
+    settings: dict[str, Any] = field(default_factory=dict)  # for every run
+    budgets: dict[str, dict[str, Any]] = field(default_factory=dict)  # by environment
+    jobs: Count | Literal["auto"] = 1  # runs side by side
+
+
+@dataclass(frozen=True)
+class Study:
+    runs: list[list[str]]  # the overrides of each
+    jobs: int | Literal["auto"]
+    hydra: list[str]  # overrides that choose and set a Hydra launcher
+
+
+def plan(texts: list[str], multirun: bool) -> Study | None:
+    """None if the command is for a single run."""
+    keyed = [(overrides.key_of(text), text) for text in texts]
+    names = [text.partition("=")[2] for key, text in keyed if key == "experiment"]
+    if not names and not multirun:
+        return None
+    hydra = [text for key, text in keyed if key.startswith(("hydra/launcher", "hydra.launcher."))]
+    given = [text for key, text in keyed if key != "experiment" and text not in hydra]
+    combinations = overrides.expand(given)
+    if not names:
+        return Study(combinations, 1, hydra)
+    with usercode.inside(os.getcwd()):
+        path = files.require("experiment", names[-1])
+    experiment = schema.validate(Experiment, files.read_yaml(path), f"{path}: ")
+    own = _runs(experiment, {key for key, _ in keyed}, str(path))
+    overrides.check_job_count(len(own) * len(combinations))
+    label = overrides.to_text("study", names[-1])
+    runs = [[label, *run, *more] for run in own for more in combinations]
+    return Study([_with_budget(run, experiment, str(path)) for run in runs], experiment.jobs, hydra)
+
+
+def _runs(experiment: Experiment, replaced: set[str], source: str) -> list[list[str]]:
+    """The file's runs. A key given on the command line replaces the file's values for it."""
+
+    def texts(settings: dict[str, Any]) -> list[str]:
+        limits = {f"budget.{name}" for name in LIMITS}
+        gone = replaced | (limits if limits & replaced else set())
+        return [overrides.to_text(k, v) for k, v in flatten(settings) if k not in gone]
+
+    axes = []
+    for key, values in flatten(experiment.grid):
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{source}: grid.{key}: must be a list of values, such as [0, 1].")
+        if key not in replaced:
+            axes.append([[overrides.to_text(key, value)] for value in values])
+    if variants := experiment.variants:
+        axes.append([texts(v) + texts({"algo.name": label}) for label, v in variants.items()])
+    overrides.check_job_count(math.prod(map(len, axes)))
+    common = texts(experiment.settings)
+    return [common + [t for part in parts for t in part] for parts in itertools.product(*axes)]
+
+
+def _with_budget(run: list[str], experiment: Experiment, source: str) -> list[str]:
+    """Presets' budgets differ, so a fair study gives its own."""
+    values = {override.key: override.value for override in overrides.parse(run)}
+    if any(values.get(f"budget.{name}") for name in LIMITS):
+        return run
+    env = str(values.get("env", "carracing"))
+    budget = experiment.budgets.get(env, {})
+    if not any(budget.get(name) for name in LIMITS):
+        raise InputError(
+            f"{source}: budgets: has no limit for env={env}, and a study gives all algorithms the "
+            f"same. Add `{env}: {{steps: 1000000}}` there, or budget.steps=... to the command."
+        )
+    return [overrides.to_text(f"budget.{key}", value) for key, value in budget.items()] + run

@@ -1,0 +1,134 @@
+"""W&B sweep files: read, completed, and checked against our schemas."""
+
+import hashlib
+import json
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlbench import seeding
+from rlbench.config import files, overrides
+from rlbench.config.compose import compose
+from rlbench.errors import InputError, MismatchError
+from rlbench.runs.folder import strict
+
+with warnings.catch_warnings():  # it uses an outdated pydantic option
+    warnings.simplefilter("ignore")
+    import sweeps
+
+METRIC = "eval/return_mean"
+CHECKED_VALUES = 50  # per parameter
+MAX_GRID = 100_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    config: dict[str, Any]  # as W&B takes it, with dotted parameter names
+    fixed: list[str]  # overrides for every trial
+
+    @property
+    def label(self) -> str:
+        """Names the folder of a local sweep: another file is another sweep."""
+        digest = hashlib.sha256(json.dumps([self.config, self.fixed], sort_keys=True).encode())
+        return f"{self.name}-{digest.hexdigest()[:8]}"
+
+    def suggest(self, history: list[tuple[dict[str, Any], float | None]]) -> dict[str, Any] | None:
+        """The next trial's values, given those before it and their objectives. None at the end."""
+        runs = [
+            sweeps.SweepRun(
+                config={key: {"value": value} for key, value in values.items()},
+                state=sweeps.RunState.failed if score is None else sweeps.RunState.finished,
+                summary_metrics={} if score is None else {METRIC: score},
+            )
+            for values, score in history
+        ]
+        seed = seeding.derive(0, "sweep", len(history))  # so that the search repeats itself
+        with seeding.lend_global_generators(seed), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            run = sweeps.next_run(self.config, runs)
+        return None if run is None else {k: strict(v["value"]) for k, v in run.config.items()}
+
+
+def as_overrides(values: dict[str, Any]) -> list[str]:
+    return [overrides.to_text(key, value) for key, value in values.items()]
+
+
+def read(path: Path, more: list[str]) -> Sweep:
+    """`more` are overrides from the command line."""
+    config = files.read_yaml(path)
+    metric = config.setdefault("metric", {"name": METRIC})
+    if (
+        not isinstance(metric, dict)
+        or metric.get("name") != METRIC
+        or metric.setdefault("goal", "maximize") != "maximize"
+    ):
+        raise InputError(f"{path}: metric: must be `name: {METRIC}` with `goal: maximize`.")
+    if not isinstance(config.get("parameters"), dict) or not config["parameters"]:
+        raise InputError(f"{path}: parameters: name the keys to search, such as algo.sigma.")
+    config["parameters"] = dict(_dotted(config["parameters"], path))
+    command = config.pop("command", [])
+    if not isinstance(command, list):
+        raise InputError(f"{path}: command: must be a list, with one argument per line.")
+    fixed = [word for word in map(str, command) if "=" in word and not word.startswith(("$", "-"))]
+    config.pop("program", None)
+    try:
+        problems = sweeps.config.schema_violations_from_proposed_config(config)
+    except Exception as error:  # it raises many kinds on odd shapes
+        problems = [str(error)]
+    if problems:
+        raise InputError(f"{path}: not a valid W&B sweep: {problems[0].splitlines()[0]:.300}")
+    if clash := config["parameters"].keys() & set(map(overrides.key_of, more)):
+        raise InputError(f"{min(clash)}: {path} already sets it. Change it there.")
+    sweep = Sweep(path.stem, config, fixed + more)
+    _check(sweep, path)
+    return sweep
+
+
+def _dotted(parameters: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, spec in parameters.items():
+        if not isinstance(spec, dict):
+            raise InputError(f"{path}: {prefix}{key}: needs `value`, `values`, or `min` and `max`.")
+        if isinstance(spec.get("parameters"), dict):
+            yield from _dotted(spec["parameters"], path, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", spec
+
+
+def _check(sweep: Sweep, path: Path) -> None:
+    """Compose a first trial, and then each parameter's own values and bounds in turn."""
+    parameters = sweep.config["parameters"]
+    sizes = [_grid_size(spec) for spec in parameters.values()]
+    if sweep.config["method"] == "grid" and np.prod(sizes, dtype=float) > MAX_GRID:
+        raise InputError(f"{path}: the grid has over {MAX_GRID:,} points. Use method: random.")
+    try:
+        first = sweep.suggest([]) or {}
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path}: not a valid W&B sweep: {error}") from None
+    trials, fitting = [first], 0
+    for key, spec in parameters.items():
+        values = spec.get("values", [])[:CHECKED_VALUES]
+        if (
+            "min" in spec
+            and "max" in spec
+            and not spec.get("distribution", "").endswith("log_uniform")
+        ):
+            values = [type(first[key])(spec[side]) for side in ("min", "max")]
+        trials += [first | {key: value} for value in values if value != first[key]]
+    for values in trials:
+        try:
+            compose(sweep.fixed + as_overrides(values))
+            fitting += 1
+        except InputError as error:
+            if not isinstance(error, MismatchError) or (values is trials[-1] and not fitting):
+                raise InputError(f"{path}: {error}") from None
+
+
+def _grid_size(spec: dict[str, Any]) -> float:
+    if "values" in spec:
+        return len(spec["values"])
+    return float((spec.get("max", 0) - spec.get("min", 0)) / spec.get("q", 1) + 1)
