@@ -1,1 +1,1 @@
-"""Measurements behind the docs. Run each from the repository root, as `python -m experiments.NAME`."""
+"""Measurements behind the docs. Run each from the repository root with `python -m`."""

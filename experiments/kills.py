@@ -59,8 +59,8 @@ def main() -> None:
         mid_write = reached = 0
         for kill in range(KILLS):
             mid_write += kill_once(killed, rng, while_writing=kill % 2 == 1)
-            assert (now := saved_iterations(killed)) >= reached, "saved work was lost"
-            reached = now
+            before, reached = reached, saved_iterations(killed)
+            assert reached >= before, "saved work was lost"
         subprocess.run(command(killed.path), check=True, stdout=subprocess.DEVNULL)
         metrics = [
             [{k: v for k, v in row.items() if not k.startswith("time/")} for row in run.metrics()]

@@ -11,14 +11,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from rlbench.jit import inline
 
 WIDTH = 16
 Vector = Any
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # callers leave out the first argument
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)

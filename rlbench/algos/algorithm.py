@@ -18,7 +18,7 @@ class Algorithm(Protocol):
     """A learner, one iteration at a time."""
 
     def step(self) -> dict[str, Any]:
-        """Do one iteration. Returns `steps`, the environment steps it took, and `train/*` metrics."""
+        """Do one iteration. Returns the environment `steps` that it took, and `train/*`."""
 
     def policy(self) -> PolicyData:
         """The policy to validate now."""

@@ -20,7 +20,7 @@ from rlbench.rollout.scoring import training_metrics
 
 
 class Problem:
-    """The first argument of a user's algorithm. Its attributes are public: see docs/extending.md."""
+    """The first argument of a user's algorithm, and so public: see docs/extending.md."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -31,7 +31,7 @@ class Problem:
         self._played: list[Episodes] = []
 
     def generator(self) -> np.random.Generator:
-        """A generator that the run's seed, the iteration and the episodes played in it determine."""
+        """Determined by the run's seed, the iteration, and the calls of `returns` in it."""
         indices = (self._iteration, len(self._played))
         return seeding.generator(self._context.seed, "custom", *indices)
 

@@ -28,7 +28,7 @@ def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam
 
 def descend(optimiser: Any, loss: Tensor, max_norm: float | None = None) -> None:
     optimiser.zero_grad()
-    loss.backward()  # type: ignore[no-untyped-call]
+    loss.backward()
     if max_norm:
         nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], max_norm, foreach=True)
     optimiser.step()

@@ -109,7 +109,7 @@ class Comparison:
             "Some scores are from validation seeds, not the test.": any(
                 c.get("eval.final") != "test" for c in configs
             ),
-            f"Fewer than {ENOUGH_SEEDS} finished seeds, so intervals are too narrow: {_some(few)}.": few,
+            f"Fewer than {ENOUGH_SEEDS} seeds, too few for intervals: {_some(few)}.": few,
             f"Figures and pairs show the best {MAX_DRAWN} groups only.": len(self.groups)
             > MAX_DRAWN,
         }

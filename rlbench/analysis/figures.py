@@ -58,7 +58,7 @@ def make_figures(comparisons: list[Comparison]) -> Iterator[Picture]:
     if not shown:
         return
     curve = (
-        "Validation return: the IQM over seeds with its 95% bootstrap band, and single seeds in thin "
+        "The IQM of validation returns, its 95% bootstrap band, and single seeds in thin "
         "lines. The dotted line is the target."
     )
     for column, (name, label) in enumerate(

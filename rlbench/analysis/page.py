@@ -1,4 +1,4 @@
-"""The report as files: one self-contained page, with its figures as PDF and tables as CSV and LaTeX."""
+"""The report as files: one self-contained page, and its figures and tables by themselves."""
 
 import base64
 from pathlib import Path

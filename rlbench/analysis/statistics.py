@@ -47,7 +47,7 @@ def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> Estimat
 
 
 def common_curve(curves: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, Estimate]:
-    """The IQM of (x, y) curves, from when all have begun. Each holds its last value till its next."""
+    """The IQM of (x, y) curves, from when all have begun. Each holds a value till its next."""
     start, end = max(x[0] for x, _ in curves), max(x[-1] for x, _ in curves)
     grid = np.unique(np.concatenate([x[x >= start] for x, _ in curves]))
     if len(grid) > GRID:

@@ -22,7 +22,8 @@ def publish(
     colour = colours(comparisons)
     blocks: list[Any] = [reports.MarkdownBlock(_plain(f"{name}: {text}")) for name, text in flags]
     for comparison in comparisons:
-        runsets, colouring = [], {}
+        runsets = []
+        colouring: dict[Any, Any] = {}
         for group in comparison.drawn:
             runs = [run for run in group.scored if run.path in places]
             if not runs:
@@ -38,7 +39,7 @@ def publish(
             )
             key = reports.RunsetGroupKey(reports.Config("variant"), variant)
             colouring[reports.RunsetGroup(group.label, (key,))] = colour[group.config["algo.name"]]
-        panels = [
+        panels: list[Any] = [
             reports.LinePlot(
                 f"Validation return against {name}",
                 x,

@@ -1,4 +1,4 @@
-"""Compare the runs below folders, in one HTML page with its figures as PDF and tables as CSV and LaTeX.
+"""Compare the runs below folders in one HTML page, with PDF figures and CSV and LaTeX tables.
 
 With --wandb, logger.project=... and logger.entity=... may follow the folders.
 """

@@ -168,7 +168,7 @@ def _launch(study: Study, indices: list[int], output_dir: Path) -> list[Outcome]
 
 
 def _remote_run(folder: str, runs: list[list[str]], index: int) -> Outcome:
-    """One job of a Hydra launcher. Once a signal has saved the run, the launcher hears of it too."""
+    """One job of a Hydra launcher. A signal saves the run, and then goes on to the launcher."""
     with usercode.inside(folder):
         try:
             return attempt(compose(runs[index]))

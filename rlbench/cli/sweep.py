@@ -97,10 +97,10 @@ def _register(search: sweep.Sweep) -> str:
     command = ["${env}", "${interpreter}", "-m", "rlbench", "logger=wandb", *search.fixed]
     config = search.config | {"program": "rlbench", "command": [*command, "${args_no_hyphens}"]}
     values = {override.key: override.value for override in overrides.parse(search.fixed)}
-    project = (
+    project: Any = (
         values.get("logger.project") or config.get("project") or wandb_logger.default_project()
     )
-    entity = values.get("logger.entity") or config.get("entity")
+    entity: Any = values.get("logger.entity") or config.get("entity")
     with wandb_logger.reporting_errors("The sweep could not be registered"):
         sweep_id = wandb.sweep({"name": search.name} | config, entity=entity, project=project)
     path = "/".join(filter(None, (entity or os.environ.get("WANDB_ENTITY"), project, sweep_id)))
@@ -122,7 +122,7 @@ def _run_agent(sweep_path: str, count: int | None, fixed: list[str]) -> int:
 
 
 def run_agent_trial(texts: list[str]) -> int:
-    """A trial that a W&B agent started. Its file of values keeps types that arguments would lose."""
+    """A trial that a W&B agent started. Its file keeps types that its arguments lose."""
     stored = files.read_yaml(os.environ["WANDB_SWEEP_PARAM_PATH"])
     values = {key: item["value"] for key, item in stored.items() if isinstance(item, dict)}
     fixed = [text for text in texts if overrides.key_of(text) not in values]
@@ -152,7 +152,7 @@ def _print_best(folder: Path) -> bool:
     incidental = (*CIRCUMSTANCES, "seed")
     own = [o for o in given if o.key.split(".")[0] not in incidental and o.key != "eval.final"]
     print(
-        f"\nBest of the {len(scored)} trials in {shorten(folder.absolute())}: {progress.score(score)}"
+        f"\nBest of {len(scored)} trials in {shorten(folder.absolute())}: {progress.score(score)}"
     )
     print(f"  python -m rlbench {shlex.join(override.text for override in own)}")
 

@@ -174,6 +174,8 @@ def _presets(
         path = next(filter(None, (files.find("preset", name) for name in names)), None)
         return files.read_yaml(path) if path else {}
 
+    algo: Any
+    env: Any
     algo, env = (draft[g] if isinstance(draft.get(g), dict) else {} for g in ("algo", "env"))
     algos = [algo.get("name"), choices["algo"], algo.get("family")]
     pairs = [f"{a}_{e}" for a in algos for e in (env.get("name"), choices["env"])]

@@ -92,7 +92,7 @@ def _compose(overrides: tuple[str, ...], search: tuple[Path, ...], _: Any) -> di
 
 
 def compose_with_hydra(overrides: list[str], search: tuple[Path, ...], mode: RunMode) -> Any:
-    """A loader and its config. Unlike `hydra.compose`, this leaves the user's own Hydra app alone."""
+    """A loader and its config. Unlike `hydra.compose`, this leaves a user's Hydra app alone."""
     path = create_config_search_path(str(BUILT_IN))
     for folder in search[:-1]:
         path.append("user", f"file://{folder}")

@@ -71,7 +71,7 @@ class Launcher:
         self.pool, self.folder = pool, folder
         self.on_wait: Callable[[], None] = signals.check
         self.warn: Callable[[str], None] = lambda _: None
-        # Results of this iteration's `map` calls. Checkpoints hold them, so no finished task is lost.
+        # Results of this iteration's `map` calls. Checkpoints hold them, so that none is lost.
         self.finished: dict[str, Any] = {}
         self.tasks_done, self.bytes_sent, self.seconds_waited = 0, 0, 0.0
         self._executor: Executor | None = None
@@ -103,7 +103,7 @@ class Launcher:
     def map(
         self, function: Callable[..., Any], calls: Iterable[tuple[str, tuple[Any, ...]]]
     ) -> list[Any]:
-        """Results in the order of the (label, arguments) pairs. Labels are unique in an iteration."""
+        """Results in the order of the (label, arguments) pairs. No label recurs in an iteration."""
         labels, waiting = [], []
         for label, arguments in calls:
             labels.append(label)

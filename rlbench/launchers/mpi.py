@@ -15,7 +15,7 @@ from rlbench.launchers.launcher import Pool
 
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
 
-_ranks: Executor | None = None  # the other ranks of `mpiexec`, as the root sees them
+_ranks: Any = None  # the other ranks of `mpiexec`, as the root sees them
 _stuck = False  # a rank is in a task that we gave up on, and only an abort can end that
 
 
@@ -50,8 +50,9 @@ def run_on_root(main: Callable[[], int]) -> int:
 
         if world.rank > 0:
             signals.ignore()
-        with MPICommExecutor(world, root=0) as _ranks:
-            return 0 if _ranks is None else _abort_if_stuck(main())
+        with MPICommExecutor(world, root=0) as executor:
+            _ranks = executor
+            return 0 if executor is None else _abort_if_stuck(main())
     return _abort_if_stuck(main())
 
 

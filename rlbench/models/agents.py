@@ -96,7 +96,7 @@ class Agents(nn.Module):
         rng: np.random.Generator | None,
         pick_symbols: Callable[[Tensor], Tensor],
     ) -> Turn:
-        """One step of a team's batch. `pick_symbols` chooses discrete messages from their values."""
+        """One step of a team. `pick_symbols` chooses discrete messages from their values."""
         features = seen["features"]
         identity = torch.eye(self.count, device=features.device).expand(len(features), -1, -1)
         (embedded,) = self._each(

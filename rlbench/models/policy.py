@@ -16,7 +16,9 @@ from rlbench.errors import InputError
 class Policy(Protocol):
     """Acts for many lanes at once, each tied to one member of a population."""
 
-    view: View | None
+    @property
+    def view(self) -> View | None:
+        """The frames that it reduces images to, if it does."""
 
     def start(self, members: np.ndarray) -> None:
         """Begin one episode per entry, with memory cleared."""

@@ -77,7 +77,7 @@ def _conv_encoder(depth: int) -> nn.Sequential:
     layers: list[nn.Module] = [_Planes()]
     for before, after in itertools.pairwise((depth, *ENCODER_CHANNELS)):
         layers += [nn.Conv2d(before, after, 4, stride=2), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, _Flat()).to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return nn.Sequential(*layers, _Flat()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _conv_decoder(latent: int, depth: int) -> nn.Sequential:
@@ -85,7 +85,7 @@ def _conv_decoder(latent: int, depth: int) -> nn.Sequential:
     sizes = itertools.pairwise((*DECODER_CHANNELS, depth))
     for (before, after), kernel in zip(sizes, DECODER_KERNELS, strict=True):
         layers += [nn.ConvTranspose2d(before, after, kernel, stride=2), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers[:-1], _Flat()).to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return nn.Sequential(*layers[:-1], _Flat()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def conv_encoder(

@@ -24,7 +24,7 @@ class Recorder:
         self._steps.append(self.keep(observations, actions, step))
 
     def steps(self, wanted: np.ndarray | None = None) -> dict[str, Any]:
-        """One row per step, episode after episode. `wanted` is a mask of the episodes to include."""
+        """One row per step, episode after episode. `wanted` masks the episodes to include."""
         episodes = np.concatenate(self._episodes)
         order = np.argsort(episodes, kind="stable")
         if wanted is not None:

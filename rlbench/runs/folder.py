@@ -146,7 +146,7 @@ def _line(row: dict[str, Any]) -> bytes:
 
 
 def find_runs(root: Path, skip: tuple[str, ...] = ()) -> Iterator[RunFolder]:
-    """The run folders at or below `root`, but for those in hidden folders or ones named in `skip`."""
+    """The run folders at or below `root`. Hidden folders and those in `skip` are passed over."""
     for folder, children, files in os.walk(root):
         if "run.json" in files or ("config.yaml" in files and "metrics.jsonl" in files):
             children.clear()

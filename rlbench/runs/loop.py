@@ -1,4 +1,4 @@
-"""The one training loop: budgets, validation, checkpoints and the final test, for every algorithm."""
+"""The one training loop, for every algorithm: budgets, validation, checkpoints and the test."""
 
 import shutil
 import time
@@ -90,7 +90,7 @@ class Training:
             self._save()
             raise
         self._save()
-        # From here on nothing is checkpointed, so a larger budget goes on as if we had never stopped.
+        # Nothing later is checkpointed, so a larger budget goes on as if we had never stopped.
         self.launcher.on_wait = signals.check
         self._finish()
 
@@ -124,7 +124,7 @@ class Training:
         tally.row, tally.unvalidated = row, None
         if not self._spent():  # the last row may yet gain a validation
             self.logger.log(row)
-        self.progress.iteration(row, tally.best and tally.best["score"], min(self._used(), 1.0))
+        self.progress.iteration(row, self._best_score(), min(self._used(), 1.0))
 
     def _validate(self, iteration: int) -> dict[str, Any]:
         """Score the present policy, and keep it if it is the best so far."""
@@ -181,8 +181,8 @@ class Training:
         )
 
     def _spent(self) -> bool:
-        target, best = self.settings.budget.target, self.tally.best and self.tally.best["score"]
-        reached = target is not None and isinstance(best, float) and best >= target
+        target, best = self.settings.budget.target, self._best_score()
+        reached = target is not None and best is not None and best >= target
         return self.tally.iterations > 0 and (reached or self._used() >= 1)
 
     def _pause(self, stage: str = "", done: float = 0.0) -> None:
@@ -221,6 +221,9 @@ class Training:
             warnings=tally.warnings,
         )
         self.folder.write_record(self.record)
+
+    def _best_score(self) -> float | None:
+        return self.tally.best["score"] if self.tally.best else None
 
     def _best(self) -> PolicyData:
         assert self.tally.best

@@ -69,7 +69,7 @@ def _curve(rows: list[dict[str, Any]], title: str) -> Any:
 
 
 def _lineage(rows: list[dict[str, Any]], pbt: Any) -> Any:
-    """Scores and tuned values by round. Lines lead to each member from the one that it continues."""
+    """Scores and tuned values by round. A line leads to each member from its parent."""
     figure = new_figure(6.4, 2.2 * (1 + len(pbt.ranges)))
     panels = figure.subplots(1 + len(pbt.ranges), sharex=True, squeeze=False)[:, 0]
     for axes, name in zip(panels, ("score", *pbt.ranges), strict=True):

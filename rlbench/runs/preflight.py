@@ -65,7 +65,7 @@ def seeding_faults(job: Job) -> Iterator[str]:
     env = dataclasses.replace(job.settings.env, reuse=False)
     first, again = _trace(job, env, [1], world=0), _trace(job, env, [1], world=0)
     lost = (
-        "So runs will not repeat or resume exactly, and a generation's candidates will not meet the "
+        "So runs will not repeat or resume exactly, and candidates will not all meet the "
         "same episodes. Call super().reset(seed=seed), and draw only from self.np_random."
     )
     if first != again:

@@ -118,7 +118,7 @@ def _as_folder(label: str) -> str:
 
 
 def to_config(value: Any, skip_defaults: bool = False) -> Any:
-    """Settings as they are written in YAML: a user's class as `_target_` with its keys beside it."""
+    """Settings as YAML has them: a user's class as `_target_`, with its keys beside it."""
     if isinstance(value, dict):
         return {key: to_config(item, skip_defaults) for key, item in value.items()}
     if not dataclasses.is_dataclass(value):

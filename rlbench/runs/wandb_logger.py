@@ -72,7 +72,7 @@ class Mirror:
         self.wandb, self.folder = _load(), folder
         record, config = folder.record(), folder.config()
         algo, env = config["algo"]["name"], config["env"]["name"]
-        # Flat, since a swept `env` would replace a nested one. Reports can group only by dotless keys.
+        # Flat, since a swept `env` would replace a nested one. Reports group by dotless keys.
         flat = dict(flatten(config)) | {"algo": algo, "env": env, "variant": variant_id(record)}
         self.trial = "WANDB_SWEEP_ID" in os.environ  # the agent has then chosen the run and project
         place = {"id": record["id"], "resume": "allow", "entity": settings.entity}
@@ -164,7 +164,8 @@ class WandbLogger:
             yield
         except Exception as error:
             self.mirror = None
+            reason, path = str(error).partition("\n")[0], shlex.quote(str(self.folder.path))
             self.say(
-                f"W&B is out of reach ({str(error).partition(chr(10))[0]:.200}), so this run goes on "
-                f"offline. Send it later with: python -m rlbench upload {shlex.quote(str(self.folder.path))}"
+                f"W&B is out of reach ({reason:.200}), so this run goes on offline.\n"
+                f"Send it later with: python -m rlbench upload {path}"
             )

@@ -1,6 +1,6 @@
 """Demonstrations of Gathering, and the backward curriculum (Salimans and Chen 2018).
 
-A file is a JSON list of steps, each [state, [action 1, action 2], [reward 1, reward 2], next state].
+A file is a JSON list of [state, [action 1, action 2], [reward 1, reward 2], next state].
 """
 
 import dataclasses

@@ -29,7 +29,7 @@ def team_loss(
     weights: Tensor | None,
     rng: np.random.Generator,
 ) -> tuple[Tensor, Tensor]:
-    """The loss, and each sequence's mean absolute TD error. Shapes are (batch, time, agents, ...)."""
+    """The loss, and each sequence's mean absolute TD error. Axes are batch, time and agent."""
     steps = int(batch["valid"].sum(dim=1).max())
     actions, rewards, masks = (
         batch["actions"][:, :steps],

@@ -57,7 +57,8 @@ class Learner:
         def networks(flat: Tensor) -> list[Perceptron]:
             parts = zip(widths, flat.split(sizes), self.gradient.split(sizes), strict=True)
             return [
-                Perceptron(w, network["activation"], *p, settings.batch_size) for w, *p in parts
+                Perceptron(w, network["activation"], own, gradient, settings.batch_size)
+                for w, own, gradient in parts
             ]
 
         self.actor, *self.critics = networks(self.weights)

@@ -62,7 +62,7 @@ class Scales:
         return self.moments.arrays() if self.settings.normalise else {}
 
     def support(self) -> tuple[float, float]:
-        """The warm-up's values, with room for a better policy, but none past zero if no reward is."""
+        """The warm-up's values with room to improve, but not past zero if no reward is."""
         (worst, best), (low, high) = self.ranges
         span = max(high - low, 0.5 * max(abs(low), abs(high)), 1.0)
         low = max(low - 0.25 * span, 0.0 if worst >= 0 else -np.inf)

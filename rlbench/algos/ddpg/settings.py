@@ -68,7 +68,7 @@ class DDPGSettings(ReplaySettings):
             )
         if self.her and not info.has_goals:
             raise MismatchError(
-                "algo.her: needs observations with observation, achieved_goal and desired_goal, and "
+                "algo.her: needs a dict of observation, achieved_goal and desired_goal, and "
                 "a compute_reward method. Use algo.her=false, or a goal task such as env=bitflip."
             )
 

@@ -16,7 +16,7 @@ CART_MAX_X, CART_MAX_ANGLE = 2.4, math.radians(12)
 
 
 class CartPole(NativeEnv):
-    _high = np.float32([2 * CART_MAX_X, np.inf, 2 * CART_MAX_ANGLE, np.inf])
+    _high = np.array([2 * CART_MAX_X, np.inf, 2 * CART_MAX_ANGLE, np.inf], "f4")
     observation_space = Box(-_high, _high)
     action_space = Discrete(2)
     max_steps = 500
@@ -37,7 +37,7 @@ def _cartpole(
     seen, fallen = np.empty((len(lanes), 4), np.float32), np.empty(len(lanes), np.bool_)
     mass, moment = CART_MASS + POLE_MASS, POLE_MASS * POLE_HALF_LENGTH
     for row, lane in enumerate(lanes):
-        x, speed, angle, spin = state[lane, 0], state[lane, 1], state[lane, 2], state[lane, 3]
+        speed, angle, spin = state[lane, 1], state[lane, 2], state[lane, 3]
         sin, cos = sincos(angle)
         push = ((2 * actions[row] - 1) * CART_FORCE + moment * spin**2 * sin) / mass
         inertia = POLE_HALF_LENGTH * (4 / 3 - POLE_MASS * cos**2 / mass)
@@ -54,7 +54,7 @@ PENDULUM_DT, MAX_TORQUE, MAX_SPIN = 0.05, 2.0, 8.0
 
 
 class Pendulum(NativeEnv):
-    observation_space = Box(-np.float32([1, 1, MAX_SPIN]), np.float32([1, 1, MAX_SPIN]))
+    observation_space = Box(-np.array([1, 1, MAX_SPIN], "f4"), np.array([1, 1, MAX_SPIN], "f4"))
     action_space = Box(-MAX_TORQUE, MAX_TORQUE, (1,))
     max_steps = 200
 
@@ -97,7 +97,7 @@ CAR_POWER, CAR_WEIGHT, CAR_MAX_SPEED = 0.0015, 0.0025, 0.07  # per step
 
 class MountainCar(NativeEnv):
     observation_space = Box(
-        np.float32([VALLEY_LEFT, -CAR_MAX_SPEED]), np.float32([VALLEY_RIGHT, CAR_MAX_SPEED])
+        np.array([VALLEY_LEFT, -CAR_MAX_SPEED], "f4"), np.array([VALLEY_RIGHT, CAR_MAX_SPEED], "f4")
     )
     action_space = Box(-1.0, 1.0, (1,))
     max_steps = 999
@@ -119,7 +119,7 @@ def _mountain_car(
     """`state` is (lanes, 2): position and speed."""
     rewards, arrived = np.empty(len(lanes)), np.empty(len(lanes), np.bool_)
     for row, lane in enumerate(lanes):
-        x, throttle = np.float64(state[lane, 0]), np.float64(actions[row, 0])
+        x, throttle = float(state[lane, 0]), np.float64(actions[row, 0])
         speed = state[lane, 1] + CAR_POWER * min(max(throttle, -1.0), 1.0)
         speed = min(max(speed - CAR_WEIGHT * sincos(3 * x)[1], -CAR_MAX_SPEED), CAR_MAX_SPEED)
         x = min(max(x + speed, VALLEY_LEFT), VALLEY_RIGHT)

@@ -27,7 +27,7 @@ SELF, APPLE, OTHER, WALL = (0, 0, 1), (0, 1, 0), (1, 0, 0), (np.float32(128) / n
 
 # For each apple, the one that lies in its place when the world is turned.
 _TURNED = np.array([APPLES.tolist().index((CORNER - apple).tolist()) for apple in APPLES])
-_SPACES = {
+_SPACES: dict[str, Box] = {
     "vector": Box(-8.0, 8.0, (4 + 3 * len(APPLES),)),
     "window": Box(0, 255, (2 * REACH + 1, 2 * REACH + 1, 3), np.uint8),
     "image": Box(0, 255, (HEIGHT, WIDTH, 3), np.uint8),

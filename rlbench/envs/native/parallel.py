@@ -19,7 +19,8 @@ class NativeParallelEnv(ParallelEnv):
             "render_fps": native.fps,
         }
         self.render_mode = "rgb_array"
-        self.possible_agents, self.agents = list(native.team.agents), []
+        self.possible_agents = list(native.team.agents)
+        self.agents: list[str] = []
         self.observation_spaces = copy.deepcopy(native.team.observation_spaces)
         self.action_spaces = copy.deepcopy(native.team.action_spaces)
         self._rng = np.random.default_rng()

@@ -28,7 +28,7 @@ class Switch(NativeTeamEnv):
     def start(self, seeds: np.ndarray) -> Batch:
         occupants = draw_per_lane(seeds, lambda rng: rng.integers(self.count, size=self.days + 1))
         self.in_room = occupants[..., None] == np.arange(self.count)  # (lanes, days + 1, agents)
-        self.all_visited = np.logical_or.accumulate(self.in_room, axis=1).all(axis=2)
+        self.all_visited = np.logical_or.accumulate(self.in_room, axis=1).min(axis=2)
         return self._observe(np.arange(len(seeds)), np.zeros(len(seeds), dtype=bool))
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:

@@ -18,7 +18,7 @@ OFF_FIELD_REWARD = -100.0
 
 class CarRacing(NativeEnv):
     observation_space = Box(0, 255, (96, 96, 3), np.uint8)
-    action_space = Box(np.float32([-1, 0, 0]), np.float32([1, 1, 1]))
+    action_space = Box(np.array([-1, 0, 0], "f4"), np.array([1, 1, 1], "f4"))
     max_steps = 1000
     lanes_per_task = 32
     view = View(96, grey=False)

@@ -12,7 +12,7 @@ from rlbench.jit import inline
 
 @inline
 def add_edge(layers: np.ndarray, layer: int, x0: float, y0: float, x1: float, y1: float) -> None:
-    """Add an edge of an outline that runs anticlockwise. `layers` is (layers, rows + 1, columns)."""
+    """Add an edge of an anticlockwise outline. `layers` is (layers, rows + 1, columns)."""
     rows, columns = layers.shape[1] - 1, layers.shape[2]
     sign = 1.0
     if x0 < x1:

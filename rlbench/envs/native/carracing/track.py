@@ -112,7 +112,7 @@ def _lay_tiles(heading: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     bend = heading - np.roll(heading, 1)
     sharp = np.sign(bend) * (abs(bend) > 0.2 * MAX_TURN)
-    has_kerb = abs(sum(np.roll(sharp, back) for back in range(KERB_RUN))) == KERB_RUN
+    has_kerb = abs(np.sum([np.roll(sharp, back) for back in range(KERB_RUN)], axis=0)) == KERB_RUN
     for tile in range(len(tiles)):  # in place, so a kerb over the start line grows a second time
         if has_kerb[tile]:
             has_kerb[np.arange(tile - KERB_RUN + 1, tile)] = True

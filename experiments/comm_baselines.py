@@ -1,0 +1,81 @@
+"""Scripted scores on the test episodes, to hold the communicating agents against."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from experiments import tables
+from rlbench import seeding
+from rlbench.config.compose import compose
+from rlbench.envs.native.gathering import SCALE
+from rlbench.envs.native.riddles import Switch
+from rlbench.envs.settings import EnvSettings
+from rlbench.rollout.play import play
+
+Script = Callable[[np.ndarray], np.ndarray]  # from a team's features to its actions
+
+
+class Scripted:
+    view = None
+
+    def __init__(self, script: Script) -> None:
+        self.script = script
+
+    def start(self, members: np.ndarray) -> None:
+        pass
+
+    def act(self, observations: Any, lanes: np.ndarray) -> np.ndarray:
+        return self.script(observations["features"])
+
+
+def scripted(env: EnvSettings, script: Script, episodes: int) -> float:
+    return float(play(env, Scripted(script), seeding.test_seeds(episodes)).returns.mean())
+
+
+def nearest_apple(features: np.ndarray) -> np.ndarray:
+    apples = features[..., 4:].reshape(*features.shape[:2], -1, 3)
+    offsets = apples[..., 1:] * SCALE
+    # The first agent prefers a step across and the second one along, or they would block each other.
+    cost = abs(offsets).sum(-1) + 100 * (apples[..., 0] < 1) + np.linspace(0, [0.5, -0.5], 13).T
+    dx, dy = np.take_along_axis(offsets, cost.argmin(-1)[..., None, None], 2)[:, :, 0].T
+    return np.where(abs(dx) + [[0.5], [-0.5]] > abs(dy), 2 + (dx > 0), dy > 0).T
+
+
+def listener(knows_goal: bool) -> Script:
+    """It steers for the goal's landmark, or else for the middle of all three."""
+
+    def script(features: np.ndarray) -> np.ndarray:
+        speed, landmarks = features[:, 1, :2], features[:, 1, 2:8].reshape(-1, 3, 2)
+        goal = landmarks[np.arange(len(features)), features[:, 0, :3].argmax(axis=1)]
+        miss = (goal if knows_goal else landmarks.mean(axis=1)) - 0.3 * speed
+        moves = np.stack(
+            [np.full(len(miss), 0.08), -miss[:, 0], miss[:, 0], -miss[:, 1], miss[:, 1]]
+        )
+        return np.stack([np.zeros(len(miss), int), moves.argmax(axis=0)], axis=1)
+
+    return script
+
+
+def main() -> None:
+    gathering, listening = (
+        compose(["algo=commdqn", f"env={name}"]).settings.env
+        for name in ("gathering", "speaker_listener")
+    )
+    scores = {
+        "gathering, walk to the nearest apple": scripted(gathering, nearest_apple, 100),
+        "speaker_listener, listener that ignores the goal": scripted(
+            listening, listener(False), 100
+        ),
+        "speaker_listener, listener that knows the goal": scripted(listening, listener(True), 100),
+    }
+    for agents in (3, 4):
+        switch = Switch(agents)
+        switch.reset(seeding.test_seeds(1000))
+        scores[f"switch with {agents} agents, oracle"] = float(switch.oracle().mean())
+    for name, score in scores.items():
+        tables.store("comm_baselines", {"baseline": name, "return_mean": score}, "baseline")
+
+
+if __name__ == "__main__":
+    main()

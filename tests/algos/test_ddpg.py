@@ -1,0 +1,250 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rlbench.algos.ddpg.actor import Explorer, Noise
+from rlbench.algos.ddpg.critics import Categorical, Scalar
+from rlbench.algos.ddpg.product import product
+from rlbench.algos.replay.transitions import Transitions
+from rlbench.errors import InputError
+from rlbench.runs import checkpoint
+from rlbench.runs.folder import RunFolder
+from tests.helpers import BRIEF, build, outcome, train
+
+SMALL = [
+    "model.hidden=[32]",
+    "algo.batch_size=32",
+    "algo.warmup_steps=60",
+    "algo.episodes=10",
+    *BRIEF,
+]
+COUNTER = ["env=gym", "env.entry_point=mine:Counter", *SMALL]
+POINT = ["env=gym", "env.id=mine:Point-v0", "algo.gamma=0.5", "algo.learning_rate=0.005", *SMALL]
+
+
+@given(st.integers(1, 11), st.integers(1, 40), st.integers(1, 70), st.booleans(), st.booleans())
+def test_products_match_torch(rows, depth, columns, turn_a, turn_b):
+    a = torch.randn(depth, rows).T if turn_a else torch.randn(rows, depth)
+    b = torch.randn(columns, depth).T if turn_b else torch.randn(depth, columns)
+    out = torch.ones(rows, columns + 1)
+    torch.testing.assert_close(product(a, b, out[:, :-1]), a @ b, atol=1e-4, rtol=0)
+    assert (out[:, -1] == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("returns", "discount", "expected"),
+    [
+        (0.0, 1.0, [0.2, 0.3, 0.5]),  # every atom lands on an atom
+        (0.5, 1.0, [0.1, 0.25, 0.65]),
+        (0.0, 0.5, [0.1, 0.65, 0.25]),
+        (0.25, 0.0, [0, 0.75, 0.25]),  # a termination
+        (9.0, 1.0, [0, 0, 1]),  # off the support
+        (-9.0, 0.5, [1, 0, 0]),
+    ],
+)
+def test_the_projection_by_hand(returns, discount, expected):
+    head, logits = Categorical(-1, 1, 3, "cpu"), torch.tensor([[0.2, 0.3, 0.5]]).log()
+    target = head.target(logits, torch.tensor([returns]), torch.tensor([discount]))
+    assert target[0].tolist() == pytest.approx(expected)
+    assert head.metrics()["edge_mass"] == pytest.approx(1 - expected[1])
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+@pytest.mark.parametrize("critic", ["scalar", "categorical"])
+def test_an_update_equals_autograd_and_torchs_adam(critic, activation):
+    changes = [
+        "algo.twin_critics=true",
+        "algo.actor_every=1",
+        "algo.action_l2=0.3",
+        "algo.atoms=17",
+        "algo.batch_size=9",
+    ]
+    learner = build(
+        "algo=ddpg",
+        "env=pendulum",
+        "model.hidden=[20,5]",
+        f"model.activation={activation}",
+        f"algo.critic={critic}",
+        *changes,
+    ).trainer.learner
+    learner.head = head = (
+        Scalar(None, None) if critic == "scalar" else Categorical(-3, 3, 17, "cpu")
+    )
+    rng = np.random.default_rng(0)
+    learner.weights.add_(torch.from_numpy(rng.normal(0, 0.2, len(learner.weights))))
+    learner.target_weights.add_(torch.from_numpy(rng.normal(0, 0.2, len(learner.weights))))
+
+    def copy(networks):
+        return [[matrix.clone().requires_grad_() for matrix in net.matrices] for net in networks]
+
+    def forward(matrices, *parts):
+        x = torch.cat(parts, dim=1)
+        for matrix in matrices[:-1]:
+            x = getattr(torch, activation)(x @ matrix[:-1] + matrix[-1])
+        return x @ matrices[-1][:-1] + matrices[-1][-1]
+
+    def flat(networks):
+        return torch.cat([matrix.detach().flatten() for net in networks for matrix in net])
+
+    actor, *critics = online = copy([learner.actor, *learner.critics])
+    target_actor, *target_critics = targets = copy([learner.target_actor, *learner.target_critics])
+    optimisers = [torch.optim.Adam(group, 0.002) for group in (critics[0] + critics[1], actor)]
+    for _ in range(3):
+        batch = Transitions(*(rng.random(shape, "f4") for shape in [(9, 3), (9, 1), 9, 9, (9, 3)]))
+        weights = rng.random(9, "f4")
+        learner.update(batch, weights, rng)
+
+        x, a, returns, discounts, later = map(torch.from_numpy, batch)
+        with torch.no_grad():
+            one, two = (
+                forward(c, later, forward(target_actor, later).tanh()) for c in target_critics
+            )
+            target = head.target(
+                torch.where((head.value(one) <= head.value(two))[:, None], one, two),
+                returns,
+                discounts,
+            )
+        outputs = [forward(c, x, a) for c in critics]
+        losses = [
+            (o[:, 0] - target) ** 2 if critic == "scalar" else -(target * o.log_softmax(1)).sum(1)
+            for o in outputs
+        ]
+        optimisers[0].zero_grad()
+        (sum(losses) * torch.from_numpy(weights)).mean().backward()
+        optimisers[0].step()
+        chosen = forward(actor, x).tanh()
+        optimisers[1].zero_grad()
+        (
+            0.3 * chosen.square().mean() - head.value(forward(critics[0], x, chosen)).mean()
+        ).backward()
+        optimisers[1].step()
+        for follower, leader in zip(targets, online, strict=True):
+            for old, new in zip(follower, leader, strict=True):
+                old.data.lerp_(new.data, 0.02)
+    torch.testing.assert_close(learner.weights, flat(online), atol=2e-5, rtol=0)
+    torch.testing.assert_close(learner.target_weights, flat(targets), atol=2e-5, rtol=0)
+
+
+def test_no_transition_crosses_a_reset():
+    learner = build("algo=ddpg", *COUNTER, "env.kwargs.terminates=true")
+    learner.step()
+    stored = learner.trainer.replay.state()["arrays"]
+    assert stored["inputs"][:, 0].tolist() == [0, 1, 2] * 20
+    assert stored["next_inputs"][:, 0].tolist() == [1, 2, 3] * 20
+    assert stored["terminated"].tolist() == [False, False, True] * 20
+
+
+@pytest.mark.parametrize("algo", ["ddpg", "d4pg"])
+def test_with_truncation_only_q_approaches_ten(algo):
+    changes = ["env.kwargs.bonus=1", "env.shaping.reward_min=1", "algo.gamma=0.9", "algo.tau=0.2"]
+    learner = build(f"algo={algo}", *POINT, *changes)
+    assert [learner.step() for _ in range(40)][-1]["train/value_mean"] == pytest.approx(10, abs=0.4)
+
+
+@pytest.mark.parametrize("algo", ["ddpg", "d4pg"])
+@pytest.mark.parametrize("topology", ["actor_learner", "hogwild"])
+def test_it_learns_a_small_task(algo, topology):
+    run = train(
+        f"algo={algo}", *POINT, f"algo.topology={topology}", "algo.n_step=1", "budget.iterations=30"
+    )
+    assert run.result["return_mean"] > -0.15  # doing nothing scores about -1
+    assert ("not reproducible" in str(RunFolder(run.dir).record()["warnings"])) == (
+        topology == "hogwild"
+    )
+
+
+def test_hogwild_shares_one_adam_and_continues(cli):
+    run = train("algo=ddpg", *POINT, "algo.topology=hogwild", "budget.iterations=6", "run_dir=run")
+    cli("resume", "run", "budget.iterations=9")
+    rows = outcome("run")[0]
+    assert [row["iteration"] for row in rows] == list(range(1, 10))
+    assert rows[6]["train/updates"] > run.metrics[-1]["train/updates"] > 0
+    state = checkpoint.load(run.dir / "checkpoint", print)["algorithm"]
+    own = [worker["updates"] for worker in state["workers"]]
+    assert max(own) < state["memory"][-1] <= sum(own)  # the critics' step count
+
+
+def test_hindsight_solves_bit_flipping_and_its_absence_does_not():
+    settings = [
+        "algo=ddpg",
+        "env=bitflip",
+        "env.kwargs.bits=9",
+        "model.hidden=[64]",
+        "algo.batch_size=64",
+        "algo.learning_rate=0.003",
+        "budget.steps=12000",
+    ]
+    assert train(*settings).result["success_rate"] > 0.7
+    assert train(*settings, "algo.her=false").result["success_rate"] < 0.2
+
+
+def test_hindsight_uses_fetchs_own_reward():
+    learner = build("algo=ddpg", "env=fetch_reach")
+    goals = np.zeros((2, 3), "f4")
+    assert learner.trainer.hindsight.reward(
+        goals, np.float32([[0, 0, 0.01], [0, 0, 1]])
+    ).tolist() == [0, -1]
+    assert "train/success_rate" in learner.step()
+
+
+def test_updates_keep_their_ratio_and_actors_their_lag():
+    learner, actors = (
+        build(
+            "algo=ddpg", *POINT, "algo.lag=2", "algo.updates_per_step=0.25", "algo.warmup_steps=0"
+        ),
+        [],
+    )
+    for iteration in range(1, 5):
+        actors.append(learner.policy().arrays["parameters"])
+        assert learner.step()["train/updates"] == iteration * 60 * 0.25
+    in_flight = [order["policy"]["parameters"] for order in learner.state()["in_flight"]]
+    np.testing.assert_array_equal(in_flight, actors[-2:])
+
+
+@pytest.mark.parametrize(("theta", "correlation"), [(1.0, 0.0), (0.1, 0.9)])
+def test_noise_has_its_deviation_and_memory(theta, correlation):
+    explorer = Explorer(
+        build("algo=ddpg", *POINT).policy(), Noise(0.2, theta, 0.0), np.random.default_rng(0)
+    )
+    lanes = np.arange(4000)
+    explorer.start(0 * lanes)
+    first, second = (explorer.act(np.zeros((4000, 1)), lanes)[:, 0] for _ in range(2))
+    assert second.std() == pytest.approx(0.2, abs=0.01)
+    assert np.corrcoef(first, second)[0, 1] == pytest.approx(correlation, abs=0.05)
+
+
+def test_a_saturated_support_is_in_the_summary(cli):
+    output = cli(
+        "algo=d4pg",
+        *COUNTER,
+        "algo.value_min=0",
+        "algo.value_max=1",
+        "budget.iterations=4",
+        "launcher=local",
+    )
+    assert "saturated" in output.partition("Test return")[2]
+
+
+def test_nan_stays_out_of_the_replay():
+    learner = build("algo=ddpg", *POINT, "env.kwargs.fault=nan_observation")
+    assert learner.step()["train/invalid_episodes"] == 10
+    assert len(learner.trainer.replay) == 30
+    assert all(np.isfinite(array).all() for array in learner.trainer.replay.arrays.values())
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("env=cartpole", "continuous actions.*Use algo=cma"),
+        ("env=pendulum algo.her=true", "algo.her=false"),
+        ("env=pendulum algo.replay_size=1e12", "GB.*Lower algo.replay_size"),
+        ("env=pendulum model=rnn", "Choose from: mlp, linear"),
+        ("env=pendulum algo.value_min=1 algo.value_max=0", "must be below"),
+        ("env=pendulum algo.topology=hogwild pbt=truncation", "does not combine"),
+    ],
+)
+def test_refusals(overrides, message):
+    with pytest.raises(InputError, match=message):
+        train("algo=ddpg", *overrides.split())

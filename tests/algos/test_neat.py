@@ -1,0 +1,126 @@
+import random
+
+import neat
+import numpy as np
+import pytest
+
+from rlbench.algos.evolution.neat_settings import SECTIONS
+from rlbench.config.compose import compose
+from rlbench.errors import InputError
+from rlbench.models.genome import (
+    ACTIVATIONS,
+    AGGREGATIONS,
+    GenomeNetwork,
+    compile_genome,
+    join_genomes,
+)
+from rlbench.runs.folder import RunFolder
+from tests.helpers import BRIEF, ROOT, build, outcome, train
+
+CONFIG_FILE = ROOT / "tests" / "fixtures" / "neat.cfg"
+XOR = ["algo=neat", "env=xor", *BRIEF]
+
+
+def test_every_built_in_function_is_covered():
+    assert set(ACTIVATIONS) == set(neat.activations.ActivationFunctionSet().functions)
+    assert set(AGGREGATIONS) == set(neat.aggregations.AggregationFunctionSet().functions)
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+@pytest.mark.parametrize(
+    "activations", [*([name] for name in ACTIVATIONS), list(ACTIVATIONS)], ids=str
+)
+def test_the_kernel_equals_neat_python_on_evolved_genomes(recurrent, activations):
+    genome = {"node_add_prob": 0.6, "conn_add_prob": 0.9, "enabled_mutate_rate": 0.1}
+    genome |= {
+        "response_mutate_rate": 0.5,
+        "response_mutate_power": 0.2,
+        "weight_max_value": 2,
+        "weight_min_value": -2,
+    }
+    for kind, options in (("activation", activations), ("aggregation", AGGREGATIONS)):
+        genome |= {f"{kind}_default": "random", f"{kind}_options": f"[{','.join(options)}]"}
+    changes = [f"algo.genome.{key}={value}" for key, value in genome.items()]
+    search = build(
+        "algo=neat", "env=cartpole", "algo.population=12", f"algo.recurrent={recurrent}", *changes
+    )
+    rng = random.Random(0)
+    for _ in range(12):
+        for member in search.population.values():
+            member.fitness = len(member.connections) + rng.random()
+        search.evaluator.generation += 1
+        with search._own_random():
+            search._breed()
+
+    genomes = list(search.population.values())
+    theirs = [search.network.create(member, search.config) for member in genomes]
+    arrays = join_genomes([compile_genome(*pair) for pair in zip(genomes, theirs, strict=True)])
+    ours, lanes = GenomeNetwork(search.base.spec["network"], arrays), np.arange(len(genomes))
+    assert arrays["sizes"].max() > 2
+    ours.start(lanes)
+    for inputs in np.random.default_rng(0).uniform(-1, 1, (3, len(lanes), 4)).astype("f4"):
+        expected = [net.activate(row.tolist()) for net, row in zip(theirs, inputs, strict=True)]
+        np.testing.assert_allclose(ours(inputs, lanes), expected, rtol=1e-7, atol=1e-9)
+
+
+def test_it_solves_xor_and_draws_the_champion():
+    run = train("algo=neat", "env=xor", "budget.target=3.9")
+    assert run.result["success_rate"] == 1
+    assert run.metrics[-1]["train/champion_nodes"] > 1
+    assert run.metrics[-1]["train/species"] >= 1
+    assert (run.dir / "champion.png").stat().st_size > 5000
+
+
+def test_extinction_starts_a_new_population():
+    stagnation = "algo.stagnation={max_stagnation:1,species_elitism:0}"
+    run = train(*XOR, "algo.population=6", stagnation, "budget.iterations=20")
+    assert len(run.metrics) == 20
+    assert "new population" in RunFolder(run.dir).record()["warnings"][0]
+
+
+def test_more_species_than_the_population_has_room_for():
+    run = train(
+        *XOR,
+        "algo.population=10",
+        "algo.species.compatibility_threshold=0.01",
+        "budget.iterations=8",
+    )
+    assert run.metrics[-1]["train/evaluations"] == 80
+
+
+def test_a_config_file_replaces_the_defaults_and_the_command_line_wins():
+    algo = compose(
+        [*XOR, f"algo.config_file={CONFIG_FILE}", "algo.genome.conn_add_prob=0.9"]
+    ).settings.algo
+    assert (algo.population, algo.recurrent) == (20, True)
+    assert (algo.genome["conn_add_prob"], algo.genome["activation_default"]) == (0.9, "sigmoid")
+    assert algo.genome["single_structural_mutation"] is False
+    assert set(SECTIONS) <= set(vars(algo))
+
+
+def test_a_config_file_from_windows_gives_the_same_run(project):
+    (project / "néat config").write_bytes(
+        b"\xef\xbb\xbf" + CONFIG_FILE.read_bytes().replace(b"\n", b"\r\n")
+    )
+    runs = [
+        train(*XOR, "budget.iterations=3", f"algo.config_file={f}")
+        for f in (CONFIG_FILE, "néat config")
+    ]
+    assert outcome(runs[0].dir) == outcome(runs[1].dir)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("conn_add_prob", "conn_ad_prob", "Did you mean 'conn_add_prob'"),
+        ("pop_size", "popsize", "Did you mean 'pop_size'"),
+        ("[DefaultStagnation]", "[Stagnation]", r"no \[DefaultStagnation\]"),
+        ("= sigmoid", "= sigmod", "Did you mean 'sigmoid'"),
+        ("node_add_prob = 0.3", "node_add_prob = 3", "from 0 to 1"),
+        ("node_add_prob = 0.3", "node_add_prob = 0,3", "node_add_prob"),
+    ],
+)
+def test_faults_in_a_config_file_are_named(old, new, message, project):
+    (project / "neat.cfg").write_text(CONFIG_FILE.read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        compose([*XOR, "algo.config_file=neat.cfg"])

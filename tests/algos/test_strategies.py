@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import rankdata
+
+from rlbench import CMAES, OpenES
+from rlbench.algos.evolution.fitness import _keep_ahead
+from rlbench.algos.evolution.openes import centred_ranks
+from rlbench.errors import InputError
+from tests.helpers import POINT, build, train
+
+STRATEGIES = {
+    "cma": CMAES,
+    "diagonal": lambda mean, **more: CMAES(mean, diagonal=True, **more),
+    "adam": OpenES,
+    "sgd": lambda mean, **more: OpenES(mean, optimiser="sgd", learning_rate=0.02, **more),
+}
+every_strategy = pytest.mark.parametrize("make", STRATEGIES.values(), ids=STRATEGIES)
+
+
+def climb(search, generations):
+    for _ in range(generations):
+        search.tell(-((search.ask() - 2) ** 2).sum(axis=1))
+    return search.mean
+
+
+@every_strategy
+@pytest.mark.parametrize("size", [1, 6])
+def test_it_maximises(make, size):
+    np.testing.assert_allclose(climb(make(np.zeros(size)), 150), 2, atol=0.1)
+
+
+@every_strategy
+def test_a_restored_search_goes_on_exactly(make):
+    search, other = make(np.zeros(5), seed=3), make(np.zeros(5), seed=3)
+    climb(search, 5)
+    other.restore(search.state())
+    np.testing.assert_array_equal(climb(search, 5), climb(other, 5))
+
+
+@every_strategy
+@pytest.mark.parametrize("value", [1.0, np.nan])
+def test_a_flat_landscape_moves_nothing(make, value):
+    search = make(np.zeros(4))
+    before = climb(search, 3)
+    search.tell(np.full(len(search.ask()), value))
+    np.testing.assert_array_equal(search.mean, before)
+
+
+@every_strategy
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_non_finite_fitness_ranks_last(make, bad):
+    search = make(np.zeros(2))
+    search.tell(np.where(search.ask()[:, 0] > 0, bad, -1e9))
+    assert search.mean[0] < 0
+
+
+@every_strategy
+def test_bad_arguments_are_refused(make):
+    with pytest.raises(ValueError, match="sigma"):
+        make([0.0], sigma=-1)
+    search = make([0.0])
+    search.ask()
+    with pytest.raises(ValueError, match="fitness values"):
+        search.tell([1.0])
+
+
+@given(st.lists(st.integers(0, 5), min_size=2, max_size=12))
+def test_centred_ranks_average_ties(values):
+    expected = (rankdata(values) - 1) / (len(values) - 1) - 0.5
+    np.testing.assert_allclose(centred_ranks(np.array(values)), expected)
+
+
+def test_one_openes_step_by_hand():
+    mean = np.array([1.0, -2.0, 3.0])
+    search = OpenES(
+        mean, sigma=0.5, population=6, learning_rate=0.1, optimiser="sgd", weight_penalty=2
+    )
+    population, fitness = search.ask(), np.array([3.0, 1, 4, 1, 5, 2])
+    noise = (population - mean) / 0.5
+    np.testing.assert_allclose(noise[0::2], -noise[1::2], atol=1e-6)
+    ranks = (rankdata(fitness - 2 * (population**2).mean(axis=1)) - 1) / 5 - 0.5
+    search.tell(fitness)
+    np.testing.assert_allclose(search.mean, mean + 0.1 * ranks @ noise / (6 * 0.5), atol=1e-6)
+
+
+def test_sigma_decays_to_its_floor():
+    search, sigmas = OpenES([0.0], sigma=1.0, sigma_decay=0.5, sigma_floor=0.2), []
+    for _ in range(4):
+        sigmas.append(search.sigma)
+        climb(search, 1)
+    assert sigmas == [1, 0.5, 0.25, 0.2]
+
+
+def test_openes_traffic_does_not_grow_with_parameters_times_population():
+    search = build(
+        "algo=openes",
+        "env=cartpole",
+        "model.hidden=[64,64]",
+        "algo.population=512",
+        "env.lanes_per_task=64",
+    )
+    search.step()
+    assert search.evaluator.context.launcher.bytes_sent < 4 * search.strategy.mean.nbytes
+
+
+@pytest.mark.parametrize(
+    "algo",
+    [
+        "algo=cma",
+        "algo=cma algo.diagonal=true algo.averaging=0.5",
+        "algo=openes algo.learning_rate=0.1",
+        "algo=es algo.strategy._target_=mine.Elite algo.strategy.elites=3",
+    ],
+)
+def test_it_learns_a_small_task(algo):
+    run = train(*POINT, *algo.split(), "algo.population=16", "budget.iterations=25")
+    assert run.result["return_mean"] > -0.15  # doing nothing scores about -1
+
+
+def test_heats_and_doubling_set_the_episodes():
+    search = build(*POINT, "algo.population=8", "algo.heats=3", "algo.double_episodes_at=[1]")
+    assert [search.step()["steps"] for _ in range(2)] == [(8 + 4 + 2) * 2 * 3, (8 + 4 + 2) * 4 * 3]
+    fitness = np.array([5.0, 1.0, 4.0, np.nan, 2.0])
+    _keep_ahead(fitness, np.array([1, 4]))
+    assert np.argsort(-fitness).tolist() == [4, 1, 0, 2, 3]
+
+
+def test_the_policy_is_the_average_of_means():
+    search, means = build(*POINT, "algo.averaging=0.75"), []
+    for _ in range(2):
+        search.step()
+        means.append(search.strategy.mean)
+    np.testing.assert_allclose(
+        search.policy().arrays["parameters"][0], 0.75 * means[0] + 0.25 * means[1], rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("fault", ["nan", "nan_observation"])
+def test_nan_is_never_good_never_normalised_and_always_told(fault, cli):
+    output = cli(*POINT, "launcher=local", f"env.kwargs.fault={fault}", "run_dir=run")
+    assert "NaN or infinity" in output
+    search = build(*POINT, f"env.kwargs.fault={fault}", "algo.episodes=1", "algo.population=20")
+    rows = [search.step() for _ in range(6)]
+    assert sum(row.get("train/invalid_episodes", 0) for row in rows) > 0
+    assert not any(row["train/fitness_max"] > 0 for row in rows)
+    assert all(np.isfinite(array).all() for array in search.policy().arrays.values())
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ([], r"algo\.strategy\._target_: name your own"),
+        (["algo.strategy._target_=mine.Elite", "algo.strategy.elite=2"], "Did you mean 'elites'"),
+        (["algo.strategy._target_=mine.Counter"], "has no 'ask'"),
+        (["algo.strategy._target_=yours.Elite"], "no module 'yours'"),
+    ],
+)
+def test_a_users_strategy_is_checked(more, message):
+    with pytest.raises(InputError, match=message):
+        train("algo=es", *POINT, *more)

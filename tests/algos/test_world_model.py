@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+import torch
+from scipy.stats import norm
+
+import rlbench
+from rlbench.algos import learning
+from rlbench.algos.world_model.pipeline import imitate
+from rlbench.errors import InputError
+from rlbench.models import mlp, storage
+from rlbench.models.mdn_rnn import MDNRNN
+from rlbench.models.vae import VAE
+from tests import mine
+from tests.helpers import BRIEF, build, train
+from tests.tiny import CASES
+
+TINY = [*CASES["world_model"], "budget.iterations=1"]
+OWN = ["env=gym", "env.entry_point=mine:Spaces", "env.kwargs={sees:image,does:discrete}", *BRIEF]
+OWN += ["model.frames=50", "model.vision_updates=2", "model.memory_updates=2", "algo.population=4"]
+
+
+def test_the_kernels_compute_what_the_torch_modules_do():
+    search = build(*TINY)
+    search.step()
+    data = search.policy()
+    vision, memory, policy = VAE(data.spec), MDNRNN(data.spec), data.build()
+    learning.load(vision, data.arrays, "vision.")
+    learning.load(memory, data.arrays, "memory.")
+    env, lanes, state = search.context.env.build(policy.view), np.arange(3), None
+    frames = env.reset(lanes)
+    policy.start(np.zeros(3, int))
+    for _ in range(5):
+        actions = policy.act(frames, lanes)
+        with torch.no_grad():
+            z = vision.encode(torch.from_numpy(frames))
+            hidden, state = memory(z[:, None], torch.from_numpy(actions)[:, None], state)
+        np.testing.assert_allclose(policy.z, z, atol=2e-3)
+        np.testing.assert_allclose(policy.memory.h, hidden[:, 0], atol=2e-3)
+        frames = env.step(actions, lanes).observations
+
+
+def test_the_mixture_loss_is_a_likelihood_and_ignores_padding():
+    torch.manual_seed(0)
+    model = MDNRNN({"latent": 2, "mixtures": 3, "action_size": 1, "memory": 16})
+    z, actions, valid = torch.randn(1, 4, 2), torch.randn(1, 4, 1), torch.tensor([[1, 1, 0, 0]])
+    with torch.no_grad():
+        log_weights, means, log_std = (
+            p[0, 0].numpy() for p in model.mixture(z, model(z, actions)[0])
+        )
+        density = (np.exp(log_weights) * norm.pdf(z[0, 1], means, np.exp(log_std))).sum(axis=0)
+        z[0, 3] = 1e3
+        assert model.loss(z, actions, valid).item() == pytest.approx(
+            -np.log(density).mean(), rel=1e-4
+        )
+
+
+def test_imitation_recovers_a_controller():
+    spec = {"type": "mlp", "inputs": 5, "hidden": [4], "outputs": 2, "activation": "tanh"}
+    rng = np.random.default_rng(0)
+    teacher, features = rng.normal(size=34), rng.normal(size=(500, 5)).astype("f4")
+    network = mlp.MLP(spec, teacher[None])
+    network.start(np.zeros(500, int))
+    outputs = network(features, np.arange(500))[:, :2]
+    np.testing.assert_allclose(
+        imitate(spec, np.r_[teacher[:24], np.zeros(10)], features, outputs), teacher, atol=0.05
+    )
+
+
+def test_pretraining_steps_count_and_refits_happen_when_due():
+    run = train(*TINY, "budget.iterations=5")
+    assert ["train/vision_loss" in row for row in run.metrics] == [True, False, False, True, False]
+    assert run.metrics[0]["steps"] >= 100 + 6 * 12
+    assert {"reconstructions.png", "dream.gif", "curve.png"} <= {
+        path.name for path in run.dir.iterdir()
+    }
+
+
+@pytest.mark.parametrize("change", ["model.memory=0", "model.hidden=[3]", "algo=openes"])
+def test_a_trained_model_is_reused(change):
+    first = storage.read(train(*TINY, "run_dir=first").dir)
+    run = train(*TINY, "model.pretrained=first", change, "seed=1")
+    assert run.metrics[0]["steps"] == 6 * 12
+    name = "vision.mean.weight"
+    np.testing.assert_array_equal(storage.read(run.dir).arrays[name], first.arrays[name])
+    with pytest.raises(InputError, match="latent=4"):
+        train(*TINY, "model.pretrained=first", "model.latent=5")
+
+
+@pytest.mark.parametrize("model", ["world_model", "world_model_full"])
+def test_a_users_own_image_environment(model):
+    run = train(*OWN, f"model={model}", "budget.iterations=1")
+    env = mine.Spaces("image", "discrete")
+    assert env.action_space.contains(rlbench.load_policy(run.dir).act(env.reset(seed=0)[0]))
+    assert (run.dir / "dream.gif").exists()
+
+
+def test_the_full_model_has_the_papers_controller():
+    search = build("env=carracing", "model=world_model_full")
+    assert search.model.size(search.context.info) == 867
+
+
+def test_a_short_run_learns_to_drive():
+    shorter = ["model.frames=15000", "model.vision_updates=400", "model.memory_updates=20"]
+    run = train(
+        "env=carracing",
+        *shorter,
+        "algo.population=24",
+        "algo.episodes=2",
+        "algo.averaging=0",
+        "budget.iterations=12",
+        "eval.validation_episodes=8",
+        "eval.episodes=1",
+        "env.max_steps=300",
+    )
+    assert run.result["backend"] == "gymnasium"
+    assert run.result["return_mean"] > 100  # driving straight ahead scores about 40

@@ -1,0 +1,51 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from rlbench import machine
+
+# Before NumPy or wandb loads. No test may reach the real W&B, or find the user's login.
+for name in [name for name in os.environ if name.startswith("WANDB_")]:
+    del os.environ[name]
+os.environ.update(
+    machine.ONE_THREAD,
+    WANDB_ERROR_REPORTING="false",
+    WANDB_BASE_URL="http://127.0.0.1:9",
+    NETRC=os.devnull,
+    PATH=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+)
+pytest.register_assert_rewrite("tests.helpers")
+hypothesis.settings.register_profile(
+    "quick", max_examples=40, deadline=None, derandomize=True, database=None
+)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """Every test runs in an empty project folder that holds a user's module, `mine.py`."""
+    shutil.copy(Path(__file__).with_name("mine.py"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for name in ("CONFIG", "CACHE", "DATA"):
+        monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path / ".wandb"))
+    yield tmp_path
+    sys.modules.pop("mine", None)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process, checks its exit status, and returns its output."""
+    from rlbench.cli.main import main
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["rlbench", *map(str, arguments)])
+        capsys.readouterr()
+        returned, output = main(), "".join(capsys.readouterr())
+        assert returned == status, output
+        return output
+
+    return run

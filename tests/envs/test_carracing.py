@@ -1,0 +1,107 @@
+"""The native CarRacing against Gymnasium's, on the same tracks and actions."""
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rlbench.envs.batch import View
+from rlbench.envs.native.carracing.env import CarRacing
+from rlbench.envs.native.carracing.raster import add_edge
+from rlbench.envs.native.carracing.track import make_track
+from rlbench.models.frames import reduce_frames
+from experiments.carracing_fidelity import LANE, follow_road, side_by_side
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 7, 2**31 - 1])
+def test_tracks_and_kerbs_are_gymnasiums(seed):
+    env = gymnasium.make("CarRacing-v3").unwrapped
+    env.reset(seed=seed)
+    tiles = make_track(seed)
+    ours = np.stack([tiles["heading"], tiles["x"], tiles["y"]], axis=1)
+    np.testing.assert_allclose(ours, np.array(env.track)[:, 1:], atol=1e-8)
+    kerbs = np.array([corners for corners, colour in env.road_poly if colour[0] == 255])
+    np.testing.assert_allclose(tiles["kerb"][tiles["has_kerb"]].mean(1), kerbs.mean(1), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_path_rewards_and_pixels_follow_gymnasium(seed):
+    gaps = side_by_side(seed, steps=150)
+    assert gaps["distance"] < 1.0
+    assert gaps["return"] < 4.0  # one tile
+    assert gaps["pixels"] < 1.5
+
+
+def test_a_lap_ends_the_episode_and_pays_1000_less_the_time():
+    env, total = CarRacing(), 0.0
+    env.offer_view(View(16, grey=True))
+    env.max_steps = 3000
+    env.reset(np.array([3]))
+    while True:
+        car = env.cars[0]
+        action = follow_road(
+            3, car["x"], car["y"], car["heading"], np.hypot(car["vx"], car["vy"]), 35
+        )
+        step = env.step(action[None], LANE)
+        total += step.rewards[0]
+        if step.terminated[0] or step.truncated[0]:
+            break
+    assert step.terminated[0]
+    assert total == pytest.approx(1000 - 0.1 * env.steps)
+
+
+def test_leaving_the_field_costs_100():
+    env = CarRacing()
+    env.reset(np.array([0]))
+    while not (step := env.step(np.float32([[0, 0.3, 0]]), LANE)).terminated[0]:
+        assert not step.truncated[0]
+    assert step.rewards[0] == -100
+
+
+@pytest.mark.parametrize("view", [View(32, grey=True), View(64, grey=False)])
+def test_a_frame_drawn_small_matches_a_resized_one(view):
+    full, small, lanes = CarRacing(), CarRacing(), np.arange(4)
+    small.offer_view(view)
+    full.reset(lanes), small.reset(lanes)
+    actions = np.tile(np.float32([0.1, 0.4, 0]), (4, 1))
+    for _ in range(120):
+        resized = reduce_frames(full.step(actions, lanes).observations, view).astype(int)
+        drawn = small.step(actions, lanes).observations
+        assert abs(drawn - resized).mean() < (
+            1.5 if full.steps > 20 else 5
+        )  # zoomed out, it aliases
+
+
+def test_a_lane_does_not_depend_on_the_others():
+    together, alone = CarRacing(), CarRacing()
+    together.reset(np.array([5, 6, 5])), alone.reset(np.array([6]))
+    actions = np.random.default_rng(0).uniform((-1, 0, 0), (1, 1, 0.1), (80, 3, 3)).astype("f4")
+    for time, action in enumerate(actions):
+        lanes = np.arange(time // 40, 3)
+        many, one = together.step(action[lanes], lanes), alone.step(action[1:2], LANE)
+        np.testing.assert_array_equal(many.observations[-2], one.observations[0])
+        assert many.rewards[-2] == one.rewards[0]
+
+
+def test_a_nan_action_ends_its_lane():
+    env = CarRacing()
+    env.reset(np.array([0]))
+    step = env.step(np.float32([[np.nan, 0, 0]]), LANE)
+    assert step.terminated[0]
+    assert np.isnan(step.rewards[0])
+
+
+@given(st.lists(st.tuples(st.floats(-6, 14), st.floats(-6, 14)), min_size=3, max_size=3))
+def test_coverage_of_any_triangle_matches_sampling(corners):
+    layers, sides = (
+        np.zeros((1, 9, 8), np.float32),
+        list(zip(corners, np.roll(corners, -1, 0), strict=True)),
+    )
+    y, x = (np.mgrid[:400, :400] + 0.5) / 50
+    turns = [(b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]) for a, b in sides]
+    inside = (np.min(turns, axis=0) > 0) | (np.max(turns, axis=0) < 0)
+    for a, b in sides:
+        add_edge(layers, 0, *a, *b)
+    sampled = inside.reshape(8, 50, 8, 50).mean(axis=(1, 3))
+    np.testing.assert_allclose(abs(layers[0].cumsum(axis=0)[:-1]), sampled, atol=0.04)

@@ -1,0 +1,94 @@
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from rlbench.algos.algorithm import Context
+from rlbench.config.compose import compose
+from rlbench.runs.folder import RunFolder
+from rlbench.runs.progress import Progress
+from rlbench.runs.run import execute
+
+ROOT = Path(__file__).parents[1]
+RLBENCH = [sys.executable, "-m", "rlbench"]
+BRIEF = ["eval.episodes=4", "eval.validation_episodes=4", "eval.every=2"]
+POINT = ["env=gym", "env.id=mine:Point-v0", "model=linear", "algo.population=6", *BRIEF]
+POINT += ["algo.episodes=2", "env.lanes_per_task=4", "budget.iterations=4"]
+
+
+def train(*overrides):
+    """In this process, by default on the local launcher."""
+    return execute(compose(["launcher=local", *overrides]), Progress(quiet=True))
+
+
+def build(*overrides):
+    """An algorithm by itself."""
+    job = compose(["launcher=local", *overrides])
+    settings, launcher = job.settings, job.settings.launcher.build(job.launch_folder)
+    context = Context(settings.seed, "cpu", settings.env, job.info, settings.model, launcher)
+    algorithm = settings.pbt.build(settings.algo, context)
+    step = algorithm.step
+
+    def step_and_forget():
+        metrics = step()
+        launcher.finished.clear()
+        return metrics
+
+    algorithm.step = step_and_forget
+    return algorithm
+
+
+def env_of(*overrides):
+    return compose(overrides).settings.env
+
+
+@contextlib.contextmanager
+def started(*arguments, ranks=None, **options):
+    """The command in a session of its own, since a dying MPI job can take its group along."""
+    prefix = ["mpiexec", "-n", str(ranks)] if ranks else []
+    process = subprocess.Popen(
+        [*prefix, *RLBENCH, *map(str, arguments)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+        **options,
+    )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        process.stdout.close()
+
+
+def finish(process, status=0):
+    """The output. The time-out only guards against a hang."""
+    output = process.communicate(timeout=400)[0]
+    assert process.returncode == status or (status is None and process.returncode), output
+    return output
+
+
+def command(*arguments, status=0, **options):
+    with started(*arguments, **options) as process:
+        return finish(process, status)
+
+
+def wait_for(condition, process=None):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        assert process is None or process.poll() is None, process.stdout.read()
+        time.sleep(0.005)
+
+
+def outcome(path):
+    """All of a run that must not depend on how it was carried out."""
+    folder = RunFolder(path)
+    rows = [{k: v for k, v in row.items() if not k.startswith("time/")} for row in folder.metrics()]
+    return rows, folder.record()["result"], folder.policy_file.read_bytes()

@@ -1,0 +1,105 @@
+"""Every algorithm gives the same bits on any launcher, and however it is stopped and continued."""
+
+import itertools
+import os
+import random
+import signal
+
+import numpy as np
+import pytest
+import torch
+
+from rlbench import signals
+from rlbench.errors import Interrupted
+from rlbench.runs.folder import RunFolder
+from tests.helpers import command, outcome, started, train, wait_for
+from tests.tiny import CASES
+
+BUDGET = "budget.iterations=6"
+every_algorithm = pytest.mark.parametrize("name", CASES)
+# Each way of running: the ranks for mpiexec, and the launcher's settings.
+LAUNCHES = {
+    "two workers": (None, ["launcher=multiprocess", "launcher.workers=2"]),
+    "three workers": (None, ["launcher=multiprocess", "launcher.workers=3"]),
+    "one rank": (1, ["launcher=mpi"]),
+    "two ranks": (2, ["launcher=mpi"]),
+    "four ranks": (4, ["launcher=mpi"]),
+}
+
+
+@pytest.fixture(scope="module")
+def references():
+    return {}
+
+
+@pytest.fixture
+def reference(name, references):
+    if name not in references:
+        references[name] = outcome(train(*CASES[name], BUDGET, "run_dir=reference").dir)
+    return references[name]
+
+
+@every_algorithm
+@pytest.mark.parametrize("launch", LAUNCHES)
+def test_launchers_agree(name, launch, reference):
+    ranks, launcher = LAUNCHES[launch]
+    if ranks:
+        command(*CASES[name], BUDGET, *launcher, "run_dir=run", ranks=ranks)
+    else:
+        train(*CASES[name], BUDGET, *launcher, "run_dir=run")
+    assert outcome("run") == reference
+
+
+@every_algorithm
+def test_a_killed_run_continues(name, reference):
+    settings, folder = [*CASES[name], BUDGET, "run_dir=run"], RunFolder("run")
+    with started(*settings, "launcher=local", "checkpoint.every_seconds=0") as process:
+        wait_for(lambda: len(folder.lines()) >= 3, process)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert folder.status(folder.record()) == "died"
+    train(*settings)
+    assert outcome("run") == reference
+
+
+@every_algorithm
+def test_a_run_can_stop_at_any_pause(name, reference, monkeypatch):
+    """Pauses lie inside iterations too: between tasks, updates and stages of pretraining."""
+    gaps, check = itertools.count(4), signals.check
+    left = [next(gaps)]
+
+    def check_or_stop():
+        check()
+        left[0] -= 1
+        if left[0] < 0:
+            left[0] = next(gaps)
+            raise Interrupted(signal.SIGTERM)
+
+    monkeypatch.setattr(signals, "check", check_or_stop)
+    for stops in itertools.count():  # noqa: B007
+        try:
+            train(*CASES[name], BUDGET, "run_dir=run")
+            break
+        except Interrupted:
+            assert RunFolder("run").record()["status"] == "interrupted"
+    assert stops >= 3
+    assert outcome("run") == reference
+
+
+@every_algorithm
+def test_a_larger_budget_goes_on_as_if_it_had_never_stopped(name, reference, cli):
+    train(*CASES[name], "budget.iterations=3", "run_dir=run")  # it ends between validations
+    cli("resume", "run", BUDGET)
+    assert outcome("run") == reference
+
+
+@every_algorithm
+def test_only_the_seed_matters_and_global_generators_are_untouched(name, reference):
+    def states():
+        return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().tolist()  # noqa: NPY002
+
+    random.random(), np.random.random(), torch.rand(1)  # noqa: NPY002
+    before = states()
+    other = outcome(train(*CASES[name], "budget.iterations=3", "seed=1").dir)
+    assert states() == before
+    assert other[0] != reference[0][:3]
+    assert other[2] != reference[2]

@@ -1,0 +1,49 @@
+"""The smallest runs that use every part of each algorithm.
+
+`cases` has one for every option in conf/algo, so a new algorithm is tested without being listed.
+"""
+
+from rlbench.config import files
+from rlbench.config.compose import group_settings
+from rlbench.errors import InputError
+from tests.helpers import BRIEF
+
+EVOLUTION = ["env=cartpole", "algo.population=8", "algo.episodes=3", "env.lanes_per_task=7"]
+DDPG = ["env=bitflip", "env.kwargs.bits=5", "algo.her=true", "algo.per=true", "algo.n_step=3"]
+DDPG += ["algo.actors=3", "algo.episodes=3", "algo.warmup_steps=40", "algo.batch_size=16"]
+DDPG += ["algo.replay_size=150", "model.hidden=[16]"]
+COMM = ["env=switch", "model.hidden=[8]", "algo.episodes=6", "env.lanes_per_task=2"]
+COMM += ["algo.updates=2", "algo.batch_size=8", "algo.target_every=3", "algo.replay_size=40"]
+BY_FAMILY = {
+    "es": [*EVOLUTION, "algo.strategy._target_=mine.Elite"],
+    "neat": [*EVOLUTION, "algo.genome.node_add_prob=0.8"],
+    "ddpg": DDPG,
+    "comm": COMM,
+}
+MORE = {
+    "world_model": [
+        *("algo=cma", "env=carracing", "env.max_steps=12", "algo.population=4", "algo.episodes=1"),
+        *("algo.heats=2", "env.lanes_per_task=2", "model.frames=100", "model.frame_size=16"),
+        *("model.encoder_width=4", "model.latent=4", "model.refit_at=[3]", "eval.final=validation"),
+        *("model.vision_updates=6", "model.memory_updates=4"),
+    ],
+    "pbt": [
+        *("algo=ddpg", *DDPG, "pbt=truncation", "pbt.members=3", "pbt.iterations=1"),
+        *("pbt.episodes=4", "pbt.tune.learning_rate.high=0.01"),
+    ],
+}
+
+
+def family(algo):
+    try:
+        return group_settings("algo", algo).family
+    except InputError:  # it waits for the user's class
+        return algo
+
+
+def cases():
+    own = {a: [f"algo={a}", *BY_FAMILY.get(family(a), EVOLUTION)] for a in files.options("algo")}
+    return {name: [*texts, *BRIEF] for name, texts in (own | MORE).items()}
+
+
+CASES = cases()
