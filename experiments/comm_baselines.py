@@ -8,7 +8,7 @@ import numpy as np
 from experiments import tables
 from rlbench import seeding
 from rlbench.config.compose import compose
-from rlbench.envs.native.gathering import SCALE
+from rlbench.envs.native.gathering import MOVES, SCALE
 from rlbench.envs.native.riddles import Switch
 from rlbench.envs.settings import EnvSettings
 from rlbench.rollout.play import play
@@ -33,13 +33,16 @@ def scripted(env: EnvSettings, script: Script, episodes: int) -> float:
     return float(play(env, Scripted(script), seeding.test_seeds(episodes)).returns.mean())
 
 
-def nearest_apple(features: np.ndarray) -> np.ndarray:
-    apples = features[..., 4:].reshape(*features.shape[:2], -1, 3)
-    offsets = apples[..., 1:] * SCALE
-    # The first agent prefers a step across and the second one along, or they would block each other.
-    cost = abs(offsets).sum(-1) + 100 * (apples[..., 0] < 1) + np.linspace(0, [0.5, -0.5], 13).T
-    dx, dy = np.take_along_axis(offsets, cost.argmin(-1)[..., None, None], 2)[:, :, 0].T
-    return np.where(abs(dx) + [[0.5], [-0.5]] > abs(dy), 2 + (dx > 0), dy > 0).T
+def nearest_apple() -> Script:
+    """Ties are broken at random, or two agents would block each other for good."""
+    rng = np.random.default_rng(0)
+
+    def script(features: np.ndarray) -> np.ndarray:
+        apples = features[..., 4:].reshape(*features.shape[:2], -1, 1, 3)
+        left = abs(apples[..., 1:] * SCALE - MOVES).sum(-1) + 100 * (apples[..., 0] < 1)
+        return (left.min(axis=2) + 0.1 * rng.random((*features.shape[:2], 4))).argmin(-1)
+
+    return script
 
 
 def listener(knows_goal: bool) -> Script:
@@ -63,7 +66,7 @@ def main() -> None:
         for name in ("gathering", "speaker_listener")
     )
     scores = {
-        "gathering, walk to the nearest apple": scripted(gathering, nearest_apple, 100),
+        "gathering, walk to the nearest apple": scripted(gathering, nearest_apple(), 100),
         "speaker_listener, listener that ignores the goal": scripted(
             listening, listener(False), 100
         ),

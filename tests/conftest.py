@@ -49,3 +49,15 @@ def cli(monkeypatch, capsys):
         return output
 
     return run
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A W&B stand-in on loopback, and a login to it, for commands in subprocesses."""
+    from tests.wandb_server import Server
+
+    with Server() as stand_in:
+        monkeypatch.setenv("WANDB_BASE_URL", stand_in.url)
+        monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+        yield stand_in
+        stand_in.shutdown()

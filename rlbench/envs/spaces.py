@@ -113,7 +113,7 @@ def to_json(space: Space[Any]) -> dict[str, Any]:
     if isinstance(space, MultiDiscrete):
         return {"type": "MultiDiscrete", "n": space.nvec.tolist(), "start": space.start.tolist()}
     assert isinstance(space, MultiBinary)
-    return {"type": "MultiBinary", "shape": list(space.shape)}
+    return {"type": "MultiBinary", "n": np.array(space.n).tolist()}
 
 
 def from_json(data: dict[str, Any]) -> Space[Any]:
@@ -133,7 +133,7 @@ def from_json(data: dict[str, Any]) -> Space[Any]:
             return Discrete(data["n"], start=data["start"])
         case "MultiDiscrete":
             return MultiDiscrete(data["n"], start=data["start"])
-    return MultiBinary(data["shape"])
+    return MultiBinary(data["n"])
 
 
 def _bound(array: np.ndarray) -> list[Any]:

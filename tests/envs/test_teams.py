@@ -92,7 +92,7 @@ def test_the_second_agent_sees_the_world_turned(view):
 
 
 def test_walking_to_the_nearest_apple_scores_well():
-    assert 105 < scripted(env_of("algo=commdqn", "env=gathering"), nearest_apple, 50) < 122
+    assert 105 < scripted(env_of("algo=commdqn", "env=gathering"), nearest_apple(), 50) < 122
 
 
 @pytest.mark.parametrize(("agents", "oracle", "blind"), [(3, 0.7407, 0.65), (4, 0.7806, 0.72)])

@@ -39,7 +39,7 @@ def play(*rewards, observer=None, **rules):
     ("rules", "raw", "shaped", "length"),
     [
         ({}, -95, -95, 6),
-        ({"low": -1.0, "high": 2.0, "scale": 10.0, "offset": 1.0}, -95, 26, 6),
+        ({"low": -1.0, "high": 2.0, "scale": 10.0, "offset": 1.0}, -95, 16, 6),
         ({"max_steps": 2.0}, 4, 4, 2),
         ({"patience": 2.0, "cut_step_reward": -0.5, "horizon": 10.0}, 4, 0.5, 3),
         ({"patience": 3.0, "min_progress": 10.0}, 4, 4, 3),

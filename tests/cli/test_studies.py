@@ -1,0 +1,107 @@
+import os
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+import rlbench
+from rlbench.config import files, study
+from rlbench.config.compose import compose
+from rlbench.runs.folder import find_runs
+from tests.helpers import BRIEF, POINT, command, finish, outcome, started, train, wait_for
+
+LOCAL = "launcher=local"
+
+
+def test_bad_jobs_are_all_reported_and_the_good_one_finishes(cli):
+    output = cli(*POINT, "-m", "algo.sigma=-1,0.1,-2", LOCAL, status=2)
+    assert "REFUSED: algo.sigma=-1" in output
+    assert "REFUSED: algo.sigma=-2" in output
+    assert rlbench.load_runs()["algo.sigma"].tolist() == [0.1]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_failure_stops_nothing_and_a_rerun_does_only_what_is_missing(jobs, cli):
+    arguments = ["-m", *POINT, "env.kwargs.fault=raise,null", "--jobs", jobs, LOCAL]
+    Path("break").touch()
+    assert (
+        "the simulator broke"
+        in cli(*arguments, status=1).partition("FAILED: env.kwargs.fault=raise")[2]
+    )
+    [done] = [run for run in find_runs(Path("outputs")) if run.record()["status"] == "finished"]
+    stamp = done.record_file.stat().st_mtime_ns
+    Path("break").unlink()
+    assert "2 finished" in cli(*arguments)
+    assert done.record_file.stat().st_mtime_ns == stamp
+    assert outcome(done.path) == outcome(
+        train(*POINT, "env.kwargs.fault=null", "run_dir=alone").dir
+    )
+
+
+def test_pairs_that_do_not_fit_are_skipped_with_a_reason(cli):
+    output = cli("-m", "algo=neat,ddpg", "env=cartpole", "budget.iterations=1", LOCAL, *BRIEF)
+    assert "algo=ddpg: skipped: algo: ddpg needs continuous actions" in output
+    assert "1 finished, 1 skipped" in output
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_runs_side_by_side_share_the_cores_and_end_with_the_study(name):
+    Path("break").touch()
+    with started("-m", *POINT, "env.kwargs.fault=hang", "seed=0,1", "--jobs", 2) as process:
+        wait_for(
+            lambda: len(list(find_runs(Path("outputs")))) == 2 and list(Path().glob("hanging.*")),
+            process,
+        )
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(getattr(signal, name))
+        finish(process, status=None)
+        wait_for(
+            lambda: all(not c.is_running() or c.status() == psutil.STATUS_ZOMBIE for c in children)
+        )
+    runs = list(find_runs(Path("outputs")))
+    assert {run.status(run.record()) for run in runs} == {
+        "interrupted" if name == "SIGTERM" else "died"
+    }
+    assert sum(run.record()["hardware"]["workers"] for run in runs) <= os.cpu_count()
+
+
+@pytest.mark.parametrize("name", files.options("experiment"))
+def test_shipped_studies_compose_with_one_budget_per_environment(name):
+    runs = [
+        compose(texts).settings
+        for texts in study.plan([f"experiment={name}", "seed=0"], False).runs
+    ]
+    assert len({(run.env.name, run.budget) for run in runs}) == len({run.env.name for run in runs})
+    assert len({run.hash() for run in runs}) == len(runs) > 3
+
+
+def test_a_users_study_with_variants_under_mpiexec(project):
+    (project / "conf/experiment").mkdir(parents=True)
+    (project / "conf/experiment/own.yaml").write_text(
+        "grid: {env: [cartpole], seed: [0, 1, 2]}\n"
+        "variants: {small steps: {algo.sigma: 1e-2}, large: {algo: {sigma: 1}}}\n"
+        "budgets: {cartpole: {iterations: 2}}\n"
+    )
+    command("experiment=own", "seed=5", *BRIEF, ranks=2)
+    table = rlbench.load_runs()
+    assert table[["algo", "algo.sigma", "seed", "iterations", "study"]].values.tolist() == [
+        ["large", 1, 5, 2, "own"],
+        ["small steps", 0.01, 5, 2, "own"],
+    ]
+
+
+def test_a_study_needs_a_budget_for_each_environment(cli):
+    assert "no limit for env=xor" in cli("experiment=quick", "env=xor", status=2)
+
+
+def test_submitit_runs_a_multirun():
+    output = command(
+        "-m", *POINT, "algo.sigma=0.1,0.2,-1", "hydra/launcher=submitit_local", LOCAL, status=2
+    )
+    assert "2 finished, 1 refused" in output
+    assert len(list(Path("outputs/.launcher").rglob("*_log.out"))) == 2
+    assert not Path("multirun").exists()
+    stored = rlbench.load_runs().set_index("algo.sigma").dir[0.1]
+    assert outcome(stored) == outcome(train(*POINT, "algo.sigma=0.1", "run_dir=alone").dir)

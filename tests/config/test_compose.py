@@ -1,0 +1,210 @@
+import dataclasses
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rlbench.config import files, overrides, schema
+from rlbench.config.compose import compose
+from rlbench.errors import InputError
+from rlbench.runs.settings import to_config
+
+
+def settings(text):
+    return compose(text.split()).settings
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "parts"),
+    [
+        ("algo.sigam=1", ["algo.sigam", "'sigma'"]),
+        ("+algo.sigam=1", ["algo.sigam", "'sigma'"]),
+        ("sed=1", ["sed", "'seed'"]),
+        ("env.shaping.patiense=1", ["env.shaping.patiense", "'patience'"]),
+        ("algo=cmaa", ["algo", "'cmaa'", "'cma'"]),
+        ("env=cartpol", ["env", "'cartpole'"]),
+        ("env=Acrobot-v9", ["'Acrobot-v1'"]),
+        ("preset=typo", ["preset", "'typo'"]),
+        ("algo.sigma=-1", ["algo.sigma", "greater than 0"]),
+        ("algo.sigma=nan", ["algo.sigma", "finite"]),
+        ("algo.sigma=true", ["algo.sigma", "number"]),
+        ("algo.population=1e9", ["algo.population", "100000"]),
+        ("algo=openes algo.population=7", ["algo.population", "multiple of 2"]),
+        ("model.hidden=64", ["model.hidden", "[64,64]"]),
+        ("model.hidden=[512,512]", ["GB", "algo.diagonal=true", "openes"]),
+        ("model.hidden=[1,", ["model.hidden", "cannot read"]),
+        ("model=cnn", ["needs images", "model=mlp"]),
+        ("model=torch", ["model._target_"]),
+        ("algo=neat model=mlp", ["cannot train", "genome"]),
+        ("algo=dial", ["several agents"]),
+        ("env=switch", ["single agent"]),
+        ("env=gym", ["env.id", "env.entry_point"]),
+        ("env=gym env.id=absent:Thing-v0", ["no module 'absent'"]),
+        ("env=gym env.entry_point=mine:Pont", ["'Point'"]),
+        ("env=gym env.id=mine:Point-v0 env.kwargs.step=2", ["env.kwargs.step", "'steps'"]),
+        ("env=bitflip env.kwargs.bits=0", ["env.kwargs.bits"]),
+        ("env=lander env.backend=native", ["env.backend"]),
+        ("seed=1,2", ["seed", "-m"]),
+        ("seed.x=1", ["seed.x"]),
+        ("budget=3", ["budget"]),
+        ("budget.iterations=null", ["never end"]),
+        ("pbt=truncation", ["pbt", "sweep"]),
+        ("hydra.run.dir=x", ["output_dir"]),
+        ("evl run", ["'eval'"]),
+        ("-m seed=range(0,100000000)", ["10,000"]),
+    ],
+)
+def test_bad_input_is_refused_briefly_and_leaves_nothing(arguments, parts, cli):
+    first, *rest = arguments.split()
+    output = cli(*([first, *rest] if first == "evl" else ["env=cartpole", first, *rest]), status=2)
+    assert all(part in output for part in parts), output
+    assert len(output.splitlines()) <= 3
+    assert not Path("outputs").exists()
+
+
+def test_an_error_in_the_users_module_keeps_its_traceback(cli):
+    write("broken.py", "import not_installed_anywhere")
+    output = cli("env=gym", "env.entry_point=broken:make", status=1)
+    assert "Traceback" in output
+    assert "broken.py" in output
+
+
+@pytest.mark.parametrize("name", [name for name in files.options("preset") if "_" in name])
+def test_every_preset_loads_by_itself(name):
+    algo, rest = name.split("_", 1)
+    env = max((option for option in files.options("env") if rest.startswith(option)), key=len)
+    model = [f"model={rest.removeprefix(env + '_')}"] if rest != env else []
+    loaded = compose(
+        [f"algo={'commdqn' if algo == 'comm' else algo}", f"env={env}", *model]
+    ).settings
+    budget = files.read_yaml(files.require("preset", name))["budget"]
+    assert set(budget) <= {"steps", "iterations"}
+    assert {key: value for key, value in vars(loaded.budget).items() if value} == budget
+
+
+def test_the_command_line_beats_the_preset_and_a_limit_replaces_the_presets():
+    assert settings("env=pendulum").algo.sigma == 0.5
+    assert (
+        settings("env=pendulum preset=none").algo.sigma
+        == settings("env=pendulum ~preset").algo.sigma
+        == 0.3
+    )
+    changed = settings("env=pendulum algo.sigma=1e-4 budget.steps=1e4 budget.seconds=5")
+    assert changed.algo.sigma == 0.0001
+    assert dataclasses.astuple(changed.budget) == (10_000, None, 5, None)
+    assert settings("env=pendulum budget.target=0").budget.iterations == 400
+
+
+def test_a_preset_picks_the_model_and_its_values_do_not_leak():
+    assert (settings("").model.name, settings("env=swimmer").model.name) == (
+        "world_model",
+        "linear",
+    )
+    assert (
+        settings("env=lander").model.hidden == settings("env=lander model=mlp").model.hidden == [8]
+    )
+    assert settings("env=lander model=rnn").model.hidden == [16]
+
+
+def test_the_hash_covers_what_decides_the_result():
+    base = settings("env=pendulum").hash()
+    for same in (
+        "seed=1",
+        "launcher=local",
+        "logger=wandb",
+        "checkpoint.every_seconds=1",
+        "output_dir=x",
+        "env.backend=native",
+        "algo.sigma=0.50",
+    ):
+        assert settings(f"env=pendulum {same}").hash() == base
+    for other in ("budget.iterations=1", "env.backend=gymnasium", "env.kwargs.g=9", "eval.every=3"):
+        assert settings(f"env=pendulum {other}").hash() != base
+
+
+def test_a_key_added_later_leaves_the_hash_alone_at_its_default():
+    old = settings("env=pendulum")
+    later = dataclasses.make_dataclass(
+        "Later", [("novel", int, 0)], bases=(type(old.algo),), frozen=True
+    )
+    hashes = [
+        dataclasses.replace(old, algo=later(**vars(old.algo), novel=n)).hash() for n in (0, 1)
+    ]
+    assert hashes[0] == old.hash() != hashes[1]
+
+
+def test_the_resolved_config_gives_the_same_settings_again(cli):
+    arguments = "algo=es algo.strategy._target_=mine.Elite algo.strategy.elites=2 env=mine:Point-v0"
+    config = yaml.safe_load(cli(*arguments.split(), "--cfg", "job"))
+    assert config == to_config(schema.to_settings(config))
+    assert (config["algo"]["name"], config["env"]["name"]) == ("Elite", "Point-v0")
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+def test_a_users_conf_adds_environments_algorithms_and_presets(start, cli):
+    write(
+        "conf/env/point.yaml",
+        start + b"name: point\r\nid: mine:Point-v0\r\nkwargs: {bonus: 1e-4}\r\n",
+    )
+    write(
+        "conf/algo/wide.yaml",
+        start + b"defaults: [cma, _self_]\r\nname: wide\r\npopulation: 99\r\n",
+    )
+    write("conf/preset/wide_point.yaml", start + b"# @package _global_\r\nalgo: {sigma: 1e-4}\r\n")
+    write("conf/preset/cma_pendulum.yaml", "algo.sigma: 7")
+    write("conf/config.yaml", "belongs: to another Hydra app")
+    own = settings("algo=wide env=point")
+    assert (own.algo.population, own.algo.sigma, own.env.kwargs) == (99, 1e-4, {"bonus": 1e-4})
+    assert settings("env=pendulum").algo.sigma == 7
+    assert "wide*" in next(line for line in cli("list").splitlines() if line.startswith("point"))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "message"),
+    [
+        ("env/pendulum", "id: x", "name of a built-in"),
+        ("preset/cma_pendulum", "algo: [", "not valid YAML"),
+        ("preset/cma_pendulum", "- a", "key: value"),
+        ("preset/cma_pendulum", "seed: 1\nseed: 2", "duplicate key"),
+        ("preset/cma_pendulum", "#" * 1_000_001, "limit"),
+        ("preset/cma_pendulum", "a: &a [*a]", "limit|not valid"),
+    ],
+    ids=range(6),
+)
+def test_faulty_files_are_refused(path, text, message):
+    write(f"conf/{path}.yaml", text)
+    with pytest.raises(InputError, match=message):
+        settings("env=pendulum")
+
+
+scalars = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | st.text(st.characters(exclude_categories=["Cc", "Cs"]))
+)
+
+
+@given(
+    st.recursive(
+        scalars, lambda v: st.lists(v) | st.dictionaries(st.sampled_from("abc"), v), max_leaves=6
+    )
+)
+def test_any_value_survives_as_an_override(value):
+    assert overrides.parse([overrides.to_text("a.b", value)])[0].value == value
+
+
+@given(st.text("ab=[]{},:'\" ~+.1é$()\\", max_size=12))
+def test_any_text_is_parsed_or_refused(text):
+    try:
+        assert len(overrides.parse([text])) == 1
+    except InputError as error:
+        assert str(error)

@@ -1,0 +1,87 @@
+"""What earlier releases stored must open and continue.
+
+tests/fixtures/format-N holds a finished and an interrupted run of each family. Never change or
+remove one. For a new format, add a folder with `python -m tests.runs.test_formats`.
+"""
+
+import contextlib
+import json
+import pickletools
+import shutil
+import signal
+import tempfile
+from unittest import mock
+
+import pytest
+
+import rlbench
+from rlbench.config import schema
+from rlbench.errors import Interrupted
+from rlbench.runs import checkpoint
+from rlbench.runs.folder import FORMAT, RunFolder, find_runs
+from tests.helpers import ROOT, train
+from tests.tiny import CASES
+
+FIXTURES = ROOT / "tests" / "fixtures"
+FAMILIES = ("cma", "openes", "neat", "world_model", "d4pg", "dial", "pbt")
+STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
+
+
+def test_every_family_is_stored():
+    wanted = {
+        f"format-{FORMAT}/{name}-{state}"
+        for name in FAMILIES
+        for state in ("finished", "interrupted")
+    }
+    assert wanted <= set(STORED)
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_stored_run_opens_and_continues(name, cli):
+    folder = RunFolder(shutil.copytree(FIXTURES / name, "run"))
+    record, rows = folder.record(), folder.metrics()
+    assert schema.to_settings(folder.config()).hash() == record["hash"]
+    assert len(rlbench.load_runs("run")) == 1
+    rlbench.load_policy("run").reset()
+    if record["status"] == "finished" and record["result"]["seeds"] == "test":
+        scored = json.loads(cli("eval", "run", "--json", "launcher=local"))
+        assert scored["return_mean"] == pytest.approx(record["result"]["return_mean"], abs=1)
+    cli("resume", "run", "budget.iterations=5")
+    assert folder.metrics()[: len(rows)] == rows
+    assert (len(folder.metrics()), folder.record()["status"]) == (5, "finished")
+
+
+@pytest.mark.parametrize("name", ["cma", "neat"])
+def test_checkpoints_pickle_no_class_of_ours(name):
+    state = checkpoint.load(train(*CASES[name], "budget.iterations=2").dir / "checkpoint", print)[
+        "algorithm"
+    ]
+    pickled = (state.get("strategy") or state["genomes"])["pickle"]
+    assert not any("rlbench" in str(argument) for _, argument, _ in pickletools.genops(pickled))
+
+
+def store(name, state):
+    append = RunFolder.append_row
+
+    def append_then_stop(folder, row):
+        append(folder, row)
+        if row["iteration"] == 3:
+            signal.raise_signal(signal.SIGTERM)
+
+    budget = f"budget.iterations={2 if state == 'finished' else 4}"
+    with (
+        mock.patch.object(RunFolder, "append_row", append_then_stop),
+        contextlib.suppress(Interrupted),
+    ):
+        train(*CASES[name], budget, f"run_dir={name}-{state}")
+    folder = RunFolder(f"{name}-{state}")
+    folder.write_record(folder.record() | {"launch_folder": "/no/such/project"})
+    skipped = shutil.ignore_patterns("*.png", "*.gif", ".lock")
+    shutil.copytree(folder.path, FIXTURES / f"format-{FORMAT}" / folder.path.name, ignore=skipped)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for family in FAMILIES:
+            store(family, "finished")
+            store(family, "interrupted")

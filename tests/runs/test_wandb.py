@@ -1,0 +1,78 @@
+"""The real wandb client, against a stand-in on loopback."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from rlbench.runs.folder import RunFolder
+from tests.helpers import BRIEF, POINT, command, outcome, train
+
+LOGGED = [*POINT, "launcher=local", "logger=wandb"]
+
+
+def iterations(run):
+    return [row["iteration"] for row in run["history"]]
+
+
+def test_one_wandb_run_per_run_under_mpi_continued_on_resume(server):
+    settings = [
+        "env=cartpole",
+        "budget.iterations=4",
+        *BRIEF,
+        "logger=wandb",
+        "study=trial",
+        "run_dir=run",
+    ]
+    command(*settings, "launcher=mpi", ranks=3)
+    command("resume", "run", "budget.iterations=6", "launcher=local")
+    record = RunFolder("run").record()
+    assert list(server.runs) == [record["id"]]
+    run = server.runs[record["id"]]
+    assert iterations(run) == [1, 2, 3, 4, 5, 6]
+    assert [row["steps"] for row in run["history"]] == [row["steps"] for row in outcome("run")[0]]
+    assert (run["config"]["algo"], run["config"]["algo.sigma"], run["groupName"]) == (
+        "cma",
+        0.3,
+        "trial",
+    )
+    assert (run["summary"]["test/return_mean"], run["exit"]) == (record["result"]["return_mean"], 0)
+    assert any(path.endswith(".mp4") for path in server.uploads)
+    assert f"policy-{record['id']}" in json.dumps(server.artifacts)
+
+
+def test_a_crashing_job_of_a_multirun_is_marked_failed(server):
+    Path("break").touch()
+    command("-m", *LOGGED, "env.kwargs.fault=raise,null", status=1)
+    assert [run["exit"] for run in server.runs.values()] == [1, 0]
+
+
+@pytest.mark.parametrize("login", [False, True])
+def test_without_a_login_or_a_server_training_goes_on_offline(login, monkeypatch):
+    if login:
+        monkeypatch.setenv("WANDB_API_KEY", "0" * 40)  # but nothing listens at the address
+    output = command(*LOGGED, "logger.timeout=1", "run_dir=run")
+    assert "python -m rlbench upload" in output
+    assert outcome("run") == outcome(train(*POINT).dir)
+    assert list(Path("run/wandb").glob("offline-run-*"))
+
+
+def test_upload_is_safe_to_repeat_and_a_report_is_saved(server):
+    for sigma in (0.1, 0.2):
+        train(*POINT, f"algo.sigma={sigma}")
+    command("upload", "outputs", "logger.project=paper")
+    assert "W&B report: " in command("report", "outputs", "--wandb", "logger.project=paper")
+    assert [(iterations(run), run["project"]) for run in server.runs.values()] == [
+        ([1, 2, 3, 4], "paper")
+    ] * 2
+    assert len(server.artifacts) == 2
+    [spec] = map(json.dumps, server.reports)
+    assert all(
+        part in spec
+        for part in (*server.runs, "eval/return_mean", "cma (sigma=0.1)", "variant", "IQM")
+    )
+
+
+def test_upload_without_a_login_is_refused():
+    train(*POINT)
+    assert "wandb login" in command("upload", "outputs", status=2)
