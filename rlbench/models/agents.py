@@ -76,7 +76,9 @@ class Agents(nn.Module):
         kind, actions = spec["message"], spec["actions"]
         speech = self.channel.size if kind in ("learned", "discrete") else 0
         self.sizes = [actions, actions * spec["actor"], speech, int(spec["gate"])]
-        self.choices = (actions + speech * (kind == "discrete")) * bool(spec["memory"])
+        # A discrete message earns its reward later, so its sender must know what it said.
+        recalls = bool(spec["memory"] or (spec["delay"] and kind != "none"))
+        self.choices = (actions + speech * (kind == "discrete")) * recalls
         shape = (self.count + self.choices, self.channel.inbox_size, sum(self.sizes))
         networks = 1 if spec["shared"] else self.count
         self.networks = nn.ModuleList(Agent(spec, *shape) for _ in range(networks))
