@@ -10,5 +10,5 @@ model:
 env:
   # A car that finds no new tile for a second is lost: it is charged the rest of the time at once.
   shaping: {patience: 50, cut_step_reward: -0.1}
-budget: {iterations: 200}
+budget: {iterations: 150}
 eval: {every: 20, validation_episodes: 256, episodes: 20}

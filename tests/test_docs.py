@@ -1,0 +1,61 @@
+"""The manual's examples and the notebooks run, and the manual's links lead somewhere."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+import rlbench
+from experiments import results_page
+from tests.helpers import ROOT, outcome
+
+EXTENDING = (ROOT / "docs/extending.md").read_text()
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture
+def examples():
+    for content, name in re.findall(r"```(?:python|yaml)\n(# (\S+)\n.*?)```", EXTENDING, re.DOTALL):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content)
+
+
+@pytest.mark.parametrize("line", re.findall(r"```sh\nrlbench (.*)\n```", EXTENDING), ids=lambda line: line.split()[0])
+def test_each_extension_learns_cartpole_and_resumes_exactly(line, examples, cli):
+    arguments = [*shlex.split(line), "eval.episodes=5"]
+    cli(*arguments, "run_dir=whole")
+    assert outcome("whole")[1]["return_mean"] > 200
+    cli(*arguments, "run_dir=split", "budget.iterations=3")
+    cli("resume", "split", arguments[-2])
+    assert outcome("split") == outcome("whole")
+
+
+def test_the_strategies_work_alone(examples):
+    output = subprocess.run([sys.executable, "alone.py"], capture_output=True, text=True, check=True)
+    assert output.stdout.split("\n")[:2] == ["[1. 1. 1. 1. 1. 1. 1. 1. 1. 1.]"] * 2
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem)
+def test_notebooks_run(path, project):
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.NotebookClient(notebook, timeout=600, resources={"metadata": {"path": project}}).execute()
+    assert set(rlbench.load_runs().status) == {"finished"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_results_page_is_current():
+    assert (ROOT / "docs/results.md").read_text() == results_page.render()
