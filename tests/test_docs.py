@@ -25,7 +25,9 @@ def examples():
         Path(name).write_text(content)
 
 
-@pytest.mark.parametrize("line", re.findall(r"```sh\nrlbench (.*)\n```", EXTENDING), ids=lambda line: line.split()[0])
+@pytest.mark.parametrize(
+    "line", re.findall(r"```sh\nrlbench (.*)\n```", EXTENDING), ids=lambda line: line.split()[0]
+)
 def test_each_extension_learns_cartpole_and_resumes_exactly(line, examples, cli):
     arguments = [*shlex.split(line), "eval.episodes=5"]
     cli(*arguments, "run_dir=whole")
@@ -36,14 +38,18 @@ def test_each_extension_learns_cartpole_and_resumes_exactly(line, examples, cli)
 
 
 def test_the_strategies_work_alone(examples):
-    output = subprocess.run([sys.executable, "alone.py"], capture_output=True, text=True, check=True)
+    output = subprocess.run(
+        [sys.executable, "alone.py"], capture_output=True, text=True, check=True
+    )
     assert output.stdout.split("\n")[:2] == ["[1. 1. 1. 1. 1. 1. 1. 1. 1. 1.]"] * 2
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem)
 def test_notebooks_run(path, project):
     notebook = nbformat.read(path, as_version=4)
-    nbclient.NotebookClient(notebook, timeout=600, resources={"metadata": {"path": project}}).execute()
+    nbclient.NotebookClient(
+        notebook, timeout=600, resources={"metadata": {"path": project}}
+    ).execute()
     assert set(rlbench.load_runs().status) == {"finished"}
 
 

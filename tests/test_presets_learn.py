@@ -3,10 +3,12 @@
 import pytest
 
 import rlbench
-from experiments.results_page import TARGETS
+from experiments.targets import TARGETS
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", [t for t in TARGETS if t.least is not None], ids=lambda t: t.settings)
+@pytest.mark.parametrize(
+    "target", [t for t in TARGETS if t.least is not None], ids=lambda t: t.settings
+)
 def test_a_preset_reaches_its_target(target):
     assert rlbench.train(*target.settings.split()).result[target.measure] >= target.least

@@ -17,13 +17,27 @@ def test_a_package_imports_only_from_those_below_it(layer):
     for path in (ROOT / "rlbench" / layer).rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text())))
         modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-        assert not {m.split(".")[1] for m in modules if m.startswith("rlbench.")} & set(LAYERS[LAYERS.index(layer) + 1 :]), path
-        assert layer == "config" or not any(m.startswith(("hydra", "omegaconf")) for m in modules), path
+        modules += [
+            alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
+        ]
+        assert not {m.split(".")[1] for m in modules if m.startswith("rlbench.")} & set(
+            LAYERS[LAYERS.index(layer) + 1 :]
+        ), path
+        assert layer == "config" or not any(
+            m.startswith(("hydra", "omegaconf")) for m in modules
+        ), path
 
 
 def test_the_public_names():
-    assert dir(rlbench) == ["Algorithm", "CMAES", "OpenES", "Strategy", "load_policy", "load_runs", "train"]
+    assert dir(rlbench) == [
+        "Algorithm",
+        "CMAES",
+        "OpenES",
+        "Strategy",
+        "load_policy",
+        "load_runs",
+        "train",
+    ]
     assert all(getattr(rlbench, name) for name in dir(rlbench))
 
 
@@ -44,5 +58,7 @@ def test_the_wheel_runs_from_any_folder(project):
         assert "rlbench/analysis/report.html" in archive.namelist()
     code = "from rlbench.config import compose, files; compose.compose(['env=xor']); print(files.BUILT_IN)"
     installed = os.environ | {"PYTHONPATH": str(project / "site")}
-    done = subprocess.run([sys.executable, "-c", code], env=installed, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=installed, capture_output=True, text=True
+    )
     assert done.stdout.strip() == str(project / "site/rlbench/conf"), done.stderr

@@ -48,7 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if arguments.join:
         return _run_agent(arguments.file, arguments.count, [])
-    search = sweep.read(Path(arguments.file), arguments.overrides)
+    logger = [] if arguments.local else ["logger=wandb"]
+    search = sweep.read(Path(arguments.file), [*logger, *arguments.overrides])
     if arguments.local:
         return _run_locally(search, arguments.count)
     return _run_agent(_register(search), arguments.count, search.fixed)
@@ -94,7 +95,7 @@ def _run_locally(search: sweep.Sweep, count: int | None) -> int:
 
 def _register(search: sweep.Sweep) -> str:
     wandb = wandb_logger.connect("`sweep` (or add --local)")
-    command = ["${env}", "${interpreter}", "-m", "rlbench", "logger=wandb", *search.fixed]
+    command = ["${env}", "${interpreter}", "-m", "rlbench", *search.fixed]
     config = search.config | {"program": "rlbench", "command": [*command, "${args_no_hyphens}"]}
     values = {override.key: override.value for override in overrides.parse(search.fixed)}
     project: Any = (

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
@@ -95,7 +96,7 @@ def compose_with_hydra(overrides: list[str], search: tuple[Path, ...], mode: Run
     """A loader and its config. Unlike `hydra.compose`, this leaves a user's Hydra app alone."""
     path = create_config_search_path(str(BUILT_IN))
     for folder in search[:-1]:
-        path.append("user", f"file://{folder}")
+        path.append("user", f"file://{folder}", SearchPathQuery(provider="main"))
     loader = ConfigLoaderImpl(path)
     try:
         return loader, loader.load_configuration("config", overrides, mode, from_shell=False)

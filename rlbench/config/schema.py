@@ -110,6 +110,9 @@ def _gather_kwargs(schema: Any, config: Any, prefix: str) -> Any:
     fields = _fields(schema)
     if not fields or not isinstance(config, dict):
         return config
+    for key, hint in fields.items():  # pydantic would take true for 1
+        if isinstance(config.get(key), bool) and hint in (int, float, int | None, float | None):
+            raise InputError(f"{prefix}{key}: must be a number; got {str(config[key]).lower()}.")
     config = {k: _gather_kwargs(fields.get(k), v, f"{prefix}{k}.") for k, v in config.items()}
     if not {"target", "kwargs"} <= set(fields):
         return config

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import Executor
+from multiprocessing import resource_tracker
 from typing import Any
 
 import loky
@@ -14,9 +15,11 @@ ENVIRONMENT = machine.ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 def start(workers: int) -> Executor:
-    executor: Executor = loky.ProcessPoolExecutor(
-        workers, initializer=worker.serve, initargs=(os.getpid(),), env=ENVIRONMENT
-    )
+    with signals.blocked():  # for the helpers that track semaphores, whose start lifts the block
+        resource_tracker.ensure_running()
+        executor: Executor = loky.ProcessPoolExecutor(
+            workers, initializer=worker.serve, initargs=(os.getpid(),), env=ENVIRONMENT
+        )
     with signals.blocked():
         executor.submit(int)  # loky starts its processes with the first task
     return executor

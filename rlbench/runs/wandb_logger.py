@@ -96,7 +96,7 @@ class Mirror:
             **({} if self.trial else place),
         )
         self.run.define_metric("*", step_metric="steps")
-        self.sent = max(self.run.starting_step - 1, 0)
+        self.sent = max(self.run.step - 1, 0)
         self.complete = self.run.summary.get("final/hash") == record["hash"]
         for row in folder.metrics():
             self.log(row)

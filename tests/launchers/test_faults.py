@@ -147,7 +147,7 @@ def test_spawned_ranks_need_no_active_environment_and_give_the_same_bits():
 
 
 def test_mpiexec_runs_one_multirun_on_its_ranks_even_without_launcher_mpi():
-    output = command("-m", *POINT, "seed=0,1", "algo.population=2", "env.lanes_per_task=9", ranks=4)
+    output = command("-m", *POINT, "seed=0,1", "algo.population=3", "env.lanes_per_task=9", ranks=4)
     assert output.count("3 mpi worker(s)") == 2
     assert "2 finished" in output
     first = sorted(Path("outputs").glob("*/*/*"))[0]

@@ -27,6 +27,8 @@ class CMAES:
     ) -> None:
         import cma
 
+        if population < 3:
+            raise ValueError(f"population must be at least 3, got {population}.")
         options = {
             "popsize": population,
             "CMA_diagonal": diagonal,

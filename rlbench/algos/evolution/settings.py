@@ -90,6 +90,7 @@ class StrategySettings(EvolutionSettings):
 
 @dataclass(frozen=True)
 class CMASettings(StrategySettings):
+    population: Annotated[Population, Ge(3)]
     diagonal: bool
 
     def check_size(self, size: int) -> None:

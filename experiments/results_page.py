@@ -1,0 +1,121 @@
+"""Write docs/results.md from the tables in experiments/results/."""
+
+import math
+import statistics
+from collections.abc import Iterable
+from pathlib import Path
+
+import jinja2
+
+from experiments import tables
+from experiments.targets import SECTIONS, Target
+from rlbench.runs.progress import count, duration
+
+HERE = Path(__file__).parent
+PUBLISHED_EVALUATIONS = {"xor": "4,755", "doublepole": "3,600"}
+
+
+def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
+    names = header.split(", ")
+    lines = [names, ["---"] * len(names), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def number(value: float | str) -> str:
+    value = float(value)
+    return count(value) if abs(value) >= 10_000 else f"{value:,.{1 if abs(value) >= 5 else 3}f}"
+
+
+def score_row(target: Target) -> list[str]:
+    runs = [row for row in tables.read("scores") if row["settings"] == target.settings]
+    bound = "" if target.least is None else f"≥ {target.least:g}"
+    bound = bound if target.most is None else f"≤ {target.most:g}"
+    wanted = bound + (f" in {duration(target.seconds)}" if target.seconds else "")
+    if not runs:
+        return [f"`{target.settings}`", "not measured", "", "", "", wanted, target.note]
+
+    def median(column: str) -> float:
+        return statistics.median(float(run[column]) for run in runs)
+
+    score = median(target.measure)
+    low, high = -math.inf if target.least is None else target.least, target.most or math.inf
+    met = low <= score <= high and median("seconds") <= (target.seconds or math.inf)
+    return [
+        f"`{target.settings}`",
+        f"**{number(score)}**",
+        ", ".join(number(run[target.measure]) for run in runs),
+        count(median("steps")),
+        f"{duration(median('seconds'))} on {runs[0]['workers']}",
+        wanted + ("" if met else ": **missed**"),
+        target.note,
+    ]
+
+
+def neat_rows() -> Iterable[list[str]]:
+    for env, published in PUBLISHED_EVALUATIONS.items():
+        runs = [row for row in tables.read("neat_evaluations") if row["env"] == env]
+        solved = [int(row["evaluations"]) for row in runs if row["solved"] == "True"]
+        if solved:
+            yield [
+                f"`{env}`",
+                f"{len(solved)} of {len(runs)}",
+                f"{statistics.mean(solved):,.0f}",
+                published,
+            ]
+
+
+def scaling_rows() -> Iterable[list[str]]:
+    for row in tables.read("scaling"):
+        serial, tasks = float(row["serial_share"]), int(row["tasks"])
+        amdahl = [1 / (serial + (1 - serial) / (ranks - 1)) for ranks in (64, 1024)]
+        yield [
+            f"`{row['env']}`",
+            f"{float(row['seconds']):.1f} s",
+            f"{serial:.2%}",
+            f"{count(float(row['bytes_sent']))}B",
+            tasks,
+            *(f"{gain:.0f}x" for gain in amdahl),
+        ]
+
+
+def render() -> str:
+    def rows(name: str, *columns: str) -> list[list[str]]:
+        return [
+            [row[columns[0]], *(number(row[c]) for c in columns[1:])] for row in tables.read(name)
+        ]
+
+    header = "Settings, Median, Seeds from 0, Steps, Time on workers, Target, Note"
+    speed = [
+        [
+            row["comparison"],
+            number(row["ours"]),
+            number(row["peer"]),
+            row["unit"],
+            f"**{row['ratio']}x**",
+        ]
+        for row in tables.read("speed")
+    ]
+    template = jinja2.Template((HERE / "results_page.md").read_text(), keep_trailing_newline=True)
+    return template.render(
+        scores={name: markdown(header, map(score_row, part)) for name, part in SECTIONS.items()},
+        neat=markdown("Task, Solved, Mean evaluations, Stanley and Miikkulainen", neat_rows()),
+        baselines=markdown("Baseline, Return", rows("comm_baselines", "baseline", "return_mean")),
+        fidelity=markdown(
+            "Track, Largest distance, Largest gap in return, Mean pixel difference of 255",
+            rows("carracing_fidelity", "seed", "distance", "return", "pixels"),
+        ),
+        speed=markdown("Ours / peer, Ours, Peer, Unit, Ratio", speed),
+        growth=markdown(
+            "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))
+        ),
+        scaling=markdown(
+            "Task, Generation, Serial share, Sent, Tasks, 64 ranks (projected), 1024 ranks (projected)",
+            scaling_rows(),
+        ),
+        costs=markdown("What, Measured, Limit", (row.values() for row in tables.read("costs"))),
+        kills=(tables.read("kills") or [{}])[0],
+    )
+
+
+if __name__ == "__main__":
+    (HERE.parent / "docs" / "results.md").write_text(render())
