@@ -117,7 +117,7 @@ class Server(ThreadingHTTPServer):
         }
         return {
             "viewer": viewer,
-            "project": project,
+            "project": project | {"artifact": None},
             "models": nothing,
             "serverInfo": {"features": []},
         }

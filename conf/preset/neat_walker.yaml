@@ -12,6 +12,7 @@ algo:
     bias_init_stdev: 0.1
     bias_mutate_power: 0.05
 env:
+  lanes_per_task: 16
   shaping:
     reward_min: -20       # at -100 for a fall, standing still wins; at nothing, diving does
     patience: 100
