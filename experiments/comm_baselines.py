@@ -34,13 +34,17 @@ def scripted(env: EnvSettings, script: Script, episodes: int) -> float:
 
 
 def nearest_apple() -> Script:
-    """Ties are broken at random, or two agents would block each other for good."""
+    """Ties are broken at random, and the second agent gives way to the first."""
     rng = np.random.default_rng(0)
 
     def script(features: np.ndarray) -> np.ndarray:
         apples = features[..., 4:].reshape(*features.shape[:2], -1, 1, 3)
         left = abs(apples[..., 1:] * SCALE - MOVES).sum(-1) + 100 * (apples[..., 0] < 1)
-        return (left.min(axis=2) + 0.1 * rng.random((*features.shape[:2], 4))).argmin(-1)
+        costs = left.min(axis=2) + 0.1 * rng.random((*features.shape[:2], 4))
+        first = costs[:, 0].argmin(-1)
+        gap = (features[:, 0, 2:4] - features[:, 0, :2]) * SCALE - MOVES[first]
+        blocked = (gap[:, None] == MOVES).all(-1)  # the second agent's moves are turned
+        return np.stack([first, (costs[:, 1] + 1000 * blocked).argmin(-1)], axis=1)
 
     return script
 

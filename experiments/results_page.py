@@ -109,7 +109,7 @@ def render() -> str:
             "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))
         ),
         scaling=markdown(
-            "Task, Generation, Serial share, Sent, Tasks, 64 ranks (projected), 1024 ranks (projected)",
+            "Task, Generation, Serial share, Sent, Tasks, Projected: 64 ranks, 1024 ranks",
             scaling_rows(),
         ),
         costs=markdown("What, Measured, Limit", (row.values() for row in tables.read("costs"))),

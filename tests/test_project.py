@@ -43,7 +43,8 @@ def test_the_public_names():
 
 def test_a_plain_run_loads_no_heavy_library_that_it_does_not_need():
     code = (
-        "import sys, rlbench; rlbench.train('algo=openes', 'env=cartpole', 'budget.iterations=1', 'launcher=local');"
+        "import sys, rlbench;"
+        "rlbench.train('algo=openes', 'env=cartpole', 'budget.iterations=1', 'launcher=local');"
         "assert not {'torch', 'wandb', 'cma', 'mpi4py', 'pandas', 'neat'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -56,7 +57,7 @@ def test_the_wheel_runs_from_any_folder(project):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall("site")
         assert "rlbench/analysis/report.html" in archive.namelist()
-    code = "from rlbench.config import compose, files; compose.compose(['env=xor']); print(files.BUILT_IN)"
+    code = "from rlbench.config.compose import *; compose(['env=xor']); print(files.BUILT_IN)"
     installed = os.environ | {"PYTHONPATH": str(project / "site")}
     done = subprocess.run(
         [sys.executable, "-c", code], env=installed, capture_output=True, text=True

@@ -1,9 +1,10 @@
 """Every algorithm gives the same bits on any launcher, and however it is stopped and continued."""
 
 import itertools
-import os
 import random
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import torch
 from rlbench import signals
 from rlbench.errors import Interrupted
 from rlbench.runs.folder import RunFolder
-from tests.helpers import command, outcome, started, train, wait_for
+from tests.helpers import command, outcome, train
 from tests.tiny import CASES
 
 BUDGET = "budget.iterations=6"
@@ -25,6 +26,20 @@ LAUNCHES = {
     "two ranks": (2, ["launcher=mpi"]),
     "four ranks": (4, ["launcher=mpi"]),
 }
+# The command line, killed when its metrics are one row ahead of its checkpoint.
+DOOMED = """
+import os, signal
+from rlbench.cli.main import main
+from rlbench.runs.folder import RunFolder
+
+def append_then_die(folder, row, append=RunFolder.append_row):
+    append(folder, row)
+    if row["iteration"] == 4:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+RunFolder.append_row = append_then_die
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +68,15 @@ def test_launchers_agree(name, launch, reference):
 @every_algorithm
 def test_a_killed_run_continues(name, reference):
     settings, folder = [*CASES[name], BUDGET, "run_dir=run"], RunFolder("run")
-    with started(*settings, "launcher=local", "checkpoint.every_seconds=0") as process:
-        wait_for(lambda: len(folder.lines()) >= 3, process)
-        os.killpg(process.pid, signal.SIGKILL)
+    arguments = [
+        sys.executable,
+        "-c",
+        DOOMED,
+        *settings,
+        "launcher=local",
+        "checkpoint.every_seconds=0",
+    ]
+    assert subprocess.run(arguments, check=False).returncode == -signal.SIGKILL
     assert folder.status(folder.record()) == "died"
     train(*settings)
     assert outcome("run") == reference

@@ -15,5 +15,5 @@ vision_updates: 1500      # per fit
 memory_updates: 400       # per fit; 0 leaves the LSTM untrained
 learning_rate: 0.002
 kl_weight: 4.0            # of the KL term against the reconstruction error
-pretrained: null          # a run folder or policy file whose VAE and MDN-RNN to reuse
-init_from: null           # the same, and its controller too
+pretrained: null          # a run folder or policy file whose VAE and MDN-RNN to use as they are
+init_from: null           # one to start from, controller and all

@@ -119,7 +119,8 @@ def _run_agent(sweep_path: str, count: int | None, fixed: list[str]) -> int:
     with wandb_logger.reporting_errors("The agent stopped"):
         wandb_agent.agent(sweep_path, project=project, count=count, forward_signals=True)
     wandb.teardown()
-    return 0 if _print_best(_folder(fixed, sweep_path.rpartition("/")[2])) else 1
+    _print_best(_folder(fixed, sweep_path.rpartition("/")[2]))  # others may have had every trial
+    return 0
 
 
 def run_agent_trial(texts: list[str]) -> int:
@@ -146,7 +147,7 @@ def _print_best(folder: Path) -> bool:
             if record["result"] and record["result"]["return_mean"] is not None:
                 scored.append((record["result"]["return_mean"], run, record))
     if not scored:
-        print("No trial has finished with a score.", file=sys.stderr)
+        print(f"No trial in {folder} has finished with a score.", file=sys.stderr)
         return False
     score, run, record = max(scored, key=lambda trial: trial[0])
     given = overrides.parse(shlex.split(record["command"])[3:])

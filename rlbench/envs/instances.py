@@ -1,9 +1,8 @@
-"""Making single Gymnasium and PettingZoo environments, and lending them to lanes."""
+"""Making single Gymnasium and PettingZoo environments."""
 
 import functools
 import os
 import warnings
-from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -17,35 +16,7 @@ from rlbench.errors import InputError, require, suggest
 if TYPE_CHECKING:
     from rlbench.envs.settings import EnvSettings
 
-ENDLESS = 10_000  # steps after which an episode with no known limit counts as never ending
-
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-_idle: dict[str, list[Any]] = defaultdict(list)
-
-
-class Instances:
-    """A fresh instance for every episode, unless `env.reuse` vouches that `reset` is clean."""
-
-    def __init__(self, settings: "EnvSettings", kwargs: dict[str, Any]) -> None:
-        self.make = functools.partial(make, settings, kwargs)
-        key = repr((os.getcwd(), settings, kwargs))
-        self._idle = _idle[key] if settings.reuse else None
-
-    def borrow(self) -> Any:
-        return self._idle.pop() if self._idle else self.make()
-
-    def give_back(self, env: Any) -> None:
-        if self._idle is None:
-            env.close()
-        else:
-            self._idle.append(env)
-
-
-def never_ends() -> InputError:
-    return InputError(
-        f"env.max_steps: an episode is still going after {ENDLESS:,} steps, and the environment "
-        "declares no limit. Set one, such as env.max_steps=1000."
-    )
 
 
 def make(settings: "EnvSettings", kwargs: dict[str, Any]) -> Any:

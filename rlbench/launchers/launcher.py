@@ -118,6 +118,11 @@ class Launcher:
             self.on_wait()
         return [self.finished[label] for label in labels]
 
+    def keep_busy(self) -> None:
+        """Hand queued background tasks to workers that have come free, without waiting."""
+        if self._queue and not self.pool.inline:
+            self.poll(0)
+
     def warm_up(self) -> None:
         """Start the workers now, so that they load while the caller does."""
         self._executor = self._executor or self.pool.start()
@@ -157,7 +162,7 @@ class Launcher:
             task.running_since = None
             self._running[future] = task
 
-    def poll(self) -> None:
+    def poll(self, seconds: float = POLL_SECONDS) -> None:
         """Wait a moment for running tasks, and deal with those that ended or overran."""
         start = time.monotonic()
         self._dispatch()
@@ -165,7 +170,7 @@ class Launcher:
         at_work = list(self._running.values())[: self.pool.workers]
         for task in at_work:
             task.running_since = task.running_since or start
-        done = wait(self._running, POLL_SECONDS, FIRST_COMPLETED).done
+        done = wait(self._running, seconds, FIRST_COMPLETED).done
         self.seconds_waited += time.monotonic() - start
         broken = [f for f in done if isinstance(f.exception(), BrokenExecutor)]
         for future in [f for f in self._running if f in done and f not in broken]:

@@ -27,7 +27,7 @@ from rlbench.runs.settings import Job
 
 PROBE_STEPS = 200  # of each episode that tests seeding
 BASELINE_EPISODES, BASELINE_SECONDS = 20, 5.0
-TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 20.0  # train for about the first; give up at the second
+TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 60.0  # train for about the first; give up at the second
 
 
 class RandomPolicy:
@@ -129,7 +129,7 @@ def project_cost(job: Job, workers: int) -> Cost | None:
             parallel = launcher.seconds_waited - waited
             spread = max(1, min(workers, machine.cores(), launcher.tasks_done - tasks))
             trials.append((time.monotonic() - start - parallel + parallel / spread, steps))
-            if time.monotonic() - started > TRIAL_LIMIT / 2 and len(trials) > 1:
+            if time.monotonic() - started > TRIAL_LIMIT / 6 and len(trials) > 1:
                 break
     if not trials:
         return None

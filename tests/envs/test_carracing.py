@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from experiments.carracing_fidelity import LANE, follow_road, side_by_side
 from rlbench.envs.batch import View
 from rlbench.envs.native.carracing.env import CarRacing
 from rlbench.envs.native.carracing.raster import add_edge
 from rlbench.envs.native.carracing.track import make_track
 from rlbench.models.frames import reduce_frames
-from experiments.carracing_fidelity import LANE, follow_road, side_by_side
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 7, 2**31 - 1])

@@ -46,7 +46,7 @@ class ActorLearner(Topology):
                 self.scales.observe(Evidence.of(steps, self.settings.gamma))
                 self.trainer.ingest(steps, learn=self.scales.ready)
             self.collected = training_metrics(Episodes.join([played for _, played in results]))
-        self.trainer.catch_up(self.scales, lambda: self.context.pause("", 0.0))
+        self.trainer.catch_up(self.scales, self._between_updates)
         collected, self.collected = self.collected, None
         return collected | self.report(self.trainer.metrics)
 
@@ -70,6 +70,10 @@ class ActorLearner(Topology):
         self.rounds, self.collected = state["rounds"], state["collected"]
         for order in state["in_flight"]:
             self._launch(order)
+
+    def _between_updates(self) -> None:
+        self.context.launcher.keep_busy()
+        self.context.pause("", 0.0)
 
     def _launch(self, order: dict[str, Any]) -> None:
         policy, name = self.base.holding(**order["policy"]), f"round {order['number'] + 1}"

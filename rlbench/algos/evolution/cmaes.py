@@ -19,8 +19,8 @@ class CMAES:
     def __init__(
         self,
         mean: ArrayLike,
-        *,
         sigma: float = 0.5,
+        *,
         population: int = 32,
         diagonal: bool = False,
         seed: int = 0,

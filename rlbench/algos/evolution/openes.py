@@ -24,8 +24,8 @@ class OpenES:
     def __init__(
         self,
         mean: ArrayLike,
-        *,
         sigma: float = 0.1,
+        *,
         population: int = 64,
         learning_rate: float = 0.03,
         optimiser: str = "adam",

@@ -52,7 +52,8 @@ class WorldModelEvolution:
             self._start_search(arrays, saved if self.model.init_from else self._fresh_controller())
 
     def step(self) -> dict[str, Any]:
-        due = sum(self.evaluator.generation >= start for start in (0, *set(self.model.refit_at)))
+        refits = set() if self.model.pretrained else set(self.model.refit_at)
+        due = sum(self.evaluator.generation >= start for start in (0, *refits))
         if self.fits < due:
             self._fit()
         assert self.search
