@@ -1,12 +1,16 @@
 algo:
+  message_size: 8         # with spare symbols, two doors rarely share one
   memory: 0
-  episodes: 128
+  on_policy: false        # a small replay lets a chance code last long enough to catch on
+  replay_size: 1000
+  updates: 8
   optimiser: adam
-  learning_rate: 0.005
+  learning_rate: 0.002
   momentum: 0.9
   target_every: 10
-  message_size: 16        # with spare symbols, two doors rarely share one
   epsilon_start: 0.5
-  epsilon_end: 0.3
-budget: {iterations: 1000}
-eval: {validation_episodes: 200, episodes: 1000}
+  epsilon_end: 0.2
+  epsilon_steps: 5000
+model: {hidden: [64, 64]}
+budget: {iterations: 120}
+eval: {every: 10, validation_episodes: 200, episodes: 1000}
