@@ -1,4 +1,4 @@
-algo: {population: 48, episodes: 1, sigma: 0.05, averaging: 0.8}
+algo: {episodes: 1, double_episodes_at: [200], sigma: 0.1, averaging: 0.8}
 model: {name: linear}
 env:
   lanes_per_task: 8
@@ -7,6 +7,5 @@ env:
     patience: 100
     min_progress: 0.5
     max_steps: 1000
-    reward_offset: -0.05  # a faster gait spends less torque on the whole course
 budget: {steps: 8_000_000}
-eval: {every: 20, validation_episodes: 32}
+eval: {every: 15, validation_episodes: 24}

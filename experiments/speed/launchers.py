@@ -15,7 +15,7 @@ LAUNCHERS = {
     "two": ("launcher.workers=2",),
     "mpi": ("launcher=mpi", "launcher.workers=2"),
 }
-WARM_UP = {"carracing": 10, "walker": 10}  # generations, since the first ones are untypically short
+WARM_UP = {"carracing": 10, "walker": 70}  # generations, since the first ones are untypically short
 TURNS = 5
 
 

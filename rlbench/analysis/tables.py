@@ -65,7 +65,7 @@ def show(value: Any) -> str:
         return f"{value:,}" if isinstance(value, int) else str(value)
     if not math.isfinite(value):
         return "n/a" if math.isnan(value) else "never"
-    return f"{value:,.{0 if abs(value) >= 10_000 else 1 if abs(value) >= 10 else 2}f}"
+    return f"{value:,.{0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2}f}"
 
 
 def _for_spreadsheets(value: Any) -> Any:
@@ -104,7 +104,7 @@ def _scores(comparisons: list[Comparison]) -> Table:
         "The interquartile mean (IQM) of the test return over seeds, its 95% bootstrap interval, "
         "and the median cost of training."
     )
-    return Table("scores", "Final scores", caption, header, rows)
+    return Table("scores", "Scores and costs", caption, header, rows)
 
 
 def _median(group: Any, name: str) -> float:

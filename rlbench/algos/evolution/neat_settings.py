@@ -115,6 +115,8 @@ class NEATSettings(EvolutionSettings):
 
 
 def _check_value(key: str, value: Any) -> None:
+    if value in (None, "", []):
+        raise InputError(f"{key}: is empty. Give it a value.")
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{key}: must be a finite number; got {value}.")
     if isinstance(value, int | float):
