@@ -190,25 +190,36 @@ def sigmoid(x: Vector) -> Vector:
     return tanh(x * 0.5) * 0.5 + 0.5
 
 
+Rows = tuple[int, int, int, int]
+
+
 @inline
 def tile(
     a: Any,
-    rows: tuple[int, int, int, int],
+    rows: tuple[Rows, Rows],
     a_step: int,
     b: Any,
     columns: tuple[int, int],
     b_step: int,
     depth: int,
 ) -> tuple[tuple[Vector, ...], tuple[Vector, ...]]:
-    """Four rows by two vectors of a matrix product: eight sums keep the multipliers busy.
+    """Two blocks of a matrix product, each four rows by one vector: eight sums in flight.
 
-    `rows` and `columns` are where those start in `a` and `b`, and the steps lead to the next term.
+    `rows` and `columns` are where each block starts in `a` and `b`, and the steps lead to the next
+    term. The blocks share either their rows or their columns, which are then loaded once.
     """
-    l0 = l1 = l2 = l3 = r0 = r1 = r2 = r3 = splat(0.0)
+    first = second = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
     for i in range(depth):
-        left, right = load(b, columns[0] + i * b_step), load(b, columns[1] + i * b_step)
-        x0, x1 = load_repeated(a, rows[0] + i * a_step), load_repeated(a, rows[1] + i * a_step)
-        x2, x3 = load_repeated(a, rows[2] + i * a_step), load_repeated(a, rows[3] + i * a_step)
-        l0, l1, l2, l3 = l0 + x0 * left, l1 + x1 * left, l2 + x2 * left, l3 + x3 * left
-        r0, r1, r2, r3 = r0 + x0 * right, r1 + x1 * right, r2 + x2 * right, r3 + x3 * right
-    return (l0, l1, l2, l3), (r0, r1, r2, r3)
+        first = _add_terms(first, a, rows[0], i * a_step, load(b, columns[0] + i * b_step))
+        second = _add_terms(second, a, rows[1], i * a_step, load(b, columns[1] + i * b_step))
+    return first, second
+
+
+@inline
+def _add_terms(sums: Any, a: Any, rows: Rows, offset: int, weights: Vector) -> Any:
+    return (
+        sums[0] + load_repeated(a, rows[0] + offset) * weights,
+        sums[1] + load_repeated(a, rows[1] + offset) * weights,
+        sums[2] + load_repeated(a, rows[2] + offset) * weights,
+        sums[3] + load_repeated(a, rows[3] + offset) * weights,
+    )

@@ -31,21 +31,21 @@ class ActionMap:
             raise InputError(f"env.one_sided_actions: {space} has no such continuous action.")
         if isinstance(space, Box):
             low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
-            self.bounded = np.isfinite(low) & np.isfinite(high)
-            start, end = np.where(self.bounded, low, -1), np.where(self.bounded, high, 1)
+            bounded = np.isfinite(low) & np.isfinite(high)
+            start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
             rest = np.where(np.isin(np.arange(self.size), one_sided), start, start / 2 + end / 2)
             self._ranges = np.stack([rest, end - rest, low, high])
+            self._bounded = True if bounded.all() else bounded
+            self._float = np.float32 if space.dtype == np.float32 else np.float64
 
     def __call__(self, outputs: np.ndarray, squash: bool = True) -> np.ndarray:
         """Actions for rows of outputs. Without `squash`, [-1, 1] spans a Box as it is."""
         space, outputs = self.space, outputs[:, : self.size]
         if isinstance(space, Box):
             if squash:
-                squashed = np.tanh(outputs)
-                outputs = (
-                    squashed if self.bounded.all() else np.where(self.bounded, squashed, outputs)
-                )
-            actions = np.empty(outputs.shape, np.float32 if space.dtype == np.float32 else float)
+                outputs = outputs.copy()  # tanh is several times faster on adjacent numbers
+                np.tanh(outputs, out=outputs, where=self._bounded)
+            actions = np.empty(outputs.shape, self._float)
             _spread(outputs, self._ranges, actions)
             if space.dtype.kind != "f":
                 actions = actions.round()

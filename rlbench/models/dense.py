@@ -3,6 +3,8 @@
 Unlike BLAS, the kernel adds in one fixed order, so a row's result never depends on its batch.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rlbench import simd
@@ -50,34 +52,49 @@ def _activate(x: simd.Vector, activation: int) -> simd.Vector:
 def _dense(
     x: np.ndarray, weights: np.ndarray, members: np.ndarray, activation: int, out: np.ndarray
 ) -> None:
-    """A tile at the end of a member's rows, or of the columns, repeats its last row or vector."""
+    """A block at the end of a member's rows, or of the columns, repeats its last row or vector."""
     inputs, width, stride = weights.shape[1] - 1, weights.shape[2], x.shape[1]
-    r0 = 0
-    while r0 < len(x):
-        r3 = r0
-        while r3 < min(r0 + 3, len(x) - 1) and members[r3 + 1] == members[r0]:
-            r3 += 1
-        rows = (r0, min(r0 + 1, r3), min(r0 + 2, r3), r3)
-        starts = (r0 * stride, rows[1] * stride, rows[2] * stride, r3 * stride)
-        base = members[r0] * (inputs + 1) * width
-        for left in range(0, width, 2 * simd.WIDTH):
-            right = min(left + simd.WIDTH, width - simd.WIDTH)
-            sums = simd.tile(x, starts, 1, weights, (base + left, base + right), width, inputs)
-            bias = base + inputs * width
-            _finish(out, rows, left, sums[0], simd.load(weights, bias + left), activation)
-            if right != left:
-                _finish(out, rows, right, sums[1], simd.load(weights, bias + right), activation)
-        r0 = r3 + 1
+    height = (
+        8 if width == simd.WIDTH else 4
+    )  # with one vector per row, the blocks go one above another
+    first = 0
+    while first < len(x):
+        last = first
+        while last < min(first + height, len(x)) - 1 and members[last + 1] == members[first]:
+            last += 1
+        base = members[first] * (inputs + 1) * width
+        bias, top = base + inputs * width, _starts(first, last, stride)
+        if height == 8:
+            rows, shift = (top, _starts(first + 4, last, stride)), simd.load(weights, bias)
+            upper, lower = simd.tile(x, rows, 1, weights, (base, base), width, inputs)
+            _finish(out, _starts(first, last, width), 0, upper, shift, activation)
+            _finish(out, _starts(first + 4, last, width), 0, lower, shift, activation)
+        else:
+            for left in range(0, width, 2 * simd.WIDTH):
+                right, targets = (
+                    min(left + simd.WIDTH, width - simd.WIDTH),
+                    _starts(first, last, width),
+                )
+                sums = simd.tile(
+                    x, (top, top), 1, weights, (base + left, base + right), width, inputs
+                )
+                _finish(out, targets, left, sums[0], simd.load(weights, bias + left), activation)
+                _finish(out, targets, right, sums[1], simd.load(weights, bias + right), activation)
+        first = last + 1
+
+
+@inline
+def _starts(first: int, last: int, stride: int) -> simd.Rows:
+    """Where four rows begin, none of them beyond `last`."""
+    a, b, c, d = min(first, last), min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return a * stride, b * stride, c * stride, d * stride
 
 
 @inline
 def _finish(
-    out: np.ndarray,
-    rows: tuple[int, int, int, int],
-    column: int,
-    sums: tuple[simd.Vector, ...],
-    bias: simd.Vector,
-    activation: int,
+    out: np.ndarray, rows: simd.Rows, column: int, sums: Any, bias: simd.Vector, activation: int
 ) -> None:
-    for i in range(4):
-        simd.store(out, rows[i] * out.shape[1] + column, _activate(sums[i] + bias, activation))
+    simd.store(out, rows[0] + column, _activate(sums[0] + bias, activation))
+    simd.store(out, rows[1] + column, _activate(sums[1] + bias, activation))
+    simd.store(out, rows[2] + column, _activate(sums[2] + bias, activation))
+    simd.store(out, rows[3] + column, _activate(sums[3] + bias, activation))

@@ -59,15 +59,20 @@ class Normaliser:
 def normalise(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     outputs, limit = np.empty_like(inputs), np.float32(CLIP)
     for i in range(len(mean)):
+        centre, factor = mean[i], scale[i]
         for row in range(len(inputs)):
-            outputs[row, i] = min(max((inputs[row, i] - mean[i]) * scale[i], -limit), limit)
+            outputs[row, i] = (inputs[row, i] - centre) * factor
+    flat = outputs.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = min(max(flat[i], -limit), limit)
     return outputs
 
 
 @kernel
 def _add_up(inputs: np.ndarray, lanes: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
     for i in range(len(mean)):
-        for row, lane in enumerate(lanes):
-            shift = np.float64(inputs[row, i]) - mean[i]
+        centre = mean[i]
+        for row in range(len(lanes)):
+            lane, shift = np.uint64(lanes[row]), np.float64(inputs[row, i]) - centre
             sums[lane, 0, i] += shift
             sums[lane, 1, i] += shift * shift

@@ -146,7 +146,8 @@ def _tally(
     """Book a step, and mark the rows that go on. Returns whether any lane has ended."""
     scale, offset, low, high, max_steps, patience, min_progress, cut_step_reward, horizon = rules
     any_ended = False
-    for row, lane in enumerate(lanes):
+    for row in range(len(lanes)):
+        lane = np.uint64(lanes[row])  # unsigned, so that indexing needs no test for negatives
         length, total = ledger[lane, LENGTH] + 1, ledger[lane, RETURN] + rewards[row]
         shaped = ledger[lane, SHAPED] + min(max(rewards[row], low), high) * scale + offset
         if total > ledger[lane, BEST] + min_progress:

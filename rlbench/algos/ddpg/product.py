@@ -37,7 +37,7 @@ def _product(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
         for r0 in range(0, rows, 4):
             r = (r0, min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1))
             starts = (r[0] * a_row, r[1] * a_row, r[2] * a_row, r[3] * a_row)
-            lefts, rights = simd.tile(a, starts, a_step, b, (left, right), b_step, depth)
+            lefts, rights = simd.tile(a, (starts, starts), a_step, b, (left, right), b_step, depth)
             for i in range(4):
                 simd.store(out, r[i] * out_row + left, lefts[i])
                 simd.store(out, r[i] * out_row + right, rights[i])

@@ -57,6 +57,7 @@ class Pendulum(NativeEnv):
     observation_space = Box(-np.array([1, 1, MAX_SPIN], "f4"), np.array([1, 1, MAX_SPIN], "f4"))
     action_space = Box(-MAX_TORQUE, MAX_TORQUE, (1,))
     max_steps = 200
+    lanes_per_task = 1024  # even so, a task takes only milliseconds
 
     def __init__(self, g: float = 10.0) -> None:
         check_number("g", g, -1e3, 1e3)
@@ -64,31 +65,37 @@ class Pendulum(NativeEnv):
 
     def start(self, seeds: np.ndarray) -> np.ndarray:
         angle, spin = draw_per_lane(seeds, lambda rng: rng.uniform((-np.pi, -1), (np.pi, 1))).T
-        self.state = np.stack([angle, spin, np.sin(angle)], axis=1)
+        self.lanes, self.state = np.arange(len(seeds)), (angle.copy(), spin.copy(), np.sin(angle))
         return np.stack([np.cos(angle), np.sin(angle), spin], axis=1).astype(np.float32)
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
-        return Step(*_pendulum(self.state, self.gravity, actions, lanes), self.out_of_time(lanes))
+        if len(lanes) < len(self.lanes):  # live lanes lie side by side, so that the loop vectorises
+            rows, self.lanes = np.searchsorted(self.lanes, lanes), lanes
+            self.state = (self.state[0][rows], self.state[1][rows], self.state[2][rows])
+        torques = actions.reshape(-1)
+        return Step(*_pendulum(*self.state, self.gravity, torques), self.out_of_time(lanes))
 
 
 @kernel
 def _pendulum(
-    state: np.ndarray, gravity: float, actions: np.ndarray, lanes: np.ndarray
+    angles: np.ndarray, spins: np.ndarray, sines: np.ndarray, gravity: float, torques: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`state` is (lanes, 3): angle from upright, spin, and the angle's sine."""
-    seen, rewards = np.empty((len(lanes), 3), np.float32), np.empty(len(lanes))
-    for row, lane in enumerate(lanes):
-        angle, spin, sin = state[lane, 0], state[lane, 1], state[lane, 2]
-        torque = min(max(np.float64(actions[row, 0]), -MAX_TORQUE), MAX_TORQUE)
+    """Angles are from upright."""
+    rows = len(angles)
+    seen, rewards, cosines = np.empty((rows, 3), np.float32), np.empty(rows), np.empty(rows)
+    for row in range(rows):
+        angle, spin = angles[row], spins[row]
+        torque = min(max(np.float64(torques[row]), -MAX_TORQUE), MAX_TORQUE)
         lean = angle - math.tau * np.floor(angle * (1 / math.tau) + 0.5)
-        rewards[row] = -(lean**2 + 0.1 * spin**2 + 0.001 * torque**2)
-        spin += (1.5 * gravity * sin + 3.0 * torque) * PENDULUM_DT
-        spin = min(max(spin, -MAX_SPIN), MAX_SPIN)
-        angle += spin * PENDULUM_DT
-        sin, cos = sincos(angle)
-        state[lane, 0], state[lane, 1], state[lane, 2] = angle, spin, sin
-        seen[row, 0], seen[row, 1], seen[row, 2] = cos, sin, spin
-    return seen, rewards, np.zeros(len(lanes), np.bool_)
+        rewards[row] = -(lean * lean + 0.1 * (spin * spin) + 0.001 * (torque * torque))
+        spin += (1.5 * gravity * sines[row] + 3.0 * torque) * PENDULUM_DT
+        spins[row] = spin = min(max(spin, -MAX_SPIN), MAX_SPIN)
+        angles[row] = angle + spin * PENDULUM_DT
+    for row in range(rows):
+        sines[row], cosines[row] = sincos(angles[row])
+    for row in range(rows):
+        seen[row, 0], seen[row, 1], seen[row, 2] = cosines[row], sines[row], spins[row]
+    return seen, rewards, np.zeros(rows, np.bool_)
 
 
 VALLEY_LEFT, VALLEY_RIGHT, FLAG = -1.2, 0.6, 0.45
