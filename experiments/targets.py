@@ -52,11 +52,11 @@ SECTIONS = {
     "Communication": [
         *_each(TEAMS, "env=signal", 0.95, 60),
         *_each(TEAMS, "env=signal algo.message=none", None, 60, most=0.3),
-        Target("algo=dial env=switch", 0.0, 180, "0.95 of the oracle"),
-        Target("algo=rial env=switch", 0.0, 600, "0.95 of the oracle"),
+        Target("algo=dial env=switch", 0.703, 180, "0.95 of the oracle"),
+        Target("algo=rial env=switch", 0.703, 600, "0.95 of the oracle"),
         Target(
-            "algo=dial env=switch env.kwargs.agents=4 preset=dial_switch4",
-            0.0,
+            "algo=dial env=switch env.kwargs.agents=4",
+            0.708,
             2700,
             "0.90 of the oracle",
         ),
@@ -64,7 +64,10 @@ SECTIONS = {
         Target("algo=commdqn env=gathering env.kwargs.view=window", None),
         Target("algo=commdqn env=gathering env.kwargs.view=window algo.message=none", None),
         Target(
-            "algo=commdqn env=speaker_listener", 0.0, 600, "Half-way between the scripted listeners"
+            "algo=commdqn env=speaker_listener",
+            -12.6,
+            600,
+            "Half-way between the scripted listeners",
         ),
     ],
 }
