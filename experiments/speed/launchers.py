@@ -2,6 +2,7 @@
 
 import contextlib
 import statistics
+import sys
 import time
 
 from experiments.speed import harness  # isort: skip
@@ -16,7 +17,7 @@ LAUNCHERS = {
     "mpi": ("launcher=mpi", "launcher.workers=2"),
 }
 WARM_UP = {"carracing": 10, "walker": 70}  # generations, since the first ones are untypically short
-TURNS = 5
+TURNS = 10
 
 
 def measure(env: str) -> None:
@@ -71,5 +72,5 @@ def measure(env: str) -> None:
 
 
 if __name__ == "__main__":
-    for name in WARM_UP:
+    for name in sys.argv[1:] or WARM_UP:
         measure(name)

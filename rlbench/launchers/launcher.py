@@ -75,13 +75,19 @@ class Launcher:
         self.finished: dict[str, Any] = {}
         self.tasks_done, self.bytes_sent, self.seconds_waited = 0, 0, 0.0
         self._executor: Executor | None = None
+        self._shared: dict[str, _Shared] = {}
         self._queue: deque[Task] = deque()
         self._running: dict[Future[Any], Task] = {}
 
     def share(self, value: Any) -> Any:
         """A stand-in to put among a task's arguments. Each worker gets the value only once."""
         payload = pickle.dumps(value, protocol=5)
-        return _Shared(hashlib.sha256(payload).hexdigest(), payload)
+        digest = hashlib.sha256(payload).hexdigest()
+        # Remembered for as long as workers are likely to, so that equal data is not sent again.
+        self._shared[digest] = self._shared.pop(digest, None) or _Shared(digest, payload)
+        if len(self._shared) > worker.CACHED:
+            del self._shared[next(iter(self._shared))]
+        return self._shared[digest]
 
     def submit(self, label: str, function: Callable[..., Any], *arguments: Any) -> Task:
         """Start a task in the background. `label` names it in errors."""

@@ -114,3 +114,13 @@ def test_a_short_run_learns_to_drive():
     )
     assert run.result["backend"] == "gymnasium"
     assert run.result["return_mean"] > 100  # driving straight ahead scores about 40
+
+
+def test_frozen_weights_are_sent_once_and_not_with_every_generation():
+    search = build(*TINY)
+    search.step()
+    launcher, before = search.context.launcher, search.context.launcher.bytes_sent
+    search.step()
+    assert (
+        launcher.bytes_sent - before < search.policy().arrays["vision.decoder.2.weight"].nbytes / 10
+    )
