@@ -84,7 +84,7 @@ class Launcher:
         payload = pickle.dumps(value, protocol=5)
         digest = hashlib.sha256(payload).hexdigest()
         # Remembered for as long as workers are likely to, so that equal data is not sent again.
-        self._shared[digest] = self._shared.pop(digest, None) or _Shared(digest, payload)
+        self._shared[digest] = self._shared.pop(digest, _Shared(digest, payload))
         if len(self._shared) > worker.CACHED:
             del self._shared[next(iter(self._shared))]
         return self._shared[digest]
