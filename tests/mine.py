@@ -42,7 +42,7 @@ class Point(gymnasium.Env):
         reward = self.bonus - float(action[0] - self.shown[0]) ** 2
         shown = self._show()
         if self.seed >= TRAINING:
-            if self.fault == "nan" and self.seed % 2:
+            if self.fault == "infinite_reward" and self.seed % 2:
                 reward = float("inf")
             if self.fault == "nan_observation" and self.seed % 2:
                 shown = shown * np.nan

@@ -38,7 +38,11 @@ def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
         overrides.apply(config, values)
         settings = schema.to_settings(config)
         old, new = before.identity(), settings.identity()
-        changed = [k for k in old | new if old.get(k) != new.get(k) and not k.startswith("budget.")]
+        changed = [
+            k
+            for k in old | new
+            if repr(old.get(k)) != repr(new.get(k)) and not k.startswith("budget.")
+        ]
         if changed or preset:
             raise _would_alter(changed or ["preset"])
         if settings.budget != before.budget:

@@ -137,7 +137,7 @@ def test_the_policy_is_the_average_of_means():
     )
 
 
-@pytest.mark.parametrize("fault", ["nan", "nan_observation"])
+@pytest.mark.parametrize("fault", ["infinite_reward", "nan_observation"])
 def test_nan_is_never_good_never_normalised_and_always_told(fault, cli):
     output = cli(*POINT, "launcher=local", f"env.kwargs.fault={fault}", "run_dir=run")
     assert "NaN or infinity" in output
