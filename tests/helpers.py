@@ -6,7 +6,6 @@ import sys
 import time
 from pathlib import Path
 
-from rlbench.algos.algorithm import Context
 from rlbench.config.compose import compose
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.progress import Progress
@@ -27,9 +26,8 @@ def train(*overrides):
 def build(*overrides):
     """An algorithm by itself."""
     job = compose(["launcher=local", *overrides])
-    settings, launcher = job.settings, job.settings.launcher.build(job.launch_folder)
-    context = Context(settings.seed, "cpu", settings.env, job.info, settings.model, launcher)
-    algorithm = settings.pbt.build(settings.algo, context)
+    launcher = job.settings.launcher.build(job.launch_folder)
+    algorithm = job.build(launcher)
     step = algorithm.step
 
     def step_and_forget():

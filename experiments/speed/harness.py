@@ -11,7 +11,6 @@ os.environ.update(machine.ONE_THREAD)
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
 
 from experiments import tables
-from rlbench.algos.algorithm import Context
 from rlbench.config.compose import compose
 
 Work = Callable[[], float]  # does some work, and returns how many units of it
@@ -46,11 +45,8 @@ def record(name: str, ours: float, peer: float, unit: str, lower_wins: bool = Fa
 def iterations(*overrides: str, metric: str = "steps") -> Work:
     """One whole iteration of an algorithm per call, in this process."""
     job = compose(["launcher=local", *overrides])
-    settings = job.settings
-    launcher = settings.launcher.build(job.launch_folder)
-    algorithm = settings.algo.build(
-        Context(0, "cpu", settings.env, job.info, settings.model, launcher)
-    )
+    launcher = job.settings.launcher.build(job.launch_folder)
+    algorithm = job.build(launcher)
 
     def work() -> float:
         metrics = algorithm.step()

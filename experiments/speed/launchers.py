@@ -8,7 +8,6 @@ import time
 from experiments.speed import harness  # isort: skip
 
 from experiments import tables
-from rlbench.algos.algorithm import Context
 from rlbench.config.compose import compose
 
 LAUNCHERS = {
@@ -30,8 +29,7 @@ def measure(env: str) -> None:
             launcher = stack.enter_context(
                 contextlib.closing(settings.launcher.build(job.launch_folder))
             )
-            context = Context(0, "cpu", settings.env, job.info, settings.model, launcher)
-            searches[name] = (settings.algo.build(context), launcher)
+            searches[name] = (job.build(launcher), launcher)
         leader, launcher = searches["two"]
         for _ in range(WARM_UP[env]):
             leader.step()

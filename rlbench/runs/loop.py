@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rlbench import seeding, signals
-from rlbench.algos.algorithm import Context
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
 from rlbench.models import storage
@@ -53,9 +52,7 @@ class Training:
         self.logger: Logger = NoLogger()
         self.tally = Tally()
         self.arena = Arena(launcher, job.settings.env, job.info)
-        settings = job.settings
-        shared = (settings.seed, settings.device, settings.env, job.info, settings.model, launcher)
-        self.algorithm = settings.pbt.build(settings.algo, Context(*shared, self._pause, self.warn))
+        self.algorithm = job.build(launcher, pause=self._pause, warn=self.warn)
         self._saving_seconds = 0.0
 
     def restore(self) -> None:

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from rlbench import machine, seeding
-from rlbench.algos.algorithm import Context
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.settings import EnvSettings
@@ -117,8 +116,7 @@ def project_cost(job: Job, workers: int) -> Cost | None:
 
     launcher = Launcher(local.pool(), job.launch_folder)
     launcher.on_wait = pause
-    shared = (settings.seed, settings.device, settings.env, job.info, settings.model, launcher)
-    algorithm = settings.pbt.build(settings.algo, Context(*shared, pause))
+    algorithm = job.build(launcher, pause=pause)
     trials: list[tuple[float, int]] = []
     with contextlib.suppress(_TooSlowError), contextlib.ExitStack() as stack:
         stack.callback(getattr(algorithm, "close", launcher.close))

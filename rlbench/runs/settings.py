@@ -4,15 +4,16 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from rlbench.algos.algorithm import AlgoSettings
+from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
 from rlbench.algos.pbt_settings import PBTSettings
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
+from rlbench.launchers.launcher import Launcher
 from rlbench.launchers.settings import LauncherSettings
 from rlbench.models.settings import Model
 from rlbench.runs.loggers import LoggerSettings
@@ -101,6 +102,12 @@ class Job:
     info: EnvInfo
     launch_folder: str  # where the user's modules and relative paths are
     overrides: tuple[str, ...]
+
+    def build(self, launcher: Launcher, **hooks: Callable[..., None]) -> Algorithm:
+        """The run's algorithm. `hooks` are its context's `pause` and `warn`."""
+        own = self.settings
+        context = Context(own.seed, own.device, own.env, self.info, own.model, launcher, **hooks)
+        return own.pbt.build(own.algo, context)
 
     @property
     def path(self) -> Path:
