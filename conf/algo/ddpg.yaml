@@ -35,3 +35,4 @@ random_share: 0.0         # of steps with a uniformly random action
 
 her: false                # hindsight replay, for goal environments
 her_share: 0.8            # of samples that get a goal reached later in their episode
+her_keep_idle: 1.0        # the share that is stored of episodes which reach no goal but their start

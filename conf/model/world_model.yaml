@@ -3,6 +3,7 @@ name: world_model
 vision: dense             # or conv, the paper's network for 64x64 frames
 frame_size: 32            # frames are resized to this many pixels a side
 grey: true
+action_repeat: 1          # steps for which each action is held; only their first frame is looked at
 encoder_width: 64         # of the dense encoder's hidden layer
 latent: 16                # the size of z
 memory: 16                # the size of h, a multiple of 16; 0 leaves z alone
@@ -15,5 +16,6 @@ vision_updates: 1500      # per fit
 memory_updates: 400       # per fit; 0 leaves the LSTM untrained
 learning_rate: 0.002
 kl_weight: 4.0            # of the KL term against the reconstruction error
+reward_weight: 0.0        # of the first latent's error in foretelling the reward, in pixels
 pretrained: null          # a run folder or policy file whose VAE and MDN-RNN to use as they are
 init_from: null           # one to start from, controller and all

@@ -124,6 +124,8 @@ class WorldModelSettings(Model):
     learning_rate: Positive
     kl_weight: NonNegative
     pretrained: str | None
+    action_repeat: Annotated[Count, Le(100)] = 1
+    reward_weight: NonNegative = 0.0
 
     def describe(self, info: EnvInfo) -> dict[str, Any]:
         from rlbench.envs.batch import View
@@ -136,6 +138,7 @@ class WorldModelSettings(Model):
         view = View(self.frame_size, self.grey)
         return {name: getattr(self, name) for name in shared} | {
             "channels": channels(info.observation_space.shape or (), view),
+            "action_repeat": self.action_repeat,
             "action_size": flatdim(info.action_space),
             "controller": {
                 "type": "mlp",

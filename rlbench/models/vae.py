@@ -49,16 +49,15 @@ class VAE(nn.Module):
         pixels: Tensor = self.decoder(z) / self.pixel_scale + self.pixel_mean
         return pixels.clamp(0, 255).to(torch.uint8)
 
-    def loss(self, frames: Tensor, noise: Tensor, kl_weight: float) -> Tensor:
-        """The negative evidence lower bound. Both terms are sums per frame, to stay in balance."""
+    def loss(self, frames: Tensor, noise: Tensor, kl_weight: float) -> tuple[Tensor, Tensor]:
+        """The negative evidence lower bound, and the codes. Both terms are sums per frame."""
         target = self.standardise(frames)
         features = self.encoder(target)
         mean, log_variance = self.mean(features), self.log_variance(features)
         guess = self.decoder(mean + noise * (0.5 * log_variance).exp())
         error = nn.functional.mse_loss(guess, target, reduction="sum")
         divergence = (mean**2 + log_variance.exp() - log_variance - 1).sum()
-        loss: Tensor = 0.5 * (error + kl_weight * divergence) / len(frames)
-        return loss
+        return 0.5 * (error + kl_weight * divergence) / len(frames), mean
 
 
 class _Planes(nn.Module):

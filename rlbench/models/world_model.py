@@ -19,8 +19,13 @@ from rlbench.models.frames import reduce_frames
 from rlbench.models.mlp import MLP
 from rlbench.models.normaliser import Normaliser
 from rlbench.models.policy import PolicyData
+from rlbench.models.repeat import Repeater
 
 Arrays = dict[str, np.ndarray]
+
+
+def view_of(spec: dict[str, Any]) -> View:
+    return View(spec["frame_size"], spec["grey"], spec.get("action_repeat", 1))
 
 
 class WorldModelPolicy:
@@ -28,7 +33,7 @@ class WorldModelPolicy:
 
     def __init__(self, data: PolicyData) -> None:
         spec, arrays = data.spec, data.arrays
-        self.view = View(spec["frame_size"], spec["grey"])
+        self.view = view_of(spec)
         self.action_space = spaces.from_json(spec["action_space"])
         self.to_actions = ActionMap(self.action_space, spec["one_sided_actions"])
         self.latent = spec["latent"]
@@ -38,6 +43,7 @@ class WorldModelPolicy:
         self.controller = MLP(spec["controller"], arrays["parameters"])
 
     def start(self, members: np.ndarray) -> None:
+        self.repeater = Repeater(self._decide, self.view.every)
         self.controller.start(members)
         if self.memory:
             self.memory.start(len(members))
@@ -56,6 +62,9 @@ class WorldModelPolicy:
             self.memory.step(self.z, spaces.flatten(self.action_space, actions), lanes)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Batch:
+        return self.repeater(observations, lanes)
+
+    def _decide(self, observations: Batch, lanes: np.ndarray) -> Batch:
         actions = self.to_actions(self.outputs(observations, lanes))
         self.remember(actions, lanes)
         return actions

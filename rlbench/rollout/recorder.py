@@ -10,9 +10,9 @@ from rlbench.envs.batch import Batch, Step
 
 
 class Recorder:
-    """An observer that stores the arrays which `keep` picks from each step."""
+    """An observer that stores the arrays which `keep` picks from each step, if any."""
 
-    def __init__(self, keep: Callable[[Batch, Batch, Step], dict[str, Any]]) -> None:
+    def __init__(self, keep: Callable[[Batch, Batch, Step], dict[str, Any] | None]) -> None:
         self.keep = keep
         self._episodes: list[np.ndarray] = []
         self._steps: list[dict[str, Any]] = []
@@ -20,8 +20,9 @@ class Recorder:
     def __call__(
         self, episodes: np.ndarray, observations: Batch, actions: Batch, step: Step
     ) -> None:
-        self._episodes.append(episodes)
-        self._steps.append(self.keep(observations, actions, step))
+        if (kept := self.keep(observations, actions, step)) is not None:
+            self._episodes.append(episodes)
+            self._steps.append(kept)
 
     def steps(self, wanted: np.ndarray | None = None) -> dict[str, Any]:
         """One row per step, episode after episode. `wanted` masks the episodes to include."""

@@ -34,7 +34,11 @@ def draw(folder: RunFolder, job: Job, data: PolicyData) -> None:
     learning.load(modules, data.arrays)
     vision: Any = modules["vision"]
     policy = data.build()
-    recorder = Recorder(lambda seen, *_: {"frames": reduce_frames(seen, policy.view)})
+    recorder = Recorder(
+        lambda seen, *_: (
+            {"frames": reduce_frames(seen, policy.view)} if policy.repeater.decided else None
+        )
+    )
     seeds = seeding.validation_seeds(job.settings.seed, 1)
     play(job.settings.env, policy, seeds, None, UNSHAPED._replace(max_steps=REAL_STEPS), recorder)
     frames = recorder.steps()["frames"]
@@ -47,7 +51,7 @@ def draw(folder: RunFolder, job: Job, data: PolicyData) -> None:
     sheet = np.vstack([np.hstack(list(examples)), np.hstack(list(rebuilt))])
     _enlarged(sheet, SIDE // policy.view.size).save(folder.path / "reconstructions.png")
     if data.spec["memory"]:
-        waking = vision.encode(torch.from_numpy(frames[:WAKING_STEPS]))
+        waking = vision.encode(torch.from_numpy(frames[: WAKING_STEPS // policy.view.every + 1]))
         codes = _dream(modules["memory"], policy, waking, seeding.generator(0, "dream"))
         pictures = [_enlarged(frame, 2 * SIDE // policy.view.size) for frame in decode(codes)]
         video.write(folder.path / "dream.gif", pictures, 25)

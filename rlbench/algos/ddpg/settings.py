@@ -49,6 +49,7 @@ class DDPGSettings(ReplaySettings):
     normalise: bool
     her: bool
     her_share: Share
+    her_keep_idle: Share = 1.0
 
     def models(self) -> tuple[str, ...]:
         return ("mlp", "linear")

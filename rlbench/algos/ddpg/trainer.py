@@ -35,8 +35,11 @@ class Trainer:
         self.metrics: dict[str, float] = {}
 
     def ingest(self, steps: dict[str, np.ndarray], learn: bool) -> None:
-        self.replay.add(steps)
         self.owed += learn * self.settings.updates_per_step * len(steps["rewards"])
+        if self.hindsight and self.settings.her_keep_idle < 1 and len(self.replay):
+            rng = seeding.generator(self.seed, "idle", self.replay.added, self.learner.updates)
+            steps = self.hindsight.thinned(steps, self.settings.her_keep_idle, rng)
+        self.replay.add(steps)
 
     @torch.no_grad()
     def catch_up(self, scales: Scales, pause: Callable[[], None]) -> None:

@@ -35,6 +35,22 @@ class Hindsight:
     reward: GoalFunction
     reached: GoalFunction | None  # whether reaching a goal ends the episode
 
+    def thinned(
+        self, steps: dict[str, np.ndarray], keep_idle: float, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        """Whole episodes, with only a share of those that achieved no goal but their first.
+
+        In hindsight every step of such an episode is a success, so it teaches little.
+        """
+        ends = np.flatnonzero(steps["steps_left"] == 1) + 1
+        lengths = np.diff(ends, prepend=0)
+        first = steps["inputs"][(ends - lengths).repeat(lengths), self.achieved]
+        moved = self.reward(steps["next_inputs"][:, self.achieved], first) != self.reward(
+            first, first
+        )
+        kept = np.logical_or.reduceat(moved, ends - lengths) | (rng.random(len(ends)) < keep_idle)
+        return {name: rows[kept.repeat(lengths)] for name, rows in steps.items()}
+
 
 def transitions(
     replay: Replay,

@@ -46,8 +46,11 @@ class Fitting:
         }
         self.updates = dict.fromkeys(self.modules, 0)
         self.losses: dict[str, float] = {}
-        self.ends = np.cumsum(data["lengths"])
+        self.lengths = -(-data["lengths"] // self.model.action_repeat)  # in decisions
+        self.ends = np.cumsum(self.lengths)
         self.actions = self._tensor(data["actions"])
+        outlooks = data.get("outlooks", np.zeros(self.ends[-1], np.float32))
+        self.outlooks = ((outlooks - outlooks.mean()) / max(outlooks.std(), 1e-6)).clip(-3, 3)
 
     def run(self) -> np.ndarray:
         """Train both parts. Returns the controller's features at every step of the data."""
@@ -93,8 +96,9 @@ class Fitting:
     def _vision_loss(self, rng: np.random.Generator) -> Tensor:
         rows = rng.integers(self.ends[-1], size=FRAME_BATCH[self.model.vision])
         noise = rng.standard_normal((len(rows), self.model.latent), dtype=np.float32)
-        frames = self._tensor(self.data["frames"][rows])
-        return self.vision.loss(frames, self._tensor(noise), self.model.kl_weight)
+        frames, outlooks = (self._tensor(a[rows]) for a in (self.data["frames"], self.outlooks))
+        loss, mean = self.vision.loss(frames, self._tensor(noise), self.model.kl_weight)
+        return loss + 0.5 * self.model.reward_weight * (mean[:, 0] - outlooks).square().mean()
 
     def _memory_loss(self, rng: np.random.Generator) -> Tensor:
         assert self.memory
@@ -117,7 +121,7 @@ class Fitting:
         """The hidden state that the controller sees at each step: from before that step."""
         assert self.memory
         hidden = self.z.new_zeros(len(self.z), self.model.memory)
-        for start, end in zip(self.ends - self.data["lengths"], self.ends, strict=True):
+        for start, end in zip(self.ends - self.lengths, self.ends, strict=True):
             states, _ = self.memory(self.z[None, start:end], self.actions[None, start:end])
             hidden[start + 1 : end] = states[0, :-1]
         return hidden

@@ -99,7 +99,7 @@ class WorldModelEvolution:
         scaling = {"feature_mean": mean, "feature_scale": scale}
         self._start_search(self.fitting.arrays() | scaling, controller)
         losses = {f"train/{part}_loss": loss for part, loss in self.fitting.losses.items()}
-        self.unreported = {"steps": len(features), **losses}
+        self.unreported = {"steps": int(data["lengths"].sum()), **losses}
         self.collected, self.fitting = [], None
 
     def _collect(self) -> None:
@@ -140,7 +140,7 @@ class WorldModelEvolution:
         seed = seeding.derive(self.context.seed, "search", self.fits)
         strategy = self.settings.make_strategy(mean, seed)
         self.search = EvolutionStrategy(
-            self.evaluator, strategy, self.blank.holding(**world), self.settings.averaging
+            self.evaluator, strategy, self.blank.holding(**world), self.settings
         )
         self.fits += 1
         return self.search
@@ -176,10 +176,11 @@ def check_world_model(info: EnvInfo, model: WorldModelSettings) -> None:
         saved.check_fits(info, key)
         # A new controller may differ from the saved one, and may leave the memory unused.
         free = () if model.init_from else ("controller", *(() if model.memory else ("memory",)))
+        made = {"action_repeat": 1} | saved.spec
         for name, value in spec.items():
-            if name not in free and saved.spec[name] != value:
+            if name not in free and made[name] != value:
                 raise InputError(
-                    f"{key}: the saved model has {name}={saved.spec[name]}, and this run has "
+                    f"{key}: the saved model has {name}={made[name]}, and this run has "
                     f"{value}. Use the same model settings."
                 )
 

@@ -51,7 +51,9 @@ class CarRacing(NativeEnv):
         return Step(self.frames(lanes), rewards, ended, self.out_of_time(lanes))
 
     def frames(self, lanes: np.ndarray) -> np.ndarray:
-        size, grey = self.view
+        size, grey, every = self.view
+        if self.steps % every:
+            return np.empty((len(lanes), 0), dtype=np.uint8)
         frames = np.empty((len(lanes), size, size, 1 if grey else 3), dtype=np.uint8)
         _draw_all(frames, lanes, self.steps, self.cars, self._course(), *self._drawing)
         return frames
