@@ -16,15 +16,20 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
     return [Target(f"algo={algo} {rest}", *figures, **more) for algo in algos.split()]
 
 
+CAR = "algo=cma env=carracing"
 ZOO = "RL Baselines3 Zoo's DDPG"
 SUCCESS = {"measure": "success_rate"}
 TEAMS = "commdqn commac dial rial"
 
 SECTIONS = {
     "CarRacing": [
+        Target(CAR, 900, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15"),
+        Target(f"{CAR} model.memory=0", None, None, "z only: 632 ± 251"),
+        Target(f"{CAR} model.memory=0 model.hidden=[8]", None, None, "z, hidden layer: 788 ± 141"),
         Target(
-            "algo=cma env=carracing", 850, 900, "Ha and Schmidhuber: 906 ± 21 on v0, with 64 cores"
+            f"{CAR} model.memory_updates=0", None, None, "Tallec et al., untrained RNN: 870 ± 120"
         ),
+        Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),
     ],
     "Evolution": [
         *_each("cma openes neat", "env=cartpole", 475, 10),

@@ -11,7 +11,7 @@ from tests.helpers import BRIEF
 EVOLUTION = ["env=cartpole", "algo.population=8", "algo.episodes=3", "env.lanes_per_task=7"]
 DDPG = ["env=bitflip", "env.kwargs.bits=5", "algo.her=true", "algo.per=true", "algo.n_step=3"]
 DDPG += ["algo.actors=3", "algo.episodes=3", "algo.warmup_steps=40", "algo.batch_size=16"]
-DDPG += ["algo.replay_size=150", "model.hidden=[16]"]
+DDPG += ["algo.replay_size=150", "model.hidden=[16]", "algo.her_keep_idle=0.5"]
 COMM = ["env=switch", "model.hidden=[8]", "algo.episodes=6", "env.lanes_per_task=2"]
 COMM += ["algo.updates=2", "algo.batch_size=8", "algo.target_every=3", "algo.replay_size=40"]
 BY_FAMILY = {

@@ -9,6 +9,7 @@ latent: 16                # the size of z
 memory: 16                # the size of h, a multiple of 16; 0 leaves z alone
 mixtures: 5               # Gaussians per latent
 hidden: []                # layer widths of the controller; none makes it linear
+initial_biases: null      # of its outputs, before the tanh; null starts all at zero
 frames: 50_000            # at least this many are collected for each fit
 refit_at: []              # generations at which to collect with the controller and fit again
 exploration: 1.0          # strength of the noise on the controller while collecting

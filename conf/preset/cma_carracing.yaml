@@ -1,14 +1,18 @@
 algo:
   population: 64
   episodes: 4
-  double_episodes_at: [100]
-  sigma: 0.2
+  double_episodes_at: [60]
+  sigma: 0.1
   averaging: 0.9
 model:
   name: world_model
-  refit_at: [25]
+  action_repeat: 2
+  latent: 20
+  reward_weight: 200.0    # speed shows in two pixels, which reconstruction alone leaves out of z
+  initial_biases: [0.0, -1.0, -0.7]   # from half throttle, the search may settle on gas against brake
+  refit_at: [15]
 env:
   # A car that finds no new tile for a second is lost: it is charged the rest of the time at once.
   shaping: {patience: 50, cut_step_reward: -0.1}
-budget: {iterations: 150}
-eval: {every: 20, validation_episodes: 256, episodes: 20}
+budget: {iterations: 160}
+eval: {every: 10, validation_episodes: 256}

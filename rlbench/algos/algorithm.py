@@ -49,6 +49,7 @@ class Context:
     launcher: Launcher
     pause: Callable[[str, float], None] = _ignore  # takes a stage to show, and its share done
     warn: Callable[[str], None] = _ignore
+    on_close: Callable[[Callable[[], None]], Any] = _ignore  # takes a call to make at the run's end
 
     @property
     def arena(self) -> Arena:

@@ -12,8 +12,8 @@ import numpy as np
 
 from rlbench.analysis import statistics
 from rlbench.analysis.runs import LoadedRun
+from rlbench.runs.provenance import variant_id
 from rlbench.runs.settings import CIRCUMSTANCES
-from rlbench.runs.wandb_logger import variant_id
 
 ENOUGH_SEEDS = 5
 MAX_DRAWN = 10  # groups per environment, in figures and in pairs

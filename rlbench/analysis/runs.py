@@ -10,8 +10,8 @@ import numpy as np
 
 from rlbench.errors import InputError
 from rlbench.runs.folder import RunFolder, find_named_runs
+from rlbench.runs.provenance import variant_id
 from rlbench.runs.settings import flatten
-from rlbench.runs.wandb_logger import variant_id
 
 COLUMNS = (
     *("dir", "env", "algo", "seed", "status", "return_mean", "return_std", "success_rate"),

@@ -17,7 +17,8 @@ import yaml
 from rlbench import signals
 from rlbench.cli.summary import describe_result
 from rlbench.config import files, overrides, sweep
-from rlbench.config.compose import as_preset, compose
+from rlbench.config.compose import compose
+from rlbench.config.sweep import as_preset
 from rlbench.errors import InputError, MismatchError, RunError
 from rlbench.runs import progress, wandb_logger
 from rlbench.runs.folder import SWEEPS, RunFolder, find_runs

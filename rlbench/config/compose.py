@@ -1,6 +1,5 @@
 """Overrides to a checked job: groups, then presets, then the command line."""
 
-import contextlib
 import copy
 import dataclasses
 import os
@@ -18,7 +17,7 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, suggest
 from rlbench.launchers import mpi
 from rlbench.models.actions import ActionMap
-from rlbench.runs.settings import LIMITS, Job, Settings, flatten, to_config
+from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 DEFAULTS = {"algo": "cma", "env": "carracing"}
 
@@ -48,32 +47,6 @@ def compose(texts: Iterable[str]) -> Job:
             presets.append(neat_file.as_preset(path))
         presets = [_for_model(layer, chosen, default) for layer in presets]
         return make_job(schema.to_settings(_layered(config, presets, values)), texts, info)
-
-
-def as_preset(texts: list[str]) -> dict[str, Any]:
-    """What a run's settings add to its algorithm's and environment's own, its preset included."""
-    choices, _, values = split(overrides.parse(texts))
-    which = [
-        o.text
-        for o in values
-        if o.key in ("env.id", "env.entry_point") or o.key.endswith(("_target_", ".name"))
-    ]
-    config = to_config(compose(texts).settings)
-    groups = [
-        f"{group}={name}" for group, name in (choices | {"model": config["model"]["name"]}).items()
-    ]
-    plain: dict[str, Any] = {}
-    with contextlib.suppress(InputError):  # it cannot run on defaults alone, so all is kept
-        plain = dict(flatten(to_config(compose([*groups, *which, "preset=none"]).settings)))
-    preset: dict[str, Any] = {"model": {"name": config["model"]["name"]}, "budget": {}}
-    changed = {key: value for key, value in flatten(config) if plain.get(key, DELETE) != value}
-    limits = {
-        f"budget.{key}": value for key, value in config["budget"].items() if value is not None
-    }
-    overrides.merge(
-        preset, {k: v for k, v in changed.items() if not k.startswith("budget.")} | limits
-    )
-    return preset
 
 
 def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:

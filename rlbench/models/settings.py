@@ -126,6 +126,7 @@ class WorldModelSettings(Model):
     pretrained: str | None
     action_repeat: Annotated[Count, Le(100)] = 1
     reward_weight: NonNegative = 0.0
+    initial_biases: list[float] | None = None
 
     def describe(self, info: EnvInfo) -> dict[str, Any]:
         from rlbench.envs.batch import View
@@ -134,6 +135,12 @@ class WorldModelSettings(Model):
         require_images(self.name, info)
         if self.vision == "conv" and self.frame_size != 64:
             raise InputError("model.frame_size: the convolutional VAE takes 64x64 frames.")
+        outputs = ActionMap(info.action_space).size
+        if self.initial_biases and len(self.initial_biases) != outputs:
+            raise InputError(
+                f"model.initial_biases: the controller has {outputs} outputs, and this lists "
+                f"{len(self.initial_biases)}. Give one for each, or null."
+            )
         shared = ("vision", "frame_size", "grey", "encoder_width", "latent", "memory", "mixtures")
         view = View(self.frame_size, self.grey)
         return {name: getattr(self, name) for name in shared} | {
@@ -145,7 +152,7 @@ class WorldModelSettings(Model):
                 "inputs": self.latent + self.memory,
                 "hidden": self.hidden,
                 "activation": "tanh",
-                "outputs": ActionMap(info.action_space).size,
+                "outputs": outputs,
             },
         }
 
@@ -155,4 +162,7 @@ class WorldModelSettings(Model):
 
     def initial(self, info: EnvInfo, seed: int) -> np.ndarray:
         controller = self.describe(info)["controller"]
-        return mlp.initial_parameters(controller, seeding.generator(seed, "weights"))
+        parameters = mlp.initial_parameters(controller, seeding.generator(seed, "weights"))
+        if self.initial_biases:
+            parameters[-controller["outputs"] :] = self.initial_biases
+        return parameters

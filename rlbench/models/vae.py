@@ -90,13 +90,17 @@ def _conv_decoder(latent: int, depth: int) -> nn.Sequential:
 def conv_encoder(
     spec: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> Callable[[np.ndarray], np.ndarray]:
+    """Encodes on the spec's `device`, if it names one and this machine has it."""
+    device = spec.get("device", "cpu") if torch.cuda.is_available() else "cpu"
     with seeded(0):
         vae = VAE(spec)
+    del vae.decoder
     own = {name.removeprefix("vision."): a for name, a in arrays.items() if "vision." in name}
     vae.load_state_dict({name: torch.tensor(array) for name, array in own.items()}, strict=False)
+    vae.to(device)
 
     def encode(frames: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
-            return vae.encode(torch.from_numpy(frames)).numpy()
+            return vae.encode(torch.from_numpy(frames).to(device)).cpu().numpy()
 
     return encode

@@ -1,5 +1,6 @@
 """The one training loop, for every algorithm: budgets, validation, checkpoints and the test."""
 
+import contextlib
 import shutil
 import time
 from dataclasses import dataclass, field
@@ -52,7 +53,10 @@ class Training:
         self.logger: Logger = NoLogger()
         self.tally = Tally()
         self.arena = Arena(launcher, job.settings.env, job.info)
-        self.algorithm = job.build(launcher, pause=self._pause, warn=self.warn)
+        self._closing = contextlib.ExitStack()
+        self.algorithm = job.build(
+            launcher, pause=self._pause, warn=self.warn, on_close=self._closing.callback
+        )
         self._saving_seconds = 0.0
 
     def restore(self) -> None:
@@ -93,7 +97,7 @@ class Training:
 
     def close(self) -> None:
         """Stop the workers, those of an algorithm that has its own included."""
-        getattr(self.algorithm, "close", lambda: None)()
+        self._closing.close()
         self.launcher.close()
 
     def warn(self, message: str) -> None:

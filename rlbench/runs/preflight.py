@@ -116,10 +116,9 @@ def project_cost(job: Job, workers: int) -> Cost | None:
 
     launcher = Launcher(local.pool(), job.launch_folder)
     launcher.on_wait = pause
-    algorithm = job.build(launcher, pause=pause)
     trials: list[tuple[float, int]] = []
     with contextlib.suppress(_TooSlowError), contextlib.ExitStack() as stack:
-        stack.callback(getattr(algorithm, "close", launcher.close))
+        algorithm = job.build(launcher, pause=pause, on_close=stack.callback)
         while len(trials) < 2 or sum(seconds for seconds, _ in trials[1:]) < TRIAL_SECONDS:
             start, waited, tasks = time.monotonic(), launcher.seconds_waited, launcher.tasks_done
             steps = algorithm.step()["steps"]

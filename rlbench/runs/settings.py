@@ -103,8 +103,8 @@ class Job:
     launch_folder: str  # where the user's modules and relative paths are
     overrides: tuple[str, ...]
 
-    def build(self, launcher: Launcher, **hooks: Callable[..., None]) -> Algorithm:
-        """The run's algorithm. `hooks` are its context's `pause` and `warn`."""
+    def build(self, launcher: Launcher, **hooks: Callable[..., Any]) -> Algorithm:
+        """The run's algorithm. `hooks` are its context's `pause`, `warn` and `on_close`."""
         own = self.settings
         context = Context(own.seed, own.device, own.env, self.info, own.model, launcher, **hooks)
         return own.pbt.build(own.algo, context)

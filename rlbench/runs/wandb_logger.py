@@ -1,8 +1,6 @@
 """Mirroring a run folder to Weights & Biases. Live logging and `upload` are the same code."""
 
 import contextlib
-import hashlib
-import json
 import os
 import shlex
 from collections.abc import Callable, Iterator
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlbench.errors import InputError, RunError
 from rlbench.runs.folder import RunFolder
+from rlbench.runs.provenance import variant_id
 
 if TYPE_CHECKING:
     from rlbench.runs.loggers import WandbSettings
@@ -55,12 +54,6 @@ def reporting_errors(what: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise RunError(f"{what}: W&B says: {error}") from None
-
-
-def variant_id(record: dict[str, Any]) -> str:
-    """The same for runs that differ only in their seed."""
-    key = json.dumps([record["hash"], record["code"]], sort_keys=True)
-    return f"v{hashlib.sha256(key.encode()).hexdigest()[:10]}"
 
 
 class Mirror:

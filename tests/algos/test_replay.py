@@ -101,3 +101,18 @@ def test_a_batch_larger_than_the_ring_keeps_its_end():
     replay = Replay(3)
     replay.add({"x": np.arange(8)})
     assert sorted(replay.arrays["x"]) == [5, 6, 7]
+
+
+@pytest.mark.parametrize(("keep_idle", "least", "most"), [(0, 0, 0), (0.5, 35, 65), (1, 100, 100)])
+def test_thinning_drops_only_whole_idle_episodes(keep_idle, least, most):
+    def reward(have, want):  # a goal counts as reached within two places
+        return -1.0 * (abs(have - want) > 2).any(axis=1)
+
+    episodes = [episode([-1] * length, False) for length in (2, 3) * 100]
+    steps = {name: np.concatenate([e[name] for e in episodes]) for name in episodes[0]}
+    hindsight = Hindsight(0.8, slice(0, 1), slice(1, 2), reward, None)
+    kept = hindsight.thinned(steps, keep_idle, np.random.default_rng(0))
+    ones, twos, threes = np.bincount(kept["steps_left"])[1:]
+    assert threes == 100
+    assert ones == twos
+    assert least <= twos - threes <= most

@@ -5,11 +5,15 @@ from scipy.stats import norm
 
 import rlbench
 from rlbench.algos import learning
-from rlbench.algos.world_model.pipeline import imitate
+from rlbench.algos.world_model.collect import outlook
+from rlbench.algos.world_model.pipeline import imitate, standardising
 from rlbench.errors import InputError
 from rlbench.models import mlp, storage
 from rlbench.models.mdn_rnn import MDNRNN
+from rlbench.models.repeat import Repeater
 from rlbench.models.vae import VAE
+from rlbench.rollout.play import play_on
+from rlbench.rollout.recorder import Recorder
 from tests import mine
 from tests.helpers import BRIEF, build, train
 from tests.tiny import CASES
@@ -20,7 +24,7 @@ OWN += ["model.frames=50", "model.vision_updates=2", "model.memory_updates=2", "
 
 
 def test_the_kernels_compute_what_the_torch_modules_do():
-    search = build(*TINY)
+    search = build(*TINY, "model.action_repeat=1")
     search.step()
     data = search.policy()
     vision, memory, policy = VAE(data.spec), MDNRNN(data.spec), data.build()
@@ -39,6 +43,42 @@ def test_the_kernels_compute_what_the_torch_modules_do():
         frames = env.step(actions, lanes).observations
 
 
+def test_held_actions_are_the_same_whether_or_not_unseen_frames_are_drawn():
+    search, actions = build(*TINY, "model.action_repeat=3"), []
+    search.step()
+    for every in (1, 3):
+        policy, recorder = search.policy().build(), Recorder(lambda _, act, __: {"actions": act})
+        env = search.context.env.build(policy.view._replace(every=every))
+        play_on(env, policy, np.arange(2), np.zeros(2, int), observer=recorder)
+        actions.append(recorder.steps()["actions"].reshape(2 * 4, 3, -1))
+    np.testing.assert_array_equal(*actions)
+    assert (actions[0] == actions[0][:, :1]).all()
+    assert len(np.unique(actions[0], axis=0)) == 2 * 4
+
+
+def test_a_held_action_stays_with_its_lane_when_others_end():
+    repeater = Repeater(lambda seen, lanes: 10 * lanes + seen, every=2)
+    steps = enumerate([[0, 1, 2], [0, 2], [2], [2]])
+    held = [repeater(step, np.array(lanes)).tolist() for step, lanes in steps]
+    assert held == [[0, 10, 20], [0, 20], [22], [22]]
+
+
+def test_the_outlook_by_hand():
+    expected = [(1 + 0.81 * 2) / 2.71, 0.9 * 2 / 1.9, 2]
+    np.testing.assert_allclose(outlook(np.array([1.0, 0, 2])), expected, rtol=1e-6)
+
+
+def test_the_first_latent_learns_to_foretell_the_reward():
+    def correlation(weight):
+        sizes = ["env.max_steps=120", "model.vision_updates=150", "model.encoder_width=16"]
+        search = build(*TINY, *sizes, f"model.reward_weight={weight}")
+        search._collect()
+        search._begin_fitting()
+        return np.corrcoef(search.fitting.run()[:, 0], search.collected[0]["outlooks"])[0, 1]
+
+    assert correlation(200) > max(0.7, correlation(0) + 0.1)
+
+
 def test_the_mixture_loss_is_a_likelihood_and_ignores_padding():
     torch.manual_seed(0)
     model = MDNRNN({"latent": 2, "mixtures": 3, "action_size": 1, "memory": 16})
@@ -52,6 +92,14 @@ def test_the_mixture_loss_is_a_likelihood_and_ignores_padding():
         assert model.loss(z, actions, valid).item() == pytest.approx(
             -np.log(density).mean(), rel=1e-4
         )
+
+
+@pytest.mark.parametrize(("memory", "variance"), [(0, 0), (2, 2), (64, 4)])
+def test_a_wide_memory_does_not_drown_the_code(memory, variance):
+    features = np.random.default_rng(0).normal(5, 3, size=(100, 4 + memory))
+    mean, scale = standardising(features, latent=4)
+    squares = (((features - mean) * scale) ** 2).mean(axis=0)
+    assert [squares[:4].sum(), squares[4:].sum()] == pytest.approx([4, variance], rel=1e-4)
 
 
 def test_imitation_recovers_a_controller():
@@ -92,6 +140,17 @@ def test_a_users_own_image_environment(model):
     env = mine.Spaces("image", "discrete")
     assert env.action_space.contains(rlbench.load_policy(run.dir).act(env.reset(seed=0)[0]))
     assert (run.dir / "dream.gif").exists()
+
+
+def test_the_search_starts_from_the_given_biases():
+    search = build(*TINY, "model.initial_biases=[0.5,-2,3]", "algo.sigma=1e-6")
+    search.step()
+    outputs = search.policy().build()
+    outputs.start(np.zeros(1, int))
+    z = outputs.feature_mean[None, :4]
+    np.testing.assert_allclose(outputs.control(z, np.arange(1))[0, :3], [0.5, -2, 3], atol=1e-3)
+    with pytest.raises(InputError, match="has 3 outputs, and this lists 2"):
+        build(*TINY, "model.initial_biases=[1,2]")
 
 
 def test_the_full_model_has_the_papers_controller():

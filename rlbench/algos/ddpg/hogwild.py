@@ -79,14 +79,12 @@ class Hogwild(Topology):
         self.memory[:], self.saved, self.rounds = state["memory"], state["workers"], state["rounds"]
         self.scales.restore(state["scales"])
 
-    def close(self) -> None:
-        for worker in self.workers:
-            worker.close()
-
     def _start(self) -> None:
         context = self.context
         pool = Pool(functools.partial(multiprocess.start, 1), multiprocess.stop, workers=1)
         self.workers = [Launcher(pool, context.launcher.folder) for _ in self.saved]
+        for worker in self.workers:
+            context.on_close(worker.close)
         with tempfile.NamedTemporaryFile(prefix="rlbench-") as file:  # the maps outlive its name
             self.memory.tofile(file.name)
             self.memory = np.memmap(file.name, np.float32, "r+")

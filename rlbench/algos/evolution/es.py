@@ -2,31 +2,24 @@
 
 import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rlbench.algos.evolution.fitness import Evaluator, Rows, Scouts
+from rlbench.algos.evolution.fitness import Evaluator, Rows
 from rlbench.algos.evolution.openes import OpenES
 from rlbench.algos.evolution.strategy import Strategy, rankable
 from rlbench.errors import InputError
 from rlbench.models.policy import PolicyData
 from rlbench.rollout.scoring import Candidates
 
-if TYPE_CHECKING:
-    from rlbench.algos.evolution.settings import StrategySettings
-
 
 class EvolutionStrategy:
     def __init__(
-        self,
-        evaluator: Evaluator,
-        strategy: Strategy,
-        base: PolicyData,
-        settings: "StrategySettings",
+        self, evaluator: Evaluator, strategy: Strategy, base: PolicyData, averaging: float
     ) -> None:
         """`base` is the policy but for its parameters."""
-        self.settings = settings
+        self.averaging = averaging
         self.average: np.ndarray | None = None
         self.evaluator, self.strategy, self.base = evaluator, strategy, base
         self._before_ask: list[Any] = []
@@ -35,15 +28,12 @@ class EvolutionStrategy:
         # Saved in mid-generation, we go back to before `ask`, and so get the same population.
         self._before_ask = [copy.deepcopy(self.strategy.state())]
         candidates = self._ask()
-        scouts = None
-        if episodes := self.settings.scouting:
-            scouts = Scouts(self._mean(), episodes, self.settings.hard_share)
-        fitness, metrics = self.evaluator(self.base, candidates, scouts)
+        fitness, metrics = self.evaluator(self.base, candidates)
         self.strategy.tell(rankable(fitness, len(candidates)))
         self._before_ask = []
         mean = self._mean().astype(float)
         previous = mean if self.average is None else self.average
-        self.average = mean + self.settings.averaging * (previous - mean)
+        self.average = mean + self.averaging * (previous - mean)
         sigma = getattr(self.strategy, "sigma", None)
         return metrics | ({"train/sigma": sigma} if isinstance(sigma, float) else {})
 

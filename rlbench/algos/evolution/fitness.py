@@ -1,8 +1,8 @@
-"""From a population to its fitness: shared seeds, the normaliser, scouts and heats."""
+"""From a population to its fitness: shared seeds, the normaliser, and heats."""
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.spaces import flatdim
@@ -34,14 +34,6 @@ class Rows:
         return functools.partial(dict, parameters=self.parameters[members])
 
 
-class Scouts(NamedTuple):
-    """One policy looks for seeds on which it fails, so that rare failures get selected against."""
-
-    parameters: np.ndarray
-    episodes: int
-    hard_share: float  # of the generation's seeds, which the worst of those episodes replace
-
-
 class Evaluator:
     """Scores one generation after another."""
 
@@ -59,7 +51,7 @@ class Evaluator:
         return policy.holding(**self.moments.arrays())
 
     def __call__(
-        self, base: PolicyData, candidates: Candidates, scouts: Scouts | None = None
+        self, base: PolicyData, candidates: Candidates
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Each candidate's fitness (NaN if it met a non-finite number), and the metrics.
 
@@ -71,12 +63,7 @@ class Evaluator:
         )
         fitness, members = np.empty(len(candidates)), np.arange(len(candidates))
         returns, heats, base = np.empty((len(members), 0)), [], self.normalised(base)
-        seeds, scouted = seeds.reshape(-1, episodes), 0
-        if scouts:
-            worst_first, scouted = self._scout(base, scouts)
-            hard = min(round(scouts.hard_share * episodes), len(worst_first) // len(seeds))
-            seeds[:, :hard] = worst_first[: hard * len(seeds)].reshape(len(seeds), hard)
-        for heat, heat_seeds in enumerate(seeds):
+        for heat, heat_seeds in enumerate(seeds.reshape(-1, episodes)):
             if heat:
                 ranking = np.argsort(-fitness[members], kind="stable")  # NaN sorts last
                 better = np.sort(ranking[: math.ceil(len(members) / 2)])
@@ -93,8 +80,7 @@ class Evaluator:
         if self.moments is not None and played.seen is not None:
             self.moments = self.moments.merged(played.seen)
         self.generation += 1
-        metrics = training_metrics(played) | {"train/fitness_max": np.fmax.reduce(fitness)}
-        return fitness, metrics | {"steps": metrics["steps"] + scouted}
+        return fitness, training_metrics(played) | {"train/fitness_max": np.fmax.reduce(fitness)}
 
     def state(self) -> dict[str, Any]:
         return {"generation": self.generation, "moments": self.moments}
@@ -102,15 +88,6 @@ class Evaluator:
     def restore(self, state: dict[str, Any]) -> None:
         self.generation = state["generation"]
         self.moments = None if state["moments"] is None else Moments(*state["moments"])
-
-    def _scout(self, base: PolicyData, scouts: Scouts) -> tuple[np.ndarray, int]:
-        """Fresh seeds from the worst return to the best, and the steps that it took to know."""
-        seeds = seeding.training_seeds(
-            self.context.seed, "scouting", self.generation, scouts.episodes
-        )
-        name, scout = f"generation {self.generation + 1}, scouting", Rows(scouts.parameters[None])
-        played = self.context.arena.score_population(name, base, scout, np.arange(1), seeds)
-        return seeds[np.argsort(played.shaped_returns, kind="stable")], int(played.lengths.sum())
 
     def _episodes(self) -> int:
         """Per candidate and heat: a whole number of rounds through `env.tasks`."""

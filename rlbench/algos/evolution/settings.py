@@ -19,16 +19,7 @@ from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.models.settings import WorldModelSettings
-from rlbench.settings import (
-    Count,
-    Episodes,
-    Natural,
-    NonNegative,
-    Population,
-    Positive,
-    Schema,
-    Share,
-)
+from rlbench.settings import Count, Episodes, NonNegative, Population, Positive, Schema
 
 MAX_FULL_COVARIANCE = 6000  # parameters; beyond it one eigendecomposition takes a minute
 MAX_GENERATION = 10_000_000  # episodes
@@ -56,9 +47,6 @@ class EvolutionSettings(AlgoSettings):
 class StrategySettings(EvolutionSettings):
     sigma: Positive
     averaging: Annotated[float, Ge(0), Lt(1)]
-    _: dataclasses.KW_ONLY
-    scouting: Annotated[Natural, Le(100_000)] = 0
-    hard_share: Share = 0.5
 
     def models(self) -> tuple[str, ...]:
         return ("mlp", "linear", "rnn", "cnn", "torch", "world_model", "world_model_full")
@@ -95,7 +83,9 @@ class StrategySettings(EvolutionSettings):
         evaluator = Evaluator(context, self)
         if context.model.init_from:
             evaluator.moments = None
-        return EvolutionStrategy(evaluator, self.make_strategy(mean, context.seed), base, self)
+        return EvolutionStrategy(
+            evaluator, self.make_strategy(mean, context.seed), base, self.averaging
+        )
 
 
 @dataclass(frozen=True)

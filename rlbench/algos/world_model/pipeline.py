@@ -62,7 +62,7 @@ class WorldModelEvolution:
         return metrics | extra | {"steps": metrics["steps"] + extra.get("steps", 0)}
 
     def policy(self) -> PolicyData:
-        return self.search.policy() if self.search else self.blank
+        return self.blank.holding(**self.search.policy().arrays) if self.search else self.blank
 
     def state(self) -> dict[str, Any]:
         return {
@@ -88,10 +88,7 @@ class WorldModelEvolution:
             self._collect()
             self._begin_fitting()
         features, data = self.fitting.run(), self.collected[0]
-        std = features.std(axis=0, dtype=float)
-        for part in np.split(std, [self.model.latent])[: 1 + bool(self.model.memory)]:
-            part.clip(max(FEATURE_FLOOR * part.mean(), 1e-6), out=part)
-        mean, scale = features.mean(axis=0, dtype=float).astype("f4"), (1 / std).astype("f4")
+        mean, scale = standardising(features, self.model.latent)
         controller = self._fresh_controller()
         if self.search:
             spec = self.blank.spec["controller"]
@@ -139,11 +136,20 @@ class WorldModelEvolution:
     def _start_search(self, world: dict[str, np.ndarray], mean: np.ndarray) -> EvolutionStrategy:
         seed = seeding.derive(self.context.seed, "search", self.fits)
         strategy = self.settings.make_strategy(mean, seed)
-        self.search = EvolutionStrategy(
-            self.evaluator, strategy, self.blank.holding(**world), self.settings
-        )
+        # Candidates encode on the run's device. The policy that is saved names none.
+        base = PolicyData(self.blank.spec | {"device": self.context.device}, world)
+        self.search = EvolutionStrategy(self.evaluator, strategy, base, self.settings.averaging)
         self.fits += 1
         return self.search
+
+
+def standardising(features: np.ndarray, latent: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and scale of (z, h). However wide h is, it gets no more variance in all than z."""
+    std = features.std(axis=0, dtype=float)
+    for part in filter(len, np.split(std, [latent])):
+        part.clip(max(FEATURE_FLOOR * part.mean(), 1e-6), out=part)
+        part *= math.sqrt(max(len(part) / latent, 1))
+    return features.mean(axis=0, dtype=float).astype("f4"), (1 / std).astype("f4")
 
 
 def imitate(
