@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 
 from experiments import tables
+from experiments.speed.harness import iterations
+from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
 
 
@@ -68,8 +70,20 @@ def report(scratch: str) -> None:
     store("A report over 1,000 runs of 400 iterations", f"{seconds:.0f} s", "60 s")
 
 
+def replay(scratch: str) -> None:
+    """One checkpoint of D4PG on Pendulum, its replay filled up with copies of the first round."""
+    learner = iterations("algo=d4pg", "env=pendulum")
+    learner()
+    buffer = learner.algorithm.trainer.replay
+    while len(buffer) < 1_000_000:
+        buffer.add(buffer.state()["arrays"])
+    start = time.monotonic()
+    checkpoint.save(Path(scratch), learner.algorithm.state())
+    store("A checkpoint with a million transitions", f"{time.monotonic() - start:.2f} s", "3 s")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (carracing, cartpole, quick, report)}
+    parts = {part.__name__: part for part in (carracing, cartpole, quick, report, replay)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](folder)

@@ -54,8 +54,14 @@ def reference(name, references):
     return references[name]
 
 
-@every_algorithm
-@pytest.mark.parametrize("launch", LAUNCHES)
+def launches():
+    """Every pair. Each process takes seconds to import torch, so `make test` leaves some out."""
+    for name, launch in itertools.product(CASES, LAUNCHES):
+        quick = name in ("cma", "ddpg") or launch in ("two workers", "two ranks")
+        yield pytest.param(name, launch, marks=() if quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("name", "launch"), list(launches()))
 def test_launchers_agree(name, launch, reference):
     ranks, launcher = LAUNCHES[launch]
     if ranks:

@@ -21,11 +21,12 @@ BY_FAMILY = {
     "comm": COMM,
 }
 MORE = {
+    "dial": ["algo=dial", *COMM, "algo.dru_growth_steps=100"],
     "world_model": [
         *("algo=cma", "env=carracing", "env.max_steps=12", "algo.population=4", "algo.episodes=1"),
         *("algo.heats=2", "env.lanes_per_task=2", "model.frames=100", "model.frame_size=16"),
         *("model.encoder_width=4", "model.latent=4", "model.refit_at=[3]", "eval.final=validation"),
-        *("model.vision_updates=6", "model.memory_updates=4"),
+        *("model.vision_updates=6", "model.memory_updates=4", "model.action_repeat=2"),
     ],
     "pbt": [
         *("algo=ddpg", *DDPG, "pbt=truncation", "pbt.members=3", "pbt.iterations=1"),

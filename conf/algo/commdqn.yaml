@@ -7,6 +7,8 @@ message: learned          # none, learned, q_values, or discrete (symbols with Q
 message_size: 4           # numbers, or symbols
 delay: 0                  # 0: heard on the same step; 1: on the next
 dru_sigma: null           # a number turns the DRU on: such noise in training, and bits for a score
+dru_growth: 1.0           # the noise grows by this factor,
+dru_growth_steps: 1_000_000   # over this many environment steps
 delivery: 1.0             # the chance that a message arrives in training; 0.5 is the usual dropout
 pooling: sum              # of an agent's incoming messages; concat keeps the senders apart
 gate: false               # a learned factor on the outgoing message,

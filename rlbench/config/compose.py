@@ -42,10 +42,10 @@ def compose(texts: Iterable[str]) -> Job:
         default = _default_model(presets[1:], algo.default_model(_has_images(info)))
         config = files.load_groups(choices | {"model": choices.get("model", default)})
         chosen = config["model"].get("name")
+        presets = [_for_model(layer, chosen, default) for layer in presets]
         presets += _presets(choices, draft, preset, model=str(chosen))
         if path := getattr(algo, "config_file", None):
             presets.append(neat_file.as_preset(path))
-        presets = [_for_model(layer, chosen, default) for layer in presets]
         return make_job(schema.to_settings(_layered(config, presets, values)), texts, info)
 
 
@@ -139,7 +139,7 @@ def _env_label(env: dict[str, Any]) -> str:
 def _presets(
     choices: dict[str, str], draft: dict[str, Any], chosen: str | None, model: str | None = None
 ) -> list[dict[str, Any]]:
-    """The algorithm's preset and the pair's; or, given a model, the one for all three."""
+    """The algorithm's preset, the pair's, and its kwargs'; or the pair's for a given model."""
     if chosen == "none" or (chosen and model):
         return []
 
@@ -154,8 +154,15 @@ def _presets(
     pairs = [f"{a}_{e}" for a in algos for e in (env.get("name"), choices["env"])]
     if model:
         return [first(f"{pair}_{model}" for pair in pairs)]
-    pair = files.read_yaml(files.require("preset", chosen)) if chosen else first(pairs)
-    return [first(map(str, algos)), pair]
+    if chosen:
+        return [first(map(str, algos)), files.read_yaml(files.require("preset", chosen))]
+    kwargs = env["kwargs"] if isinstance(env.get("kwargs"), dict) else {}
+    variants = [
+        first(f"{pair}_{key}={kwargs[key]}" for pair in pairs)
+        for key in sorted(kwargs, key=str)
+        if isinstance(kwargs[key], int | str)
+    ]
+    return [first(map(str, algos)), first(pairs), *variants]
 
 
 def _default_model(presets: list[dict[str, Any]], fallback: str) -> str:

@@ -39,6 +39,8 @@ def weights_after(*overrides, iterations=3):
             )
         ),
         ("dru_sigma=1", "dru_sigma=2"),
+        ("dru_sigma=1 dru_growth_steps=200", "dru_growth=4"),
+        ("dru_sigma=1 dru_growth=4", "dru_growth_steps=200"),
         ("gate=true", "gate_cost=1"),
         ("actor=true", "entropy_weight=1"),
         ("memory=1", "sequence_length=4"),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rlbench.config import files, overrides, schema
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
-from rlbench.runs.settings import to_config
+from rlbench.runs.settings import flatten, to_config
 
 
 def settings(text):
@@ -80,13 +80,21 @@ def test_an_error_in_the_users_module_keeps_its_traceback(cli):
 def test_every_preset_loads_by_itself(name):
     algo, rest = name.split("_", 1)
     env = max((option for option in files.options("env") if rest.startswith(option)), key=len)
-    model = [f"model={rest.removeprefix(env + '_')}"] if rest != env else []
-    loaded = compose(
-        [f"algo={'commdqn' if algo == 'comm' else algo}", f"env={env}", *model]
-    ).settings
-    budget = files.read_yaml(files.require("preset", name))["budget"]
-    assert set(budget) <= {"steps", "iterations"}
-    assert {key: value for key, value in vars(loaded.budget).items() if value} == budget
+    more = rest.removeprefix(env).removeprefix("_")
+    more = f"env.kwargs.{more}" if "=" in more else more and f"model={more}"
+    more += " env.kwargs.view=window" * (more == "model=cnn")
+    loaded = settings(f"algo={'commdqn' if algo == 'comm' else algo} env={env} {more}")
+    preset, config = files.read_yaml(files.require("preset", name)), to_config(loaded)
+    assert dict(flatten(preset)).items() <= dict(flatten(config)).items()
+    limits = {key: value for key, value in config["budget"].items() if value}
+    assert set(limits) <= {"steps", "iterations"}
+    assert limits == preset.get("budget", limits)
+
+
+def test_a_preset_for_a_kwarg_goes_over_the_pairs_and_only_with_that_value():
+    three, four = (settings(f"algo=dial env=switch env.kwargs.agents={n}") for n in (3, 4))
+    assert three.algo == settings("algo=dial env=switch").algo != four.algo
+    assert three.algo.message_size == four.algo.message_size == 1
 
 
 def test_the_command_line_beats_the_preset_and_a_limit_replaces_the_presets():

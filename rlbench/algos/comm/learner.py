@@ -48,6 +48,8 @@ class TeamLearner:
             self.steps += self.metrics["steps"]
             if len(self.replay) and self.steps >= self.settings.warmup_steps:
                 self.owed = self.settings.updates
+        sigma = self.settings.dru_sigma_at(self.steps)
+        self.online.channel.dru_sigma = self.target.channel.dru_sigma = sigma
         while self.owed:
             self.context.pause("", 0.0)
             self.metrics["train/loss"] = self._update()
@@ -57,7 +59,8 @@ class TeamLearner:
         return metrics
 
     def policy(self) -> PolicyData:
-        return self.base.holding(**learning.export(self.online))
+        team = self.base.spec["team"] | {"dru_sigma": self.settings.dru_sigma_at(self.steps)}
+        return PolicyData(self.base.spec | {"team": team}, learning.export(self.online))
 
     def state(self) -> dict[str, Any]:
         return {
@@ -80,10 +83,7 @@ class TeamLearner:
 
     def _play(self) -> dict[str, Any]:
         context, settings = self.context, self.settings
-        progress = min(self.steps / settings.epsilon_steps, 1.0)
-        epsilon = settings.epsilon_start + progress * (
-            settings.epsilon_end - settings.epsilon_start
-        )
+        epsilon = settings.epsilon_at(self.steps)
         env = self.curriculum.env(self.iteration) if self.curriculum else context.env
         seeds = seeding.training_seeds(context.seed, "episodes", self.iteration, settings.episodes)
         arguments = (env, context.launcher.share(self.policy()), epsilon, self.packing)

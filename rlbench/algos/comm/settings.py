@@ -55,11 +55,22 @@ class CommSettings(ReplaySettings):
     demonstration: str | None
     curriculum_stride: Count
     curriculum_iterations: Count
+    dru_growth: Annotated[float, Ge(1), Le(1000)] = 1.0
+    dru_growth_steps: Count = 1_000_000
 
     @property
     def stateless(self) -> bool:
         """Whether a step depends on no earlier one."""
         return not self.memory and (not self.delay or self.message == "none")
+
+    def epsilon_at(self, steps: int) -> float:
+        progress = min(steps / self.epsilon_steps, 1.0)
+        return self.epsilon_start + progress * (self.epsilon_end - self.epsilon_start)
+
+    def dru_sigma_at(self, steps: int) -> float | None:
+        if self.dru_sigma is None:
+            return None
+        return float(self.dru_sigma * self.dru_growth ** min(steps / self.dru_growth_steps, 1.0))
 
     def models(self) -> tuple[str, ...]:
         return ("mlp", "cnn")
@@ -78,6 +89,8 @@ class CommSettings(ReplaySettings):
         spec = self.describe(info, model)
         if self.per and self.on_policy:
             raise InputError("algo.per: needs a replay to draw from. Add algo.on_policy=false.")
+        if self.dru_growth > 1 and self.dru_sigma is None:
+            raise InputError("algo.dru_growth: there is no DRU. Set algo.dru_sigma too.")
         if self.gate and self.message == "none":
             raise InputError("algo.gate: there is no message to gate. Set algo.gate=false.")
         if self.delay and self.message != "none" and self.sequence_length == 1:

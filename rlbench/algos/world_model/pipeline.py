@@ -183,12 +183,12 @@ def check_world_model(info: EnvInfo, model: WorldModelSettings) -> None:
         # A new controller may differ from the saved one, and may leave the memory unused.
         free = () if model.init_from else ("controller", *(() if model.memory else ("memory",)))
         made = {"action_repeat": 1} | saved.spec
-        for name, value in spec.items():
-            if name not in free and made[name] != value:
-                raise InputError(
-                    f"{key}: the saved model has {name}={made[name]}, and this run has "
-                    f"{value}. Use the same model settings."
-                )
+        if differing := [name for name in spec if name not in free and made[name] != spec[name]]:
+            theirs, ours = (", ".join(f"{n}={of[n]}" for n in differing) for of in (made, spec))
+            raise InputError(
+                f"{key}: the saved model has {theirs}, and this run has {ours}. "
+                "Give this run the saved model's values, as model.KEY=VALUE."
+            )
 
 
 def _without_memory(arrays: dict[str, np.ndarray], latent: int) -> dict[str, np.ndarray]:
