@@ -9,18 +9,18 @@ import rlbench
 from experiments import tables
 
 TASK = (
-    *("algo=ddpg", "env=pendulum", "pbt=truncation", "pbt.members=5", "pbt.iterations=3"),
-    *("budget.iterations=8", "eval.every=1"),
+    *("algo=ddpg", "env=pendulum", "pbt=truncation", "pbt.members=5", "pbt.iterations=4"),
+    *("pbt.episodes=100", "budget.iterations=10", "eval.every=1"),
 )
 
 
 def main(seeds: list[str]) -> None:
     for seed in seeds or ["0", "1", "2"]:
-        row = {"seed": seed}
-        for name, more in {"pbt": [], "control": ["pbt.share=0"]}.items():
-            run = rlbench.train(*TASK, *more, f"seed={seed}")
-            row |= {name: run.result["return_mean"], f"{name}_steps": run.metrics[-1]["steps"]}
-        tables.store("pbt", row, "seed")
+        pbt, control = (rlbench.train(*TASK, f"pbt.share={s}", f"seed={seed}") for s in (0.2, 0))
+        steps = pbt.metrics[-1]["steps"]
+        assert steps == control.metrics[-1]["steps"]
+        scores = {"pbt": pbt.result["return_mean"], "control": control.result["return_mean"]}
+        tables.store("pbt", {"seed": seed, **scores, "steps": steps}, "seed")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from experiments import tables
-from experiments.targets import SECTIONS, Target
+from experiments.targets import CAR, SECTIONS, Target
 from rlbench.runs.progress import count, duration
 
 HERE = Path(__file__).parent
@@ -37,6 +37,7 @@ def score_row(target: Target) -> list[str]:
     def median(column: str) -> float:
         return statistics.median(float(run[column]) for run in runs)
 
+    typical = sorted(runs, key=lambda run: float(run["seconds"]))[len(runs) // 2]
     score = median(target.measure)
     low, high = -math.inf if target.least is None else target.least, target.most or math.inf
     met = low <= score <= high and median("seconds") <= (target.seconds or math.inf)
@@ -45,10 +46,23 @@ def score_row(target: Target) -> list[str]:
         f"**{number(score)}**",
         ", ".join(number(run[target.measure]) for run in runs),
         count(median("steps")),
-        f"{duration(median('seconds'))} on {runs[0]['workers']}",
+        f"{duration(float(typical['seconds']))} on {typical['workers']}",
         wanted + ("" if met else ": **missed**"),
         target.note,
     ]
+
+
+def carracing_rows() -> Iterable[list[str]]:
+    for row in tables.read("scores"):
+        if row["settings"] == CAR:
+            passed = row["seconds_to_pass"]
+            yield [
+                row["seed"],
+                f"{number(row['return_mean'])} ± {number(row['return_std'])}",
+                duration(float(passed)) if passed else "never",
+                duration(float(row["seconds"])),
+                row["workers"],
+            ]
 
 
 def neat_rows() -> Iterable[list[str]]:
@@ -98,6 +112,13 @@ def render() -> str:
     template = jinja2.Template((HERE / "results_page.md").read_text(), keep_trailing_newline=True)
     return template.render(
         scores={name: markdown(header, map(score_row, part)) for name, part in SECTIONS.items()},
+        carracing=markdown(
+            "Seed, Test, Validation first passed 900, Training, Workers", carracing_rows()
+        ),
+        pbt=markdown(
+            "Seed, With PBT, Best member without, Steps of each",
+            rows("pbt", "seed", "pbt", "control", "steps"),
+        ),
         neat=markdown("Task, Solved, Mean evaluations, Stanley and Miikkulainen", neat_rows()),
         baselines=markdown("Baseline, Return", rows("comm_baselines", "baseline", "return_mean")),
         fidelity=markdown(
