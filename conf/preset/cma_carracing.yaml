@@ -1,9 +1,9 @@
 algo:
   population: 64
   episodes: 4
-  double_episodes_at: [60]
+  double_episodes_at: [60, 130]
   sigma: 0.1
-  averaging: 0.9
+  averaging: 0.92
 model:
   name: world_model
   action_repeat: 2
@@ -14,5 +14,5 @@ model:
 env:
   # A car that finds no new tile for a second is lost: it is charged the rest of the time at once.
   shaping: {patience: 50, cut_step_reward: -0.1}
-budget: {iterations: 160}
-eval: {every: 10, validation_episodes: 256}
+budget: {iterations: 190}
+eval: {every: 10, validation_episodes: 384}

@@ -1,5 +1,5 @@
 # A frame costs a hundred times what it does with the compact model, so the search is smaller.
-algo: {population: 32, episodes: 2, double_episodes_at: [], sigma: 0.07}
+algo: {population: 32, episodes: 2, double_episodes_at: [], sigma: 0.07, averaging: 0.9}
 model:
   action_repeat: 3
   kl_weight: 16.0         # a frame has twelve times the compact model's numbers

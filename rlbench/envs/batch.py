@@ -36,7 +36,7 @@ class View(NamedTuple):
 
     size: int
     grey: bool
-    every: int = 1  # it looks at the first frame and each such one after; the rest may be empty
+    every: int = 1  # it looks at the first frame and each such one after; the rest may be anything
 
 
 @dataclass(frozen=True)

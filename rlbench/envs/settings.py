@@ -135,6 +135,10 @@ class EnvSettings(Schema):
             from rlbench.envs.pettingzoo_backend import PettingZooBatch
 
             return PettingZooBatch(self, kwargs)
+        if view and view.every > 1 and self.id == "CarRacing-v3" and not self.wrappers:
+            from rlbench.envs.gymnasium_carracing import SparingCarRacing
+
+            return SparingCarRacing(self, kwargs, view.every)
         from rlbench.envs.gymnasium_backend import GymnasiumBatch
 
         return GymnasiumBatch(self, kwargs)

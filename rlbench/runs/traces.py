@@ -13,14 +13,15 @@ from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.settings import EnvSettings
 from rlbench.models.policy import PolicyData
-from rlbench.rollout.play import play, play_on
+from rlbench.rollout.play import play_on
 from rlbench.runs.folder import replacing, strict
 
 
 def write_trace(env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Path) -> None:
     """One JSON line per step. With several agents, each field is a dict by agent."""
     policy = data.build()
-    with replacing(path) as file:
+    simulator = env.build(policy.view and policy.view._replace(every=1))
+    with contextlib.closing(simulator), replacing(path) as file:
         for episode, seed in enumerate(seeds):
             steps = itertools.count()
 
@@ -41,7 +42,7 @@ def write_trace(env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Pat
                 }
                 file.write(json.dumps(strict(row)).encode() + b"\n")
 
-            play(env, policy, np.array([seed]), observer=observer)
+            play_on(simulator, policy, np.array([seed]), np.zeros(1, np.int64), observer=observer)
 
 
 def _fields(_: Any, seen: Batch, actions: Batch, step: Step) -> dict[str, Any]:

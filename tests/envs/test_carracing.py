@@ -12,6 +12,7 @@ from rlbench.envs.native.carracing.env import CarRacing
 from rlbench.envs.native.carracing.raster import add_edge
 from rlbench.envs.native.carracing.track import make_track
 from rlbench.models.frames import reduce_frames
+from tests.helpers import env_of
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 7, 2**31 - 1])
@@ -105,3 +106,19 @@ def test_coverage_of_any_triangle_matches_sampling(corners):
         add_edge(layers, 0, *a, *b)
     sampled = inside.reshape(8, 50, 8, 50).mean(axis=(1, 3))
     np.testing.assert_allclose(abs(layers[0].cumsum(axis=0)[:-1]), sampled, atol=0.04)
+
+
+def test_leaving_unseen_frames_undrawn_changes_nothing_in_gymnasium():
+    env = env_of("env=carracing", "env.backend=gymnasium").build(View(32, grey=True, every=3))
+    plain, rng = gymnasium.make("CarRacing-v3"), np.random.default_rng(0)
+    seen = plain.reset(seed=5)[0]
+    np.testing.assert_array_equal(env.reset(np.array([5]))[0], seen)
+    for number in range(1, 100):
+        action = rng.uniform((-0.6, 0.5, 0), (1, 1, 0.1)).astype("f4")  # it skids, and leaves marks
+        frame, reward, *_ = plain.step(action)
+        step, seen = env.step(action[None], LANE), seen if number % 3 else frame
+        assert step.rewards[0] == reward
+        np.testing.assert_array_equal(step.observations[0], seen)
+    assert tuple(env.envs[0].unwrapped.car.hull.position) == tuple(
+        plain.unwrapped.car.hull.position
+    )
