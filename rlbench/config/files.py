@@ -27,7 +27,10 @@ BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.paren
 def folders() -> list[Path]:
     """The user's `conf/` in the current folder, if there is one, and then ours."""
     own = Path.cwd() / "conf"
-    return [own, BUILT_IN] if own.is_dir() and not own.samefile(BUILT_IN) else [BUILT_IN]
+    in_a_clone = Path("rlbench/config/files.py").is_file()  # it need not be the installed one
+    if own.is_dir() and not in_a_clone and not own.samefile(BUILT_IN):
+        return [own, BUILT_IN]
+    return [BUILT_IN]
 
 
 def options(group: str) -> list[str]:

@@ -1,4 +1,5 @@
 import dataclasses
+import shutil
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,13 @@ def test_every_preset_loads_by_itself(name):
     limits = {key: value for key, value in config["budget"].items() if value}
     assert set(limits) <= {"steps", "iterations"}
     assert limits == preset.get("budget", limits)
+
+
+def test_the_conf_of_another_clone_is_not_taken_for_the_users():
+    expected = settings("env=pendulum")
+    shutil.copytree(files.BUILT_IN, "conf")
+    write("rlbench/config/files.py", "")
+    assert settings("env=pendulum") == expected
 
 
 def test_a_preset_for_a_kwarg_goes_over_the_pairs_and_only_with_that_value():
