@@ -17,6 +17,11 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
 
 
 CAR = "algo=cma env=carracing"
+ABLATIONS = {
+    "model.memory=0": "Their z only: 632 ± 251",
+    "model.memory=0 model.hidden=[8]": "Their z with a hidden layer: 788 ± 141",
+    "model.memory_updates=0": "Tallec et al.'s untrained RNN: 870 ± 120",
+}
 ZOO = "RL Baselines3 Zoo's DDPG"
 SUCCESS = {"measure": "success_rate"}
 TEAMS = "commdqn commac dial rial"
@@ -24,10 +29,9 @@ TEAMS = "commdqn commac dial rial"
 SECTIONS = {
     "CarRacing": [
         Target(CAR, 900, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15"),
-        Target(f"{CAR} model.memory=0", None, None, "z only: 632 ± 251"),
-        Target(f"{CAR} model.memory=0 model.hidden=[8]", None, None, "z, hidden layer: 788 ± 141"),
-        Target(
-            f"{CAR} model.memory_updates=0", None, None, "Tallec et al., untrained RNN: 870 ± 120"
+        *(
+            Target(f"{CAR} {change} eval.episodes=50", None, None, published)
+            for change, published in ABLATIONS.items()
         ),
         Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),
     ],

@@ -44,11 +44,16 @@ def one_thread() -> Iterator[None]:
 
     torch = sys.modules.get("torch")
     threads = torch.get_num_threads() if torch else 1
+    variables = {name: os.environ[name] for name in ONE_THREAD if name in os.environ}
     with threadpool_limits(1):
+        os.environ.update(ONE_THREAD)  # for libraries that are first loaded inside the block
         if torch:
             torch.set_num_threads(1)
         try:
             yield
         finally:
+            for name in ONE_THREAD:
+                os.environ.pop(name, None)
+            os.environ.update(variables)
             if torch:
                 torch.set_num_threads(threads)

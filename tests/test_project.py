@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 import rlbench
+from rlbench import machine
 from tests.helpers import ROOT
 
 LAYERS = ["envs", "models", "launchers", "rollout", "algos", "runs", "analysis", "config", "cli"]
@@ -63,3 +64,18 @@ def test_the_wheel_runs_from_any_folder(project):
         [sys.executable, "-c", code], env=installed, capture_output=True, text=True
     )
     assert done.stdout.strip() == str(project / "site/rlbench/conf"), done.stderr
+
+
+def test_torch_gets_one_thread_even_if_a_run_is_the_first_to_import_it():
+    program = """
+import os
+from rlbench import machine
+with machine.one_thread():
+    import torch
+    print(torch.get_num_threads())
+print(os.environ["OMP_NUM_THREADS"], "MKL_NUM_THREADS" in os.environ)
+"""
+    env = {k: v for k, v in os.environ.items() if k not in machine.ONE_THREAD}
+    env["OMP_NUM_THREADS"] = "2"
+    output = subprocess.check_output([sys.executable, "-c", program], env=env, text=True)
+    assert output.split() == ["1", "2", "False"]

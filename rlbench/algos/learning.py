@@ -9,8 +9,6 @@ from torch import Tensor, nn
 
 from rlbench.errors import DivergedError
 
-torch.set_num_threads(1)  # torch may be first imported here, after the run has limited its threads
-
 
 def export(module: nn.Module, prefix: str = "") -> dict[str, np.ndarray]:
     """A copy of a module's weights, as a policy holds them."""
