@@ -18,6 +18,7 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
 
 CAR = "algo=cma env=carracing"
 ABLATIONS = {
+    "": "What the next three change. Their full model: 906 ± 21",
     "model.memory=0": "Their z only: 632 ± 251",
     "model.memory=0 model.hidden=[8]": "Their z with a hidden layer: 788 ± 141",
     "model.memory_updates=0": "Tallec et al.'s untrained RNN: 870 ± 120",
@@ -30,7 +31,12 @@ SECTIONS = {
     "CarRacing": [
         Target(CAR, 900, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15"),
         *(
-            Target(f"{CAR} {change} eval.episodes=50", None, None, published)
+            Target(
+                f"{CAR} budget.iterations=100 eval.episodes=50 {change}".strip(),
+                None,
+                None,
+                published,
+            )
             for change, published in ABLATIONS.items()
         ),
         Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),

@@ -54,5 +54,6 @@ def _env(name: str, algos: dict[str, Any]) -> list[str]:
             algo.check_env(info)
         except MismatchError:
             continue
-        fitting.append(label + "*" * bool(files.find("preset", f"{label}_{name}")))
+        tuned = any(files.find("preset", f"{own}_{name}") for own in (label, algo.family))
+        fitting.append(label + "*" * tuned)
     return [env.backend, " ".join(fitting)]
