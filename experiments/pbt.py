@@ -1,6 +1,6 @@
 """PBT against the same population without it, from learning rates spread over four decades.
 
-python -m experiments.pbt [SEED ...]
+python -m experiments.pbt [gathering pendulum]
 """
 
 import sys
@@ -8,20 +8,23 @@ import sys
 import rlbench
 from experiments import tables
 
-TASK = (
-    *("algo=ddpg", "env=pendulum", "pbt=truncation", "pbt.members=5", "pbt.iterations=4"),
-    *("pbt.episodes=100", "budget.iterations=10", "eval.every=1"),
-)
+POPULATION = "pbt=truncation pbt.members=5 budget.iterations=10 eval.every=1"
+TASKS = {
+    "gathering": "algo=commdqn pbt.iterations=6 algo.updates=40 algo.epsilon_steps=40_000",
+    "pendulum": "algo=ddpg pbt.iterations=4 pbt.episodes=100",
+}
 
 
-def main(seeds: list[str]) -> None:
-    for seed in seeds or ["0", "1", "2"]:
-        pbt, control = (rlbench.train(*TASK, f"pbt.share={s}", f"seed={seed}") for s in (0.2, 0))
-        steps = pbt.metrics[-1]["steps"]
-        assert steps == control.metrics[-1]["steps"]
-        scores = {"pbt": pbt.result["return_mean"], "control": control.result["return_mean"]}
-        tables.store("pbt", {"seed": seed, **scores, "steps": steps}, "seed")
+def compare(env: str, seed: int) -> None:
+    settings = f"env={env} seed={seed} {TASKS[env]} {POPULATION}".split()
+    pbt, control = (rlbench.train(*settings, f"pbt.share={share}") for share in (0.2, 0))
+    steps = pbt.metrics[-1]["steps"]
+    assert steps == control.metrics[-1]["steps"]
+    scores = {"pbt": pbt.result["return_mean"], "control": control.result["return_mean"]}
+    tables.store("pbt", {"env": env, "seed": seed, **scores, "steps": steps}, "env", "seed")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    for name in sys.argv[1:] or TASKS:
+        for number in range(3):
+            compare(name, number)

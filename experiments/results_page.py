@@ -1,5 +1,6 @@
 """Write docs/results.md from the tables in experiments/results/."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Iterable
@@ -65,6 +66,15 @@ def carracing_rows() -> Iterable[list[str]]:
             ]
 
 
+def pbt_rows() -> Iterable[list[str]]:
+    for env, group in itertools.groupby(tables.read("pbt"), lambda row: row["env"]):
+        runs, cells = list(group), [f"`{env}`"]
+        for name in ("pbt", "control"):
+            scores = [float(run[name]) for run in runs]
+            cells += [f"**{number(statistics.median(scores))}**", ", ".join(map(number, scores))]
+        yield [*cells, number(runs[0]["steps"])]
+
+
 def neat_rows() -> Iterable[list[str]]:
     for env, published in PUBLISHED_EVALUATIONS.items():
         runs = [row for row in tables.read("neat_evaluations") if row["env"] == env]
@@ -115,10 +125,7 @@ def render() -> str:
         carracing=markdown(
             "Seed, Test, Validation first passed 900, Training, Workers", carracing_rows()
         ),
-        pbt=markdown(
-            "Seed, With PBT, Best member without, Steps of each",
-            rows("pbt", "seed", "pbt", "control", "steps"),
-        ),
+        pbt=markdown("Task, With PBT, Seeds from 0, Without, Seeds from 0, Steps", pbt_rows()),
         neat=markdown("Task, Solved, Mean evaluations, Stanley and Miikkulainen", neat_rows()),
         baselines=markdown("Baseline, Return", rows("comm_baselines", "baseline", "return_mean")),
         fidelity=markdown(
