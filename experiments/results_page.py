@@ -31,6 +31,7 @@ def score_row(target: Target) -> list[str]:
     runs = [row for row in tables.read("scores") if row["settings"] == target.settings]
     bound = "" if target.least is None else f"≥ {target.least:g}"
     bound = bound if target.most is None else f"≤ {target.most:g}"
+    bound += f", each ≥ {target.each:g}," if target.each else ""
     wanted = bound + (f" in {duration(target.seconds)}" if target.seconds else "")
     if not runs:
         return [f"`{target.settings}`", "not measured", "", "", "", wanted, target.note]
@@ -42,6 +43,7 @@ def score_row(target: Target) -> list[str]:
     score = median(target.measure)
     low, high = -math.inf if target.least is None else target.least, target.most or math.inf
     met = low <= score <= high and median("seconds") <= (target.seconds or math.inf)
+    met &= all(float(run[target.measure]) >= (target.each or -math.inf) for run in runs)
     return [
         f"`{target.settings}`",
         f"**{number(score)}**",

@@ -20,7 +20,7 @@ def main(overrides: list[str]) -> None:
     incidental = ("seed", *CIRCUMSTANCES)
     own = [text for text in overrides if text.split("=")[0].split(".")[0] not in incidental]
     settings = " ".join(own)
-    least = next((t.least for t in TARGETS if t.settings == settings), None)
+    least = next((t.each or t.least for t in TARGETS if t.settings == settings), None)
     passed = [
         round(row["time/seconds"], 1)
         for row in run.metrics

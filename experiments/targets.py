@@ -10,6 +10,7 @@ class Target(NamedTuple):
     note: str = ""
     measure: str = "return_mean"
     most: float | None = None  # for a control that must fail
+    each: float | None = None  # the least for every seed, where `least` is for their median
 
 
 def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Target]:
@@ -29,7 +30,7 @@ TEAMS = "commdqn commac dial rial"
 
 SECTIONS = {
     "CarRacing": [
-        Target(CAR, 900, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15"),
+        Target(CAR, 906, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15", each=900),
         *(
             Target(
                 f"{CAR} budget.iterations=100 eval.episodes=50 {change}".strip(),

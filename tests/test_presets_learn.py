@@ -11,4 +11,5 @@ from experiments.targets import TARGETS
     "target", [t for t in TARGETS if t.least is not None], ids=lambda t: t.settings
 )
 def test_a_preset_reaches_its_target(target):
-    assert rlbench.train(*target.settings.split()).result[target.measure] >= target.least
+    score = rlbench.train(*target.settings.split()).result[target.measure]
+    assert score >= (target.each or target.least)
