@@ -8,10 +8,11 @@ import sys
 import rlbench
 from experiments import tables
 
-POPULATION = "pbt=truncation pbt.members=5 budget.iterations=10 eval.every=1"
+POPULATION = "pbt=truncation pbt.members=5 eval.every=1"
 TASKS = {
-    "gathering": "algo=commdqn pbt.iterations=6 algo.updates=40 algo.epsilon_steps=40_000",
-    "pendulum": "algo=ddpg pbt.iterations=4 pbt.episodes=100",
+    "gathering": "algo=commdqn pbt.iterations=6 algo.updates=40 algo.epsilon_steps=40_000"
+    " budget.iterations=20",
+    "pendulum": "algo=ddpg pbt.iterations=4 pbt.episodes=100 budget.iterations=10",
 }
 
 
