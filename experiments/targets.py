@@ -19,7 +19,7 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
 
 CAR = "algo=cma env=carracing"
 ABLATIONS = {
-    "": "What the next three change. Their full model: 906 ± 21",
+    "": "The control for the next three rows",
     "model.memory=0": "Their z only: 632 ± 251",
     "model.memory=0 model.hidden=[8]": "Their z with a hidden layer: 788 ± 141",
     "model.memory_updates=0": "Tallec et al.'s untrained RNN: 870 ± 120",

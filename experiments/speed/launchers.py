@@ -15,7 +15,8 @@ LAUNCHERS = {
     "two": ("launcher.workers=2",),
     "mpi": ("launcher=mpi", "launcher.workers=2"),
 }
-WARM_UP = {"carracing": 10, "walker": 70}  # generations, since the first ones are untypically short
+# Generations: the first ones are untypically short, and the world model is fitted again among them.
+WARM_UP = {"carracing": 30, "walker": 70}
 TURNS = 10
 
 
