@@ -50,7 +50,10 @@ class VAE(nn.Module):
         return pixels.clamp(0, 255).to(torch.uint8)
 
     def loss(self, frames: Tensor, noise: Tensor, kl_weight: float) -> tuple[Tensor, Tensor]:
-        """The negative evidence lower bound, and the codes. Both terms are sums per frame."""
+        """The negative evidence lower bound, and the codes.
+
+        Both terms of the bound are sums per frame, to stay in balance.
+        """
         target = self.standardise(frames)
         features = self.encoder(target)
         mean, log_variance = self.mean(features), self.log_variance(features)

@@ -43,7 +43,7 @@ class WorldModelPolicy:
         self.controller = MLP(spec["controller"], arrays["parameters"])
 
     def start(self, members: np.ndarray) -> None:
-        self.repeater = Repeater(self._decide, self.view.every)
+        self.repeater = Repeater(self.view.every)
         self.controller.start(members)
         if self.memory:
             self.memory.start(len(members))
@@ -62,7 +62,7 @@ class WorldModelPolicy:
             self.memory.step(self.z, spaces.flatten(self.action_space, actions), lanes)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Batch:
-        return self.repeater(observations, lanes)
+        return self.repeater(self._decide, observations, lanes)
 
     def _decide(self, observations: Batch, lanes: np.ndarray) -> Batch:
         actions = self.to_actions(self.outputs(observations, lanes))

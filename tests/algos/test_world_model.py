@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import torch
@@ -57,7 +59,7 @@ def test_held_actions_are_the_same_whether_or_not_unseen_frames_are_drawn():
 
 
 def test_a_held_action_stays_with_its_lane_when_others_end():
-    repeater = Repeater(lambda seen, lanes: 10 * lanes + seen, every=2)
+    repeater = functools.partial(Repeater(every=2), lambda seen, lanes: 10 * lanes + seen)
     steps = enumerate([[0, 1, 2], [0, 2], [2], [2]])
     held = [repeater(step, np.array(lanes)).tolist() for step, lanes in steps]
     assert held == [[0, 10, 20], [0, 20], [22], [22]]

@@ -89,7 +89,7 @@ def test_every_preset_loads_by_itself(name):
     assert dict(flatten(preset)).items() <= dict(flatten(config)).items()
     limits = {key: value for key, value in config["budget"].items() if value}
     assert set(limits) <= {"steps", "iterations"}
-    assert limits == preset.get("budget", limits)
+    assert limits == (preset.get("budget", limits) if more else preset["budget"])
 
 
 def test_the_conf_of_another_clone_is_not_taken_for_the_users():

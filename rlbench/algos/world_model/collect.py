@@ -38,12 +38,12 @@ class Explorer:
         shape = (len(members), self.to_actions.size)
         self.scale = self.strength * self.rng.uniform(size=shape) ** 2
         self.noise = self.rng.standard_normal(shape)
-        self.repeater = Repeater(self._decide, self.view.every)
+        self.repeater = Repeater(self.view.every)
         if self.controller:
             self.controller.start(members)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Batch:
-        return self.repeater(observations, lanes)
+        return self.repeater(self._decide, observations, lanes)
 
     def _decide(self, observations: Batch, lanes: np.ndarray) -> Batch:
         self.frames = reduce_frames(observations, self.view)

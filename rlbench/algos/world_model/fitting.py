@@ -49,6 +49,7 @@ class Fitting:
         self.lengths = -(-data["lengths"] // self.model.action_repeat)  # in decisions
         self.ends = np.cumsum(self.lengths)
         self.actions = self._tensor(data["actions"])
+        # A checkpoint from before `reward_weight` holds no outlooks, and its weight is zero.
         outlooks = data.get("outlooks", np.zeros(self.ends[-1], np.float32))
         self.outlooks = ((outlooks - outlooks.mean()) / max(outlooks.std(), 1e-6)).clip(-3, 3)
 
