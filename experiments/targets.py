@@ -19,7 +19,6 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
 
 CAR = "algo=cma env=carracing"
 ABLATIONS = {
-    "": "The control for the next three rows",
     "model.memory=0": "Their z only: 632 ± 251",
     "model.memory=0 model.hidden=[8]": "Their z with a hidden layer: 788 ± 141",
     "model.memory_updates=0": "Tallec et al.'s untrained RNN: 870 ± 120",
@@ -31,15 +30,7 @@ TEAMS = "commdqn commac dial rial"
 SECTIONS = {
     "CarRacing": [
         Target(CAR, 906, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15", each=900),
-        *(
-            Target(
-                f"{CAR} budget.iterations=100 eval.episodes=50 {change}".strip(),
-                None,
-                None,
-                published,
-            )
-            for change, published in ABLATIONS.items()
-        ),
+        *(Target(f"{CAR} {change}", None, None, theirs) for change, theirs in ABLATIONS.items()),
         Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),
     ],
     "Evolution": [

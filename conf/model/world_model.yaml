@@ -10,6 +10,7 @@ memory: 16                # the size of h, a multiple of 16; 0 leaves z alone
 mixtures: 5               # Gaussians per latent
 hidden: []                # layer widths of the controller; none makes it linear
 initial_biases: null      # of its outputs, before the tanh; null starts all at zero
+output_directions: null   # lists of one number per output: the search moves outputs only along these
 frames: 50_000            # at least this many are collected for each fit
 refit_at: []              # generations at which to collect with the controller and fit again
 exploration: 1.0          # strength of the noise on the controller while collecting
@@ -18,5 +19,6 @@ memory_updates: 400       # per fit; 0 leaves the LSTM untrained
 learning_rate: 0.002
 kl_weight: 4.0            # of the KL term against the reconstruction error
 reward_weight: 0.0        # of the first latent's error in foretelling the reward, in pixels
+slow_weight: 0.0          # of the last latent's error in following the slowest feature, in pixels
 pretrained: null          # a run folder or policy file whose VAE and MDN-RNN to use as they are
 init_from: null           # one to start from, controller and all

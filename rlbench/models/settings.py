@@ -126,7 +126,9 @@ class WorldModelSettings(Model):
     pretrained: str | None
     action_repeat: Annotated[Count, Le(100)] = 1
     reward_weight: NonNegative = 0.0
+    slow_weight: NonNegative = 0.0
     initial_biases: list[float] | None = None
+    output_directions: list[list[float]] | None = None
 
     def describe(self, info: EnvInfo) -> dict[str, Any]:
         from rlbench.envs.batch import View
@@ -140,6 +142,12 @@ class WorldModelSettings(Model):
             raise InputError(
                 f"model.initial_biases: the controller has {outputs} outputs, and this lists "
                 f"{len(self.initial_biases)}. Give one for each, or null."
+            )
+        directions = self.output_directions or []
+        if len(directions) > outputs or any(len(row) != outputs for row in directions):
+            raise InputError(
+                f"model.output_directions: the controller has {outputs} outputs. Give at most "
+                f"{outputs} lists of {outputs} numbers each, or null."
             )
         shared = ("vision", "frame_size", "grey", "encoder_width", "latent", "memory", "mixtures")
         view = View(self.frame_size, self.grey)

@@ -13,6 +13,7 @@ from tests.helpers import POINT, build, train
 STRATEGIES = {
     "cma": CMAES,
     "diagonal": lambda mean, **more: CMAES(mean, diagonal=True, **more),
+    "decaying": lambda mean, **more: CMAES(mean, sigma_decay=0.97, **more),
     "adam": OpenES,
     "sgd": lambda mean, **more: OpenES(mean, optimiser="sgd", learning_rate=0.02, **more),
 }
@@ -85,12 +86,29 @@ def test_one_openes_step_by_hand():
     np.testing.assert_allclose(search.mean, mean + 0.1 * ranks @ noise / (6 * 0.5), atol=1e-6)
 
 
-def test_sigma_decays_to_its_floor():
-    search, sigmas = OpenES([0.0], sigma=1.0, sigma_decay=0.5, sigma_floor=0.2), []
+@pytest.mark.parametrize("diagonal", [False, True])
+@pytest.mark.parametrize("population", [6, 7])
+def test_with_a_decaying_sigma_candidates_come_in_mirrored_pairs(population, diagonal):
+    search = CMAES([1.0, 2.0], population=population, diagonal=diagonal, sigma_decay=1)
+    mean = climb(search, 3)
+    noise = search.ask() - mean
+    np.testing.assert_allclose(noise[:3], -noise[-3:], atol=1e-12)
+    assert len(np.unique(noise, axis=0)) == population
+
+
+@pytest.mark.parametrize("decay", [0, 1.1, np.nan])
+def test_a_decay_out_of_range_is_refused(decay):
+    with pytest.raises(ValueError, match="sigma_decay"):
+        CMAES([0.0], sigma_decay=decay)
+
+
+@pytest.mark.parametrize("make", [OpenES, CMAES, STRATEGIES["diagonal"]])
+def test_sigma_decays_to_its_floor(make):
+    search, sigmas = make([0.0, 0.0], sigma=1.0, sigma_decay=0.5, sigma_floor=0.2), []
     for _ in range(4):
         sigmas.append(search.sigma)
         climb(search, 1)
-    assert sigmas == [1, 0.5, 0.25, 0.2]
+    assert sigmas == pytest.approx([1, 0.5, 0.25, 0.2], rel=1e-3)
 
 
 def test_openes_traffic_does_not_grow_with_parameters_times_population():

@@ -9,6 +9,7 @@ import rlbench
 from rlbench.algos import learning
 from rlbench.algos.world_model.collect import outlook
 from rlbench.algos.world_model.pipeline import imitate, standardising
+from rlbench.algos.world_model.slowness import slowest_feature
 from rlbench.errors import InputError
 from rlbench.models import mlp, storage
 from rlbench.models.mdn_rnn import MDNRNN
@@ -70,15 +71,36 @@ def test_the_outlook_by_hand():
     np.testing.assert_allclose(outlook(np.array([1.0, 0, 2])), expected, rtol=1e-6)
 
 
-def test_the_first_latent_learns_to_foretell_the_reward():
+@pytest.mark.parametrize("shape", [(6, 6, 1), (64, 64, 3)])
+def test_the_slowest_feature_is_a_small_gauge_in_a_busy_picture(shape):
+    rng, lengths = np.random.default_rng(0), np.full(60, 40)
+    level = np.repeat(rng.uniform(0, 100, 60), 40) + np.tile(np.arange(40), 60)
+    frames = np.empty((len(level), *shape), np.uint8)
+    frames[:] = rng.integers(256, size=(len(level), 1, 1, 1))
+    frames[:, :2, :2] = level[:, None, None, None]
+    feature = slowest_feature(frames, lengths, lag=3)
+    assert np.corrcoef(feature, level)[0, 1] > 0.99
+    assert (feature.mean(), feature.std()) == pytest.approx((0, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize("lag", [1, 5, 50])
+def test_still_or_short_episodes_have_no_slowest_feature(lag):
+    frames = np.full((9, 4, 4, 1), 7, np.uint8)
+    assert not slowest_feature(frames, np.array([5, 4]), lag).any()
+
+
+@pytest.mark.parametrize(
+    ("key", "latent", "target"), [("reward_weight", 0, "outlooks"), ("slow_weight", 3, "slowest")]
+)
+def test_a_weight_makes_its_latent_follow_its_target(key, latent, target):
     def correlation(weight):
         sizes = ["env.max_steps=120", "model.vision_updates=150", "model.encoder_width=16"]
-        search = build(*TINY, *sizes, f"model.reward_weight={weight}")
+        search = build(*TINY, *sizes, f"model.{key}={weight}")
         search._collect()
         search._begin_fitting()
-        return np.corrcoef(search.fitting.run()[:, 0], search.collected[0]["outlooks"])[0, 1]
+        return np.corrcoef(search.fitting.run()[:, latent], getattr(search.fitting, target))[0, 1]
 
-    assert correlation(200) > max(0.7, correlation(0) + 0.1)
+    assert correlation(200) > max(0.7, correlation(1e-6) + 0.1)
 
 
 def test_the_mixture_loss_is_a_likelihood_and_ignores_padding():
@@ -153,6 +175,25 @@ def test_the_search_starts_from_the_given_biases():
     np.testing.assert_allclose(outputs.control(z, np.arange(1))[0, :3], [0.5, -2, 3], atol=1e-3)
     with pytest.raises(InputError, match="has 3 outputs, and this lists 2"):
         build(*TINY, "model.initial_biases=[1,2]")
+
+
+@pytest.mark.parametrize("change", ["algo=cma", "algo=openes", "model.hidden=[3]"])
+def test_outputs_move_only_along_the_given_directions(change):
+    given = ["model.initial_biases=[0,1,2]", "model.output_directions=[[1,0,0],[0,1,-0.5]]"]
+    search = build(*TINY, *given, change)
+    search.step()
+    strategy = search.search.strategy
+    moves = strategy.ask() - search._fresh_controller()
+    assert moves.all()
+    inputs, outputs = mlp.layer_shapes(search.blank.spec["controller"])[-1]
+    last = moves[:, -inputs * outputs :].reshape(-1, outputs)
+    np.testing.assert_allclose(last[:, 2], -0.5 * last[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("directions", ["[[1,0]]", "[[1,0,0],[0,1,0],[0,0,1],[1,1,1]]"])
+def test_directions_must_fit_the_outputs(directions):
+    with pytest.raises(InputError, match="at most 3 lists of 3 numbers"):
+        build(*TINY, f"model.output_directions={directions}")
 
 
 def test_the_full_model_has_the_papers_controller():

@@ -13,6 +13,9 @@ from rlbench.algos.evolution.strategy import check_start, rankable
 class CMAES:
     """Maximises by ask and tell. With `diagonal`, time and memory are linear in the parameters.
 
+    The step size adapts itself, unless `sigma_decay` multiplies it each generation, down to
+    `sigma_floor`. Candidates then come in mirrored pairs. Both suit noisy fitness.
+
     The same seed gives the same search, and NumPy's global generator is never touched.
     """
 
@@ -23,12 +26,17 @@ class CMAES:
         *,
         population: int = 32,
         diagonal: bool = False,
+        sigma_decay: float | None = None,
+        sigma_floor: float = 0.01,
         seed: int = 0,
     ) -> None:
         import cma
 
         if population < 3:
             raise ValueError(f"population must be at least 3, got {population}.")
+        if sigma_decay is not None and not 0 < sigma_decay <= 1:
+            raise ValueError(f"sigma_decay must be above 0 and at most 1, got {sigma_decay}.")
+        self._decay, self._floor = sigma_decay, min(sigma_floor, sigma)
         options = {
             "popsize": population,
             "CMA_diagonal": diagonal,
@@ -55,6 +63,9 @@ class CMAES:
 
     def ask(self) -> np.ndarray:
         self._asked = self._search.ask()
+        if self._decay is not None:  # mirrored pairs would shrink a step size that adapts
+            pairs = len(self._asked) // 2
+            self._asked[-pairs:] = [2 * self._search.mean - x for x in self._asked[:pairs]]
         return np.array(self._asked)
 
     def tell(self, fitness: ArrayLike) -> None:
@@ -62,7 +73,10 @@ class CMAES:
             raise RuntimeError("Call ask before each tell.")
         values = rankable(fitness, len(self._asked))
         if np.ptp(values) > 0:  # with all equal there is nothing to learn from
-            self._search.tell(self._asked, (-values).tolist())
+            sigma = self.sigma
+            self._search.tell(self._asked, (-values).tolist(), check_points=False)
+            if self._decay is not None:
+                self._search.sigma *= max(sigma * self._decay, self._floor) / self.sigma
         self._asked = []
 
     def state(self) -> Any:

@@ -92,6 +92,8 @@ class StrategySettings(EvolutionSettings):
 class CMASettings(StrategySettings):
     population: Annotated[Population, Ge(3)]
     diagonal: bool
+    sigma_decay: Decay | None = None
+    sigma_floor: Positive = 0.01
 
     def check_size(self, size: int) -> None:
         if not self.diagonal and size > MAX_FULL_COVARIANCE:
@@ -104,9 +106,7 @@ class CMASettings(StrategySettings):
         super().check_size(size)
 
     def make_strategy(self, mean: np.ndarray, seed: int) -> Strategy:
-        return CMAES(
-            mean, sigma=self.sigma, population=self.population, diagonal=self.diagonal, seed=seed
-        )
+        return CMAES(mean, seed=seed, **usercode.accepted(CMAES, dataclasses.asdict(self)))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from rlbench import seeding
 from rlbench.algos import learning
 from rlbench.algos.algorithm import Context
+from rlbench.algos.world_model.slowness import slowest_feature
 from rlbench.models.mdn_rnn import MDNRNN
 from rlbench.models.settings import WorldModelSettings
 from rlbench.models.torch_network import seeded
@@ -17,6 +18,7 @@ from rlbench.models.vae import VAE
 
 FRAME_BATCH = {"dense": 128, "conv": 32}
 SEQUENCE_BATCH, SEQUENCE_LENGTH = 32, 32
+SLOW_STEPS = 12  # over which the slowest feature changes least
 CHUNK = 256  # frames encoded at once
 
 
@@ -52,6 +54,10 @@ class Fitting:
         # A checkpoint from before `reward_weight` holds no outlooks, and its weight is zero.
         outlooks = data.get("outlooks", np.zeros(self.ends[-1], np.float32))
         self.outlooks = ((outlooks - outlooks.mean()) / max(outlooks.std(), 1e-6)).clip(-3, 3)
+        self.slowest = np.zeros_like(outlooks)
+        if self.model.slow_weight:
+            lag = -(-SLOW_STEPS // self.model.action_repeat)
+            self.slowest = slowest_feature(data["frames"], self.lengths, lag).clip(-5, 5)
 
     def run(self) -> np.ndarray:
         """Train both parts. Returns the controller's features at every step of the data."""
@@ -97,9 +103,14 @@ class Fitting:
     def _vision_loss(self, rng: np.random.Generator) -> Tensor:
         rows = rng.integers(self.ends[-1], size=FRAME_BATCH[self.model.vision])
         noise = rng.standard_normal((len(rows), self.model.latent), dtype=np.float32)
-        frames, outlooks = (self._tensor(a[rows]) for a in (self.data["frames"], self.outlooks))
+        frames = self._tensor(self.data["frames"][rows])
         loss, mean = self.vision.loss(frames, self._tensor(noise), self.model.kl_weight)
-        return loss + 0.5 * self.model.reward_weight * (mean[:, 0] - outlooks).square().mean()
+        for weight, latent, targets in (
+            (self.model.reward_weight, mean[:, 0], self.outlooks),
+            (self.model.slow_weight, mean[:, -1], self.slowest),
+        ):
+            loss = loss + 0.5 * weight * (latent - self._tensor(targets[rows])).square().mean()
+        return loss
 
     def _memory_loss(self, rng: np.random.Generator) -> Tensor:
         assert self.memory

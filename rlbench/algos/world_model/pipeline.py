@@ -4,6 +4,7 @@ Beyond the paper, `model.refit_at` repeats the first two stages with the evolved
 features then change, so the search restarts from the controller that best imitates the old one.
 """
 
+import functools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,14 @@ from rlbench.algos.algorithm import Context
 from rlbench.algos.evolution.es import EvolutionStrategy
 from rlbench.algos.evolution.fitness import Evaluator
 from rlbench.algos.world_model.collect import collect
+from rlbench.algos.world_model.directions import AlongDirections
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError
 from rlbench.models import mlp, storage
 from rlbench.models.policy import PolicyData
 from rlbench.models.settings import WorldModelSettings
+from rlbench.models.world_model import view_of
 from rlbench.rollout.play import Rules
 from rlbench.rollout.scoring import task_label
 
@@ -135,7 +138,10 @@ class WorldModelEvolution:
 
     def _start_search(self, world: dict[str, np.ndarray], mean: np.ndarray) -> EvolutionStrategy:
         seed = seeding.derive(self.context.seed, "search", self.fits)
-        strategy = self.settings.make_strategy(mean, seed)
+        make = functools.partial(self.settings.make_strategy, seed=seed)
+        inputs, _ = mlp.layer_shapes(self.blank.spec["controller"])[-1]
+        directions = self.model.output_directions
+        strategy = AlongDirections(make, mean, inputs, directions) if directions else make(mean)
         # Candidates encode on the run's device. The policy that is saved names none.
         base = PolicyData(self.blank.spec | {"device": self.context.device}, world)
         self.search = EvolutionStrategy(self.evaluator, strategy, base, self.settings.averaging)
@@ -182,7 +188,7 @@ def check_world_model(info: EnvInfo, model: WorldModelSettings) -> None:
         saved.check_fits(info, key)
         # A new controller may differ from the saved one, and may leave the memory unused.
         free = () if model.init_from else ("controller", *(() if model.memory else ("memory",)))
-        made = {"action_repeat": 1} | saved.spec
+        made = saved.spec | {"action_repeat": view_of(saved.spec).every}
         if differing := [name for name in spec if name not in free and made[name] != spec[name]]:
             theirs, ours = (", ".join(f"{n}={of[n]}" for n in differing) for of in (made, spec))
             raise InputError(
