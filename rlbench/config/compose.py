@@ -158,11 +158,16 @@ def _presets(
         return [first(map(str, algos)), files.read_yaml(files.require("preset", chosen))]
     kwargs = env["kwargs"] if isinstance(env.get("kwargs"), dict) else {}
     variants = [
-        first(f"{pair}_{key}={kwargs[key]}" for pair in pairs)
+        first(f"{pair}_{key}={text}" for pair in pairs for text in _spellings(kwargs[key]))
         for key in sorted(kwargs, key=str)
         if isinstance(kwargs[key], int | str)
     ]
     return [first(map(str, algos)), first(pairs), *variants]
+
+
+def _spellings(value: int | str) -> list[str]:
+    """In a preset's file name, `false` may be written as in YAML or as in Python."""
+    return [str(value).lower(), str(value)] if isinstance(value, bool) else [str(value)]
 
 
 def _default_model(presets: list[dict[str, Any]], fallback: str) -> str:
