@@ -190,6 +190,11 @@ class Elite:
         self.mean, self.rng = state["mean"], state["rng"]
 
 
+class Flat(Elite):
+    def ask(self):
+        return super().ask().ravel()
+
+
 def network(inputs, outputs, width=4):
     from torch import nn
 

@@ -196,6 +196,14 @@ def test_directions_must_fit_the_outputs(directions):
         build(*TINY, f"model.output_directions={directions}")
 
 
+@pytest.mark.parametrize("directions", ["null", "[[1,0,0]]"])
+def test_a_population_of_the_wrong_shape_is_explained(directions):
+    flat = ["algo=es", "algo.strategy._target_=mine.Flat", "budget.iterations=1"]
+    search = build(*OWN, *flat, f"model.output_directions={directions}")
+    with pytest.raises(InputError, match=r"ask\(\) must return an array of shape"):
+        search.step()
+
+
 def test_the_full_model_has_the_papers_controller():
     search = build("env=carracing", "model=world_model_full")
     assert search.model.size(search.context.info) == 867

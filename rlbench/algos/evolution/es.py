@@ -1,15 +1,13 @@
 """The one algorithm behind every ask/tell strategy."""
 
 import copy
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rlbench.algos.evolution.fitness import Evaluator, Rows
 from rlbench.algos.evolution.openes import OpenES
-from rlbench.algos.evolution.strategy import Strategy, rankable
-from rlbench.errors import InputError
+from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of, rankable
 from rlbench.models.policy import PolicyData
 from rlbench.rollout.scoring import Candidates
 
@@ -31,7 +29,7 @@ class EvolutionStrategy:
         fitness, metrics = self.evaluator(self.base, candidates)
         self.strategy.tell(rankable(fitness, len(candidates)))
         self._before_ask = []
-        mean = self._mean().astype(float)
+        mean = mean_of(self.strategy).astype(float)
         previous = mean if self.average is None else self.average
         self.average = mean + self.averaging * (previous - mean)
         sigma = getattr(self.strategy, "sigma", None)
@@ -39,8 +37,8 @@ class EvolutionStrategy:
 
     def policy(self) -> PolicyData:
         """The search's mean, which is a better bet than its luckiest sample."""
-        parameters = (self._mean() if self.average is None else self.average).astype("f4")[None]
-        return self.evaluator.normalised(self.base).holding(parameters=parameters)
+        mean = mean_of(self.strategy) if self.average is None else self.average
+        return self.evaluator.normalised(self.base).holding(parameters=mean.astype("f4")[None])
 
     def state(self) -> dict[str, Any]:
         strategy = self._before_ask[0] if self._before_ask else self.strategy.state()
@@ -51,17 +49,7 @@ class EvolutionStrategy:
         self.average = state["average"]
         self.evaluator.restore(state["evaluator"])
 
-    def _mean(self) -> np.ndarray:
-        mean: np.ndarray | Callable[[], np.ndarray] = self.strategy.mean
-        return np.asarray(mean() if callable(mean) else mean)
-
     def _ask(self) -> Candidates:
         if type(self.strategy) is OpenES:
             return self.strategy._ask_by_seed(self.evaluator.context.launcher.share)
-        rows, size = Rows(self.strategy.ask()), self._mean().size
-        if rows.parameters.ndim != 2 or rows.parameters.shape[1] != size:
-            raise InputError(
-                f"algo.strategy: ask() must return an array of shape (population, {size}), "
-                f"and returned {rows.parameters.shape}."
-            )
-        return rows
+        return Rows(population_of(self.strategy))

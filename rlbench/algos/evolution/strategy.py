@@ -1,9 +1,12 @@
 """The ask/tell seam of evolution strategies."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from rlbench.errors import InputError
 
 
 class Strategy(Protocol):
@@ -23,6 +26,23 @@ class Strategy(Protocol):
         """All that changes between generations: numbers, bytes and arrays, in dicts and lists."""
 
     def restore(self, state: Any) -> None: ...
+
+
+def mean_of(strategy: Strategy) -> np.ndarray:
+    """A user's strategy may have `mean` as a method."""
+    mean: np.ndarray | Callable[[], np.ndarray] = strategy.mean
+    return np.asarray(mean() if callable(mean) else mean)
+
+
+def population_of(strategy: Strategy) -> np.ndarray:
+    """Ask for a population, and check its shape."""
+    rows, size = np.asarray(strategy.ask()), mean_of(strategy).size
+    if rows.ndim != 2 or rows.shape[1] != size:
+        raise InputError(
+            f"algo.strategy: ask() must return an array of shape (population, {size}), "
+            f"and returned {rows.shape}."
+        )
+    return rows
 
 
 def check_start(mean: ArrayLike, sigma: float, population: int) -> np.ndarray:

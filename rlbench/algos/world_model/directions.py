@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlbench.algos.evolution.strategy import Strategy
+from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of
 
 
 class AlongDirections:
@@ -29,15 +29,14 @@ class AlongDirections:
 
     @property
     def mean(self) -> np.ndarray:
-        mean: Any = self.inner.mean
-        return self._controllers(np.asarray(mean() if callable(mean) else mean)[None]).ravel()
+        return self._controllers(mean_of(self.inner)[None]).ravel()
 
     @property
     def sigma(self) -> Any:
         return getattr(self.inner, "sigma", None)
 
     def ask(self) -> np.ndarray:
-        return self._controllers(np.asarray(self.inner.ask()))
+        return self._controllers(population_of(self.inner))
 
     def tell(self, fitness: ArrayLike) -> None:
         self.inner.tell(fitness)
