@@ -20,5 +20,6 @@ learning_rate: 0.002
 kl_weight: 4.0            # of the KL term against the reconstruction error
 reward_weight: 0.0        # of the first latent's error in foretelling the reward, in pixels
 slow_weight: 0.0          # of the last latent's error in following the slowest feature, in pixels
+ignore_still_pixels: false  # hides from the encoder the pixels that never varied in its data
 pretrained: null          # a run folder or policy file whose VAE and MDN-RNN to use as they are
 init_from: null           # one to start from, controller and all

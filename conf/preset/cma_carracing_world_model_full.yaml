@@ -12,6 +12,7 @@ model:
   kl_weight: 16.0         # a frame has twelve times the compact model's numbers
   reward_weight: 2400.0
   slow_weight: 2400.0
+  ignore_still_pixels: true   # such as the score, whose digits only Gymnasium draws
   initial_biases: [0.0, -0.5, 0.0]
   # The third direction frees the brake a little, so that all 867 parameters are searched.
   output_directions: [[1.0, 0.0, 0.0], [0.0, 1.0, -0.3], [0.0, 0.0, 0.1]]

@@ -129,6 +129,7 @@ class WorldModelSettings(Model):
     slow_weight: NonNegative = 0.0
     initial_biases: list[float] | None = None
     output_directions: list[list[float]] | None = None
+    ignore_still_pixels: bool = False
 
     def describe(self, info: EnvInfo) -> dict[str, Any]:
         from rlbench.envs.batch import View

@@ -46,8 +46,8 @@ class VAE(nn.Module):
         return z
 
     def decode(self, z: Tensor) -> Tensor:
-        pixels: Tensor = self.decoder(z) / self.pixel_scale + self.pixel_mean
-        return pixels.clamp(0, 255).to(torch.uint8)
+        change = torch.where(self.pixel_scale > 0, self.decoder(z) / self.pixel_scale, 0)
+        return (change + self.pixel_mean).clamp(0, 255).to(torch.uint8)
 
     def loss(self, frames: Tensor, noise: Tensor, kl_weight: float) -> tuple[Tensor, Tensor]:
         """The negative evidence lower bound, and the codes.

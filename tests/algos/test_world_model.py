@@ -103,6 +103,22 @@ def test_a_weight_makes_its_latent_follow_its_target(key, latent, target):
     assert correlation(200) > max(0.7, correlation(1e-6) + 0.1)
 
 
+@pytest.mark.parametrize("ignore", [False, True])
+def test_pixels_that_never_varied_can_be_hidden_from_the_encoder(ignore):
+    search = build(*TINY, f"model.ignore_still_pixels={ignore}")
+    search._collect()
+    search._begin_fitting()
+    search.fitting.run()
+    vision, frames = search.fitting.vision, torch.from_numpy(search.fitting.data["frames"])
+    still = (frames == frames[0]).all(dim=0)
+    assert 0 < still.sum() < still.numel()
+    z = vision.encode(frames)
+    assert torch.equal(vision.encode(torch.where(still, 255 - frames, frames)), z) == ignore
+    assert not torch.equal(vision.encode(torch.where(still, frames, 255 - frames)), z)
+    if ignore:
+        assert (vision.decode(z) == frames.flatten(1))[:, still.flatten()].all()
+
+
 def test_the_mixture_loss_is_a_likelihood_and_ignores_padding():
     torch.manual_seed(0)
     model = MDNRNN({"latent": 2, "mixtures": 3, "action_size": 1, "memory": 16})

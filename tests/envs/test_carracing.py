@@ -60,7 +60,15 @@ def test_leaving_the_field_costs_100():
     assert step.rewards[0] == -100
 
 
-@pytest.mark.parametrize("view", [View(32, grey=True), View(64, grey=False)])
+@pytest.mark.parametrize("size", [24, 64, 128])
+def test_other_sizes_are_resized_from_a_full_frame_as_gymnasiums_are(size):
+    full, offered = CarRacing(), CarRacing()
+    offered.offer_view(View(size, grey=True, every=2))
+    np.testing.assert_array_equal(offered.reset(LANE), full.reset(LANE))
+    assert offered.step(np.zeros((1, 3), np.float32), LANE).observations.size == 0
+
+
+@pytest.mark.parametrize("view", [View(32, grey=True), View(48, grey=False)])
 def test_a_frame_drawn_small_matches_a_resized_one(view):
     full, small, lanes = CarRacing(), CarRacing(), np.arange(4)
     small.offer_view(view)

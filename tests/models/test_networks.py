@@ -95,6 +95,15 @@ def test_the_normaliser_is_frozen_and_leaves_out_invalid_lanes():
     assert normaliser.seen(np.array([2, 1]), np.array([True, False])) == (2, 3, 1)
 
 
+@given(st.integers(1, 32), st.integers(1, 4), seeds)
+def test_shrinking_by_a_third_is_exact(thirds, depth, seed):
+    shape = (2, 3 * thirds, 3 * thirds, depth)
+    frames = np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8)
+    doubled = frames.repeat(2, axis=1).repeat(2, axis=2)
+    expected = doubled.reshape(2, 2 * thirds, 3, 2 * thirds, 3, depth).mean(axis=(2, 4)).round()
+    np.testing.assert_array_equal(reduce_frames(frames, View(2 * thirds, grey=False)), expected)
+
+
 def test_resizing_averages_areas():
     frame = np.random.default_rng(0).integers(256, size=(48, 32, 3), dtype=np.uint8)
     expected = np.array(Image.fromarray(frame).resize((16, 16), Image.Resampling.BOX).convert("L"))

@@ -11,21 +11,24 @@ from rlbench.envs.native.carracing.render import Artwork, draw, make_artwork, ma
 from rlbench.envs.native.carracing.track import PLAYFIELD, TILE, make_track
 from rlbench.jit import kernel
 
+SIZE = 96  # of a frame
 LAP_REWARD = 1000.0
 STEP_COST = 0.1
 OFF_FIELD_REWARD = -100.0
 
 
 class CarRacing(NativeEnv):
-    observation_space = Box(0, 255, (96, 96, 3), np.uint8)
+    observation_space = Box(0, 255, (SIZE, SIZE, 3), np.uint8)
     action_space = Box(np.array([-1, 0, 0], "f4"), np.array([1, 1, 1], "f4"))
     max_steps = 1000
     lanes_per_task = 32
-    view = View(96, grey=False)
+    view = View(SIZE, grey=False)
 
     def offer_view(self, view: View) -> None:
-        if view.size % simd.WIDTH == 0:
-            self.view = view
+        # Resizing Gymnasium's frames to a size that does not divide theirs blurs them. A model
+        # that has learnt from sharper ones misreads them, so ours must take the same way.
+        direct = SIZE % view.size == 0 and view.size % simd.WIDTH == 0
+        self.view = view if direct else View(SIZE, grey=False, every=view.every)
 
     def start(self, seeds: np.ndarray) -> np.ndarray:
         distinct, self.track_of = np.unique(seeds, return_inverse=True)
