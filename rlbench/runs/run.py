@@ -152,7 +152,8 @@ def _refuse_changes(job: Job, folder: RunFolder, record: dict[str, Any], code: l
     if folder.config_file.exists():
         stored = dict(flatten({k: v for k, v in folder.config().items() if k not in CIRCUMSTANCES}))
         if record["hash"] != job.settings.hash() or stored["seed"] != identity["seed"]:
-            keys = [key for key in stored | identity if stored.get(key) != identity.get(key)]
+            given = dict(flatten(to_config(job.settings)))  # with defaults, as stored
+            keys = [key for key in stored | identity if stored.get(key) != given.get(key)]
             raise InputError(
                 f"{', '.join(keys)}: {shorten(folder.path)} holds a run with other settings. Use "
                 "another run_dir, fresh=true, or `rlbench resume` for a larger budget."
