@@ -195,6 +195,28 @@ class Flat(Elite):
         return super().ask().ravel()
 
 
+class Climber:
+    """An algorithm: take the best of a few random moves."""
+
+    def __init__(self, problem, directions=4):
+        self.problem, self.directions, self.best = problem, directions, problem.initial
+
+    def step(self):
+        moves = self.problem.generator().normal(0, 0.3, (self.directions, len(self.best)))
+        scores = self.problem.returns(self.best + moves, 2).mean(axis=1)
+        self.best = self.best + moves[scores.argmax()]
+        return {"train/score": scores.max()}
+
+    def policy(self):
+        return self.problem.policy(self.best)
+
+    def state(self):
+        return self.best
+
+    def restore(self, state):
+        self.best = state
+
+
 def network(inputs, outputs, width=4):
     from torch import nn
 

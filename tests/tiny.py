@@ -33,6 +33,13 @@ MORE = {
         *("pbt.episodes=4", "pbt.tune.learning_rate.high=0.01"),
     ],
 }
+# Stored as fixtures too, but not held to the same bits on every launcher.
+OTHERS = {
+    "hogwild": ["algo=ddpg", *DDPG, "algo.topology=hogwild", "algo.actors=2", *BRIEF],
+    "ddpg_linear": ["algo=ddpg", *DDPG[:-2], "model=linear", *BRIEF],
+    "pbt_dial": ["algo=dial", *COMM, *MORE["pbt"][-5:], *BRIEF],
+    "custom": ["algo=climber", "env=cartpole", *BRIEF],
+}
 
 
 def family(algo):

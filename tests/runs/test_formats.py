@@ -1,15 +1,17 @@
 """What earlier releases stored must open and continue.
 
 tests/fixtures/format-N holds a finished and an interrupted run of each family. Never change or
-remove one. For a new format, add a folder with `python -m tests.runs.test_formats`.
+remove one. Add the missing ones with `python -m tests.runs.test_formats`.
 """
 
 import contextlib
+import itertools
 import json
 import pickletools
 import shutil
 import signal
 import tempfile
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -20,10 +22,10 @@ from rlbench.errors import Interrupted
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import FORMAT, RunFolder, find_runs
 from tests.helpers import ROOT, train
-from tests.tiny import CASES
+from tests.tiny import CASES, OTHERS
 
 FIXTURES = ROOT / "tests" / "fixtures"
-FAMILIES = ("cma", "openes", "neat", "world_model", "d4pg", "dial", "pbt")
+FAMILIES = ("cma", "openes", "neat", "world_model", "d4pg", "dial", "pbt", "es", *OTHERS)
 STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
 
 
@@ -73,7 +75,7 @@ def store(name, state):
         mock.patch.object(RunFolder, "append_row", append_then_stop),
         contextlib.suppress(Interrupted),
     ):
-        train(*CASES[name], budget, f"run_dir={name}-{state}")
+        train(*(CASES | OTHERS)[name], budget, f"run_dir={name}-{state}")
     folder = RunFolder(f"{name}-{state}")
     folder.write_record(folder.record() | {"launch_folder": "/no/such/project"})
     skipped = shutil.ignore_patterns("*.png", "*.gif", ".lock")
@@ -82,6 +84,9 @@ def store(name, state):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for family in FAMILIES:
-            store(family, "finished")
-            store(family, "interrupted")
+        shutil.copy(ROOT / "tests" / "mine.py", scratch)
+        Path("conf/algo").mkdir(parents=True)
+        Path("conf/algo/climber.yaml").write_text("_target_: mine.Climber")
+        for family, state in itertools.product(FAMILIES, ("finished", "interrupted")):
+            if f"format-{FORMAT}/{family}-{state}" not in STORED:
+                store(family, state)
