@@ -4,7 +4,7 @@ import tempfile
 
 from experiments import tables
 from rlbench.config.compose import compose
-from rlbench.runs.progress import Progress
+from rlbench.loggers.progress import Progress
 from rlbench.runs.run import execute
 
 # On XOR, a return of 3.9 leaves every answer within 0.32 of the truth.

@@ -10,7 +10,7 @@ import jinja2
 
 from experiments import tables
 from experiments.targets import CAR, SECTIONS, Target
-from rlbench.runs.progress import count, duration
+from rlbench.loggers.progress import count, duration
 
 HERE = Path(__file__).parent
 PUBLISHED_EVALUATIONS = {"xor": "4,755", "doublepole": "3,600"}

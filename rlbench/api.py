@@ -10,7 +10,7 @@ from rlbench import usercode
 if TYPE_CHECKING:
     import pandas
 
-    from rlbench.models.storage import LoadedPolicy
+    from rlbench.policies.storage import LoadedPolicy
     from rlbench.runs.run import Run
 
 
@@ -20,7 +20,7 @@ def train(*overrides: str) -> "Run":
     Returns the run, with `dir`, `result` and `metrics`. Bad input raises a `ValueError`.
     """
     from rlbench.config.compose import compose
-    from rlbench.runs.progress import Progress
+    from rlbench.loggers.progress import Progress
     from rlbench.runs.run import execute
 
     return execute(compose(overrides), Progress())
@@ -28,7 +28,7 @@ def train(*overrides: str) -> "Run":
 
 def load_policy(path: str | os.PathLike[str]) -> "LoadedPolicy":
     """The policy in a run folder or a policy file, with `reset()` and `act(observation)`."""
-    from rlbench.models import storage
+    from rlbench.policies import storage
     from rlbench.runs.folder import RunFolder
 
     data = storage.read(Path(path))

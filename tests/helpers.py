@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from rlbench.config.compose import compose
+from rlbench.loggers.progress import Progress
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.progress import Progress
 from rlbench.runs.run import execute
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,17 @@ import rlbench
 from rlbench import machine
 from tests.helpers import ROOT
 
-LAYERS = ["envs", "models", "launchers", "rollout", "algos", "runs", "analysis", "config", "cli"]
+LAYERS = [
+    "kernels",
+    "envs",
+    "policies",
+    "launchers",
+    "rollout",
+    "algos",
+    "runs",
+    "analysis",
+    "config",
+]
 
 
 @pytest.mark.parametrize("layer", LAYERS)

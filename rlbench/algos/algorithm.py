@@ -8,9 +8,9 @@ from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import MismatchError
 from rlbench.launchers.launcher import Launcher
-from rlbench.models.policy import PolicyData
-from rlbench.models.settings import Model
-from rlbench.rollout.scoring import Arena
+from rlbench.policies.policy import PolicyData
+from rlbench.policies.settings import Model
+from rlbench.rollout.evaluate import Arena
 from rlbench.settings import Schema
 
 

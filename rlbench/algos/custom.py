@@ -14,9 +14,9 @@ from rlbench.algos.start import network_start
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
-from rlbench.models.policy import PolicyData
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.evaluate import training_metrics
 from rlbench.rollout.play import Episodes
-from rlbench.rollout.scoring import training_metrics
 
 
 class Problem:

@@ -5,9 +5,9 @@ import numpy as np
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
-from rlbench.models import storage
-from rlbench.models.policy import PolicyData
-from rlbench.models.settings import NetworkSettings
+from rlbench.policies import storage
+from rlbench.policies.policy import PolicyData
+from rlbench.policies.settings import NetworkSettings
 
 
 def network_start(

@@ -11,7 +11,8 @@ import numpy as np
 
 from rlbench import machine, usercode
 from rlbench.config.compose import compose
-from rlbench.runs import preflight, progress
+from rlbench.loggers import progress
+from rlbench.runs import preflight
 from rlbench.runs.run import shorten
 from rlbench.runs.settings import Job
 

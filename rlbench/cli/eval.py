@@ -14,11 +14,13 @@ from rlbench import seeding, usercode
 from rlbench.algos.comm import demonstration
 from rlbench.cli.summary import describe_result
 from rlbench.config import stored
+from rlbench.envs.factory import describe_env
 from rlbench.errors import InputError
-from rlbench.models import storage
-from rlbench.models.policy import PolicyData
-from rlbench.rollout.scoring import Arena, summarise
-from rlbench.runs import progress, traces, video
+from rlbench.loggers import progress
+from rlbench.media import traces, video
+from rlbench.policies import storage
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.evaluate import Arena, summarise
 from rlbench.runs.folder import RunFolder, strict
 
 
@@ -52,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     # An environment's own prints must not get into the JSON.
     with usercode.inside(launch_folder), contextlib.redirect_stdout(sys.stderr):
         env, launching = stored.for_evaluation(folder, arguments.overrides)
-        info = env.info()
+        info = describe_env(env)
         policy.check_fits(info, "env")
         if shown:
             demonstration.check_env(env, "--demonstration")

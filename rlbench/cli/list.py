@@ -8,6 +8,7 @@ from rlbench import usercode
 from rlbench.cli.table import print_table
 from rlbench.config import files
 from rlbench.config.compose import group_settings
+from rlbench.envs.factory import describe_env, resolve_backend
 from rlbench.errors import InputError, MismatchError
 
 TEMPLATES = {"es": ["algo.strategy._target_=yours"]}  # options that wait for the user's code
@@ -44,8 +45,8 @@ def _algo(name: str) -> Any:
 
 def _env(name: str, algos: dict[str, Any]) -> list[str]:
     try:
-        env = group_settings("env", name).resolved()
-        info = env.info()
+        env = resolve_backend(group_settings("env", name))
+        info = describe_env(env)
     except Exception as error:  # one broken environment must not hide the others
         return ["-", f"({error})"]
     fitting = []

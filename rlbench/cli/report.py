@@ -13,7 +13,7 @@ from rlbench.analysis.tables import make_tables
 from rlbench.cli.table import print_table
 from rlbench.cli.upload import split_folders, upload
 from rlbench.errors import InputError, RunError, suggest
-from rlbench.runs import wandb_logger
+from rlbench.loggers import wandb_mirror
 from rlbench.runs.folder import RunFolder
 
 MAX_PRINTED = 40  # rows
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     places, failures = upload([RunFolder(run.path) for run in loaded], texts)
     if not places:
         raise RunError("No run reached W&B, so there is nothing to publish there.")
-    with wandb_logger.reporting_errors("The report could not be published"):
+    with wandb_mirror.reporting_errors("The report could not be published"):
         print(f"W&B report: {wandb_report.publish(comparisons, tables, flags, places)}")
     return 1 if failures else 0
 

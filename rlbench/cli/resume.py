@@ -4,8 +4,8 @@ import argparse
 
 from rlbench.cli.summary import print_summary
 from rlbench.config import stored
+from rlbench.loggers.progress import Progress
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.progress import Progress
 from rlbench.runs.run import execute
 
 

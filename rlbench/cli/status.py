@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rlbench.cli.table import print_table
 from rlbench.errors import InputError
-from rlbench.runs import progress
+from rlbench.loggers import progress
 from rlbench.runs.folder import RunFolder, find_runs
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rlbench.runs import progress
+from rlbench.loggers import progress
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.run import Run, shorten
 from rlbench.runs.settings import Job

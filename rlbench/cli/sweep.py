@@ -16,14 +16,15 @@ import yaml
 
 from rlbench import signals
 from rlbench.cli.summary import describe_result
-from rlbench.config import files, overrides, sweep
+from rlbench.config import files, overrides
 from rlbench.config.compose import compose
-from rlbench.config.sweep import as_preset
 from rlbench.errors import InputError, MismatchError, RunError
-from rlbench.runs import progress, wandb_logger
+from rlbench.loggers import progress, wandb_mirror
 from rlbench.runs.folder import SWEEPS, RunFolder, find_runs
 from rlbench.runs.run import execute, shorten
 from rlbench.runs.settings import CIRCUMSTANCES, Job
+from rlbench.studies import sweep_file
+from rlbench.studies.sweep_file import as_preset
 
 DEFAULT_COUNT = 20  # of a local search that has no end of its own
 
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.join:
         return _run_agent(arguments.file, arguments.count, [])
     logger = [] if arguments.local else ["logger=wandb"]
-    search = sweep.read(Path(arguments.file), [*logger, *arguments.overrides])
+    search = sweep_file.read(Path(arguments.file), [*logger, *arguments.overrides])
     if arguments.local:
         return _run_locally(search, arguments.count)
     return _run_agent(_register(search), arguments.count, search.fixed)
@@ -69,7 +70,7 @@ def _folder(texts: list[str], label: str) -> Path:
     return Path(str(roots[-1]) if roots else "outputs", SWEEPS, label).expanduser()
 
 
-def _run_locally(search: sweep.Sweep, count: int | None) -> int:
+def _run_locally(search: sweep_file.Sweep, count: int | None) -> int:
     """The search is seeded and finished trials are stored, so the same command goes on."""
     if "early_terminate" in search.config:
         print("Note: early_terminate needs a W&B server. Every trial runs to its budget.")
@@ -80,7 +81,7 @@ def _run_locally(search: sweep.Sweep, count: int | None) -> int:
     with signals.deferred():
         while len(history) != count and (values := search.suggest(history)) is not None:
             signals.check()
-            texts, score = sweep.as_overrides(values), None
+            texts, score = sweep_file.as_overrides(values), None
             print(f"Trial {len(history) + 1}: {shlex.join(texts)}", flush=True)
             try:
                 job = _trial(search.fixed + texts, search.label)
@@ -94,16 +95,16 @@ def _run_locally(search: sweep.Sweep, count: int | None) -> int:
     return 0 if _print_best(_folder(search.fixed, search.label)) and not failures else 1
 
 
-def _register(search: sweep.Sweep) -> str:
-    wandb = wandb_logger.connect("`sweep` (or add --local)")
+def _register(search: sweep_file.Sweep) -> str:
+    wandb = wandb_mirror.connect("`sweep` (or add --local)")
     command = ["${env}", "${interpreter}", "-m", "rlbench", *search.fixed]
     config = search.config | {"program": "rlbench", "command": [*command, "${args_no_hyphens}"]}
     values = {override.key: override.value for override in overrides.parse(search.fixed)}
     project: Any = (
-        values.get("logger.project") or config.get("project") or wandb_logger.default_project()
+        values.get("logger.project") or config.get("project") or wandb_mirror.default_project()
     )
     entity: Any = values.get("logger.entity") or config.get("entity")
-    with wandb_logger.reporting_errors("The sweep could not be registered"):
+    with wandb_mirror.reporting_errors("The sweep could not be registered"):
         sweep_id = wandb.sweep({"name": search.name} | config, entity=entity, project=project)
     path = "/".join(filter(None, (entity or os.environ.get("WANDB_ENTITY"), project, sweep_id)))
     print(f"More agents can join with: python -m rlbench sweep --join {path}", flush=True)
@@ -111,13 +112,13 @@ def _register(search: sweep.Sweep) -> str:
 
 
 def _run_agent(sweep_path: str, count: int | None, fixed: list[str]) -> int:
-    wandb = wandb_logger.connect("`sweep`")
+    wandb = wandb_mirror.connect("`sweep`")
     from wandb import wandb_agent
 
     # The agent starts trials with plain `python`, which must be this one.
     os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    project = None if "/" in sweep_path else wandb_logger.default_project()
-    with wandb_logger.reporting_errors("The agent stopped"):
+    project = None if "/" in sweep_path else wandb_mirror.default_project()
+    with wandb_mirror.reporting_errors("The agent stopped"):
         wandb_agent.agent(sweep_path, project=project, count=count, forward_signals=True)
     wandb.teardown()
     _print_best(_folder(fixed, sweep_path.rpartition("/")[2]))  # others may have had every trial
@@ -130,7 +131,7 @@ def run_agent_trial(texts: list[str]) -> int:
     values = {key: item["value"] for key, item in stored.items() if isinstance(item, dict)}
     fixed = [text for text in texts if overrides.key_of(text) not in values]
     job = _trial(
-        ["logger=wandb", *fixed, *sweep.as_overrides(values)], os.environ["WANDB_SWEEP_ID"]
+        ["logger=wandb", *fixed, *sweep_file.as_overrides(values)], os.environ["WANDB_SWEEP_ID"]
     )
     folder = RunFolder(job.path)
     drawn_before = folder.exists() and folder.record()["status"] == "finished"

@@ -13,12 +13,12 @@ import os
 import yaml
 
 from rlbench.cli.summary import print_summary
-from rlbench.config import study
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
-from rlbench.runs.progress import Progress
+from rlbench.loggers.progress import Progress
 from rlbench.runs.run import execute
 from rlbench.runs.settings import to_config
+from rlbench.studies import plan
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         return run_agent_trial(arguments.overrides)
     if arguments.jobs is not None and arguments.jobs < 1:
         raise InputError(f"--jobs: must be at least 1; got {arguments.jobs}.")
-    many = study.plan(arguments.overrides, arguments.multirun)
+    many = plan.plan(arguments.overrides, arguments.multirun)
     if arguments.cfg:
         configs = [
             to_config(compose(r).settings) for r in (many.runs if many else [arguments.overrides])
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(yaml.safe_dump_all(configs, sort_keys=False, allow_unicode=True), end="")
         return 0
     if many:
-        from rlbench.cli.study import run_study
+        from rlbench.studies.schedule import run_study
 
         return run_study(many, arguments.jobs)
     job = compose(arguments.overrides)

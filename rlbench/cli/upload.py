@@ -12,9 +12,9 @@ from pathlib import Path
 from rlbench.config.compose import group_settings
 from rlbench.config.overrides import to_text
 from rlbench.errors import InputError, RunError
-from rlbench.runs import wandb_logger
+from rlbench.loggers import wandb_mirror
+from rlbench.loggers.settings import WandbSettings
 from rlbench.runs.folder import RunFolder, find_named_runs
-from rlbench.runs.loggers import WandbSettings
 from rlbench.runs.run import shorten
 
 
@@ -36,15 +36,15 @@ def split_folders(words: list[str]) -> tuple[list[Path], list[str]]:
 def upload(runs: Iterable[RunFolder], texts: list[str]) -> tuple[dict[Path, tuple[str, str]], int]:
     """The entity and project of each run that W&B now has, and the number of failures."""
     group_settings("logger", "wandb", texts)
-    wandb_logger.connect("Uploading")
+    wandb_mirror.connect("Uploading")
     places, failures = {}, 0
     for folder in runs:
         try:
             if folder.status(folder.record()) == "running":
                 print(f"Skipped {shorten(folder.path)}: it is still running.")
                 continue
-            with wandb_logger.reporting_errors(str(folder.path)):
-                mirror = wandb_logger.Mirror(_settings(folder, texts), folder)
+            with wandb_mirror.reporting_errors(str(folder.path)):
+                mirror = wandb_mirror.Mirror(_settings(folder, texts), folder)
                 places[folder.path] = (mirror.run.entity, mirror.run.project)
                 mirror.close()
             print(f"Uploaded {shorten(folder.path)}", flush=True)

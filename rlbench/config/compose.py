@@ -13,10 +13,11 @@ from rlbench.config import files, neat_file, overrides, schema
 from rlbench.config.overrides import DELETE, GROUPS, Override
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
+from rlbench.envs.factory import describe_env, resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, suggest
 from rlbench.launchers import mpi
-from rlbench.models.actions import ActionMap
+from rlbench.policies.actions import ActionMap
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 DEFAULTS = {"algo": "cma", "env": "carracing"}
@@ -37,7 +38,7 @@ def compose(texts: Iterable[str]) -> Job:
         presets = _presets(choices, draft, preset)
         draft = _layered(files.load_groups(choices), presets, values)
         algo, env = schema.to_group("algo", draft["algo"]), schema.to_group("env", draft["env"])
-        info = env.resolved().info()
+        info = describe_env(resolve_backend(env))
         algo.check_env(info)
         default = _default_model(presets[1:], algo.default_model(_has_images(info)))
         config = files.load_groups(choices | {"model": choices.get("model", default)})
@@ -57,13 +58,13 @@ def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:
 
 def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = None) -> Job:
     """Resolve and check settings, inside their launch folder."""
-    env: EnvSettings = settings.env.resolved()
+    env: EnvSettings = resolve_backend(settings.env)
     settings = dataclasses.replace(settings, env=env, device=_device(settings.device))
     if settings.budget.target is None and not any(getattr(settings.budget, n) for n in LIMITS):
         raise InputError("budget: training would never end. Set budget.steps, for instance.")
     settings.launcher.check()
     settings.logger.check()
-    info = info or env.info()
+    info = info or describe_env(env)
     settings.algo.check_env(info)
     if not info.agents:
         ActionMap(info.action_space, env.one_sided_actions)

@@ -22,7 +22,7 @@ SCHEMAS = {
             "openes": "algos.evolution.settings:OpenESSettings",
             "es": "algos.evolution.settings:UserStrategySettings",
             "neat": "algos.evolution.neat_settings:NEATSettings",
-            "ddpg": "algos.ddpg.settings:DDPGSettings",
+            "ddpg": "algos.off_policy.settings:DDPGSettings",
             "comm": "algos.comm.settings:CommSettings",
             "custom": "algos.custom:CustomSettings",
         },
@@ -30,14 +30,14 @@ SCHEMAS = {
     "model": (
         "name",
         {
-            "linear": "models.settings:NetworkSettings",
-            "mlp": "models.settings:MLPSettings",
-            "rnn": "models.settings:RNNSettings",
-            "cnn": "models.settings:CNNSettings",
-            "torch": "models.settings:TorchSettings",
-            "genome": "models.settings:Model",
-            "world_model": "models.settings:WorldModelSettings",
-            "world_model_full": "models.settings:WorldModelSettings",
+            "linear": "policies.settings:NetworkSettings",
+            "mlp": "policies.settings:MLPSettings",
+            "rnn": "policies.settings:RNNSettings",
+            "cnn": "policies.settings:CNNSettings",
+            "torch": "policies.settings:TorchSettings",
+            "genome": "policies.settings:Model",
+            "world_model": "policies.settings:WorldModelSettings",
+            "world_model_full": "policies.settings:WorldModelSettings",
         },
     ),
     "launcher": (
@@ -52,16 +52,16 @@ SCHEMAS = {
     "logger": (
         "name",
         {
-            "none": "runs.loggers:LoggerSettings",
-            "wandb": "runs.loggers:WandbSettings",
-            "tensorboard": "runs.loggers:TensorBoardSettings",
+            "none": "loggers.settings:LoggerSettings",
+            "wandb": "loggers.settings:WandbSettings",
+            "tensorboard": "loggers.settings:TensorBoardSettings",
         },
     ),
     "pbt": (
         "name",
         {
-            "none": "algos.pbt_settings:PBTSettings",
-            "truncation": "algos.pbt_settings:TruncationSettings",
+            "none": "algos.pbt.settings:PBTSettings",
+            "truncation": "algos.pbt.settings:TruncationSettings",
         },
     ),
 }

@@ -7,6 +7,7 @@ from typing import Any
 
 from rlbench import usercode
 from rlbench.config import compose, files, overrides, schema
+from rlbench.envs.factory import resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
@@ -89,5 +90,5 @@ def for_evaluation(folder: RunFolder, texts: Iterable[str]) -> tuple[EnvSettings
     env, launcher = (schema.to_group(group, config[group]) for group in ("env", "launcher"))
     launcher.check()
     if any(override.key == "env.backend" for override in values):
-        return env.resolved(), launcher
-    return dataclasses.replace(env, backend="auto").resolved().reference(), launcher
+        return resolve_backend(env), launcher
+    return resolve_backend(dataclasses.replace(env, backend="auto")).reference(), launcher

@@ -1,5 +1,6 @@
 """The BatchEnv seam: many episodes, one per lane, stepped together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -19,11 +20,17 @@ class Step(NamedTuple):
     truncated: np.ndarray
     success: np.ndarray | None = None
     agent_rewards: np.ndarray | None = None  # (rows, agents); `rewards` is then the team's
+    extras: dict[str, np.ndarray] | None = None  # whatever else the task reports of each row
 
 
 class BatchEnv(Protocol):
+    """Many episodes side by side. A lane holds one at a time, and has its own clock."""
+
     def reset(self, seeds: np.ndarray) -> Batch:
         """Start one lane per seed."""
+
+    def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
+        """Begin new episodes in some lanes of the last step, and return their observations."""
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
         """Advance the listed lanes, in ascending order. A lane once left out stays out."""
@@ -37,6 +44,13 @@ class View(NamedTuple):
     size: int
     grey: bool
     every: int = 1  # it looks at the first frame and each such one after; the rest may be anything
+
+
+class EnvFactory(NamedTuple):
+    """All that a rollout knows of an environment. It travels to workers, so it must pickle."""
+
+    build: Callable[[View | None], BatchEnv]
+    max_lanes: int | None = None  # that may be alive at once
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,10 @@ def take(batch: Batch, rows: Any) -> Batch:
     return map_batch(lambda array: array[rows], batch)
 
 
+def put(batch: Batch, rows: Any, values: Batch) -> None:
+    map_batch(lambda array, new: array.__setitem__(rows, new), batch, values)
+
+
 def concatenate(batches: Sequence[Batch]) -> Batch:
     return map_batch(lambda *arrays: np.concatenate(arrays), *batches)
 

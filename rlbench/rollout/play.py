@@ -8,10 +8,11 @@ import numpy as np
 
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, BatchEnv, Step
+from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings, Shaping
-from rlbench.jit import kernel
-from rlbench.models.normaliser import Moments
-from rlbench.models.policy import Policy
+from rlbench.kernels.jit import kernel
+from rlbench.policies.normaliser import Moments
+from rlbench.policies.policy import Policy
 
 # Sees each step: the episodes' indices, what the policy saw and did, and what came of it.
 Observer = Callable[[np.ndarray, Batch, Batch, Step], None]
@@ -84,7 +85,7 @@ def play(
     """Play one episode per seed, each by its member of the policy's population."""
     members = np.zeros(len(seeds), dtype=np.int64) if members is None else members
     size = env.max_instances or len(seeds)
-    simulator = env.build(policy.view)
+    simulator = build_env(env, policy.view)
     try:
         waves = [slice(start, start + size) for start in range(0, len(seeds), size)]
         return Episodes.join(

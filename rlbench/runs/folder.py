@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 
 from rlbench.errors import InputError
-from rlbench.models import storage
+from rlbench.policies import storage
 from rlbench.runs import lock
 
 FORMAT = 1

@@ -9,13 +9,13 @@ from typing import Any
 from rlbench import seeding, signals
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
-from rlbench.models import storage
-from rlbench.models.policy import PolicyData
-from rlbench.rollout.scoring import Arena, summarise
+from rlbench.loggers.progress import Progress
+from rlbench.loggers.settings import Logger, NoLogger
+from rlbench.policies import storage
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.evaluate import Arena, summarise
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder, strict, write
-from rlbench.runs.loggers import Logger, NoLogger
-from rlbench.runs.progress import Progress
 from rlbench.runs.settings import Job
 
 MAX_SAVING_SHARE = 0.05  # of the run's time: slow checkpoints are spaced further apart

@@ -16,10 +16,11 @@ import numpy as np
 from rlbench import machine, seeding
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
+from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
-from rlbench.models import storage
+from rlbench.policies import storage
 from rlbench.rollout.play import UNSHAPED, Episodes, play, play_on
 from rlbench.runs import checkpoint
 from rlbench.runs.settings import Job
@@ -87,7 +88,7 @@ def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:
         spaces.map_batch(lambda array: digest.update(array.tobytes()), (observations, step.rewards))
 
     rules, lane = UNSHAPED._replace(max_steps=PROBE_STEPS), np.zeros(1, dtype=np.int64)
-    with seeding.lend_global_generators(world), contextlib.closing(env.build()) as simulator:
+    with seeding.lend_global_generators(world), contextlib.closing(build_env(env)) as simulator:
         for seed in seeds:
             digest = hashlib.sha256()
             play_on(simulator, RandomPolicy(job), lane + seed, lane, rules, observer)

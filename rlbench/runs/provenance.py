@@ -19,7 +19,7 @@ from typing import Any
 import gymnasium
 
 from rlbench import machine
-from rlbench.models import storage
+from rlbench.policies import storage
 from rlbench.runs.settings import Settings
 
 PACKAGE = Path(__file__).parents[1]

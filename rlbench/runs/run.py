@@ -13,10 +13,11 @@ from typing import Any
 
 from rlbench import machine, signals, usercode
 from rlbench.errors import InputError, RunError
-from rlbench.runs import checkpoint, lock, pictures, provenance
+from rlbench.loggers.progress import Progress
+from rlbench.media import pictures
+from rlbench.runs import checkpoint, lock, provenance
 from rlbench.runs.folder import FORMAT, RunFolder
 from rlbench.runs.loop import Training
-from rlbench.runs.progress import Progress
 from rlbench.runs.settings import CIRCUMSTANCES, Job, flatten, to_config
 
 REPLACED = ".replaced"  # hidden, so reports do not look there

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
-from rlbench.algos.pbt_settings import PBTSettings
+from rlbench.algos.pbt.settings import PBTSettings
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.launchers.launcher import Launcher
 from rlbench.launchers.settings import LauncherSettings
-from rlbench.models.settings import Model
-from rlbench.runs.loggers import LoggerSettings
+from rlbench.loggers.settings import LoggerSettings
+from rlbench.policies.settings import Model
 from rlbench.settings import Count, Episodes, Natural, NonNegative, Positive, Schema
 
 LIMITS = ("steps", "iterations", "seconds")

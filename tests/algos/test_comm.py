@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-import rlbench
 from rlbench.algos.comm import demonstration
 from rlbench.algos.comm.experience import mix_rewards
 from rlbench.algos.comm.losses import team_loss
 from rlbench.errors import InputError
-from rlbench.models.channel import Channel, shuffle
+from rlbench.policies import storage
+from rlbench.policies.channel import Channel, shuffle
 from tests.helpers import BRIEF, build, train
 
 SMALL = ["model.hidden=[8]", "algo.episodes=4", "algo.updates=2", "algo.batch_size=16", *BRIEF]
@@ -151,7 +151,7 @@ def test_without_messages_signal_is_a_guess():
 def test_images_get_a_convolutional_encoder_and_saved_weights_carry_over(view):
     settings = [*GATHERING, f"env.kwargs.view={view}"]
     run = train(*settings, "budget.iterations=1")
-    saved = rlbench.models.storage.read(run.dir).arrays
+    saved = storage.read(run.dir).arrays
     assert any(array.ndim == 4 for array in saved.values())
     started = build(*settings, f"model.init_from={run.dir}", "seed=1").policy().arrays
     assert all(np.array_equal(started[name], saved[name]) for name in saved)

@@ -4,10 +4,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlbench.algos.ddpg.actor import Explorer, Noise
-from rlbench.algos.ddpg.critics import Categorical, Scalar
-from rlbench.algos.ddpg.product import product
-from rlbench.algos.replay.transitions import Transitions
+from rlbench.algos.off_policy.actor import Explorer, Noise
+from rlbench.algos.off_policy.critics import Categorical, Scalar
+from rlbench.algos.off_policy.product import product
+from rlbench.algos.off_policy.replay.transitions import Transitions
 from rlbench.errors import InputError
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder

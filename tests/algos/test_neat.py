@@ -7,7 +7,7 @@ import pytest
 from rlbench.algos.evolution.neat_settings import SECTIONS
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
-from rlbench.models.genome import (
+from rlbench.policies.genome import (
     ACTIVATIONS,
     AGGREGATIONS,
     GenomeNetwork,

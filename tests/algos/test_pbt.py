@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rlbench.algos.pbt import perturb
-from rlbench.algos.pbt_settings import Range
+from rlbench.algos.pbt.settings import Range
+from rlbench.algos.pbt.truncation import perturb
 from rlbench.errors import InputError
 from tests.helpers import BRIEF, build, outcome, train
 

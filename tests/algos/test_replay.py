@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlbench.algos.replay.buffer import Prioritisation, Replay
-from rlbench.algos.replay.sum_tree import SumTree
-from rlbench.algos.replay.transitions import Hindsight, transitions
+from rlbench.algos.off_policy.replay.buffer import Prioritisation, Replay
+from rlbench.algos.off_policy.replay.sum_tree import SumTree
+from rlbench.algos.off_policy.replay.transitions import Hindsight, transitions
 
 
 def episode(rewards, terminates, start=0, goal=99):

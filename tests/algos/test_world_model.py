@@ -7,14 +7,15 @@ from scipy.stats import norm
 
 import rlbench
 from rlbench.algos import learning
-from rlbench.algos.world_model.collect import outlook
-from rlbench.algos.world_model.pipeline import imitate, standardising
-from rlbench.algos.world_model.slowness import slowest_feature
+from rlbench.algos.world_models.collect import outlook
+from rlbench.algos.world_models.pipeline import imitate, standardising
+from rlbench.algos.world_models.slowness import slowest_feature
+from rlbench.envs.factory import build_env
 from rlbench.errors import InputError
-from rlbench.models import mlp, storage
-from rlbench.models.mdn_rnn import MDNRNN
-from rlbench.models.repeat import Repeater
-from rlbench.models.vae import VAE
+from rlbench.policies import mlp, storage
+from rlbench.policies.mdn_rnn import MDNRNN
+from rlbench.policies.repeat import Repeater
+from rlbench.policies.vae import VAE
 from rlbench.rollout.play import play_on
 from rlbench.rollout.recorder import Recorder
 from tests import mine
@@ -33,7 +34,7 @@ def test_the_kernels_compute_what_the_torch_modules_do():
     vision, memory, policy = VAE(data.spec), MDNRNN(data.spec), data.build()
     learning.load(vision, data.arrays, "vision.")
     learning.load(memory, data.arrays, "memory.")
-    env, lanes, state = search.context.env.build(policy.view), np.arange(3), None
+    env, lanes, state = build_env(search.context.env, policy.view), np.arange(3), None
     frames = env.reset(lanes)
     policy.start(np.zeros(3, int))
     for _ in range(5):
@@ -51,7 +52,7 @@ def test_held_actions_are_the_same_whether_or_not_unseen_frames_are_drawn():
     search.step()
     for every in (1, 3):
         policy, recorder = search.policy().build(), Recorder(lambda _, act, __: {"actions": act})
-        env = search.context.env.build(policy.view._replace(every=every))
+        env = build_env(search.context.env, policy.view._replace(every=every))
         play_on(env, policy, np.arange(2), np.zeros(2, int), observer=recorder)
         actions.append(recorder.steps()["actions"].reshape(2 * 4, 3, -1))
     np.testing.assert_array_equal(*actions)

@@ -6,9 +6,10 @@ import psutil
 import pytest
 
 import rlbench
-from rlbench.config import files, study
+from rlbench.config import files
 from rlbench.config.compose import compose
 from rlbench.runs.folder import find_runs
+from rlbench.studies import plan
 from tests.helpers import BRIEF, POINT, command, finish, outcome, started, train, wait_for
 
 LOCAL = "launcher=local"
@@ -70,8 +71,7 @@ def test_runs_side_by_side_share_the_cores_and_end_with_the_study(name):
 @pytest.mark.parametrize("name", files.options("experiment"))
 def test_shipped_studies_compose_with_one_budget_per_environment(name):
     runs = [
-        compose(texts).settings
-        for texts in study.plan([f"experiment={name}", "seed=0"], False).runs
+        compose(texts).settings for texts in plan.plan([f"experiment={name}", "seed=0"], False).runs
     ]
     assert len({(run.env.name, run.budget) for run in runs}) == len({run.env.name for run in runs})
     assert len({run.hash() for run in runs}) == len(runs) > 3

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import rlbench
-from rlbench.config import sweep
 from rlbench.config.compose import compose
+from rlbench.studies import sweep_file
 from tests.helpers import BRIEF, ROOT, command
 
 FIXED = [*BRIEF, "launcher=local", "budget.iterations=2"]
@@ -81,7 +81,7 @@ def test_a_faulty_file_is_refused_before_the_first_trial(old, new, message, cli)
     "path", sorted((ROOT / "experiments/sweeps").glob("*.yaml")), ids=lambda p: p.stem
 )
 def test_shipped_sweeps_are_valid(path):
-    assert {"algo", "env"} < set(sweep.read(path, []).suggest([]))
+    assert {"algo", "env"} < set(sweep_file.read(path, []).suggest([]))
 
 
 def test_a_registered_sweep_serves_our_agent_and_a_plain_one(server):

@@ -9,6 +9,7 @@ import rlbench
 from rlbench.config import files
 from rlbench.config.compose import compose, group_settings
 from rlbench.envs import spaces
+from rlbench.envs.factory import build_env, describe_env
 from rlbench.errors import InputError, MismatchError
 from rlbench.runs import preflight
 from tests import mine
@@ -69,7 +70,8 @@ def test_other_spaces_are_refused_with_a_suggestion(kwarg):
         ("env=xor env.wrappers=[gymnasium.wrappers.ClipAction]", "gymnasium"),
         ("env=lander", "envpool"),
         ("env=lander env.tasks=[{gravity:-5.0},{}]", "gymnasium"),
-        ("env=Acrobot-v1", "gymnasium"),
+        ("env=Acrobot-v1", "native"),
+        ("env=MountainCar-v0", "gymnasium"),
     ],
 )
 def test_auto_takes_the_fastest_backend_that_honours_every_setting(overrides, backend):
@@ -86,9 +88,9 @@ def test_without_envpool_gymnasium_steps_in(monkeypatch):
 @pytest.mark.parametrize("name", ["lander", "walker", "swimmer", "hopper", "halfcheetah"])
 def test_envpool_lanes_follow_their_seeds_and_limit(name):
     settings = env_of(f"env={name}", "env.max_steps=3")
-    env, size = settings.build(), settings.info().action_space.shape[0]
+    env, size = build_env(settings), describe_env(settings).action_space.shape[0]
     seen = env.reset(np.array([7, 8, 7]))
-    assert seen.shape[1:] == settings.info().observation_space.shape
+    assert seen.shape[1:] == describe_env(settings).observation_space.shape
     assert (seen[0] == seen[2]).all()
     assert (seen[0] != seen[1]).any()
     steps = [env.step(np.zeros((2, size), "f4"), np.array([0, 2])) for _ in range(3)]
@@ -109,7 +111,9 @@ def test_built_ins_are_reused_only_where_that_is_clean(name):
 
 @pytest.mark.parametrize("backend", ["native", "gymnasium"])
 def test_tasks_take_turns(backend):
-    env = env_of("env=pendulum", "env.tasks=[{g:1.0},{g:20.0}]", f"env.backend={backend}").build()
+    env = build_env(
+        env_of("env=pendulum", "env.tasks=[{g:1.0},{g:20.0}]", f"env.backend={backend}")
+    )
     env.reset(np.arange(4))
     seen = env.step(np.zeros((3, 1), "f4"), np.array([0, 1, 3])).observations
     for row, (seed, g) in enumerate([(0, 1.0), (1, 20.0), (3, 20.0)]):
@@ -143,3 +147,37 @@ def test_an_episode_that_never_ends_asks_for_a_limit():
         train(
             *SPACES[:1], "env.entry_point=mine:Point", "env.kwargs.steps=-1", "env.lanes_per_task=1"
         )
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        *(f"env={name}" for name in ("cartpole", "pendulum", "acrobot", "mountaincar", "xor")),
+        *(f"env={name}" for name in ("doublepole", "bitflip", "carracing", "swimmer")),
+        *(f"algo=dial env={name}" for name in ("signal", "switch", "gathering")),
+        "env=cartpole env.backend=gymnasium",
+        "env=pendulum env.tasks=[{g:1.0},{g:20.0}]",
+        "algo=dial env=switch env.backend=pettingzoo",
+    ],
+)
+def test_a_restarted_lane_plays_as_a_new_one_on_its_own_clock(overrides):
+    settings = env_of(*overrides.split(), "env.max_steps=2")
+    info, rng = describe_env(settings), np.random.default_rng(0)
+    action = np.zeros(len(info.agents), int) if info.agents else info.action_space.sample()
+
+    def play(env, lanes):
+        return env.step(np.array([action] * len(lanes)), np.array(lanes))
+
+    def assert_same(first, row, second):
+        np.testing.assert_equal(spaces.take(first, row), spaces.take(second, 0))
+
+    mixed, old, new = (build_env(settings) for _ in range(3))
+    seeds = rng.integers(1000, size=4)
+    mixed.reset(seeds[:3]), old.reset(seeds[1:2])
+    play(mixed, [0, 1, 2]), play(old, [0])
+    assert_same(mixed.restart(np.array([2]), seeds[3:]), 0, new.reset(seeds[3:]))
+    step = play(mixed, [1, 2])
+    assert_same(step[:4], 0, play(old, [0])[:4])
+    assert_same(step[:4], 1, play(new, [0])[:4])
+    assert (step.terminated | step.truncated).tolist() == [True, False]
+    assert_same(play(mixed, [2])[:4], 0, play(new, [0])[:4])

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from experiments.carracing_fidelity import LANE, follow_road, side_by_side
 from rlbench.envs.batch import View
+from rlbench.envs.factory import build_env
 from rlbench.envs.native.carracing.env import CarRacing
 from rlbench.envs.native.carracing.raster import add_edge
 from rlbench.envs.native.carracing.track import make_track
-from rlbench.models.frames import reduce_frames
+from rlbench.policies.frames import reduce_frames
 from tests.helpers import env_of
 
 
@@ -117,7 +118,7 @@ def test_coverage_of_any_triangle_matches_sampling(corners):
 
 
 def test_leaving_unseen_frames_undrawn_changes_nothing_in_gymnasium():
-    env = env_of("env=carracing", "env.backend=gymnasium").build(View(32, grey=True, every=3))
+    env = build_env(env_of("env=carracing", "env.backend=gymnasium"), View(32, grey=True, every=3))
     plain, rng = gymnasium.make("CarRacing-v3"), np.random.default_rng(0)
     seen = plain.reset(seed=5)[0]
     np.testing.assert_array_equal(env.reset(np.array([5]))[0], seen)

@@ -8,17 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from rlbench.envs import catalogue
-from rlbench.envs.native.adapters import LANE, as_single
+from rlbench import registry
+from rlbench.envs.native.adapters import LANE, as_gymnasium
 from rlbench.envs.native.bitflip import BitFlip
 from rlbench.envs.native.doublepole import DoublePole
-from rlbench.envs.native.trig import sincos
 from rlbench.envs.native.xor import XOR
+from rlbench.kernels.trig import sincos
 
 
 @pytest.mark.parametrize(
     ("env_id", "kwargs"),
     [
+        ("Acrobot-v1", {}),
         ("CartPole-v1", {}),
         ("Pendulum-v1", {}),
         ("Pendulum-v1", {"g": 3}),
@@ -27,7 +28,7 @@ from rlbench.envs.native.xor import XOR
 )
 @pytest.mark.parametrize("seed", range(4))
 def test_classic_tasks_match_gymnasium_step_by_step(env_id, kwargs, seed):
-    reference, native = gymnasium.make(env_id, **kwargs), catalogue.native_class(env_id)(**kwargs)
+    reference, native = gymnasium.make(env_id, **kwargs), registry.simulator(env_id)(**kwargs)
     assert (native.observation_space, native.action_space) == (
         reference.observation_space,
         reference.action_space,
@@ -40,6 +41,9 @@ def test_classic_tasks_match_gymnasium_step_by_step(env_id, kwargs, seed):
         action = reference.action_space.sample()
         if "Car" in env_id and "Mountain" in env_id and seed % 2:  # swing, to meet wall and flag
             action = np.float32([np.sign(seen[1]) or 1])
+        if env_id == "Acrobot-v1":  # it is chaotic, so each step starts from the same state
+            native.state[0] = reference.unwrapped.state
+            action = 2 * (seen[5] > 0) if seed % 2 else action  # pump, to reach the goal
         seen, reward, *ends, _ = reference.step(action)
         step = native.step(np.array([action]), LANE)
         np.testing.assert_allclose(step.observations[0], seen, atol=2e-3)
@@ -110,4 +114,4 @@ def test_bitflip_flips_the_largest_action():
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("simulator", [BitFlip, DoublePole, XOR])
 def test_own_tasks_are_gymnasium_environments_too(simulator):
-    check_env(as_single(simulator()).unwrapped, skip_render_check=True)
+    check_env(as_gymnasium(simulator()).unwrapped, skip_render_check=True)

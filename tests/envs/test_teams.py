@@ -4,8 +4,10 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import rlbench
 from experiments.comm_baselines import nearest_apple, scripted
-from rlbench.envs.native.adapters import LANE, as_single
+from rlbench.envs.factory import build_env
+from rlbench.envs.native.adapters import LANE
 from rlbench.envs.native.gathering import APPLES, Gathering
+from rlbench.envs.native.parallel import NativeParallelEnv
 from rlbench.envs.native.riddles import TELL, Signal, Switch
 from rlbench.errors import InputError
 from tests.helpers import BRIEF, env_of, train
@@ -21,9 +23,9 @@ TEAMS = [
 
 @pytest.mark.parametrize("make", TEAMS)
 def test_pettingzoos_api(make):
-    parallel_api_test(as_single(make()), num_cycles=120)
-    parallel_seed_test(lambda: as_single(make()), num_cycles=1)
-    env = as_single(make())
+    parallel_api_test(NativeParallelEnv(make()), num_cycles=120)
+    parallel_seed_test(lambda: NativeParallelEnv(make()), num_cycles=1)
+    env = NativeParallelEnv(make())
     for agent, seen in env.reset(seed=0)[0].items():
         assert env.observation_space(agent).contains(seen)
     assert env.render().shape[2] == 3
@@ -34,7 +36,7 @@ def test_pettingzoos_api(make):
 )
 def test_both_backends_give_the_same_batches(task):
     native, wrapped = (
-        env_of("algo=dial", *task.split(), f"env.backend={b}").build()
+        build_env(env_of("algo=dial", *task.split(), f"env.backend={b}"))
         for b in ("native", "pettingzoo")
     )
     lanes, rng = np.arange(5), np.random.default_rng(0)
@@ -120,7 +122,7 @@ def test_unequal_spaces_masks_and_agents_that_leave(algo):
     )
     assert run.result["return_mean"] == 42
     assert (run.result["return_mean/runner"], run.result["return_mean/keeper"]) == (2, 40)
-    env = env_of(f"algo={algo}", "env=pettingzoo", "env.entry_point=mine:Relay").build()
+    env = build_env(env_of(f"algo={algo}", "env=pettingzoo", "env.entry_point=mine:Relay"))
     with rlbench.usercode.inside("."):
         env.reset(LANE)
     policy, world = rlbench.load_policy(run.dir), env.envs[0]

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import rlbench
 from rlbench.errors import InputError, RunError
-from rlbench.models import storage
+from rlbench.policies import storage
 from rlbench.runs import checkpoint, lock
 from rlbench.runs.folder import RunFolder, find_runs
 from tests.helpers import POINT, command, outcome, train
@@ -225,7 +225,8 @@ def test_a_newer_run_format_is_refused(cli):
 
 def test_kernels_cache_elsewhere_when_the_usual_folder_cannot_be_written(project):
     (project / "scratch").mkdir()
-    code = "from rlbench.algos.replay.sum_tree import *; SumTree(2).set(np.arange(2), np.ones(2))"
+    code = "from rlbench.kernels.dense import *; Dense(np.ones((1, 2, 1)))"
+    code += "(np.ones((1, 1), 'f4'), np.zeros(1, int))"
     unwritable = {
         "XDG_CACHE_HOME": str(project / "mine.py"),
         "NUMBA_CACHE_DIR": "",

@@ -11,7 +11,7 @@ import numpy as np
 
 from rlbench import textfile
 from rlbench.algos.comm.experience import Packing, pack
-from rlbench.envs.native.gathering import MOVES, Gathering, state_fault
+from rlbench.envs.native.gathering import MOVES, Gathering
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError
 
@@ -43,10 +43,10 @@ def read(path: str) -> list[np.ndarray]:
         if not isinstance(entry, list) or len(entry) != len(FIELDS):
             raise InputError(f"{path}, entry {index}: must be [{', '.join(FIELDS)}].")
         faults = [
-            state_fault(entry[0]),
+            Gathering.state_fault(entry[0]),
             _actions_fault(entry[1]),
             _rewards_fault(entry[2]),
-            state_fault(entry[3]),
+            Gathering.state_fault(entry[3]),
         ]
         if index and not faults[0] and entry[0] != entries[index - 1][3]:
             faults[0] = "differs from the next_state of the entry before"

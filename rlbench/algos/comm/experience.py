@@ -11,7 +11,7 @@ import numpy as np
 from rlbench import seeding
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.settings import EnvSettings
-from rlbench.models.policy import PolicyData
+from rlbench.policies.policy import PolicyData
 from rlbench.rollout.play import Episodes, Rules, play
 from rlbench.rollout.recorder import Recorder
 

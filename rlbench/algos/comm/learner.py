@@ -13,12 +13,12 @@ from rlbench.algos.comm.demonstration import Curriculum
 from rlbench.algos.comm.experience import Packing, collect
 from rlbench.algos.comm.losses import team_loss
 from rlbench.envs import spaces
-from rlbench.models import storage
-from rlbench.models.agents import Agents
-from rlbench.models.policy import PolicyData
-from rlbench.models.torch_network import seeded
+from rlbench.policies import storage
+from rlbench.policies.agents import Agents
+from rlbench.policies.policy import PolicyData
+from rlbench.policies.torch_network import seeded
+from rlbench.rollout.evaluate import task_label, training_metrics
 from rlbench.rollout.play import Episodes, Rules
-from rlbench.rollout.scoring import task_label, training_metrics
 
 if TYPE_CHECKING:
     from rlbench.algos.comm.settings import CommSettings

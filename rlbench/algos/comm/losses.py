@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
-from rlbench.models.agents import Agents, Heads, Turn, allowed
+from rlbench.policies.agents import Agents, Heads, Turn, allowed
 
 if TYPE_CHECKING:
     from rlbench.algos.comm.settings import CommSettings

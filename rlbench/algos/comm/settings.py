@@ -7,13 +7,13 @@ from annotated_types import Ge, Le, Lt
 
 from rlbench.algos.algorithm import Algorithm, Context
 from rlbench.algos.comm import demonstration
-from rlbench.algos.replay.settings import ReplaySettings
+from rlbench.algos.off_policy.replay.settings import ReplaySettings
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.envs.teams import Team
 from rlbench.errors import InputError, MismatchError
-from rlbench.models import storage
-from rlbench.models.settings import require_images
+from rlbench.policies import storage
+from rlbench.policies.settings import require_images
 from rlbench.settings import Count, Natural, NonNegative, Positive, Share
 
 LONGEST_SEQUENCE = 32  # steps, unless the user sets more

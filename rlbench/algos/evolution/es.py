@@ -8,8 +8,8 @@ import numpy as np
 from rlbench.algos.evolution.fitness import Evaluator, Rows
 from rlbench.algos.evolution.openes import OpenES
 from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of, rankable
-from rlbench.models.policy import PolicyData
-from rlbench.rollout.scoring import Candidates
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.evaluate import Candidates
 
 
 class EvolutionStrategy:

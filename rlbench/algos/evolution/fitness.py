@@ -10,10 +10,10 @@ from gymnasium.spaces import flatdim
 from rlbench import seeding
 from rlbench.algos.algorithm import Context
 from rlbench.envs import spaces
-from rlbench.models.normaliser import Moments
-from rlbench.models.policy import PolicyData
+from rlbench.policies.normaliser import Moments
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.evaluate import Candidates, Recipe, training_metrics
 from rlbench.rollout.play import Episodes
-from rlbench.rollout.scoring import Candidates, Recipe, training_metrics
 
 if TYPE_CHECKING:
     from rlbench.algos.evolution.settings import EvolutionSettings

@@ -14,9 +14,9 @@ from rlbench.algos.evolution import foreign
 from rlbench.algos.evolution.fitness import Evaluator
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.evolution.strategy import rankable
-from rlbench.models.genome import compile_genome, join_genomes
-from rlbench.models.policy import PolicyData
-from rlbench.rollout.scoring import Recipe
+from rlbench.policies.genome import compile_genome, join_genomes
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.evaluate import Recipe
 
 
 class NEAT:

@@ -13,8 +13,8 @@ from rlbench.algos.evolution.settings import EvolutionSettings
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError, suggest
-from rlbench.models.actions import ActionMap
-from rlbench.models.genome import ACTIVATIONS, AGGREGATIONS
+from rlbench.policies.actions import ActionMap
+from rlbench.policies.genome import ACTIVATIONS, AGGREGATIONS
 
 SECTIONS = {
     "genome": "DefaultGenome",

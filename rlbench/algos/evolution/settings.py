@@ -18,7 +18,7 @@ from rlbench.algos.start import network_start
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
-from rlbench.models.settings import WorldModelSettings
+from rlbench.policies.settings import WorldModelSettings
 from rlbench.settings import Count, Episodes, NonNegative, Population, Positive, Schema
 
 MAX_FULL_COVARIANCE = 6000  # parameters; beyond it one eigendecomposition takes a minute
@@ -58,7 +58,7 @@ class StrategySettings(EvolutionSettings):
         super().check(env, info, model)
         self.check_size(model.size(info))
         if isinstance(model, WorldModelSettings):
-            from rlbench.algos.world_model.pipeline import check_world_model
+            from rlbench.algos.world_models.pipeline import check_world_model
 
             check_world_model(info, model)
         elif model.init_from:
@@ -76,7 +76,7 @@ class StrategySettings(EvolutionSettings):
 
     def build(self, context: Context) -> Algorithm:
         if isinstance(context.model, WorldModelSettings):
-            from rlbench.algos.world_model.pipeline import WorldModelEvolution
+            from rlbench.algos.world_models.pipeline import WorldModelEvolution
 
             return WorldModelEvolution(context, self)
         base, mean = network_start(context.env, context.info, context.model, context.seed)

@@ -11,15 +11,13 @@ from rlbench.envs.native.base import NativeEnv
 LANE = np.zeros(1, dtype=np.int64)
 
 
-def as_single(native: NativeEnv) -> Any:
-    if native.info().agents:
-        from rlbench.envs.native.parallel import NativeParallelEnv
-
-        return NativeParallelEnv(native)
+def as_gymnasium(native: NativeEnv) -> Any:
     return gymnasium.wrappers.TimeLimit(NativeGymnasiumEnv(native), native.max_steps)
 
 
 class NativeGymnasiumEnv(gymnasium.Env[Any, Any]):
+    """A single-agent simulator behind Gymnasium's interface."""
+
     def __init__(self, native: NativeEnv) -> None:
         self.native = native
         self.observation_space, self.action_space = native.observation_space, native.action_space

@@ -1,8 +1,9 @@
-"""What native simulators share: the clock of their lanes, which all start together."""
+"""What native simulators share: their lanes' clocks, and restarting a lane."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import Space
@@ -18,12 +19,16 @@ class NativeEnv(ABC):
     action_space: Space[Any]
     max_steps: int
     lanes_per_task = 512
+    lane_arrays: tuple[str, ...] = ("state",)  # the attributes that have one row for each lane
+    adapter = "envs.native.adapters:as_gymnasium"  # makes an ordinary environment of one lane
 
     @abstractmethod
-    def start(self, seeds: np.ndarray) -> Batch: ...
+    def start(self, seeds: np.ndarray) -> Batch:
+        """Make new lane arrays with one episode per seed, and return the first observations."""
 
     @abstractmethod
-    def advance(self, actions: Batch, lanes: np.ndarray) -> Step: ...
+    def advance(self, actions: Batch, lanes: np.ndarray) -> Step:
+        """Move the listed lanes on by one step, which their clocks already count."""
 
     def info(self) -> EnvInfo:
         has_goals = hasattr(self, "compute_reward")
@@ -36,14 +41,34 @@ class NativeEnv(ABC):
 
     def reset(self, seeds: np.ndarray) -> Batch:
         self.steps = 0
+        self.began = np.zeros(len(seeds), dtype=np.int64)  # the step at which each lane did
         return self.start(seeds)
+
+    def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
+        fresh = copy.copy(self)
+        observations = fresh.reset(seeds)
+        self.adopt(lanes, fresh)
+        self.began[lanes] = self.steps
+        return observations
+
+    def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
+        """Put the episodes of a simulator that was just reset into these lanes."""
+        for name in self.lane_arrays:
+            getattr(self, name)[lanes] = getattr(fresh, name)
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
         self.steps += 1
         return self.advance(actions, lanes)
 
+    def clocks(self, lanes: np.ndarray) -> np.ndarray:
+        """How many steps each lane's episode has taken."""
+        clocks: np.ndarray = self.steps - self.began[lanes]
+        return clocks
+
     def out_of_time(self, lanes: np.ndarray) -> np.ndarray:
-        return (np.ones if self.steps >= self.max_steps else np.zeros)(len(lanes), dtype=bool)
+        if self.steps < self.max_steps:
+            return np.zeros(len(lanes), dtype=bool)
+        return self.clocks(lanes) >= self.max_steps
 
     def close(self) -> None:  # noqa: B027
         pass

@@ -12,6 +12,8 @@ from rlbench.envs.native.base import NativeEnv, check_number, draw_per_lane
 class BitFlip(NativeEnv):
     """The largest action flips its bit. Each step costs 1, but for the one that ends the task."""
 
+    lane_arrays = ("state", "goal")
+
     def __init__(self, bits: int = 15) -> None:
         check_number("bits", bits, 1, 1024)
         string = Box(0.0, 1.0, (bits,))

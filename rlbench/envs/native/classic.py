@@ -1,14 +1,15 @@
 """Gymnasium's CartPole-v1, Pendulum-v1 and MountainCarContinuous-v0, in SI units."""
 
 import math
+from typing import Self
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from rlbench.envs.batch import Step
 from rlbench.envs.native.base import NativeEnv, check_number, draw_per_lane
-from rlbench.envs.native.trig import sincos
-from rlbench.jit import kernel
+from rlbench.kernels.jit import kernel
+from rlbench.kernels.trig import sincos
 
 CART_MASS, POLE_MASS, POLE_HALF_LENGTH = 1.0, 0.1, 0.5
 CART_FORCE, CART_DT, CART_GRAVITY = 10.0, 0.02, 9.8
@@ -16,6 +17,8 @@ CART_MAX_X, CART_MAX_ANGLE = 2.4, math.radians(12)
 
 
 class CartPole(NativeEnv):
+    """A pole on a cart that is pushed left or right."""
+
     _high = np.array([2 * CART_MAX_X, np.inf, 2 * CART_MAX_ANGLE, np.inf], "f4")
     observation_space = Box(-_high, _high)
     action_space = Discrete(2)
@@ -54,6 +57,8 @@ PENDULUM_DT, MAX_TORQUE, MAX_SPIN = 0.05, 2.0, 8.0
 
 
 class Pendulum(NativeEnv):
+    """A pendulum to swing up with a weak motor."""
+
     observation_space = Box(-np.array([1, 1, MAX_SPIN], "f4"), np.array([1, 1, MAX_SPIN], "f4"))
     action_space = Box(-MAX_TORQUE, MAX_TORQUE, (1,))
     max_steps = 200
@@ -67,6 +72,10 @@ class Pendulum(NativeEnv):
         angle, spin = draw_per_lane(seeds, lambda rng: rng.uniform((-np.pi, -1), (np.pi, 1))).T
         self.lanes, self.state = np.arange(len(seeds)), (angle.copy(), spin.copy(), np.sin(angle))
         return np.stack([np.cos(angle), np.sin(angle), spin], axis=1).astype(np.float32)
+
+    def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
+        for own, new in zip(self.state, fresh.state, strict=True):
+            own[np.searchsorted(self.lanes, lanes)] = new
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
         if len(lanes) < len(self.lanes):  # live lanes lie side by side, so that the loop vectorises
@@ -103,6 +112,8 @@ CAR_POWER, CAR_WEIGHT, CAR_MAX_SPEED = 0.0015, 0.0025, 0.07  # per step
 
 
 class MountainCar(NativeEnv):
+    """A car that must rock back and forth to climb a hill."""
+
     observation_space = Box(
         np.array([VALLEY_LEFT, -CAR_MAX_SPEED], "f4"), np.array([VALLEY_RIGHT, CAR_MAX_SPEED], "f4")
     )

@@ -10,8 +10,8 @@ from gymnasium.spaces import Box
 
 from rlbench.envs.batch import Step
 from rlbench.envs.native.base import NativeEnv, check_choice
-from rlbench.envs.native.trig import sincos
-from rlbench.jit import inline, kernel
+from rlbench.kernels.jit import inline, kernel
+from rlbench.kernels.trig import sincos
 
 GRAVITY = 9.8
 CART_MASS = 1.0
@@ -27,6 +27,8 @@ SCALE = np.array([4.8, 0.52, 0.52, 2.0, 2.0, 2.0])
 
 
 class DoublePole(NativeEnv):
+    """A long and a short pole to balance with one force."""
+
     action_space = Box(-1.0, 1.0, (1,))
     max_steps = 100_000
 
@@ -51,17 +53,17 @@ def _advance(
     state: np.ndarray, actions: np.ndarray, lanes: np.ndarray, visible: int
 ) -> tuple[np.ndarray, np.ndarray]:
     seen, fallen = np.empty((len(lanes), visible), np.float32), np.empty(len(lanes), np.bool_)
-    slopes, probe = np.empty((4, 6)), np.empty(6)
+    rates, probe = np.empty((4, 6)), np.empty(6)
     for row, lane in enumerate(lanes):
         now, force = state[lane], MAX_FORCE * min(max(actions[row, 0], -1.0), 1.0)
         for _ in range(SUBSTEPS):  # fourth-order Runge-Kutta
-            _rates(now, force, slopes[0])
+            _rates(now, force, rates[0])
             for stage, reach in enumerate((DT / 2, DT / 2, DT)):
                 for i in range(6):
-                    probe[i] = now[i] + reach * slopes[stage, i]
-                _rates(probe, force, slopes[stage + 1])
+                    probe[i] = now[i] + reach * rates[stage, i]
+                _rates(probe, force, rates[stage + 1])
             for i in range(6):
-                now[i] += DT / 6 * (slopes[0, i] + 2 * (slopes[1, i] + slopes[2, i]) + slopes[3, i])
+                now[i] += DT / 6 * (rates[0, i] + 2 * (rates[1, i] + rates[2, i]) + rates[3, i])
         for i in range(visible):
             seen[row, i] = now[i] / SCALE[i]
         fallen[row] = not (abs(now[0]) <= MAX_X and max(abs(now[1]), abs(now[2])) <= MAX_ANGLE)

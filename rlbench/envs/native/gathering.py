@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.native.base import check_choice, draw_per_lane
-from rlbench.envs.native.team_base import NativeTeamEnv
+from rlbench.envs.native.team_base import DemonstrableEnv
 from rlbench.errors import InputError
 
 WIDTH, HEIGHT = 31, 11
@@ -34,16 +34,19 @@ _SPACES: dict[str, Box] = {
 }
 
 
-class Gathering(NativeTeamEnv):
+class Gathering(DemonstrableEnv):
+    """The game on a grid of 31 by 11 cells, in one of three views."""
+
     max_steps = 100
     fps = 10
     lanes_per_task = 64
+    lane_arrays = ("state", "growth")
 
     def __init__(self, view: str = "vector", start: list[int] | None = None) -> None:
         check_choice("view", view, tuple(_SPACES))
         super().__init__(["agent_0", "agent_1"], _SPACES[view], actions=len(MOVES))
         self.view, self.first_state = view, START if start is None else start
-        if fault := state_fault(self.first_state):
+        if fault := self.state_fault(self.first_state):
             raise InputError(f"env.kwargs.start: {fault}.")
 
     def start(self, seeds: np.ndarray) -> Batch:
@@ -57,7 +60,7 @@ class Gathering(NativeTeamEnv):
         after = np.clip(before + MOVES[actions] * [[1], [-1]], 0, CORNER)
         met = (after[:, 0] == after[:, 1]).all(axis=1) | (after == before[:, ::-1]).all(axis=(1, 2))
         after[met] = before[met]
-        counters = np.maximum(counters - self.growth[lanes, self.steps - 1], 0)
+        counters = np.maximum(counters - self.growth[lanes, self.clocks(lanes) - 1], 0)
         eaten = (after[:, :, None] == APPLES).all(axis=3) & (counters == 0)[:, None]
         counters[eaten.any(axis=1)] = REGROWTH
         self.state[lanes] = state = np.hstack([after.reshape(-1, 4), counters])
@@ -73,6 +76,17 @@ class Gathering(NativeTeamEnv):
             self._view(CORNER - places[:, ::-1], counters[:, _TURNED]),
         )
         return self.team.batch(np.stack(views, axis=1, dtype=np.float32))
+
+    @staticmethod
+    def state_fault(state: object) -> str | None:
+        if not isinstance(state, list) or len(state) != len(START):
+            return (
+                f"must be a list of {len(START)} numbers: x1, y1, x2, y2 and each apple's counter"
+            )
+        for index, (value, limit) in enumerate(zip(state, STATE_LIMITS, strict=True)):
+            if isinstance(value, bool) or value not in range(limit + 1):
+                return f"number {index} must be a whole number from 0 to {limit}; got {value!r:.40}"
+        return "the agents are on one cell" if state[:2] == state[2:4] else None
 
     def picture(self) -> np.ndarray:
         board = _board(self.state[:1, :4].reshape(1, 2, 2), self.state[:1, 4:])[0]
@@ -103,13 +117,3 @@ def _board(places: np.ndarray, counters: np.ndarray) -> np.ndarray:
     field[rows, places[:, 0, 1], places[:, 0, 0]] = SELF
     field[rows, places[:, 1, 1], places[:, 1, 0]] = OTHER
     return board
-
-
-def state_fault(state: object) -> str | None:
-    """What is wrong with a state, if anything."""
-    if not isinstance(state, list) or len(state) != len(START):
-        return f"must be a list of {len(START)} numbers: x1, y1, x2, y2 and {len(APPLES)} counters"
-    for index, (value, limit) in enumerate(zip(state, STATE_LIMITS, strict=True)):
-        if isinstance(value, bool) or value not in range(limit + 1):
-            return f"number {index} must be a whole number from 0 to {limit}; got {value!r:.40}"
-    return "the agents are on one cell" if state[:2] == state[2:4] else None

@@ -11,6 +11,8 @@ from rlbench.envs.native.adapters import LANE
 
 
 class NativeParallelEnv(ParallelEnv):
+    """A team's simulator behind PettingZoo's parallel interface."""
+
     def __init__(self, native: Any) -> None:
         self.native, self.max_cycles = native, native.max_steps
         self.metadata = {

@@ -19,6 +19,8 @@ class Switch(NativeTeamEnv):
     That ends the episode: with +1 if all have been in the room, and -1 if not.
     """
 
+    lane_arrays = ("in_room", "all_visited")
+
     def __init__(self, agents: int = 3) -> None:
         check_number("agents", agents, 2, 64)
         super().__init__([f"agent_{i}" for i in range(agents)], Box(0.0, 1.0, (1,)), actions=2)
@@ -32,10 +34,10 @@ class Switch(NativeTeamEnv):
         return self._observe(np.arange(len(seeds)), np.zeros(len(seeds), dtype=bool))
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
-        day = self.steps - 1
+        day = self.clocks(lanes) - 1
         told = ((actions == TELL) & self.in_room[lanes, day]).any(axis=1)
         rewards = np.where(told, 2.0 * self.all_visited[lanes, day] - 1, 0.0)
-        over, shared = told | (self.steps == self.days), np.tile(rewards[:, None], self.count)
+        over, shared = told | (day + 1 == self.days), np.tile(rewards[:, None], self.count)
         return Step(
             self._observe(lanes, over), rewards, over, self.out_of_time(lanes), None, shared
         )
@@ -47,12 +49,13 @@ class Switch(NativeTeamEnv):
     def picture(self) -> np.ndarray:
         """A row per agent and a column per day, lit where it was in the room."""
         days = np.where(self.in_room[0, : self.days].T[..., None], YELLOW, GREY).astype(np.uint8)
-        days[:, self.steps :] = DARK
+        days[:, self.steps - self.began[0] :] = DARK
         return days
 
     def _observe(self, lanes: np.ndarray, over: np.ndarray) -> Batch:
-        today = self.in_room[lanes, self.steps]
-        yesterday = self.in_room[lanes, self.steps - 1] & (self.steps > 0)
+        day = self.clocks(lanes)
+        today = self.in_room[lanes, day]
+        yesterday = self.in_room[lanes, day - 1] & (day > 0)[:, None]
         present = np.tile(~over[:, None], self.count)
         return self.team.batch(
             today[..., None].astype(np.float32),
@@ -70,6 +73,7 @@ class Signal(NativeTeamEnv):
     """
 
     max_steps = 2
+    lane_arrays = ("door", "opened")
 
     def __init__(self) -> None:
         super().__init__(["scout", "chooser"], Box(0.0, 1.0, (DOORS + 1,)), actions=DOORS)
@@ -80,7 +84,7 @@ class Signal(NativeTeamEnv):
         return self._observe(np.arange(len(seeds)))
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
-        over = np.full(len(lanes), self.steps == 2)
+        over = self.clocks(lanes) == 2
         self.opened[lanes] = np.where(over, actions[:, 1], -1)
         rewards = (self.opened[lanes] == self.door[lanes]).astype(float)
         shared = np.tile(rewards[:, None], 2)
@@ -94,6 +98,7 @@ class Signal(NativeTeamEnv):
     def _observe(self, lanes: np.ndarray) -> Batch:
         features = np.zeros((len(lanes), 2, DOORS + 1), dtype=np.float32)
         features[np.arange(len(lanes)), 0, self.door[lanes]] = 1
-        features[:, :, DOORS] = self.steps > 0
-        present = np.full((len(lanes), 2), self.steps < 2)
+        clocks = self.clocks(lanes)[:, None]
+        features[:, :, DOORS] = clocks > 0
+        present = np.tile(clocks < 2, 2)
         return self.team.batch(features, present=present, acting=present)

@@ -7,12 +7,15 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Dict, Discrete
 
-from rlbench.envs.batch import EnvInfo
+from rlbench.envs.batch import Batch, EnvInfo
 from rlbench.envs.native.base import NativeEnv
 from rlbench.envs.teams import Team
 
 
 class NativeTeamEnv(NativeEnv):
+    """A simulator of several agents with equal spaces and discrete actions."""
+
+    adapter = "envs.native.parallel:NativeParallelEnv"
     fps = 2  # of videos
     lanes_per_task = 256
 
@@ -28,3 +31,22 @@ class NativeTeamEnv(NativeEnv):
     @abstractmethod
     def picture(self) -> np.ndarray:
         """Lane 0 as RGB bytes."""
+
+
+class DemonstrableEnv(NativeTeamEnv):
+    """A team's task whose state is a list of whole numbers, so that episodes can be stored.
+
+    Its constructor takes such a list as `start`, and `state` holds one row for each lane.
+    """
+
+    first_state: list[int]
+    state: np.ndarray
+
+    @abstractmethod
+    def observe(self, states: np.ndarray) -> Batch:
+        """What the team sees in each of these states."""
+
+    @staticmethod
+    @abstractmethod
+    def state_fault(state: object) -> str | None:
+        """What is wrong with a state, if anything."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rlbench.envs.native.carracing.track import next_near
-from rlbench.jit import inline
+from rlbench.kernels.jit import inline
 
 DT = 1 / 50
 MASS = 7.302

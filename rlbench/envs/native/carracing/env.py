@@ -1,15 +1,17 @@
 """The rules of the game, over many lanes."""
 
+from typing import Self
+
 import numpy as np
 from gymnasium.spaces import Box
 
-from rlbench import simd
 from rlbench.envs.batch import Step, View
 from rlbench.envs.native.base import NativeEnv
 from rlbench.envs.native.carracing.car import CAR, WHEELS_SHARE, drive
 from rlbench.envs.native.carracing.render import Artwork, draw, make_artwork, make_scratch
 from rlbench.envs.native.carracing.track import PLAYFIELD, TILE, make_track
-from rlbench.jit import kernel
+from rlbench.kernels import simd
+from rlbench.kernels.jit import kernel
 
 SIZE = 96  # of a frame
 LAP_REWARD = 1000.0
@@ -18,6 +20,8 @@ OFF_FIELD_REWARD = -100.0
 
 
 class CarRacing(NativeEnv):
+    """One car per lane. Lanes with the same seed share a track."""
+
     observation_space = Box(0, 255, (SIZE, SIZE, 3), np.uint8)
     action_space = Box(np.array([-1, 0, 0], "f4"), np.array([1, 1, 1], "f4"))
     max_steps = 1000
@@ -31,12 +35,7 @@ class CarRacing(NativeEnv):
         self.view = view if direct else View(SIZE, grey=False, every=view.every)
 
     def start(self, seeds: np.ndarray) -> np.ndarray:
-        distinct, self.track_of = np.unique(seeds, return_inverse=True)
-        tracks = [make_track(int(seed)) for seed in distinct]
-        self.counts = np.array([len(track) for track in tracks])
-        self.tracks = np.zeros((len(tracks), self.counts.max()), dtype=TILE)
-        for row, track in zip(self.tracks, tracks, strict=True):
-            row[: len(track)] = track
+        self._lay_tracks(seeds.copy())
         self.seen = np.zeros((len(seeds), self.counts.max()), dtype=bool)
         self.cars = cars = np.zeros(len(seeds), dtype=CAR)
         for field in ("x", "y", "heading"):
@@ -48,9 +47,18 @@ class CarRacing(NativeEnv):
         # As in Gymnasium, one idle step comes before the first frame.
         return self.advance(np.zeros((len(seeds), 3), np.float32), np.arange(len(seeds)))[0]
 
+    def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
+        self.seeds[lanes], self.cars[lanes] = fresh.seeds, fresh.cars
+        self._lay_tracks(self.seeds)
+        more_tiles = max(self.counts.max() - self.seen.shape[1], 0)
+        self.seen = np.pad(self.seen, ((0, 0), (0, more_tiles)))
+        self.seen[lanes] = False
+        self.seen[lanes, : fresh.seen.shape[1]] = fresh.seen
+
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
         rewards, ended = np.empty(len(lanes)), np.empty(len(lanes), dtype=bool)
-        _advance(actions, lanes, self.steps, self.cars, self.seen, self._course(), rewards, ended)
+        clocks = self.clocks(lanes)
+        _advance(actions, lanes, clocks, self.cars, self.seen, self._course(), rewards, ended)
         return Step(self.frames(lanes), rewards, ended, self.out_of_time(lanes))
 
     def frames(self, lanes: np.ndarray) -> np.ndarray:
@@ -58,8 +66,16 @@ class CarRacing(NativeEnv):
         if self.steps % every:
             return np.empty((len(lanes), 0), dtype=np.uint8)
         frames = np.empty((len(lanes), size, size, 1 if grey else 3), dtype=np.uint8)
-        _draw_all(frames, lanes, self.steps, self.cars, self._course(), *self._drawing)
+        _draw_all(frames, lanes, self.clocks(lanes), self.cars, self._course(), *self._drawing)
         return frames
+
+    def _lay_tracks(self, seeds: np.ndarray) -> None:
+        distinct, self.track_of = np.unique(seeds, return_inverse=True)
+        tracks = [make_track(int(seed)) for seed in distinct]
+        self.seeds, self.counts = seeds, np.array([len(track) for track in tracks])
+        self.tracks = np.zeros((len(tracks), self.counts.max()), dtype=TILE)
+        for row, track in zip(self.tracks, tracks, strict=True):
+            row[: len(track)] = track
 
     def _course(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.tracks, self.counts, self.track_of
@@ -69,7 +85,7 @@ class CarRacing(NativeEnv):
 def _advance(
     actions: np.ndarray,
     lanes: np.ndarray,
-    step: int,
+    clocks: np.ndarray,
     cars: np.ndarray,
     seen: np.ndarray,
     course: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -79,7 +95,7 @@ def _advance(
     tracks, counts, track_of = course
     for row, lane in enumerate(lanes):
         car, tiles, count = cars[lane], tracks[track_of[lane]], counts[track_of[lane]]
-        steer, gas, brake = actions[row, 0], actions[row, 1], actions[row, 2]
+        step, steer, gas, brake = clocks[row], actions[row, 0], actions[row, 1], actions[row, 2]
         if not np.isfinite(steer + gas + brake):
             rewards[row], ended[row] = np.nan, True
             continue
@@ -95,7 +111,7 @@ def _advance(
 def _draw_all(
     frames: np.ndarray,
     lanes: np.ndarray,
-    step: int,
+    clocks: np.ndarray,
     cars: np.ndarray,
     course: tuple[np.ndarray, np.ndarray, np.ndarray],
     artwork: Artwork,
@@ -104,5 +120,5 @@ def _draw_all(
 ) -> None:
     tracks, counts, track_of = course
     for row, lane in enumerate(lanes):
-        track = track_of[lane]
+        track, step = track_of[lane], clocks[row]
         draw(frames[row], cars[lane], step, tracks[track], counts[track], artwork, layers, canvas)

@@ -7,7 +7,7 @@ so a road needs only its outline.
 
 import numpy as np
 
-from rlbench.jit import inline
+from rlbench.kernels.jit import inline
 
 
 @inline

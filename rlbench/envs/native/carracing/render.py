@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench import simd
 from rlbench.envs.batch import View
 from rlbench.envs.native.carracing.car import (
     DT,
@@ -24,7 +23,8 @@ from rlbench.envs.native.carracing.car import (
 from rlbench.envs.native.carracing.raster import add_box, add_edge
 from rlbench.envs.native.carracing.track import PLAYFIELD, next_near
 from rlbench.envs.spaces import LUMA
-from rlbench.jit import inline, kernel
+from rlbench.kernels import simd
+from rlbench.kernels.jit import inline, kernel
 
 WINDOW_WIDTH, WINDOW_HEIGHT = 1000.0, 800.0
 CAR_X, CAR_Y = 500.0, 600.0

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from rlbench.jit import inline, kernel
+from rlbench.kernels.jit import inline, kernel
 
 CHECKPOINTS = 12
 RADIUS = 150.0

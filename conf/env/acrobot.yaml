@@ -1,0 +1,3 @@
+name: acrobot
+id: Acrobot-v1
+reuse: true

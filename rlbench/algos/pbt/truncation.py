@@ -1,0 +1,125 @@
+"""Population-based training (Jaderberg et al. 2017), with truncation selection."""
+
+import math
+import os
+from typing import Any
+
+import numpy as np
+
+from rlbench import seeding
+from rlbench.algos.algorithm import AlgoSettings, Context
+from rlbench.algos.pbt.settings import Range, TruncationSettings
+from rlbench.errors import DivergedError
+from rlbench.launchers import local
+from rlbench.launchers.launcher import Launcher
+from rlbench.policies.policy import PolicyData
+
+
+class PopulationTraining:
+    """An iteration is a round: every member trains and is scored, and the worst copy the best."""
+
+    def __init__(self, context: Context, settings: TruncationSettings, algo: AlgoSettings) -> None:
+        self.context, self.settings, self.algo = context, settings, algo
+        rng, count = seeding.generator(context.seed, "pbt start"), settings.members
+        spread = {k: rng.permutation(_spread(r, count)) for k, r in settings.ranges.items()}
+        self.values = [{key: float(spread[key][i]) for key in spread} for i in range(count)]
+        self.states: list[Any] = [None] * count
+        self.round = 0
+        self.best: tuple[dict[str, Any], dict[str, np.ndarray]] = ({}, {})
+
+    def step(self) -> dict[str, Any]:
+        context, settings = self.context, self.settings
+        seeds = seeding.validation_seeds(context.seed, settings.episodes)
+        calls = []
+        for member, (values, state) in enumerate(zip(self.values, self.states, strict=True)):
+            own = (seeding.derive(context.seed, "member", member), context.device)
+            setting = (*own, context.env, context.info, context.model)
+            arguments = (setting, settings.member_settings(self.algo, values), state)
+            label = f"Member {member} in round {self.round + 1}"
+            calls.append((label, (*arguments, settings.iterations, seeds)))
+        results = context.launcher.map(_train_member, calls)
+
+        self.states = [result["state"] for result in results]
+        scores = np.array([result["score"] for result in results])
+        ranking = np.argsort(-scores, kind="stable")  # NaN sorts last
+        self.best = results[ranking[0]]["policy"]
+        metrics = results[ranking[0]]["metrics"] | {"steps": sum(r["steps"] for r in results)}
+        metrics["pbt/best"] = ranking[0]
+        for member, result in enumerate(results):
+            for message in result["warnings"]:
+                context.warn(message)
+            figures = {"score": scores[member], **self.values[member], "copies": None}
+            metrics |= {f"pbt/{member}/{name}": value for name, value in figures.items()}
+        metrics |= {f"pbt/{loser}/copies": winner for loser, winner in self._select(ranking)}
+        self.round += 1
+        return metrics
+
+    def policy(self) -> PolicyData:
+        return PolicyData(*self.best)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "values": self.values,
+            "states": self.states,
+            "round": self.round,
+            "best": self.best,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.values, self.states = state["values"], state["states"]
+        self.round, self.best = state["round"], state["best"]
+
+    def _select(self, ranking: np.ndarray) -> list[tuple[int, int]]:
+        """Replace the worst members. Returns who copied whom."""
+        if not self.settings.share:
+            return []
+        rng = seeding.generator(self.context.seed, "pbt", self.round)
+        count, copies = max(1, int(self.settings.share * len(ranking))), []
+        for loser in ranking[-count:].tolist():
+            winner = int(rng.choice(ranking[:count]))
+            self.states[loser] = self.states[winner]
+            self.values[loser] = {
+                key: perturb(self.values[winner][key], bounds, rng)
+                for key, bounds in self.settings.ranges.items()
+            }
+            copies.append((loser, winner))
+        return copies
+
+
+def _spread(bounds: Range, count: int) -> np.ndarray:
+    return (np.linspace if bounds.step == "additive" else np.geomspace)(
+        bounds.low, bounds.high, count
+    )
+
+
+def perturb(value: float, bounds: Range, rng: np.random.Generator) -> float:
+    if bounds.step == "factor":
+        value *= 1 + bounds.size * rng.choice([-1, 1])
+    elif bounds.step == "lognormal":
+        value *= math.exp(bounds.size * rng.standard_normal())
+    else:
+        value += bounds.size * (bounds.high - bounds.low) * rng.standard_normal()
+    return float(min(max(value, bounds.low), bounds.high))
+
+
+def _train_member(
+    setting: tuple[Any, ...], algo: AlgoSettings, state: Any, iterations: int, seeds: np.ndarray
+) -> dict[str, Any]:
+    """A member's state in, and out again after training. One that diverges keeps its old state."""
+    warnings: list[str] = []
+    context = Context(*setting, launcher=Launcher(local.pool(), os.getcwd()), warn=warnings.append)  # type: ignore[misc]
+    member, steps, metrics, score = algo.build(context), 0, {}, math.nan
+    if state is not None:
+        member.restore(state)
+    try:
+        for _ in range(iterations):
+            metrics = member.step()
+            steps += metrics["steps"]
+            context.launcher.finished.clear()
+        state = member.state()
+        score = float(context.arena.score("validation", member.policy(), seeds).returns.mean())
+    except DivergedError:
+        warnings.append("A member diverged, and was ranked last for that round.")
+    policy = member.policy()
+    trained = {"state": state, "score": score, "policy": (policy.spec, policy.arrays)}
+    return trained | {"steps": steps, "metrics": metrics, "warnings": warnings}

@@ -1,0 +1,151 @@
+"""Training vision and memory on collected episodes, in stages that can be saved at any update."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlbench import seeding
+from rlbench.algos import learning
+from rlbench.algos.algorithm import Context
+from rlbench.algos.world_models.slowness import slowest_feature
+from rlbench.policies.mdn_rnn import MDNRNN
+from rlbench.policies.settings import WorldModelSettings
+from rlbench.policies.torch_network import seeded
+from rlbench.policies.vae import VAE
+
+FRAME_BATCH = {"dense": 128, "conv": 32}
+SEQUENCE_BATCH, SEQUENCE_LENGTH = 32, 32
+SLOW_STEPS = 12  # over which the slowest feature changes least
+CHUNK = 256  # frames encoded at once
+
+
+class Fitting:
+    def __init__(
+        self,
+        context: Context,
+        spec: dict[str, Any],
+        data: dict[str, np.ndarray],
+        number: int,
+        previous: dict[str, np.ndarray],
+    ) -> None:
+        """`number` counts the run's fits. Training goes on from the `previous` arrays, if any."""
+        self.context, self.data, self.number = context, data, number
+        self.model: WorldModelSettings = context.model
+        with seeded(seeding.derive(context.seed, "world model")):
+            self.vision = VAE(spec).to(context.device)
+            self.memory = MDNRNN(spec).to(context.device) if spec["memory"] else None
+        self.modules = nn.ModuleDict({"vision": self.vision})
+        if self.memory:
+            self.modules["memory"] = self.memory
+        if previous:
+            learning.load(self.modules, previous)
+        self.optimisers = {
+            name: learning.adam(module.parameters(), self.model.learning_rate)
+            for name, module in self.modules.items()
+        }
+        self.updates = dict.fromkeys(self.modules, 0)
+        self.losses: dict[str, float] = {}
+        self.lengths = -(-data["lengths"] // self.model.action_repeat)  # in decisions
+        self.ends = np.cumsum(self.lengths)
+        self.actions = self._tensor(data["actions"])
+        # A checkpoint from before `reward_weight` holds no outlooks, and its weight is zero.
+        outlooks = data.get("outlooks", np.zeros(self.ends[-1], np.float32))
+        self.outlooks = ((outlooks - outlooks.mean()) / max(outlooks.std(), 1e-6)).clip(-3, 3)
+        self.slowest = np.zeros_like(outlooks)
+        if self.model.slow_weight:
+            lag = -(-SLOW_STEPS // self.model.action_repeat)
+            self.slowest = slowest_feature(data["frames"], self.lengths, lag).clip(-5, 5)
+
+    def run(self) -> np.ndarray:
+        """Train both parts. Returns the controller's features at every step of the data."""
+        frames = self.data["frames"]
+        sample = self._tensor(frames[:: max(1, len(frames) // 4096)]).flatten(1).float()
+        _standardise(sample, self.vision.pixel_mean, self.vision.pixel_scale, floor=0.5)
+        if self.model.ignore_still_pixels:
+            self.vision.pixel_scale *= (sample != sample[0]).any(dim=0)
+        self._train("vision", self.model.vision_updates, self._vision_loss)
+        self.z = self._encode_all()
+        if self.memory is None:
+            return self.z.cpu().numpy()
+        inputs = torch.cat([self.z, self.actions], dim=1)
+        _standardise(inputs, self.memory.input_mean, self.memory.input_scale, floor=0.3)
+        self._train("memory", self.model.memory_updates, self._memory_loss)
+        return torch.cat([self.z, self._remember_all()], dim=1).cpu().numpy()
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return learning.export(self.modules)
+
+    def state(self) -> dict[str, Any]:
+        optimisers = {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()}
+        progress = {"updates": self.updates, "losses": self.losses}
+        return {"weights": self.arrays(), "optimisers": optimisers, **progress}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        learning.load(self.modules, state["weights"])
+        for name, optimiser in self.optimisers.items():
+            optimiser.load_state_dict(state["optimisers"][name])
+        self.updates, self.losses = state["updates"], state["losses"]
+
+    def _train(self, part: str, total: int, loss: Callable[[np.random.Generator], Tensor]) -> None:
+        optimiser = self.optimisers[part]
+        while (update := self.updates[part]) < total:
+            self.context.pause(f"training {part}", update / total)
+            rate = self.model.learning_rate * min(1.0, 2 * (1 - update / total), (update + 1) / 20)
+            optimiser.param_groups[0]["lr"] = rate
+            value = loss(seeding.generator(self.context.seed, part, self.number, update))
+            learning.descend(optimiser, value, max_norm=1.0 if part == "memory" else None)
+            learning.check_finite(value.item(), "model.learning_rate")
+            smoothed = self.losses.get(part, value.item())
+            self.losses[part] = smoothed + 0.05 * (value.item() - smoothed)
+            self.updates[part] += 1
+
+    def _vision_loss(self, rng: np.random.Generator) -> Tensor:
+        rows = rng.integers(self.ends[-1], size=FRAME_BATCH[self.model.vision])
+        noise = rng.standard_normal((len(rows), self.model.latent), dtype=np.float32)
+        frames = self._tensor(self.data["frames"][rows])
+        loss, mean = self.vision.loss(frames, self._tensor(noise), self.model.kl_weight)
+        for weight, latent, targets in (
+            (self.model.reward_weight, mean[:, 0], self.outlooks),
+            (self.model.slow_weight, mean[:, -1], self.slowest),
+        ):
+            loss = loss + 0.5 * weight * (latent - self._tensor(targets[rows])).square().mean()
+        return loss
+
+    def _memory_loss(self, rng: np.random.Generator) -> Tensor:
+        assert self.memory
+        first = rng.integers(self.ends[-1], size=SEQUENCE_BATCH)
+        end = self.ends[np.searchsorted(self.ends, first, side="right")][:, None]
+        rows = first[:, None] + np.arange(SEQUENCE_LENGTH)
+        inside = self._tensor(np.minimum(rows, end - 1))
+        return self.memory.loss(self.z[inside], self.actions[inside], self._tensor(rows < end))
+
+    @torch.no_grad()
+    def _encode_all(self) -> Tensor:
+        frames, codes = self.data["frames"], []
+        for start in range(0, len(frames), CHUNK):
+            self.context.pause("encoding frames", start / len(frames))
+            codes.append(self.vision.encode(self._tensor(frames[start : start + CHUNK])))
+        return torch.cat(codes)
+
+    @torch.no_grad()
+    def _remember_all(self) -> Tensor:
+        """The hidden state that the controller sees at each step: from before that step."""
+        assert self.memory
+        hidden = self.z.new_zeros(len(self.z), self.model.memory)
+        for start, end in zip(self.ends - self.lengths, self.ends, strict=True):
+            states, _ = self.memory(self.z[None, start:end], self.actions[None, start:end])
+            hidden[start + 1 : end] = states[0, :-1]
+        return hidden
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.context.device)
+
+
+def _standardise(rows: Tensor, mean: Tensor, scale: Tensor, floor: float) -> None:
+    """A column that varies less than `floor` times the average is scaled as if it did not."""
+    std = rows.std(dim=0, correction=0)
+    mean.copy_(rows.mean(dim=0))
+    scale.copy_(1 / std.clamp(min=max(floor * std.mean().item(), 1e-3)))

@@ -1,0 +1,203 @@
+"""World Models (Ha and Schmidhuber 2018) as one algorithm: collect, fit, evolve.
+
+Beyond the paper, `model.refit_at` repeats the first two stages with the evolved controller. The
+features then change, so the search restarts from the controller that best imitates the old one.
+"""
+
+import functools
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rlbench import machine, seeding
+from rlbench.algos.algorithm import Context
+from rlbench.algos.evolution.es import EvolutionStrategy
+from rlbench.algos.evolution.fitness import Evaluator
+from rlbench.algos.world_models.collect import collect
+from rlbench.algos.world_models.directions import AlongDirections
+from rlbench.envs import spaces
+from rlbench.envs.batch import EnvInfo
+from rlbench.envs.factory import lanes_per_task
+from rlbench.errors import InputError
+from rlbench.policies import mlp, storage
+from rlbench.policies.policy import PolicyData
+from rlbench.policies.settings import WorldModelSettings
+from rlbench.policies.world_model import view_of
+from rlbench.rollout.evaluate import task_label
+from rlbench.rollout.play import Rules
+
+if TYPE_CHECKING:
+    from rlbench.algos.evolution.settings import StrategySettings
+
+RANDOM_STRENGTH = 2.0  # of the noise that plays the first episodes
+COLLECTING_TASKS = 4  # at a time, until there are enough frames
+FEATURE_FLOOR = 0.3  # times the mean deviation: a dead feature is not blown up
+RIDGE = 1e-3
+
+
+class WorldModelEvolution:
+    def __init__(self, context: Context, settings: "StrategySettings") -> None:
+        self.context, self.settings = context, settings
+        self.model: WorldModelSettings = context.model
+        spec = self.model.describe(context.info)
+        self.blank = PolicyData.describe("world_model", context.env, context.info, **spec)
+        self.evaluator = Evaluator(context, settings)
+        self.search: EvolutionStrategy | None = None
+        self.fits = 0
+        self.collected: list[dict[str, np.ndarray]] = []
+        self.fitting: Any = None
+        self.unreported: dict[str, Any] = {}  # the last fit's metrics, for the next row
+        if source := self.model.init_from or self.model.pretrained:
+            arrays = dict(storage.read(source).arrays)
+            saved = arrays.pop("parameters")[0].astype(float)
+            if not self.model.memory:
+                arrays = _without_memory(arrays, self.model.latent)
+            self._start_search(arrays, saved if self.model.init_from else self._fresh_controller())
+
+    def step(self) -> dict[str, Any]:
+        refits = set() if self.model.pretrained else set(self.model.refit_at)
+        due = sum(self.evaluator.generation >= start for start in (0, *refits))
+        if self.fits < due:
+            self._fit()
+        assert self.search
+        metrics = self.search.step()
+        extra, self.unreported = self.unreported, {}
+        return metrics | extra | {"steps": metrics["steps"] + extra.get("steps", 0)}
+
+    def policy(self) -> PolicyData:
+        return self.blank.holding(**self.search.policy().arrays) if self.search else self.blank
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "fits": self.fits,
+            "world": self.search and self.search.base.arrays,
+            "search": self.search and self.search.state(),
+            "collected": self.collected,
+            "fitting": self.fitting and self.fitting.state(),
+            "unreported": self.unreported,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        if state["search"]:
+            self._start_search(state["world"], self._fresh_controller()).restore(state["search"])
+        self.fits, self.collected = state["fits"], state["collected"]
+        self.unreported = state["unreported"]
+        if state["fitting"]:
+            self._begin_fitting()
+            self.fitting.restore(state["fitting"])
+
+    def _fit(self) -> None:
+        if self.fitting is None:
+            self._collect()
+            self._begin_fitting()
+        features, data = self.fitting.run(), self.collected[0]
+        mean, scale = standardising(features, self.model.latent)
+        controller = self._fresh_controller()
+        if self.search:
+            spec = self.blank.spec["controller"]
+            controller = imitate(spec, controller, (features - mean) * scale, data["outputs"])
+        scaling = {"feature_mean": mean, "feature_scale": scale}
+        self._start_search(self.fitting.arrays() | scaling, controller)
+        losses = {f"train/{part}_loss": loss for part, loss in self.fitting.losses.items()}
+        self.unreported = {"steps": int(data["lengths"].sum()), **losses}
+        self.collected, self.fitting = [], None
+
+    def _collect(self) -> None:
+        context, launcher = self.context, self.context.launcher
+        policy = launcher.share(self.policy())
+        strength = self.model.exploration if self.search else RANDOM_STRENGTH
+        rules = Rules.of(context.env.shaping, context.info.max_steps)
+        lanes = min(lanes_per_task(context.env, context.info), 16)
+        while (frames := sum(len(part["frames"]) for part in self.collected)) < self.model.frames:
+            context.pause("collecting frames", frames / self.model.frames)
+            first = len(self.collected)
+            seeds = seeding.training_seeds(
+                context.seed, f"frames {self.fits}", first, COLLECTING_TASKS * lanes
+            )
+            calls = [
+                (
+                    task_label("collecting", index, part),
+                    (context.env, policy, strength, rules, part),
+                )
+                for index, part in enumerate(seeds.reshape(-1, lanes), first)
+            ]
+            self.collected += launcher.map(collect, calls)
+            launcher.finished.clear()
+        self.collected = [spaces.concatenate(self.collected)]
+
+    def _begin_fitting(self) -> None:
+        from rlbench.algos.world_models.fitting import Fitting
+
+        previous = self.search.base.arrays if self.search else {}
+        self.fitting = Fitting(
+            self.context, self.blank.spec, self.collected[0], self.fits, previous
+        )
+
+    def _fresh_controller(self) -> np.ndarray:
+        return self.model.initial(self.context.info, self.context.seed)
+
+    def _start_search(self, world: dict[str, np.ndarray], mean: np.ndarray) -> EvolutionStrategy:
+        seed = seeding.derive(self.context.seed, "search", self.fits)
+        make = functools.partial(self.settings.make_strategy, seed=seed)
+        inputs, _ = mlp.layer_shapes(self.blank.spec["controller"])[-1]
+        directions = self.model.output_directions
+        strategy = AlongDirections(make, mean, inputs, directions) if directions else make(mean)
+        # Candidates encode on the run's device. The policy that is saved names none.
+        base = PolicyData(self.blank.spec | {"device": self.context.device}, world)
+        self.search = EvolutionStrategy(self.evaluator, strategy, base, self.settings.averaging)
+        self.fits += 1
+        return self.search
+
+
+def standardising(features: np.ndarray, latent: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and scale of (z, h). However wide h is, it gets no more variance in all than z."""
+    std = features.std(axis=0, dtype=float)
+    for part in filter(len, np.split(std, [latent])):
+        part.clip(max(FEATURE_FLOOR * part.mean(), 1e-6), out=part)
+        part *= math.sqrt(max(len(part) / latent, 1))
+    return features.mean(axis=0, dtype=float).astype("f4"), (1 / std).astype("f4")
+
+
+def imitate(
+    spec: dict[str, Any], parameters: np.ndarray, features: np.ndarray, outputs: np.ndarray
+) -> np.ndarray:
+    """`parameters` with the last layer set, by ridge regression, to give `outputs`."""
+    *hidden, last = mlp.layer_shapes(spec)
+    inputs, start = np.c_[features.astype(float), np.ones(len(features))], 0
+    for shape in hidden:
+        layer = parameters[start : start + math.prod(shape)].reshape(shape)
+        inputs, start = np.c_[np.tanh(inputs @ layer), inputs[:, -1]], start + layer.size
+    gram = inputs.T @ inputs + RIDGE * len(inputs) * np.eye(last[0])
+    return np.concatenate([parameters[:start], np.linalg.solve(gram, inputs.T @ outputs).ravel()])
+
+
+def check_world_model(info: EnvInfo, model: WorldModelSettings) -> None:
+    spec = model.describe(info)
+    machine.require_memory(
+        2 * model.frames * model.frame_size**2 * spec["channels"],
+        f"model.frames: holding {model.frames:,} frames",
+        "Lower model.frames.",
+    )
+    if model.init_from and model.pretrained:
+        raise InputError("model.pretrained: model.init_from brings a world model too. Give one.")
+    key = "model.init_from" if model.init_from else "model.pretrained"
+    if source := model.init_from or model.pretrained:
+        saved = storage.read(source)
+        if saved.spec["kind"] != "world_model":
+            raise InputError(f"{key}: {source} holds no world model.")
+        saved.check_fits(info, key)
+        # A new controller may differ from the saved one, and may leave the memory unused.
+        free = () if model.init_from else ("controller", *(() if model.memory else ("memory",)))
+        made = saved.spec | {"action_repeat": view_of(saved.spec).every}
+        if differing := [name for name in spec if name not in free and made[name] != spec[name]]:
+            theirs, ours = (", ".join(f"{n}={of[n]}" for n in differing) for of in (made, spec))
+            raise InputError(
+                f"{key}: the saved model has {theirs}, and this run has {ours}. "
+                "Give this run the saved model's values, as model.KEY=VALUE."
+            )
+
+
+def _without_memory(arrays: dict[str, np.ndarray], latent: int) -> dict[str, np.ndarray]:
+    vision = {name: array for name, array in arrays.items() if name.startswith("vision.")}
+    return vision | {name: arrays[name][:latent] for name in ("feature_mean", "feature_scale")}

@@ -1,0 +1,45 @@
+"""EnvPool's compiled Box2D and MuJoCo tasks as a BatchEnv."""
+
+from typing import Any
+
+import envpool
+import gymnasium
+import numpy as np
+
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch, Step, View
+from rlbench.envs.settings import EnvSettings
+
+
+class EnvPoolBatch:
+    """One pool. It cannot restart a lane, so it is used inside `Cohorts`."""
+
+    def __init__(self, settings: EnvSettings, kwargs: dict[str, Any]) -> None:
+        self.id = str(settings.id)
+        self.max_steps = settings.max_steps or gymnasium.spec(self.id).max_episode_steps
+        self.pool: Any = None
+
+    def reset(self, seeds: np.ndarray) -> Batch:
+        self.pool = envpool.make_gymnasium(
+            self.id,
+            num_envs=len(seeds),
+            num_threads=1,
+            env_seed=seeds.tolist(),
+            max_episode_steps=self.max_steps,
+        )
+        return self.pool.reset()[0]
+
+    def step(self, actions: Batch, lanes: np.ndarray) -> Step:
+        observations, rewards, terminated, truncated, _ = self.pool.step(
+            actions, env_id=lanes.astype(np.int32)
+        )
+        rewards = np.where(spaces.finite_rows(observations), rewards.astype(np.float64), np.nan)
+        return Step(observations, rewards, terminated, truncated)
+
+    def offer_view(self, view: View) -> None:
+        """These tasks have no images."""
+
+    def close(self) -> None:
+        if self.pool is not None:
+            self.pool.close()
+            self.pool = None

@@ -1,0 +1,95 @@
+"""Making single Gymnasium and PettingZoo environments."""
+
+import functools
+import os
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import load_env_creator
+
+from rlbench import registry, usercode
+from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError, require, suggest
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+
+def make(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
+    """One environment, with its limit and wrappers."""
+    if settings.is_own:
+        env = _make_own(settings, kwargs)
+    elif settings.id:
+        spec = _find_spec(settings.id)
+        _check_kwargs(spec.entry_point, tuple(spec.kwargs | kwargs))
+        limit = settings.max_steps
+        env = gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **kwargs)
+    else:
+        env = _call_factory(settings, kwargs)
+    for wrapper in settings.wrappers:
+        options = {"_target_": wrapper} if isinstance(wrapper, str) else dict(wrapper)
+        if "_target_" not in options:
+            raise InputError(
+                f"env.wrappers: {wrapper} needs a _target_, the wrapper's import path."
+            )
+        factory = usercode.locate(options.pop("_target_"), "env.wrappers")
+        usercode.check_arguments(functools.partial(factory, env), options, "env.wrappers")
+        env = factory(env, **options)
+    return env
+
+
+def _make_own(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
+    simulator = registry.simulator(settings.id)
+    if simulator is None:
+        raise InputError(f"env.id: rlbench has no '{settings.id}'. See `rlbench list`.")
+    native = simulator(**{key: value for key, value in kwargs.items() if key != "render_mode"})
+    native.max_steps = settings.max_steps or native.max_steps
+    return registry.load(native.adapter)(native)
+
+
+def _call_factory(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
+    path = str(settings.entry_point)
+    _require_extra(path)
+    factory = usercode.locate(path, "env.entry_point")
+    _check_kwargs(factory, tuple(kwargs))
+    env = factory(**kwargs)
+    if settings.api == "pettingzoo":
+        return env
+    if not isinstance(env, gymnasium.Env):
+        raise InputError(
+            f"env.entry_point: {path} returns a {type(env).__name__}, not a gymnasium.Env. "
+            "For several agents use env=pettingzoo."
+        )
+    return gymnasium.wrappers.TimeLimit(env, settings.max_steps) if settings.max_steps else env
+
+
+def _require_extra(path: str) -> None:
+    package = path.partition(":")[0].partition(".")[0]
+    if package in registry.ENV_EXTRAS:
+        require(package, registry.ENV_EXTRAS[package], f"env: {path}")
+
+
+def _find_spec(env_id: str) -> Any:
+    module, _, name = env_id.rpartition(":")
+    if module:
+        _require_extra(module)
+        usercode.import_module(module, "env.id")
+    if name not in gymnasium.registry:
+        hint = suggest(name, gymnasium.registry)
+        raise InputError(
+            f"env.id: '{name}' is not registered with Gymnasium. "
+            + (hint if hint.startswith("Did") else "Write your own as module:Name-v0.")
+        )
+    spec = gymnasium.registry[name]
+    if str(spec.entry_point).startswith("gymnasium.envs.mujoco"):
+        require("mujoco", "mujoco", f"env: {name}")
+    return spec
+
+
+@functools.cache
+def _check_kwargs(creator: str | Callable[..., Any], keys: tuple[str, ...]) -> None:
+    with warnings.catch_warnings():  # Box2D's bindings warn as they load
+        warnings.simplefilter("ignore", DeprecationWarning)
+        factory: Any = load_env_creator(creator) if isinstance(creator, str) else creator
+    usercode.check_arguments(factory, keys, "env.kwargs")

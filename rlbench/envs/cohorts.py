@@ -1,0 +1,66 @@
+"""Several batches behind one BatchEnv: for `env.tasks`, and for backends that cannot restart."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch, Step
+
+
+class Cohorts:
+    """Gives a batch of their own to the lanes that start together on one variant.
+
+    An episode's seed picks its variant, so consecutive seeds go through all of them in turn.
+    """
+
+    def __init__(self, builders: Sequence[Callable[[], Any]]) -> None:
+        self.builders = builders
+        self.batches: dict[int, Any] = {}
+        self._numbers = itertools.count()
+
+    def reset(self, seeds: np.ndarray) -> Batch:
+        self.close()
+        self.cohort, self.inner_lane = np.zeros((2, len(seeds)), dtype=np.int64)
+        return self.restart(np.arange(len(seeds)), seeds)
+
+    def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
+        groups, observations = _groups(seeds % len(self.builders)), []
+        for variant, rows in groups.items():
+            self.cohort[lanes[rows]] = number = next(self._numbers)
+            self.inner_lane[lanes[rows]] = np.arange(len(rows))
+            self.batches[number] = self.builders[variant]()
+            observations.append(self.batches[number].reset(seeds[rows]))
+        for number in self.batches.keys() - set(self.cohort.tolist()):
+            self.batches.pop(number).close()
+        return _merge(observations, groups)
+
+    def step(self, actions: Batch, lanes: np.ndarray) -> Step:
+        inner = self.inner_lane[lanes]
+        if len(self.batches) == 1:
+            step: Step = next(iter(self.batches.values())).step(actions, inner)
+            return step
+        groups = _groups(self.cohort[lanes])
+        steps = [self.batches[n].step(actions[rows], inner[rows]) for n, rows in groups.items()]
+        if any(step.success is not None for step in steps):
+            steps = [
+                s._replace(success=np.zeros_like(s.terminated)) if s.success is None else s
+                for s in steps
+            ]
+        fields = zip(*steps, strict=True)
+        return Step._make(None if parts[0] is None else _merge(parts, groups) for parts in fields)
+
+    def close(self) -> None:
+        while self.batches:
+            self.batches.popitem()[1].close()
+
+
+def _groups(labels: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows that have each label."""
+    return {label: np.flatnonzero(labels == label) for label in np.unique(labels).tolist()}
+
+
+def _merge(parts: Sequence[Batch], groups: dict[int, np.ndarray]) -> Batch:
+    return spaces.take(spaces.concatenate(parts), np.argsort(np.concatenate([*groups.values()])))

@@ -1,0 +1,94 @@
+"""From the `env` settings to a backend, and to environments on it."""
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+from typing import Any
+
+from rlbench import registry, usercode
+from rlbench.envs import spaces
+from rlbench.envs.batch import BatchEnv, EnvFactory, EnvInfo, View
+from rlbench.envs.cohorts import Cohorts
+from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError, installed, require
+
+
+def resolve_backend(env: EnvSettings) -> EnvSettings:
+    """The settings with `auto` replaced by the fastest backend that honours all of them."""
+    if (env.id is None) == (env.entry_point is None):
+        raise InputError(
+            "env.id, env.entry_point: give exactly one, as env.id=module:Name-v0 "
+            "or env.entry_point=module:factory."
+        )
+    simulator = registry.simulator(env.id)
+    if simulator and env.is_own:
+        for variant in env.variants:
+            usercode.check_arguments(simulator, variant, "env.kwargs")
+    keys = {key for variant in env.variants for key in variant}
+    native = simulator and keys <= set(inspect.signature(simulator).parameters)
+    able = {
+        "native": native and not env.wrappers,
+        "envpool": registry.task(env.id).envpool and not env.wrappers and not keys,
+        env.api: True,
+    }
+    if env.backend == "auto":
+        able["envpool"] = able["envpool"] and installed("envpool")
+        fastest: Any = next(name for name, fits in able.items() if fits)
+        return dataclasses.replace(env, backend=fastest)
+    if not able.get(env.backend):
+        raise InputError(
+            f"env.backend: '{env.backend}' cannot run {env.name} with these kwargs, tasks "
+            f"and wrappers. Use env.backend={env.api} or auto."
+        )
+    if env.backend == "envpool":
+        require("envpool", "envpool", "env.backend=envpool")
+    return env
+
+
+def describe_env(env: EnvSettings) -> EnvInfo:
+    """Build each variant once, to learn its spaces and to meet its faults early."""
+    source, infos = env if env.backend == "native" else env.reference(), []
+    for kwargs in env.variants:
+        with contextlib.closing(_build_variant(source, kwargs, None)) as batch:
+            infos.append(batch.info())
+    spaces.check_observable(infos[0].observation_space)
+    shapes = [(spaces.layout(info.observation_space), info.action_space) for info in infos]
+    if any(shape != shapes[0] for shape in shapes):
+        raise InputError("env.tasks: every variant must have the same spaces.")
+    first: EnvInfo = infos[0]
+    return first
+
+
+def lanes_per_task(env: EnvSettings, info: EnvInfo) -> int:
+    """Enough episodes to hide the cost of a call, and few enough to spread over many workers."""
+    if env.lanes_per_task:
+        return env.lanes_per_task
+    if env.backend == "native":
+        return int(registry.simulator(env.id).lanes_per_task)
+    if spaces.is_image(info.observation_space):
+        return 2
+    return 32 if env.backend == "envpool" else 16
+
+
+def env_factory(env: EnvSettings) -> EnvFactory:
+    return EnvFactory(functools.partial(build_env, env), env.max_instances)
+
+
+def build_env(env: EnvSettings, view: View | None = None) -> BatchEnv:
+    builders = [functools.partial(_build_variant, env, kwargs, view) for kwargs in env.variants]
+    # EnvPool takes seeds only as it is built, so each restart needs a new pool.
+    return Cohorts(builders) if len(builders) > 1 or env.backend == "envpool" else builders[0]()
+
+
+def _build_variant(env: EnvSettings, kwargs: dict[str, Any], view: View | None) -> Any:
+    if env.backend == "native":
+        batch = registry.simulator(env.id)(**kwargs)
+        batch.max_steps = env.max_steps or batch.max_steps
+    else:
+        plain = env.backend == env.api and not env.wrappers
+        special = registry.task(env.id).reference if plain else None
+        batch = registry.load(special or registry.BACKENDS[env.backend])(env, kwargs)
+    if view:
+        batch.offer_view(view)
+    return batch

@@ -1,0 +1,1 @@
+"""Compiled building blocks: the JIT decorators, a vector type, trigonometry and dense layers."""

@@ -1,0 +1,100 @@
+"""Dense layers for a population: each row uses its own member's weights.
+
+Unlike BLAS, the kernel adds in one fixed order, so a row's result never depends on its batch.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rlbench.kernels import simd
+from rlbench.kernels.jit import inline, kernel
+
+ACTIVATIONS = {"identity": 0, "tanh": 1, "relu": 2}
+ALIGNMENT = 64  # bytes; a vector load across two cache lines costs double
+
+
+class Dense:
+    def __init__(self, weights: np.ndarray, activation: str = "identity") -> None:
+        """`weights` is (members, inputs + 1, outputs), with the bias as each member's last row."""
+        members, rows, self.outputs = weights.shape
+        self.weights = _aligned_zeros((members, rows, simd.padded(self.outputs)))
+        self.weights[:, :, : self.outputs] = weights
+        self.activation = ACTIVATIONS[activation]
+        self._out = _aligned_zeros((0, simd.padded(self.outputs)))
+
+    def __call__(self, inputs: np.ndarray, members: np.ndarray) -> np.ndarray:
+        """Outputs, padded with zeros to whole vectors and valid until the next call.
+
+        `inputs` is float32 and C-contiguous, and may have spare columns.
+        """
+        if len(inputs) > len(self._out):
+            self._out = _aligned_zeros((len(inputs), self._out.shape[1]))
+        _dense(inputs, self.weights, members, self.activation, self._out)
+        return self._out[: len(inputs)]
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    size = int(np.prod(shape))
+    buffer = np.zeros(size + ALIGNMENT // 4, dtype=np.float32)
+    start = -buffer.ctypes.data % ALIGNMENT // 4
+    return buffer[start : start + size].reshape(shape)
+
+
+@inline
+def _activate(x: simd.Vector, activation: int) -> simd.Vector:
+    if activation == 1:
+        return simd.tanh(x)
+    return simd.maximum(x, 0.0) if activation == 2 else x
+
+
+@kernel
+def _dense(
+    x: np.ndarray, weights: np.ndarray, members: np.ndarray, activation: int, out: np.ndarray
+) -> None:
+    """A block at the end of a member's rows, or of the columns, repeats its last row or vector."""
+    inputs, width, stride = weights.shape[1] - 1, weights.shape[2], x.shape[1]
+    height = (
+        8 if width == simd.WIDTH else 4
+    )  # with one vector per row, the blocks go one above another
+    first = 0
+    while first < len(x):
+        last = first
+        while last < min(first + height, len(x)) - 1 and members[last + 1] == members[first]:
+            last += 1
+        base = members[first] * (inputs + 1) * width
+        bias, top = base + inputs * width, _starts(first, last, stride)
+        if height == 8:
+            rows, shift = (top, _starts(first + 4, last, stride)), simd.load(weights, bias)
+            upper, lower = simd.tile(x, rows, 1, weights, (base, base), width, inputs)
+            _finish(out, _starts(first, last, width), 0, upper, shift, activation)
+            _finish(out, _starts(first + 4, last, width), 0, lower, shift, activation)
+        else:
+            for left in range(0, width, 2 * simd.WIDTH):
+                right, targets = (
+                    min(left + simd.WIDTH, width - simd.WIDTH),
+                    _starts(first, last, width),
+                )
+                sums = simd.tile(
+                    x, (top, top), 1, weights, (base + left, base + right), width, inputs
+                )
+                _finish(out, targets, left, sums[0], simd.load(weights, bias + left), activation)
+                _finish(out, targets, right, sums[1], simd.load(weights, bias + right), activation)
+        first = last + 1
+
+
+@inline
+def _starts(first: int, last: int, stride: int) -> simd.Rows:
+    """Where four rows begin, none of them beyond `last`."""
+    a, b, c, d = min(first, last), min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return a * stride, b * stride, c * stride, d * stride
+
+
+@inline
+def _finish(
+    out: np.ndarray, rows: simd.Rows, column: int, sums: Any, bias: simd.Vector, activation: int
+) -> None:
+    simd.store(out, rows[0] + column, _activate(sums[0] + bias, activation))
+    simd.store(out, rows[1] + column, _activate(sums[1] + bias, activation))
+    simd.store(out, rows[2] + column, _activate(sums[2] + bias, activation))
+    simd.store(out, rows[3] + column, _activate(sums[3] + bias, activation))

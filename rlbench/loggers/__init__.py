@@ -1,0 +1,1 @@
+"""Where a run's metrics are shown: the terminal, W&B and TensorBoard."""

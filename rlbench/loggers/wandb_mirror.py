@@ -1,0 +1,164 @@
+"""Mirroring a run folder to Weights & Biases. Live logging and `upload` are the same code."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from rlbench.errors import InputError, RunError
+from rlbench.runs.folder import RunFolder
+from rlbench.runs.provenance import variant_id
+
+if TYPE_CHECKING:
+    from rlbench.loggers.settings import WandbSettings
+
+VIDEO = "video.mp4"
+EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as killed
+
+
+def default_project() -> str:
+    return os.environ.get("WANDB_PROJECT") or "rlbench"
+
+
+def _load() -> Any:
+    os.environ.setdefault("WANDB_SILENT", "true")
+    import wandb
+
+    return wandb
+
+
+def _logged_in() -> bool:
+    """Without a prompt, and without the network."""
+    try:
+        return bool(_load().login(prompt=False, verify=False))
+    except Exception:
+        return False
+
+
+def connect(purpose: str) -> Any:
+    """The wandb module, for commands that are no use without a server."""
+    wandb = _load()
+    if wandb.setup().settings.mode in ("offline", "disabled", "dryrun"):
+        raise InputError(f"{purpose} needs W&B online. Unset WANDB_MODE, or run `wandb online`.")
+    if not _logged_in():
+        raise InputError(f"{purpose} needs a W&B login. Run `wandb login`, or set WANDB_API_KEY.")
+    return wandb
+
+
+@contextlib.contextmanager
+def reporting_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, RunError):
+        raise
+    except Exception as error:
+        raise RunError(f"{what}: W&B says: {error}") from None
+
+
+class Mirror:
+    """One W&B run per run folder. It sends only the rows that the server lacks."""
+
+    def __init__(self, settings: "WandbSettings", folder: RunFolder, offline: bool = False) -> None:
+        from rlbench.runs.settings import flatten
+
+        self.wandb, self.folder = _load(), folder
+        record, config = folder.record(), folder.config()
+        algo, env = config["algo"]["name"], config["env"]["name"]
+        # Flat, since a swept `env` would replace a nested one. Reports group by dotless keys.
+        flat = dict(flatten(config)) | {"algo": algo, "env": env, "variant": variant_id(record)}
+        self.trial = "WANDB_SWEEP_ID" in os.environ  # the agent has then chosen the run and project
+        place = {"id": record["id"], "resume": "allow", "entity": settings.entity}
+        place["project"] = settings.project or default_project()
+        self.run = self.wandb.init(
+            name=f"{algo}-{env}-seed{config['seed']}",
+            group=config["study"] or f"{algo}-{env}-{record['hash']}",
+            job_type=algo,
+            tags=settings.tags,
+            config=flat,
+            dir=folder.path,
+            mode="offline" if offline else settings.mode,
+            allow_val_change=True,
+            reinit="create_new",
+            settings=self.wandb.Settings(
+                init_timeout=settings.timeout,
+                finish_timeout=4 * settings.timeout,
+                finish_timeout_raises=True,
+                console="off",
+            ),
+            **({} if self.trial else place),
+        )
+        self.run.define_metric("*", step_metric="steps")
+        self.sent = max(self.run.step - 1, 0)
+        self.complete = self.run.summary.get("final/hash") == record["hash"]
+        for row in folder.metrics():
+            self.log(row)
+
+    def log(self, row: dict[str, Any]) -> None:
+        if row["iteration"] > self.sent:
+            self.sent = row["iteration"]
+            self.run.log(
+                {k: v for k, v in row.items() if v is not None}, step=self.sent, commit=True
+            )
+
+    def close(self) -> None:
+        record = self.folder.record()
+        try:
+            if record["status"] == "finished" and not self.complete:
+                self._send_result(record)
+        finally:
+            self.run.finish(exit_code=EXIT_CODES.get(record["status"], 255))
+
+    def _send_result(self, record: dict[str, Any]) -> None:
+        result = record["result"]
+        if result["seeds"] == "validation":  # a sweep's objective
+            objective = {"steps": record["steps"], "eval/return_mean": result["return_mean"]}
+            self.run.log(objective, step=self.sent + 1, commit=True)
+        else:
+            self.run.summary.update({f"test/{name}": value for name, value in result.items()})
+        self.run.summary["final/hash"] = record["hash"]
+        if (video := self.folder.path / VIDEO).exists():
+            self.run.summary["video"] = self.wandb.Video(str(video), format="mp4")
+        artifact = self.wandb.Artifact(f"policy-{record['id']}", type="model")
+        artifact.add_file(str(self.folder.policy_file))
+        self.run.log_artifact(artifact)
+
+
+class WandbLogger:
+    """A Mirror whose failures never cost the run."""
+
+    def __init__(
+        self, settings: "WandbSettings", folder: RunFolder, say: Callable[[str], None]
+    ) -> None:
+        self.say, self.folder = say, folder
+        self.mirror: Mirror | None = None
+        with self._surviving():
+            online = (settings.mode or _load().setup().settings.mode) == "online"
+            if online and not _logged_in():
+                raise RunError("you are not logged in")
+            self.mirror = Mirror(settings, folder)
+        if self.mirror is None:
+            with contextlib.suppress(Exception):
+                self.mirror = Mirror(settings, folder, offline=True)
+
+    def log(self, row: dict[str, Any]) -> None:
+        with self._surviving():
+            if self.mirror:
+                self.mirror.log(row)
+
+    def close(self) -> None:
+        with self._surviving():
+            if self.mirror:
+                self.mirror.close()
+
+    @contextlib.contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.mirror = None
+            reason, path = str(error).partition("\n")[0], shlex.quote(str(self.folder.path))
+            self.say(
+                f"W&B is out of reach ({reason:.200}), so this run goes on offline.\n"
+                f"Send it later with: python -m rlbench upload {path}"
+            )

@@ -1,0 +1,1 @@
+"""Pictures, videos and traces of policies and runs."""

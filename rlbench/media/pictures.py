@@ -1,0 +1,96 @@
+"""The pictures in a run folder."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from rlbench.errors import InputError
+from rlbench.media.genome_graph import draw_genome
+from rlbench.policies import storage
+from rlbench.runs.folder import RunFolder, replacing
+from rlbench.runs.settings import Job
+
+
+def draw(folder: RunFolder, job: Job, say: Callable[[str], None]) -> None:
+    """A picture that fails is reported, and never costs the run."""
+    policy, rows = storage.read(folder.policy_file), folder.metrics()
+    title = f"{job.settings.algo.name} on {job.settings.env.name}, seed {job.settings.seed}"
+    try:
+        _save(folder, "curve.png", _curve(rows, title))
+        if policy.spec.get("network", {}).get("type") == "genome":
+            _save(folder, "champion.png", draw_genome(new_figure(7, 4.5), policy))
+        if "pbt/best" in rows[-1]:
+            _save(folder, "pbt.png", _lineage(rows, job.settings.pbt))
+        if policy.spec["kind"] == "world_model":
+            from rlbench.media import dream
+
+            dream.draw(folder, job, policy)
+        if getattr(job.settings.logger, "video", False):
+            from rlbench.loggers import wandb_mirror
+            from rlbench.media import video
+
+            with contextlib.suppress(InputError):  # the environment draws no picture
+                video.film(job.settings.env, policy, 0, folder.path / wandb_mirror.VIDEO)
+    except Exception as error:
+        say(f"Warning: a picture could not be drawn ({error!r}).")
+
+
+def new_figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def _save(folder: RunFolder, name: str, figure: Any) -> None:
+    with replacing(folder.path / name) as file:
+        figure.savefig(file, format="png", dpi=120)
+
+
+def _curve(rows: list[dict[str, Any]], title: str) -> Any:
+    from matplotlib.ticker import EngFormatter
+
+    def series(*keys: str) -> list[list[float]]:
+        present = [row for row in rows if all(row.get(key) is not None for key in keys)]
+        return [[row[key] for row in present] for key in ("steps", *keys)]
+
+    figure = new_figure(6.4, 4)
+    axes = figure.subplots()
+    spread = series("train/return_min", "train/return_max")
+    axes.fill_between(*spread, alpha=0.15, linewidth=0, label="training, worst to best")
+    axes.plot(*series("train/return_mean"), linewidth=1, label="training, mean")
+    axes.plot(*series("eval/return_mean"), "o-", markersize=3, color="C1", label="validation")
+    axes.set(xlabel="environment steps", ylabel="return")
+    axes.set_title(title, parse_math=False)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    return figure
+
+
+def _lineage(rows: list[dict[str, Any]], pbt: Any) -> Any:
+    """Scores and tuned values by round. A line leads to each member from its parent."""
+    figure = new_figure(6.4, 2.2 * (1 + len(pbt.ranges)))
+    panels = figure.subplots(1 + len(pbt.ranges), sharex=True, squeeze=False)[:, 0]
+    for axes, name in zip(panels, ("score", *pbt.ranges), strict=True):
+        ancestor = rows[-1]["pbt/best"]
+        for now, before in itertools.pairwise(reversed(rows)):
+            copied = [before[f"pbt/{member}/copies"] for member in range(pbt.members)]
+            parents = [member if source is None else source for member, source in enumerate(copied)]
+            for member, parent in enumerate(parents):
+                values = before[f"pbt/{parent}/{name}"], now[f"pbt/{member}/{name}"]
+                style = (
+                    {"color": "C1", "lw": 2, "zorder": 3}
+                    if member == ancestor
+                    else {"color": "0.65", "lw": 0.8}
+                )
+                dashes = "-" if parent == member else ":"
+                axes.plot((before["iteration"], now["iteration"]), values, dashes, **style)
+            ancestor = parents[ancestor]
+        logarithmic = name in pbt.ranges and pbt.ranges[name].step != "additive"
+        axes.set(ylabel=name, yscale="log" if logarithmic else "linear")
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_title("The best member's ancestors in orange; copies dotted", fontsize=10)
+    panels[-1].set_xlabel("round")
+    return figure

@@ -1,0 +1,65 @@
+"""From a network's outputs to actions that lie in the environment's space."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+
+from rlbench.errors import InputError, MismatchError
+from rlbench.kernels.jit import kernel
+
+
+class ActionMap:
+    """A Box takes one output per number, a choice one per option, and a bit one for its sign."""
+
+    def __init__(self, space: Space[Any], one_sided: Sequence[int] = ()) -> None:
+        self.space = space
+        if isinstance(space, Discrete | MultiDiscrete):
+            options = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
+            self._ends = np.cumsum(options)
+            self.size = int(options.sum())
+        elif isinstance(space, Box | MultiBinary):
+            self.size = int(np.prod(space.shape))
+        else:
+            raise MismatchError(
+                f"env: {type(space).__name__} actions are not supported. Add a wrapper to "
+                "env.wrappers that offers Box, Discrete, MultiDiscrete or MultiBinary actions."
+            )
+        if one_sided and (not isinstance(space, Box) or max(one_sided) >= self.size):
+            raise InputError(f"env.one_sided_actions: {space} has no such continuous action.")
+        if isinstance(space, Box):
+            low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+            bounded = np.isfinite(low) & np.isfinite(high)
+            start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
+            rest = np.where(np.isin(np.arange(self.size), one_sided), start, start / 2 + end / 2)
+            self._ranges = np.stack([rest, end - rest, low, high])
+            self._bounded = True if bounded.all() else bounded
+            self._float = np.float32 if space.dtype == np.float32 else np.float64
+
+    def __call__(self, outputs: np.ndarray, squash: bool = True) -> np.ndarray:
+        """Actions for rows of outputs. Without `squash`, [-1, 1] spans a Box as it is."""
+        space, outputs = self.space, outputs[:, : self.size]
+        if isinstance(space, Box):
+            if squash:
+                outputs = outputs.copy()  # tanh is several times faster on adjacent numbers
+                np.tanh(outputs, out=outputs, where=self._bounded)
+            actions = np.empty(outputs.shape, self._float)
+            _spread(outputs, self._ranges, actions)
+            if space.dtype.kind != "f":
+                actions = actions.round()
+        elif isinstance(space, Discrete | MultiDiscrete):
+            picks = [part.argmax(axis=1) for part in np.split(outputs, self._ends[:-1], axis=1)]
+            actions = np.stack(picks, axis=1) + np.ravel(space.start)
+        else:
+            actions = outputs > 0
+        return actions.astype(space.dtype, copy=False).reshape(len(outputs), *(space.shape or ()))
+
+
+@kernel
+def _spread(outputs: np.ndarray, ranges: np.ndarray, actions: np.ndarray) -> None:
+    for i in range(outputs.shape[1]):
+        rest, reach, low, high = ranges[0, i], ranges[1, i], ranges[2, i], ranges[3, i]
+        for row in range(len(outputs)):
+            actions[row, i] = min(max(rest + reach * outputs[row, i], low), high)

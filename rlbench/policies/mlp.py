@@ -1,0 +1,52 @@
+"""Perceptrons and Elman networks, on flat parameter vectors.
+
+A vector holds each layer in turn, as an (inputs + 1, outputs) matrix whose last row is the bias.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from rlbench.kernels.dense import Dense
+
+
+def layer_shapes(spec: dict[str, Any]) -> list[tuple[int, int]]:
+    widths = [spec["inputs"], *spec["hidden"], spec["outputs"]]
+    shapes = [(inputs + 1, outputs) for inputs, outputs in itertools.pairwise(widths)]
+    if spec["type"] == "rnn":  # each hidden layer also reads its own last output
+        shapes[:-1] = [(rows + outputs, outputs) for rows, outputs in shapes[:-1]]
+    return shapes
+
+
+def initial_parameters(spec: dict[str, Any], rng: np.random.Generator) -> np.ndarray:
+    """Hidden layers keep their input's scale. The last is zero, so the search starts neutral."""
+    layers = [np.zeros(shape) for shape in layer_shapes(spec)]
+    for layer in layers[:-1]:
+        layer[:-1] = rng.standard_normal(layer[:-1].shape) / np.sqrt(len(layer) - 1)
+    return np.concatenate([layer.ravel() for layer in layers])
+
+
+class MLP:
+    def __init__(self, spec: dict[str, Any], parameters: np.ndarray) -> None:
+        shapes = layer_shapes(spec)
+        blocks = np.split(parameters, np.cumsum([r * c for r, c in shapes])[:-1], axis=1)
+        activations = [spec["activation"]] * len(spec["hidden"]) + ["identity"]
+        self.layers = [
+            Dense(block.reshape(-1, *shape), activation)
+            for block, shape, activation in zip(blocks, shapes, activations, strict=True)
+        ]
+        self.remembered = spec["hidden"] if spec["type"] == "rnn" else []
+
+    def start(self, members: np.ndarray) -> None:
+        self.members = members
+        self.memories = [np.zeros((len(members), size), np.float32) for size in self.remembered]
+
+    def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+        members = self.members if len(lanes) == len(self.members) else self.members[lanes]
+        for layer, memory in zip(self.layers, self.memories, strict=False):
+            both = np.concatenate([inputs, memory[lanes]], axis=1)
+            inputs = memory[lanes] = layer(both, members)[:, : layer.outputs].copy()
+        for layer in self.layers[len(self.memories) :]:
+            inputs = layer(inputs, members)
+        return inputs

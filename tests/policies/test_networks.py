@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from rlbench.envs.batch import View
+from rlbench.kernels.dense import Dense
+from rlbench.policies import mlp, torch_network
+from rlbench.policies.actions import ActionMap
+from rlbench.policies.frames import reduce_frames
+from rlbench.policies.normaliser import Moments, Normaliser
+
+sizes = st.integers(1, 70)
+seeds = st.integers(0, 2**32)
+ACTIVATIONS = {"identity": lambda x: x, "tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
+
+
+@given(sizes, sizes, st.integers(1, 20), st.sampled_from(list(ACTIVATIONS)), seeds)
+def test_dense_matches_numpy_whatever_the_batch(inputs, outputs, rows, activation, seed):
+    rng = np.random.default_rng(seed)
+    weights, x = (
+        rng.normal(size=(3, inputs + 1, outputs)),
+        rng.normal(size=(rows, inputs)).astype("f4"),
+    )
+    members, layer = np.sort(rng.integers(3, size=rows)), Dense(weights, activation)
+    result = layer(x, members).copy()
+    expected = np.einsum("ri,rio->ro", x, weights[members, :-1]) + weights[members, -1]
+    np.testing.assert_allclose(result[:, :outputs], ACTIVATIONS[activation](expected), atol=5e-5)
+    assert not result[:, outputs:].any()
+    np.testing.assert_array_equal(layer(x[-1:], members[-1:]), result[-1:])
+
+
+def test_an_rnn_remembers_per_lane():
+    spec = {"type": "rnn", "inputs": 2, "hidden": [3], "outputs": 1, "activation": "tanh"}
+    rng = np.random.default_rng(0)
+    parameters = rng.normal(size=(2, 22)).astype("f4")
+    network, memory = mlp.MLP(spec, parameters), np.zeros(3)
+    network.start(np.array([0, 1, 1]))
+    first, last = parameters[1, :18].reshape(6, 3), parameters[1, 18:]
+    for lanes in ([0, 1, 2], [1, 2], [2]):
+        x = rng.normal(size=(len(lanes), 2)).astype("f4")
+        memory = np.tanh(np.r_[x[-1], memory, 1] @ first)
+        assert network(x, np.array(lanes))[-1, 0] == pytest.approx(
+            np.r_[memory, 1] @ last, abs=1e-4
+        )
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"type": "cnn", "channels": [2, 3], "hidden": [4], "activation": "relu"},
+        {"type": "torch", "target": "tests.mine.network", "kwargs": {"width": 3}},
+    ],
+)
+def test_a_population_of_modules_equals_each_by_itself(spec):
+    spec = spec | {"inputs": 360, "outputs": 2, "shape": [10, 12, 3]}
+    parameters = np.array([torch_network.initial_parameters(spec, seed) for seed in range(3)], "f4")
+    network, members = torch_network.TorchNetwork(spec, parameters), np.array([0, 0, 1, 2, 2, 2])
+    network.start(members)
+    for lanes in (np.arange(6), np.array([1, 3, 5])):
+        x = np.random.default_rng(0).random((len(lanes), 360), dtype="f4")
+        modules = [torch_network.build_module(spec, int(member)) for member in members[lanes]]
+        expected = [
+            m(torch.from_numpy(row[None]))[0].detach() for m, row in zip(modules, x, strict=True)
+        ]
+        np.testing.assert_allclose(
+            network(x, lanes), np.array([e.numpy() for e in expected]), atol=1e-5
+        )
+
+
+def test_outputs_span_the_bounds_and_a_brake_rests_at_zero():
+    fit = ActionMap(Box(np.float32([-1, 0, 0]), np.float32([3, 1, 1])), one_sided=[2])
+    outputs = np.float32([[0, 0, 0], [-30, -30, -1], [30, 30, 30]])
+    np.testing.assert_allclose(fit(outputs), [[1, 0.5, 0], [-1, 0, 0], [3, 1, 1]])
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=5), seeds)
+def test_merged_moments_are_those_of_all_the_data(counts, seed):
+    data = 1e4 + np.random.default_rng(seed).normal(size=(sum(counts), 3))
+    merged = Moments.empty(3)
+    for part in np.split(data, np.cumsum(counts)[:-1]):
+        merged = merged.merged(Moments.of(part))
+    np.testing.assert_allclose(
+        [merged.mean, merged.variance], [data.mean(0), data.var(0)], atol=1e-8
+    )
+
+
+def test_the_normaliser_is_frozen_and_leaves_out_invalid_lanes():
+    normaliser = Normaliser(np.float32([1]), np.float32([2]), lanes=2)
+    assert normaliser(np.float32([[2], [99]]), np.arange(2)).tolist() == [[2], [5]]
+    assert normaliser(np.float32([[4]]), np.arange(1)).tolist() == [[5]]
+    assert normaliser.seen(np.array([2, 1]), np.array([True, False])) == (2, 3, 1)
+
+
+@given(st.integers(1, 32), st.integers(1, 4), seeds)
+def test_shrinking_by_a_third_is_exact(thirds, depth, seed):
+    shape = (2, 3 * thirds, 3 * thirds, depth)
+    frames = np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8)
+    doubled = frames.repeat(2, axis=1).repeat(2, axis=2)
+    expected = doubled.reshape(2, 2 * thirds, 3, 2 * thirds, 3, depth).mean(axis=(2, 4)).round()
+    np.testing.assert_array_equal(reduce_frames(frames, View(2 * thirds, grey=False)), expected)
+
+
+def test_resizing_averages_areas():
+    frame = np.random.default_rng(0).integers(256, size=(48, 32, 3), dtype=np.uint8)
+    expected = np.array(Image.fromarray(frame).resize((16, 16), Image.Resampling.BOX).convert("L"))
+    assert (
+        abs(reduce_frames(frame[None], View(16, True))[0, ..., 0].astype(int) - expected).max() <= 2
+    )
