@@ -8,29 +8,30 @@ import numpy as np
 from experiments import tables
 from rlbench import seeding
 from rlbench.config.compose import compose
+from rlbench.envs.factory import env_factory
 from rlbench.envs.native.gathering import MOVES, SCALE
 from rlbench.envs.native.riddles import Switch
 from rlbench.envs.settings import EnvSettings
+from rlbench.policies.policy import Decision, Policy
 from rlbench.rollout.play import play
 
 Script = Callable[[np.ndarray], np.ndarray]  # from a team's features to its actions
 
 
-class Scripted:
-    view = None
-
+class Scripted(Policy):
     def __init__(self, script: Script) -> None:
         self.script = script
 
     def start(self, members: np.ndarray) -> None:
         pass
 
-    def act(self, observations: Any, lanes: np.ndarray) -> np.ndarray:
-        return self.script(observations["features"])
+    def act(self, observations: Any, lanes: np.ndarray) -> Decision:
+        return Decision(self.script(observations["features"]))
 
 
 def scripted(env: EnvSettings, script: Script, episodes: int) -> float:
-    return float(play(env, Scripted(script), seeding.test_seeds(episodes)).returns.mean())
+    played = play(env_factory(env), Scripted(script), seeding.test_seeds(episodes))
+    return float(played.returns.mean())
 
 
 def nearest_apple() -> Script:

@@ -1,4 +1,4 @@
-"""The public functions."""
+"""The public functions. Each imports what it needs, so that loading a policy stays quick."""
 
 import os
 import warnings

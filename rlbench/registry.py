@@ -8,6 +8,87 @@ import importlib
 from typing import Any, NamedTuple
 
 
+class Driver(NamedTuple):
+    """An algorithm that is built around a smaller part, such as a strategy or a learner."""
+
+    algorithm: str
+    preset: str | None = None  # the one that its parts take if they have none of their own
+
+
+class Entry(NamedTuple):
+    """An option of a config group: its settings class, and what carries those out."""
+
+    settings: str
+    implementation: str | None = None  # a bare name lies in the settings' module
+    driver: Driver | None = None
+    extra: str | None = None  # what it needs installed: a module, and the extra of that name
+
+
+STRATEGY = Driver("algos.evolution.es:EvolutionStrategy", preset="es")
+OFF_POLICY = Driver("algos.off_policy.driver:OffPolicy", preset="ddpg")
+WORLD_MODELS = Driver("algos.world_models.pipeline:WorldModelEvolution")
+
+ALGOS = {  # by `algo.family`
+    "cma": Entry("algos.evolution.cmaes:CMASettings", "CMAES", STRATEGY),
+    "openes": Entry("algos.evolution.openes:OpenESSettings", "OpenES", STRATEGY),
+    "es": Entry("algos.evolution.user:UserStrategySettings", "make_strategy", STRATEGY),
+    "neat": Entry("algos.evolution.neat_settings:NEATSettings", "algos.evolution.neat:NEAT"),
+    "ddpg": Entry("algos.off_policy.ddpg:DDPGSettings", "DDPG", OFF_POLICY),
+    "comm": Entry("algos.comm.settings:CommSettings", "algos.comm.learner:TeamLearner", OFF_POLICY),
+    "custom": Entry("algos.custom:CustomSettings", "Custom"),
+}
+_WORLD_MODEL = Entry(
+    "policies.settings:WorldModelSettings",
+    "policies.world_model.architecture:world_model",
+    WORLD_MODELS,  # it takes the place of the algorithm's driver
+)
+MODELS = {
+    "mlp": Entry("policies.settings:MLPSettings", "policies.architecture:perceptron"),
+    "linear": Entry("policies.settings:LinearSettings", "policies.architecture:linear"),
+    "rnn": Entry("policies.settings:RNNSettings", "policies.architecture:elman"),
+    "cnn": Entry("policies.settings:CNNSettings", "policies.torch_network:cnn"),
+    "torch": Entry("policies.settings:TorchSettings", "policies.torch_network:users_module"),
+    "genome": Entry("policies.settings:GenomeSettings"),
+    "world_model": _WORLD_MODEL,
+    "world_model_full": _WORLD_MODEL,
+}
+LAUNCHERS = {
+    "local": Entry("launchers.settings:LauncherSettings", "launchers.local:pool"),
+    "multiprocess": Entry("launchers.settings:MultiprocessSettings", "launchers.multiprocess:pool"),
+    "mpi": Entry("launchers.settings:MPISettings", "launchers.mpi:pool"),
+    "executor": Entry("launchers.settings:ExecutorSettings", "launchers.executor:pool"),
+}
+LOGGERS = {
+    "none": Entry("loggers.settings:LoggerSettings", "loggers.logger:Logger"),
+    "wandb": Entry("loggers.settings:WandbSettings", "loggers.wandb_mirror:WandbLogger"),
+    "tensorboard": Entry(
+        "loggers.settings:LoggerSettings",
+        "loggers.tensorboard:TensorBoardLogger",
+        extra="tensorboard",
+    ),
+}
+PBT = {
+    "none": Entry("algos.pbt.settings:PBTSettings"),
+    "truncation": Entry(
+        "algos.pbt.settings:TruncationSettings", "algos.pbt.truncation:PopulationTraining"
+    ),
+}
+GROUPS = {"algo": ALGOS, "model": MODELS, "launcher": LAUNCHERS, "logger": LOGGERS, "pbt": PBT}
+
+POLICIES = {  # by a policy file's `kind`
+    "network": "policies.network:NetworkPolicy",
+    "world_model": "policies.world_model.policy:WorldModelPolicy",
+    "team": "policies.teams.policy:TeamPolicy",
+}
+NETWORKS = {  # by its network's `type`
+    "mlp": "policies.mlp:MLP",
+    "rnn": "policies.mlp:MLP",
+    "cnn": "policies.torch_network:TorchNetwork",
+    "torch": "policies.torch_network:TorchNetwork",
+    "genome": "policies.genome:GenomeNetwork",
+}
+
+
 class Task(NamedTuple):
     """What rlbench knows of one environment id."""
 
@@ -51,6 +132,14 @@ ENV_EXTRAS = {"gymnasium_robotics": "robotics", "mpe2": "mpe"}
 def load(path: str) -> Any:
     module, name = path.split(":")
     return getattr(importlib.import_module(f"rlbench.{module}"), name)
+
+
+def implementation(group: str, name: str) -> Any:
+    """What carries out an option's settings, or None if nothing does."""
+    entry = GROUPS[group][name]
+    if (path := entry.implementation) is None:
+        return None
+    return load(path if ":" in path else f"{entry.settings.partition(':')[0]}:{path}")
 
 
 def task(env_id: str | None) -> Task:

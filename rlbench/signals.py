@@ -16,6 +16,8 @@ INSIST_SECONDS = 10  # a second signal this long after the first stops without s
 
 @dataclass
 class _Request:
+    """The stop that a signal has asked for, if any."""
+
     number: int = 0
     since: float = 0.0
     at_once: bool = False

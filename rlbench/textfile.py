@@ -1,23 +1,27 @@
 """Reading files that people write."""
 
-import codecs
 import os
 from pathlib import Path
 
 from rlbench.errors import InputError
 
+MAX_BYTES = 1_000_000
 
-def read(path: str | Path, limit: int = 1_000_000) -> str:
-    """Text from UTF-8 or UTF-16, with or without a BOM, with any line ends."""
+
+def read_bytes(path: str | Path, limit: int = MAX_BYTES) -> bytes:
+    """For the YAML and JSON parsers, which decode by their formats' own rules."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
             content = file.read(limit + 1)
-        if len(content) > limit:
-            raise InputError(f"{path}: larger than the limit of {limit:,} bytes.")
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if wide else "utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    if len(content) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit:,} bytes.")
+    return content
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
     except UnicodeError:
         raise InputError(f"{path}: not text in UTF-8. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from rlbench.config.compose import compose
+from rlbench.launchers.factory import open_launcher
 from rlbench.loggers.progress import Progress
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.run import execute
@@ -26,17 +27,7 @@ def train(*overrides):
 def build(*overrides):
     """An algorithm by itself."""
     job = compose(["launcher=local", *overrides])
-    launcher = job.settings.launcher.build(job.launch_folder)
-    algorithm = job.build(launcher)
-    step = algorithm.step
-
-    def step_and_forget():
-        metrics = step()
-        launcher.finished.clear()
-        return metrics
-
-    algorithm.step = step_and_forget
-    return algorithm
+    return job.build(open_launcher(job.settings.launcher, job.launch_folder))
 
 
 def env_of(*overrides):

@@ -12,6 +12,7 @@ import torch
 
 from rlbench import signals
 from rlbench.errors import Interrupted
+from rlbench.launchers.launcher import Launcher
 from rlbench.runs.folder import RunFolder
 from tests.helpers import command, outcome, train
 from tests.tiny import CASES
@@ -58,6 +59,7 @@ def launches():
     """Every pair. Each process takes seconds to import torch, so `make test` leaves some out."""
     for name, launch in itertools.product(CASES, LAUNCHES):
         quick = name in ("cma", "ddpg") or launch in ("two workers", "two ranks")
+        quick &= name not in ("world_model_openes", "dial_in_chunks")  # their tasks are others' too
         yield pytest.param(name, launch, marks=() if quick else pytest.mark.slow)
 
 
@@ -130,3 +132,24 @@ def test_only_the_seed_matters_and_global_generators_are_untouched(name, referen
     assert states() == before
     assert other[0] != reference[0][:3]
     assert other[2] != reference[2]
+
+
+@pytest.mark.parametrize("name", ["cma", "openes", "neat", "dial", "world_model", "pbt"])
+def test_no_finished_task_is_done_again_after_a_stop(name, monkeypatch):
+    done, accept = [], Launcher._accept
+
+    def count_then_stop(launcher, task, *result):
+        accept(launcher, task, *result)
+        if launcher.remembered is not None:  # it trains, and is not a member's own launcher
+            done.append(task.label)
+            if stopping:
+                raise Interrupted(signal.SIGTERM)
+
+    monkeypatch.setattr(Launcher, "_accept", count_then_stop)
+    settings, stopping = [*CASES[name], "budget.iterations=2"], False
+    train(*settings)
+    undisturbed, done[:], stopping = list(done), [], True
+    for _ in undisturbed:
+        with pytest.raises(Interrupted):
+            train(*settings, "run_dir=run")
+    assert done == undisturbed

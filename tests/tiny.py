@@ -3,6 +3,7 @@
 `cases` has one for every option in conf/algo, so a new algorithm is tested without being listed.
 """
 
+from rlbench import registry
 from rlbench.config import files
 from rlbench.config.compose import group_settings
 from rlbench.errors import InputError
@@ -17,9 +18,9 @@ COMM += ["algo.updates=2", "algo.batch_size=8", "algo.target_every=3", "algo.rep
 BY_FAMILY = {
     "es": [*EVOLUTION, "algo.strategy._target_=mine.Elite"],
     "neat": [*EVOLUTION, "algo.genome.node_add_prob=0.8"],
-    "ddpg": DDPG,
     "comm": COMM,
 }
+BY_DRIVER = {registry.STRATEGY: EVOLUTION, registry.OFF_POLICY: DDPG}
 MORE = {
     "dial": ["algo=dial", *COMM, "algo.dru_growth_steps=100"],
     "world_model": [
@@ -33,6 +34,8 @@ MORE = {
         *("pbt.episodes=4", "pbt.tune.learning_rate.high=0.01"),
     ],
 }
+MORE["world_model_openes"] = [*MORE["world_model"], "algo=openes"]
+MORE["dial_in_chunks"] = [*MORE["dial"], "env.kwargs.agents=4", "algo.sequence_length=3"]
 # Stored as fixtures too, but not held to the same bits on every launcher.
 OTHERS = {
     "hogwild": ["algo=ddpg", *DDPG, "algo.topology=hogwild", "algo.actors=2", *BRIEF],
@@ -42,15 +45,16 @@ OTHERS = {
 }
 
 
-def family(algo):
+def task_for(algo):
     try:
-        return group_settings("algo", algo).family
+        family = group_settings("algo", algo).family
     except InputError:  # it waits for the user's class
-        return algo
+        family = algo
+    return BY_FAMILY.get(family) or BY_DRIVER[registry.ALGOS[family].driver]
 
 
 def cases():
-    own = {a: [f"algo={a}", *BY_FAMILY.get(family(a), EVOLUTION)] for a in files.options("algo")}
+    own = {algo: [f"algo={algo}", *task_for(algo)] for algo in files.Folders().options("algo")}
     return {name: [*texts, *BRIEF] for name, texts in (own | MORE).items()}
 
 

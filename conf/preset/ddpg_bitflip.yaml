@@ -1,4 +1,3 @@
-# Also for d4pg.
 algo:
   her: true
   n_step: 1

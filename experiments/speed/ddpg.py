@@ -36,8 +36,8 @@ def updates(hidden: list[int]) -> None:
     learner = play.algorithm
 
     def ours() -> float:
-        learner.trainer.owed = 20
-        learner.trainer.catch_up(learner.scales, lambda: None)
+        learner.trainer.updates_due = 20
+        learner.trainer.train(lambda: None)
         return 20
 
     model = sb3.DDPG(

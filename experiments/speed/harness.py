@@ -12,6 +12,7 @@ os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
 
 from experiments import tables
 from rlbench.config.compose import compose
+from rlbench.launchers.factory import open_launcher
 
 Work = Callable[[], float]  # does some work, and returns how many units of it
 
@@ -45,13 +46,10 @@ def record(name: str, ours: float, peer: float, unit: str, lower_wins: bool = Fa
 def iterations(*overrides: str, metric: str = "steps") -> Work:
     """One whole iteration of an algorithm per call, in this process."""
     job = compose(["launcher=local", *overrides])
-    launcher = job.settings.launcher.build(job.launch_folder)
-    algorithm = job.build(launcher)
+    algorithm = job.build(open_launcher(job.settings.launcher, job.launch_folder))
 
     def work() -> float:
-        metrics = algorithm.step()
-        launcher.finished.clear()
-        return metrics[metric]
+        return algorithm.step()[metric]
 
     work.algorithm = algorithm
     return work

@@ -9,6 +9,7 @@ from experiments.speed import harness  # isort: skip
 
 from experiments import tables
 from rlbench.config.compose import compose
+from rlbench.launchers.factory import open_launcher
 
 LAUNCHERS = {
     "one": ("launcher.workers=1",),
@@ -28,13 +29,12 @@ def measure(env: str) -> None:
             job = compose(["algo=cma", f"env={env}", *overrides])
             settings = job.settings
             launcher = stack.enter_context(
-                contextlib.closing(settings.launcher.build(job.launch_folder))
+                contextlib.closing(open_launcher(settings.launcher, job.launch_folder))
             )
             searches[name] = (job.build(launcher), launcher)
-        leader, launcher = searches["two"]
+        leader, _ = searches["two"]
         for _ in range(WARM_UP[env]):
             leader.step()
-            launcher.finished.clear()
         state = leader.state()
 
         figures: dict[str, list] = {name: [] for name in LAUNCHERS}
@@ -55,7 +55,6 @@ def measure(env: str) -> None:
                     launcher.bytes_sent,
                     launcher.tasks_done,
                 )
-                launcher.finished.clear()
                 figures[name].append([steps, *(b - a for a, b in zip(before, after, strict=True))])
 
     means = {

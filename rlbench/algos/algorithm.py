@@ -1,17 +1,16 @@
 """The Algorithm seam."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from rlbench import registry
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
-from rlbench.errors import MismatchError
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies.policy import PolicyData
-from rlbench.policies.settings import Model
-from rlbench.rollout.evaluate import Arena
-from rlbench.settings import Schema
+from rlbench.rollout.evaluate import RolloutWorkers
 
 
 class Algorithm(Protocol):
@@ -34,61 +33,55 @@ def _ignore(*_: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Context:
-    """What an algorithm is given.
-
-    A run may be saved whenever `step` waits on the launcher or calls `pause`. At those points
-    `state` must describe a learner whose next `step` finishes the iteration with the same result.
-    """
+class Setup:
+    """What an algorithm is to learn, and with which model. It can travel to a worker."""
 
     seed: int
     device: str
     env: EnvSettings
     info: EnvInfo
-    model: Any
+    model: Any  # its settings, of a form that the algorithm's capabilities name
+
+    @property
+    def architecture(self) -> Any:
+        """The model's `Architecture` on this environment."""
+        return registry.implementation("model", self.model.name)(self.model, self.info)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a running algorithm is given.
+
+    A run may be saved whenever `step` waits on the launcher or calls `pause`. At those points
+    `state` must describe a learner whose next `step` finishes the iteration with the same result.
+    The results of its tasks are saved beside that state until the next `pause`.
+    """
+
+    setup: Setup
     launcher: Launcher
     pause: Callable[[str, float], None] = _ignore  # takes a stage to show, and its share done
     warn: Callable[[str], None] = _ignore
     on_close: Callable[[Callable[[], None]], Any] = _ignore  # takes a call to make at the run's end
 
-    @property
-    def arena(self) -> Arena:
-        return Arena(self.launcher, self.env, self.info)
+    @functools.cached_property
+    def workers(self) -> RolloutWorkers:
+        return RolloutWorkers.of(self.launcher, self.setup.env, self.setup.info)
 
 
-@dataclass(frozen=True)
-class AlgoSettings(Schema):
-    name: str
-    family: str
+class Driver:
+    """The base of the algorithms that the registry names, which take a context and settings."""
 
-    def models(self) -> tuple[str, ...]:
-        """The models that this algorithm can train."""
-        raise NotImplementedError
-
-    def default_model(self, images: bool) -> str:
-        return "mlp"
-
-    def check_env(self, info: EnvInfo) -> None:
-        """Raise `MismatchError` for an environment that this algorithm cannot learn."""
-        if info.agents:
-            raise MismatchError(
-                f"algo: {self.name} trains a single agent, and this environment has "
-                f"{len(info.agents)}. Use algo=commdqn, commac, dial or rial."
-            )
-
-    def check(self, env: EnvSettings, info: EnvInfo, model: Any) -> None:
+    @classmethod
+    def check(cls, setup: Setup, settings: Any) -> None:
         """Refuse what cannot work, before anything is trained or written."""
 
-    def bytes_to_come(self, info: EnvInfo, steps: float) -> float:
+    @classmethod
+    def bytes_to_come(cls, setup: Setup, settings: Any, steps: float) -> float:
         """How much the state will grow over this many steps."""
         return 0
 
-    def check_model(self, model: Model) -> None:
-        if model.name not in self.models():
-            raise MismatchError(
-                f"model: algo={self.name} cannot train model={model.name}. "
-                f"Choose from: {', '.join(self.models())}."
-            )
-
-    def build(self, context: Context) -> Algorithm:
-        raise NotImplementedError
+    @classmethod
+    def build(cls, context: Context, settings: Any) -> Algorithm:
+        make: Callable[..., Any] = cls
+        algorithm: Algorithm = make(context, settings)
+        return algorithm

@@ -8,15 +8,25 @@ from typing import Any
 import numpy as np
 
 from rlbench import seeding, usercode
-from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
+from rlbench.algos.algorithm import Algorithm, Context, Driver, Setup
 from rlbench.algos.evolution.fitness import Rows
+from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities
 from rlbench.algos.start import network_start
-from rlbench.envs.batch import EnvInfo
-from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.evaluate import training_metrics
-from rlbench.rollout.play import Episodes
+from rlbench.rollout.episodes import Episodes, training_metrics
+
+
+@dataclass(frozen=True)
+class CustomSettings(AlgoSettings):
+    """The user's class, and the keys for its constructor."""
+
+    target: str
+    kwargs: dict[str, Any]
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(NETWORKS, recurrent=True)
 
 
 class Problem:
@@ -24,16 +34,14 @@ class Problem:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._base, self.initial = network_start(
-            context.env, context.info, context.model, context.seed
-        )
+        self._base, self.initial = network_start(context.setup)
         self._iteration = 0
         self._played: list[Episodes] = []
 
     def generator(self) -> np.random.Generator:
         """Determined by the run's seed, the iteration, and the calls of `returns` in it."""
         indices = (self._iteration, len(self._played))
-        return seeding.generator(self._context.seed, "custom", *indices)
+        return seeding.generator(self._context.setup.seed, "custom", *indices)
 
     def returns(self, population: np.ndarray, episodes: int) -> np.ndarray:
         """Play each parameter vector on the same new seeds. The shape is (vectors, episodes)."""
@@ -41,12 +49,12 @@ class Problem:
         if rows.parameters.shape[1:] != self.initial.shape:
             raise ValueError(f"Expected vectors of {self.initial.size} parameters.")
         seeds = seeding.training_seeds(
-            self._context.seed, f"call {call}", self._iteration, episodes
+            self._context.setup.seed, f"call {call}", self._iteration, episodes
         )
         name = f"iteration {self._iteration + 1}, call {call + 1}"
-        arena = self._context.arena
+        workers = self._context.workers
         self._played.append(
-            arena.score_population(name, self._base, rows, np.arange(len(rows)), seeds)
+            workers.score_population(name, self._base, rows, np.arange(len(rows)), seeds)
         )
         returns = self._played[-1].shaped_returns.reshape(len(rows), episodes)
         return np.where(np.isnan(returns), -np.inf, returns)
@@ -55,11 +63,18 @@ class Problem:
         return self._base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))
 
 
-class Custom:
+class Custom(Driver):
     """Counts a user's algorithm's episodes, and keeps its state from before each step."""
 
-    def __init__(self, problem: Problem, algorithm: Algorithm) -> None:
-        self.problem, self.algorithm = problem, algorithm
+    @classmethod
+    def check(cls, setup: Setup, settings: CustomSettings) -> None:
+        factory = usercode.locate(settings.target, "algo._target_")
+        usercode.check_arguments(functools.partial(factory, None), settings.kwargs, "algo")
+        network_start(setup)
+
+    def __init__(self, context: Context, settings: CustomSettings) -> None:
+        self.problem, factory = Problem(context), usercode.locate(settings.target, "algo._target_")
+        self.algorithm: Algorithm = factory(self.problem, **settings.kwargs)
         self._before_step: list[Any] = []
 
     def step(self) -> dict[str, Any]:
@@ -82,23 +97,3 @@ class Custom:
     def restore(self, state: dict[str, Any]) -> None:
         self.problem._iteration = state["iteration"]
         self.algorithm.restore(state["algorithm"])
-
-
-@dataclass(frozen=True)
-class CustomSettings(AlgoSettings):
-    target: str
-    kwargs: dict[str, Any]
-
-    def models(self) -> tuple[str, ...]:
-        return ("mlp", "linear", "rnn", "cnn", "torch")
-
-    def check(self, env: EnvSettings, info: EnvInfo, model: Any) -> None:
-        factory = usercode.locate(self.target, "algo._target_")
-        usercode.check_arguments(functools.partial(factory, None), self.kwargs, "algo")
-        network_start(env, info, model, seed=0)
-
-    def build(self, context: Context) -> Algorithm:
-        problem = Problem(context)
-        return Custom(
-            problem, usercode.locate(self.target, "algo._target_")(problem, **self.kwargs)
-        )

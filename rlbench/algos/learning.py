@@ -10,16 +10,6 @@ from torch import Tensor, nn
 from rlbench.errors import DivergedError
 
 
-def export(module: nn.Module, prefix: str = "") -> dict[str, np.ndarray]:
-    """A copy of a module's weights, as a policy holds them."""
-    return {prefix + name: t.cpu().numpy().copy() for name, t in module.state_dict().items()}
-
-
-def load(module: nn.Module, arrays: dict[str, np.ndarray], prefix: str = "") -> None:
-    names = module.state_dict()
-    module.load_state_dict({name: torch.tensor(arrays[prefix + name]) for name in names})
-
-
 def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam:
     return torch.optim.Adam(parameters, learning_rate, fused=True)
 

@@ -2,24 +2,21 @@
 
 import numpy as np
 
-from rlbench.envs.batch import EnvInfo
-from rlbench.envs.settings import EnvSettings
+from rlbench.algos.algorithm import Setup
 from rlbench.errors import InputError
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
-from rlbench.policies.settings import NetworkSettings
 
 
-def network_start(
-    env: EnvSettings, info: EnvInfo, model: NetworkSettings, seed: int
-) -> tuple[PolicyData, np.ndarray]:
+def network_start(setup: Setup) -> tuple[PolicyData, np.ndarray]:
     """The policy but for its parameters, and the parameters.
 
     Saved weights keep their normaliser, frozen, since they mean nothing without it.
     """
-    base = PolicyData.describe("network", env, info, network=model.describe(info))
+    model, info, architecture = setup.model, setup.info, setup.architecture
+    base = PolicyData.describe("network", setup.env, info, network=architecture.network)
     if model.init_from is None:
-        return base, model.initial(info, seed)
+        return base, architecture.initial(setup.seed)
     saved = storage.read(model.init_from)
     saved.check_fits(info, "model.init_from")
     if saved.spec.get("network") != base.spec["network"]:

@@ -10,15 +10,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rlbench import registry
 from rlbench.analysis import statistics
 from rlbench.analysis.runs import LoadedRun
-from rlbench.runs.provenance import variant_id
+from rlbench.runs.folder import variant_id
 from rlbench.runs.settings import CIRCUMSTANCES
 
 ENOUGH_SEEDS = 5
 MAX_DRAWN = 10  # groups per environment, in figures and in pairs
 TARGET_SHARE = 0.9  # of the way from the worst first validation to the best score
-KNOWN_TARGETS = {"Pendulum-v1": -170.0}  # where Gymnasium declares none
 # Settings that change what a return means: runs that differ in one are never set side by side.
 TASK_KEYS = (
     "env.id",
@@ -79,7 +79,7 @@ class Comparison:
     def target(self) -> float:
         env_id = self.groups[0].config.get("env.id")
         declared = getattr(gymnasium.registry.get(env_id or ""), "reward_threshold", None)
-        for known in (self.given_target, declared, KNOWN_TARGETS.get(env_id or "")):
+        for known in (self.given_target, declared, registry.task(env_id).target):
             if known is not None:
                 return float(known)
         firsts = [r.validations[0, 2] for g in self.groups for r in g.scored if len(r.validations)]

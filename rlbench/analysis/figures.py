@@ -38,6 +38,8 @@ STYLE = {
 
 @dataclass(frozen=True)
 class Picture:
+    """One figure of the report, as SVG and as PDF."""
+
     name: str
     title: str
     caption: str

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from rlbench.errors import InputError
-from rlbench.runs.folder import RunFolder, find_named_runs
-from rlbench.runs.provenance import variant_id
-from rlbench.runs.settings import flatten
+from rlbench.plain import flatten
+from rlbench.runs.folder import RunFolder, find_named_runs, variant_id
 
 COLUMNS = (
     *("dir", "env", "algo", "seed", "status", "return_mean", "return_std", "success_rate"),
@@ -21,6 +20,8 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class LoadedRun:
+    """What a report needs of one run folder."""
+
     path: Path
     status: str
     record: dict[str, Any]

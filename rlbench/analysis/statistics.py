@@ -10,6 +10,8 @@ GRID = 100  # points on a curve
 
 
 class Estimate(NamedTuple):
+    """A statistic, and the ends of its interval."""
+
     value: Any
     low: Any  # NaN with a single seed, as is `high`
     high: Any

@@ -31,6 +31,8 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Table:
+    """One table of the report, for the page, CSV and LaTeX alike."""
+
     name: str  # of its files
     title: str
     caption: str

@@ -10,19 +10,22 @@ import textwrap
 import numpy as np
 
 from rlbench import machine, usercode
+from rlbench.cli.options import declare_config_dir
 from rlbench.config.compose import compose
+from rlbench.launchers.factory import plan_pool
 from rlbench.loggers import progress
+from rlbench.loggers.progress import shorten
 from rlbench.runs import preflight
-from rlbench.runs.run import shorten
 from rlbench.runs.settings import Job
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="key=value")
+    declare_config_dir(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    job = compose(arguments.overrides)
+    job = compose(arguments.search_path + arguments.overrides)
     settings, info = job.settings, job.info
     _line("Run", f"{settings.algo.name} on {settings.env.name}, model {settings.model.name}")
     _line("Backend", f"{settings.env.backend}; tested on {settings.env.reference().backend}")
@@ -56,7 +59,7 @@ def _baseline(job: Job) -> None:
 
 
 def _cost(job: Job) -> None:
-    workers = getattr(job.settings.launcher, "workers", 1) or machine.cores()
+    workers = plan_pool(job.settings.launcher).workers
     cost = preflight.project_cost(job, workers)
     if cost is None:
         _line("Time", f"unknown: the first iteration takes over {preflight.TRIAL_LIMIT:.0f} s")

@@ -11,10 +11,11 @@ from rlbench.analysis import page, runs
 from rlbench.analysis.comparison import compare
 from rlbench.analysis.tables import make_tables
 from rlbench.cli.table import print_table
-from rlbench.cli.upload import split_folders, upload
+from rlbench.cli.upload import split_folders
 from rlbench.errors import InputError, RunError, suggest
 from rlbench.loggers import wandb_mirror
 from rlbench.runs.folder import RunFolder
+from rlbench.studies.upload import upload
 
 MAX_PRINTED = 40  # rows
 

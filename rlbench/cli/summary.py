@@ -1,24 +1,16 @@
 """What a finished run prints."""
 
-from typing import Any
-
 from rlbench.loggers import progress
+from rlbench.loggers.progress import shorten
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.run import Run, shorten
+from rlbench.runs.run import Run
 from rlbench.runs.settings import Job
-
-
-def describe_result(result: dict[str, Any]) -> str:
-    text = f"{progress.score(result['return_mean'])} ± {progress.score(result['return_std'])}"
-    if "success_rate" in result:
-        text += f", success rate {result['success_rate']:.2f},"
-    return f"{text} over {result['episodes']} episodes ({result['backend']} backend)"
 
 
 def print_summary(job: Job, finished: Run) -> None:
     record, folder = RunFolder(finished.dir).record(), shorten(finished.dir)
     kind = "Test" if job.settings.eval.final == "test" else "Fresh validation"
-    print(f"\n{kind} return {describe_result(finished.result)}")
+    print(f"\n{kind} return {progress.describe_result(finished.result)}")
     print(
         f"Trained for {progress.count(record['steps'])} steps, {record['iterations']} iterations, "
         f"in {progress.duration(record['seconds'])}"

@@ -5,17 +5,10 @@ logger.project=..., logger.entity=... and logger.tags=[...] may follow the folde
 
 import argparse
 import os
-import sys
-from collections.abc import Iterable
 from pathlib import Path
 
-from rlbench.config.compose import group_settings
-from rlbench.config.overrides import to_text
-from rlbench.errors import InputError, RunError
-from rlbench.loggers import wandb_mirror
-from rlbench.loggers.settings import WandbSettings
-from rlbench.runs.folder import RunFolder, find_named_runs
-from rlbench.runs.run import shorten
+from rlbench.runs.folder import find_named_runs
+from rlbench.studies.upload import upload
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -31,38 +24,3 @@ def split_folders(words: list[str]) -> tuple[list[Path], list[str]]:
     """The folders, and the logger's settings that follow them."""
     texts = [word for word in words if word.startswith("logger.") and not os.path.exists(word)]
     return [Path(word) for word in words if word not in texts], texts
-
-
-def upload(runs: Iterable[RunFolder], texts: list[str]) -> tuple[dict[Path, tuple[str, str]], int]:
-    """The entity and project of each run that W&B now has, and the number of failures."""
-    group_settings("logger", "wandb", texts)
-    wandb_mirror.connect("Uploading")
-    places, failures = {}, 0
-    for folder in runs:
-        try:
-            if folder.status(folder.record()) == "running":
-                print(f"Skipped {shorten(folder.path)}: it is still running.")
-                continue
-            with wandb_mirror.reporting_errors(str(folder.path)):
-                mirror = wandb_mirror.Mirror(_settings(folder, texts), folder)
-                places[folder.path] = (mirror.run.entity, mirror.run.project)
-                mirror.close()
-            print(f"Uploaded {shorten(folder.path)}", flush=True)
-        except (InputError, RunError) as error:
-            failures += 1
-            print(f"error: {error}", file=sys.stderr)
-    return places, failures
-
-
-def _settings(folder: RunFolder, texts: list[str]) -> WandbSettings:
-    """A run goes where it was meant to, unless the command says otherwise."""
-    stored = folder.config().get("logger", {})
-    own = [
-        to_text(f"logger.{key}", stored[key])
-        for key in ("project", "entity", "tags")
-        if key in stored
-    ]
-    settings: WandbSettings = group_settings(
-        "logger", "wandb", [*own, *texts, "logger.mode=online"]
-    )
-    return settings

@@ -1,122 +1,95 @@
 """Overrides to a checked job: groups, then presets, then the command line."""
 
-import copy
 import dataclasses
 import os
 from collections.abc import Iterable
 from typing import Any
 
-import gymnasium
+from omegaconf import DictConfig
 
-from rlbench import usercode
-from rlbench.config import files, neat_file, overrides, schema
-from rlbench.config.overrides import DELETE, GROUPS, Override
-from rlbench.envs import spaces
+from rlbench import registry, usercode
+from rlbench.algos import fit
+from rlbench.algos.assembly import check_algorithm
+from rlbench.algos.evolution.neat_settings import NEATSettings
+from rlbench.config import layers, neat_file, presets, schema
+from rlbench.config.command import Command, read_command
+from rlbench.config.hydra_app import load_groups
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.factory import describe_env, resolve_backend
-from rlbench.envs.settings import EnvSettings
-from rlbench.errors import InputError, suggest
-from rlbench.launchers import mpi
+from rlbench.errors import InputError, MismatchError, require
+from rlbench.launchers.factory import plan_pool
 from rlbench.policies.actions import ActionMap
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
-DEFAULTS = {"algo": "cma", "env": "carracing"}
 
+def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
+    """Everything that can be refused before training is refused here, and nothing is written.
 
-def compose(texts: Iterable[str]) -> Job:
-    """Everything that can be refused before training is refused here, and nothing is written."""
-    texts = tuple(texts)
+    The jobs that are composed with one `cache` get the same `${now:...}`.
+    """
+    texts, cache = tuple(texts), {} if cache is None else cache
     with usercode.inside(os.getcwd()):
-        choices, preset, values = split(overrides.parse(texts))
-        choices = DEFAULTS | choices
-        values = _registered_env(choices, values)
-        if mpi.started_ranks() > 1:
-            choices.setdefault("launcher", "mpi")
-
-        # The model depends on the environment's spaces, so it is chosen in a second pass.
-        draft = _layered(files.load_groups(choices), [], values)
-        presets = _presets(choices, draft, preset)
-        draft = _layered(files.load_groups(choices), presets, values)
+        command = read_command(texts).for_training()
+        # The default model depends on the environment's spaces, so it is chosen in a second pass.
+        found = presets.for_pair(command, _plain(_stack(command, [])))
+        draft = _plain(_stack(command, found), cache)
         algo, env = schema.to_group("algo", draft["algo"]), schema.to_group("env", draft["env"])
         info = describe_env(resolve_backend(env))
-        algo.check_env(info)
-        default = _default_model(presets[1:], algo.default_model(_has_images(info)))
-        config = files.load_groups(choices | {"model": choices.get("model", default)})
-        chosen = config["model"].get("name")
-        presets = [_for_model(layer, chosen, default) for layer in presets]
-        presets += _presets(choices, draft, preset, model=str(chosen))
-        if path := getattr(algo, "config_file", None):
-            presets.append(neat_file.as_preset(path))
-        return make_job(schema.to_settings(_layered(config, presets, values)), texts, info)
+        if reason := fit.misfit(algo, info):
+            raise MismatchError(reason)
+        default = presets.named_model(found[1:]) or fit.default_model(algo, info)
+
+        command = command._replace(choices={"model": default} | command.choices)
+        model = str(load_groups(command.folders, command.choices)["model"].get("name"))
+        found = [presets.without_other_models(preset, model, default) for preset in found]
+        found += presets.for_model(command, draft, model)
+        if isinstance(algo, NEATSettings) and algo.config_file:
+            found.append(neat_file.as_preset(algo.config_file))
+        config = _stack(command, found)
+        settings = schema.to_settings(plain := _plain(config, cache))
+        settings = dataclasses.replace(settings, algo=settings.algo.completed(settings.model))
+        job = make_job(settings, texts, info)
+        return dataclasses.replace(job, pinned=layers.pinned_times(config, plain))
 
 
 def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:
     """One option's settings by themselves, with no preset."""
-    config = _layered(files.load_groups({group: option}), [], overrides.parse(texts))
-    return schema.to_group(group, config[group])
+    command = read_command(texts)._replace(choices={group: option})
+    return schema.to_group(group, _plain(_stack(command, []))[group])
 
 
 def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = None) -> Job:
     """Resolve and check settings, inside their launch folder."""
-    env: EnvSettings = resolve_backend(settings.env)
+    env = resolve_backend(settings.env)
     settings = dataclasses.replace(settings, env=env, device=_device(settings.device))
     if settings.budget.target is None and not any(getattr(settings.budget, n) for n in LIMITS):
         raise InputError("budget: training would never end. Set budget.steps, for instance.")
-    settings.launcher.check()
-    settings.logger.check()
-    info = info or describe_env(env)
-    settings.algo.check_env(info)
-    if not info.agents:
-        ActionMap(info.action_space, env.one_sided_actions)
-    settings.algo.check_model(settings.model)
-    settings.algo.check(env, info, settings.model)
-    settings.pbt.check(settings.algo, info)
+    plan_pool(settings.launcher)
+    for group, name in (("algo", settings.algo.family), ("logger", settings.logger.name)):
+        if extra := registry.GROUPS[group][name].extra:
+            require(extra, extra, f"{group}={name}")
+    job = Job(settings, info or describe_env(env), os.getcwd(), texts)
+    if reason := fit.misfit(settings.algo, job.info, settings.model):
+        raise MismatchError(reason)
+    if not job.info.agents:
+        ActionMap(job.info.action_space, env.one_sided_actions)
+    check_algorithm(job.setup, settings.algo, settings.pbt)
     for key, value in settings.pbt.extremes(settings.algo):
         try:
             schema.to_group("algo", to_config(settings.algo) | {key: value})
         except InputError as error:
             raise InputError(f"pbt.tune.{key}: the bounds reach too far. {error}") from None
-    return Job(settings, info, os.getcwd(), texts)
+    return job
 
 
-def split(given: list[Override]) -> tuple[dict[str, str], Any, list[Override]]:
-    """The chosen options, the chosen preset (None for the pair's own), and the plain values."""
-    choices, preset, values = {}, None, []
-    for override in given:
-        off = override.value in (None, DELETE, "none", False)
-        if override.key == "preset":
-            preset = "none" if off else str(override.value)
-        elif override.key in GROUPS and not isinstance(override.value, dict):
-            choices[override.key] = "none" if off else str(override.value)
-        elif override.key.startswith("hydra"):
-            raise InputError(
-                f"{override.key}: only hydra/launcher and its keys apply, in a multirun. "
-                "Folders are set by output_dir and run_dir."
-            )
-        else:
-            values.append(override)
-    return choices, preset, values
+def _stack(command: Command, found: list[presets.Preset]) -> DictConfig:
+    groups = load_groups(command.folders, command.choices)
+    return layers.stack(groups, [*map(layers.layer_of, found), layers.layer_of(command.values)])
 
 
-def _registered_env(choices: dict[str, str], values: list[Override]) -> list[Override]:
-    """`env=Acrobot-v1` is short for `env=gym env.id=Acrobot-v1`."""
-    name = choices["env"]
-    if files.find("env", name) or os.path.isfile(f"conf/env/{name}.yml"):
-        return values
-    if ":" not in name and name not in gymnasium.registry:
-        hint = suggest(name, [*files.options("env"), *gymnasium.registry])
-        if not hint.startswith("Did"):
-            hint = f"{suggest(name, files.options('env'))} Any Gymnasium id works too."
-        raise InputError(f"env: there is no '{name}'. {hint}")
-    choices["env"] = "gym"
-    return [Override("env.id", name, f"env.id={name}"), *values]
-
-
-def _layered(config: dict[str, Any], presets: list[Any], values: list[Override]) -> dict[str, Any]:
-    for layer in presets:
-        overrides.merge(config, copy.deepcopy(layer))
-    overrides.apply(config, copy.deepcopy(values, {id(DELETE): DELETE}))
-    config = files.interpolate(config)
+def _plain(layered: DictConfig, cache: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Resolved, with a label for an algorithm or environment that has none."""
+    config = layers.resolved(layered, cache)
     algo, env = config.get("algo"), config.get("env")
     if isinstance(algo, dict):
         if "_target_" in algo:
@@ -135,58 +108,6 @@ def _env_label(env: dict[str, Any]) -> str:
     path = str(env.get("entry_point")).replace(":", ".").split(".")
     # A class names itself, but a factory is often just `make`.
     return path[-1] if path[-1][:1].isupper() else ".".join(path[-2:])
-
-
-def _presets(
-    choices: dict[str, str], draft: dict[str, Any], chosen: str | None, model: str | None = None
-) -> list[dict[str, Any]]:
-    """The algorithm's preset, the pair's, and its kwargs'; or the pair's for a given model."""
-    if chosen == "none" or (chosen and model):
-        return []
-
-    def first(names: Iterable[str]) -> dict[str, Any]:
-        path = next(filter(None, (files.find("preset", name) for name in names)), None)
-        return files.read_yaml(path) if path else {}
-
-    algo: Any
-    env: Any
-    algo, env = (draft[g] if isinstance(draft.get(g), dict) else {} for g in ("algo", "env"))
-    algos = [algo.get("name"), choices["algo"], algo.get("family")]
-    pairs = [f"{a}_{e}" for a in algos for e in (env.get("name"), choices["env"])]
-    if model:
-        return [first(f"{pair}_{model}" for pair in pairs)]
-    if chosen:
-        return [first(map(str, algos)), files.read_yaml(files.require("preset", chosen))]
-    kwargs = env["kwargs"] if isinstance(env.get("kwargs"), dict) else {}
-    variants = [
-        first(f"{pair}_{key}={text}" for pair in pairs for text in _spellings(kwargs[key]))
-        for key in sorted(kwargs, key=str)
-        if isinstance(kwargs[key], int | str)
-    ]
-    return [first(map(str, algos)), first(pairs), *variants]
-
-
-def _spellings(value: int | str) -> list[str]:
-    """In a preset's file name, `false` may be written as in YAML or as in Python."""
-    return [str(value).lower(), str(value)] if isinstance(value, bool) else [str(value)]
-
-
-def _default_model(presets: list[dict[str, Any]], fallback: str) -> str:
-    models = [layer.get("model") for layer in presets]
-    names = [model.get("name") if isinstance(model, dict) else model for model in models]
-    return str(next(filter(None, names), fallback))
-
-
-def _for_model(layer: dict[str, Any], chosen: str | None, default: str) -> dict[str, Any]:
-    """A preset's model settings are for one model, and must not leak into another."""
-    model = layer.get("model")
-    fits = isinstance(model, dict) and model.get("name", default) == chosen
-    return layer if fits else {key: value for key, value in layer.items() if key != "model"}
-
-
-def _has_images(info: EnvInfo) -> bool:
-    space: Any = info.observation_space
-    return all(map(spaces.is_image, space.values() if info.agents else [space]))
 
 
 def _device(device: str) -> Any:

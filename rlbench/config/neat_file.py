@@ -24,7 +24,7 @@ OMITTED: dict[str, dict[str, Any]] = {
 def as_preset(path: str) -> dict[str, Any]:
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
-        parser.read_string(textfile.read(path), source=path)
+        parser.read_file(textfile.read_text(path).splitlines(), source=path)
     except configparser.Error as error:
         raise InputError(f"algo.config_file: {' '.join(str(error).split())}") from None
     for section in ("NEAT", *SECTIONS.values()):

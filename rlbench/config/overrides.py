@@ -1,5 +1,6 @@
 """`key=value` arguments, in Hydra's grammar."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable
@@ -7,29 +8,35 @@ from dataclasses import dataclass
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString, RangeSweep
+from hydra.core.override_parser.types import Glob, IntervalSweep, Quote, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
+from rlbench.config.files import Folders
 from rlbench.errors import InputError
-from rlbench.runs.settings import LIMITS
 
 GROUPS = ("algo", "env", "model", "launcher", "logger", "pbt")
 MAX_JOBS = 10_000
 MAX_LENGTH = 20_000  # characters in one override
+# Hydra's names for our two folders.
+ALIASES = {"hydra.run.dir": "run_dir", "hydra.sweep.dir": "output_dir"}
 DELETE: Any = object()
 
 
 @dataclass(frozen=True)
 class Override:
+    """One argument: its dotted key, its value, and its text as it was typed."""
+
     key: str
     value: Any
     text: str
 
 
 def key_of(text: str) -> str:
-    return text.partition("=")[0].lstrip("+~")
+    key = text.partition("=")[0].lstrip("+~")
+    return ALIASES.get(key, key)
 
 
+@functools.lru_cache(maxsize=1024)
 def _parse(text: str) -> Any:
     key, equals, value = text.partition("=")
     if len(text) > MAX_LENGTH or text.count("[") + text.count("{") > 200:
@@ -62,25 +69,45 @@ def parse(texts: Iterable[str]) -> list[Override]:
                 "as [a,b]."
             )
         value = DELETE if parsed.is_delete() else parsed.value()
-        overrides.append(Override(parsed.key_or_group, value, text))
+        overrides.append(Override(key_of(parsed.key_or_group), value, text))
     return overrides
 
 
-def expand(texts: Iterable[str]) -> list[list[str]]:
+def is_sweep(text: str) -> bool:
+    return bool(_parse(text).is_sweep_override())
+
+
+def sweep_values(text: str, folders: Folders) -> list[str]:
+    """One override for each value that Hydra's grammar gives it, as in a,b, range(3) or glob(*)."""
+    parsed = _parse(text)
+    if not parsed.is_sweep_override():
+        return [text]
+    key, sweep = parsed.key_or_group, parsed.value()
+    if isinstance(sweep, Glob):
+        if not (names := sweep.filter(folders.options(key))):
+            raise InputError(f"{key}: {text.partition('=')[2]} matches none of a group's options.")
+        return [to_text(key, name) for name in names]
+    if parsed.is_interval_sweep() or (isinstance(sweep, RangeSweep) and not sweep.step):
+        raise InputError(
+            f"{key}: list the values as a,b,c or range(0,5). An interval needs a sweeper that "
+            "draws from it, such as hydra/sweeper=optuna."
+        )
+    values = itertools.islice(parsed.sweep_string_iterator(), MAX_JOBS + 1)
+    return [f"{key}={value}" for value in values]
+
+
+def extreme_values(text: str, folders: Folders) -> list[str]:
+    """Like `sweep_values`, but an interval gives its two ends."""
+    if isinstance(sweep := (parsed := _parse(text)).value(), IntervalSweep):
+        return [to_text(parsed.key_or_group, end) for end in (sweep.start, sweep.end)]
+    return sweep_values(text, folders)
+
+
+def expand(texts: Iterable[str], folders: Folders) -> list[list[str]]:
     """Every combination of a multirun's values."""
-    choices = []
-    for text in texts:
-        parsed = _parse(text)
-        if not parsed.is_sweep_override():
-            choices.append([text])
-            continue
-        endless = isinstance(sweep := parsed.value(), RangeSweep) and not sweep.step
-        if endless or not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
-            raise InputError(f"{parsed.key_or_group}: list the values as a,b,c or range(0,5).")
-        values = itertools.islice(parsed.sweep_string_iterator(), MAX_JOBS + 1)
-        choices.append([f"{parsed.key_or_group}={value}" for value in values])
-    check_job_count(math.prod(map(len, choices)))
-    return [list(combination) for combination in itertools.product(*choices)]
+    axes = [sweep_values(text, folders) for text in texts]
+    check_job_count(math.prod(map(len, axes)))
+    return [list(combination) for combination in itertools.product(*axes)]
 
 
 def check_job_count(jobs: int) -> None:
@@ -104,41 +131,3 @@ def _literal(value: Any) -> str:
     if plain and value and _parse(f"key={value}").value() == value:
         return value
     return QuotedString(value, Quote.single).with_quotes()
-
-
-def merge(config: dict[str, Any], layer: dict[str, Any]) -> None:
-    """Lay a preset over a config."""
-    budget = layer.get("budget")
-    if isinstance(budget, dict) and any(budget.get(name) is not None for name in LIMITS):
-        config["budget"].update(dict.fromkeys(LIMITS))
-    for key, value in layer.items():
-        _assign(config, str(key).split("."), value, str(key))
-
-
-def apply(config: dict[str, Any], overrides: Iterable[Override]) -> None:
-    """Set values. Whether their keys exist is for the schemas to say."""
-    budget: dict[str, Any] = {}
-    for override in overrides:
-        path = override.key.split(".")
-        _assign(budget if path[0] == "budget" else config, path, override.value, override.key)
-    merge(config, budget)
-
-
-def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
-    name: Any = path[0]
-    if isinstance(node, list) and name.isdigit() and int(name) < len(node):
-        name = int(name)
-    elif not isinstance(node, dict):
-        raise InputError(f"{key}: there is no '{name}' inside {node!r}.")
-    present = isinstance(node, list) or name in node
-    if len(path) > 1:
-        _assign(node[name] if present else node.setdefault(name, {}), path[1:], value, key)
-    elif value is DELETE:
-        if not present:
-            raise InputError(f"{key}: there is no such key to remove.")
-        del node[name]
-    elif isinstance(value, dict) and value and present and isinstance(node[name], dict):
-        for inner, item in value.items():
-            _assign(node[name], [inner], item, f"{key}.{inner}")
-    else:
-        node[name] = value

@@ -7,64 +7,11 @@ from typing import Any
 
 import pydantic
 
-from rlbench import usercode
+from rlbench import registry
 from rlbench.config.overrides import GROUPS
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, suggest
 from rlbench.runs.settings import General, Settings
-
-# For each group: the key that picks its schema, and the schemas. Stored configs hold these names.
-SCHEMAS = {
-    "algo": (
-        "family",
-        {
-            "cma": "algos.evolution.settings:CMASettings",
-            "openes": "algos.evolution.settings:OpenESSettings",
-            "es": "algos.evolution.settings:UserStrategySettings",
-            "neat": "algos.evolution.neat_settings:NEATSettings",
-            "ddpg": "algos.off_policy.settings:DDPGSettings",
-            "comm": "algos.comm.settings:CommSettings",
-            "custom": "algos.custom:CustomSettings",
-        },
-    ),
-    "model": (
-        "name",
-        {
-            "linear": "policies.settings:NetworkSettings",
-            "mlp": "policies.settings:MLPSettings",
-            "rnn": "policies.settings:RNNSettings",
-            "cnn": "policies.settings:CNNSettings",
-            "torch": "policies.settings:TorchSettings",
-            "genome": "policies.settings:Model",
-            "world_model": "policies.settings:WorldModelSettings",
-            "world_model_full": "policies.settings:WorldModelSettings",
-        },
-    ),
-    "launcher": (
-        "name",
-        {
-            "local": "launchers.settings:LauncherSettings",
-            "multiprocess": "launchers.settings:MultiprocessSettings",
-            "mpi": "launchers.settings:MPISettings",
-            "executor": "launchers.settings:ExecutorSettings",
-        },
-    ),
-    "logger": (
-        "name",
-        {
-            "none": "loggers.settings:LoggerSettings",
-            "wandb": "loggers.settings:WandbSettings",
-            "tensorboard": "loggers.settings:TensorBoardSettings",
-        },
-    ),
-    "pbt": (
-        "name",
-        {
-            "none": "algos.pbt.settings:PBTSettings",
-            "truncation": "algos.pbt.settings:TruncationSettings",
-        },
-    ),
-}
 
 
 def to_settings(config: dict[str, Any]) -> Settings:
@@ -78,10 +25,10 @@ def to_group(group: str, config: Any) -> Any:
         raise InputError(f"{group}: must be a group of keys, and is {config!r}.")
     if group == "env":
         return validate(EnvSettings, config, "env.")
-    key, schemas = SCHEMAS[group]
-    if (choice := str(config.get(key))) not in schemas:
-        raise InputError(f"{group}.{key}: there is no '{choice}'. {suggest(choice, schemas)}")
-    return validate(usercode.locate(f"rlbench.{schemas[choice]}", group), config, f"{group}.")
+    key, entries = "family" if group == "algo" else "name", registry.GROUPS[group]
+    if (choice := str(config.get(key))) not in entries:
+        raise InputError(f"{group}.{key}: there is no '{choice}'. {suggest(choice, entries)}")
+    return validate(registry.load(entries[choice].settings), config, f"{group}.")
 
 
 def validate(schema: Any, config: dict[str, Any], prefix: str) -> Any:

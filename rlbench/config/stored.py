@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from rlbench import usercode
-from rlbench.config import compose, files, overrides, schema
+from rlbench.config import compose, layers, schema
+from rlbench.config.command import Command, read_command
+from rlbench.config.hydra_app import load_groups
 from rlbench.envs.factory import resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
@@ -24,7 +26,7 @@ def launch_folder(record: dict[str, Any]) -> str:
 def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
     record, texts = folder.record(), tuple(texts)
     with usercode.inside(launch_folder(record)):
-        choices, preset, values = compose.split(overrides.parse(texts))
+        _, choices, preset, values = command = read_command(texts)
         config = folder.config()
         before = schema.to_settings(config)
         for group, name in choices.items():
@@ -34,10 +36,7 @@ def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
             raise InputError(f"{fixed[0]}: does not apply to `resume`, which goes on in place.")
         if mpi.started_ranks() > 1 and config["launcher"]["name"] != "mpi":
             choices.setdefault("launcher", "mpi")
-        for group in choices.keys() & {"launcher", "logger"}:
-            config[group] = files.load_groups({group: choices[group]})[group]
-        overrides.apply(config, values)
-        settings = schema.to_settings(config)
+        settings = schema.to_settings(_changed(config, command))
         old, new = before.identity(), settings.identity()
         changed = [
             k
@@ -49,6 +48,13 @@ def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
         if settings.budget != before.budget:
             _check_new_budget(folder, record, settings)
         return compose.make_job(settings, texts)
+
+
+def _changed(config: dict[str, Any], command: Command) -> dict[str, Any]:
+    """A stored config with the command's launcher, logger and values."""
+    for group in command.choices.keys() & {"launcher", "logger"}:
+        config[group] = load_groups(command.folders, {group: command.choices[group]})[group]
+    return layers.resolved(layers.stack(layers.escaped(config), [layers.layer_of(command.values)]))
 
 
 def _would_alter(keys: list[str]) -> InputError:
@@ -77,18 +83,13 @@ def _check_new_budget(folder: RunFolder, record: dict[str, Any], settings: Setti
 
 def for_evaluation(folder: RunFolder, texts: Iterable[str]) -> tuple[EnvSettings, LauncherSettings]:
     """The run's reference environment with `env.*` changes. Call it inside the launch folder."""
-    choices, preset, values = compose.split(overrides.parse(texts))
+    _, choices, preset, values = command = read_command(texts)
     wrong = [*(choices.keys() - {"launcher"}), *(["preset"] if preset else [])]
     if wrong := wrong + [o.key for o in values if not o.key.startswith(("env.", "launcher."))]:
         raise InputError(f"{wrong[0]}: `eval` takes only env.* and launcher settings.")
-    default = "mpi" if mpi.started_ranks() > 1 else "multiprocess"
-    config = folder.config()
-    config["launcher"] = files.load_groups({"launcher": choices.get("launcher", default)})[
-        "launcher"
-    ]
-    overrides.apply(config, values)
+    choices.setdefault("launcher", "mpi" if mpi.started_ranks() > 1 else "multiprocess")
+    config = _changed(folder.config(), command)
     env, launcher = (schema.to_group(group, config[group]) for group in ("env", "launcher"))
-    launcher.check()
     if any(override.key == "env.backend" for override in values):
         return resolve_backend(env), launcher
     return resolve_backend(dataclasses.replace(env, backend="auto")).reference(), launcher

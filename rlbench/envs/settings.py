@@ -9,7 +9,7 @@ from rlbench.settings import Count, Natural, NonNegative, Positive, Schema
 
 
 @dataclass(frozen=True)
-class Shaping(Schema):
+class ShapingSettings(Schema):
     """Changes to rewards and episodes that apply in training alone."""
 
     reward_scale: Positive
@@ -41,7 +41,7 @@ class EnvSettings(Schema):
     lanes_per_task: Count | None
     one_sided_actions: list[Natural]
     common_reward: bool
-    shaping: Shaping
+    shaping: ShapingSettings
 
     def reference(self) -> Self:
         """The environment of the final test: Gymnasium's own, where there is one."""

@@ -15,6 +15,8 @@ ALIGNMENT = 64  # bytes; a vector load across two cache lines costs double
 
 
 class Dense:
+    """One layer, with weights for each member of a population."""
+
     def __init__(self, weights: np.ndarray, activation: str = "identity") -> None:
         """`weights` is (members, inputs + 1, outputs), with the bias as each member's last row."""
         members, rows, self.outputs = weights.shape
@@ -54,9 +56,8 @@ def _dense(
 ) -> None:
     """A block at the end of a member's rows, or of the columns, repeats its last row or vector."""
     inputs, width, stride = weights.shape[1] - 1, weights.shape[2], x.shape[1]
-    height = (
-        8 if width == simd.WIDTH else 4
-    )  # with one vector per row, the blocks go one above another
+    # With one vector per row, the two blocks of a tile go one above the other.
+    height = 8 if width == simd.WIDTH else 4
     first = 0
     while first < len(x):
         last = first

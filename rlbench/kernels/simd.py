@@ -27,6 +27,8 @@ _FUSE = ("contract",)  # lets a * b + c become one instruction
 
 
 class _VectorType(types.Type):
+    """The vector as Numba's type system knows it."""
+
     def __init__(self) -> None:
         super().__init__(name="rlbench.Vector")
 
@@ -36,6 +38,8 @@ _VECTOR = _VectorType()
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
+    """The vector as LLVM holds it."""
+
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _FLOATS)
 

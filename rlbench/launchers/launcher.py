@@ -38,14 +38,19 @@ class Pool:
 
 @dataclass(eq=False)
 class _Shared:
+    """A value that workers cache, and how often it has been sent."""
+
     digest: str
     payload: bytes
     sent: int = 0
 
 
 class _Pickler(pickle.Pickler):
+    """Leaves shared values out. Equal arguments give equal bytes, whichever objects hold them."""
+
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, protocol=5)
+        self.fast = True  # no memo, whose entries depend on the identity of objects
         self.shared: list[_Shared] = []
 
     def persistent_id(self, value: Any) -> str | None:
@@ -55,11 +60,21 @@ class _Pickler(pickle.Pickler):
         return value.digest
 
 
+def _pickled(value: Any) -> tuple[bytes, list[_Shared]]:
+    file = io.BytesIO()
+    pickler = _Pickler(file)
+    pickler.dump(value)
+    return file.getvalue(), pickler.shared
+
+
 @dataclass(eq=False)
 class Task:
+    """One call, from when it is submitted until it has a result."""
+
     label: str
     call: bytes
     shared: list[_Shared]
+    digest: str = ""  # of the call, if its result is to be remembered
     failures: int = 0
     missed: bool = False
     running_since: float | None = None
@@ -67,12 +82,14 @@ class Task:
 
 
 class Launcher:
+    """Runs tasks on a pool, retries those whose worker failed, and sends shared data once."""
+
     def __init__(self, pool: Pool, folder: str) -> None:
         self.pool, self.folder = pool, folder
         self.on_wait: Callable[[], None] = signals.check
         self.warn: Callable[[str], None] = lambda _: None
-        # Results of this iteration's `map` calls. Checkpoints hold them, so that none is lost.
-        self.finished: dict[str, Any] = {}
+        # Results by the digest of their task. Whoever saves a run sets this, and empties it.
+        self.remembered: dict[str, Any] | None = None
         self.tasks_done, self.bytes_sent, self.seconds_waited = 0, 0, 0.0
         self._executor: Executor | None = None
         self._shared: dict[str, _Shared] = {}
@@ -81,7 +98,7 @@ class Launcher:
 
     def share(self, value: Any) -> Any:
         """A stand-in to put among a task's arguments. Each worker gets the value only once."""
-        payload = pickle.dumps(value, protocol=5)
+        payload, _ = _pickled(value)
         digest = hashlib.sha256(payload).hexdigest()
         # Remembered for as long as workers are likely to, so that equal data is not sent again.
         self._shared[digest] = self._shared.pop(digest, _Shared(digest, payload))
@@ -91,10 +108,12 @@ class Launcher:
 
     def submit(self, label: str, function: Callable[..., Any], *arguments: Any) -> Task:
         """Start a task in the background. `label` names it in errors."""
-        file = io.BytesIO()
-        pickler = _Pickler(file)
-        pickler.dump((function, arguments))
-        task = Task(label, file.getvalue(), pickler.shared)
+        task = Task(label, *_pickled((function, arguments)))
+        if self.remembered is not None:
+            task.digest = hashlib.sha256(task.call).hexdigest()
+            if task.digest in self.remembered:
+                task.result.append(self.remembered[task.digest])
+                return task
         self._queue.append(task)
         if not self.pool.inline:
             self._dispatch()
@@ -109,20 +128,9 @@ class Launcher:
     def map(
         self, function: Callable[..., Any], calls: Iterable[tuple[str, tuple[Any, ...]]]
     ) -> list[Any]:
-        """Results in the order of the (label, arguments) pairs. No label recurs in an iteration."""
-        labels, waiting = [], []
-        for label, arguments in calls:
-            labels.append(label)
-            if label not in self.finished:
-                waiting.append(self.submit(label, function, *arguments))
-        while waiting:
-            try:
-                self.poll()
-            finally:
-                self.finished.update((t.label, t.result[0]) for t in waiting if t.result)
-            waiting = [task for task in waiting if not task.result]
-            self.on_wait()
-        return [self.finished[label] for label in labels]
+        """Results in the order of the (label, arguments) pairs."""
+        tasks = [self.submit(label, function, *arguments) for label, arguments in calls]
+        return [self.result(task) for task in tasks]
 
     def keep_busy(self) -> None:
         """Hand queued background tasks to workers that have come free, without waiting."""
@@ -194,6 +202,8 @@ class Launcher:
         if status == worker.DONE:
             task.result.append(value)
             self.tasks_done += 1
+            if self.remembered is not None:
+                self.remembered[task.digest] = value
         elif status == worker.MISSING:
             task.missed = True
             self._queue.appendleft(task)

@@ -6,9 +6,12 @@ from typing import Any
 
 from rlbench import signals
 from rlbench.launchers.launcher import Pool
+from rlbench.launchers.settings import LauncherSettings
 
 
 class InlineExecutor(Executor):
+    """Runs each call at once, where a stop signal may interrupt it."""
+
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
         with signals.interruptible():
@@ -16,5 +19,5 @@ class InlineExecutor(Executor):
         return future
 
 
-def pool() -> Pool:
+def pool(_: LauncherSettings | None = None) -> Pool:
     return Pool(InlineExecutor, lambda *_: None, workers=1, inline=True)

@@ -12,6 +12,7 @@ from rlbench import machine, signals
 from rlbench.errors import InputError
 from rlbench.launchers import local, worker
 from rlbench.launchers.launcher import Pool
+from rlbench.launchers.settings import MPISettings
 
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
 
@@ -64,8 +65,9 @@ def _abort_if_stuck(exit_status: int) -> int:
     return exit_status
 
 
-def pool(workers: int | None, task_timeout: float | None) -> Pool:
+def pool(settings: MPISettings) -> Pool:
     """A dead rank ends the whole job and a stuck one cannot be replaced, so nothing is retried."""
+    workers, task_timeout = settings.workers, settings.task_timeout
     if _ranks is not None:
         ranks = _ranks
         return Pool(lambda: ranks, _stop, started_ranks() - 1, 0, task_timeout)
@@ -73,6 +75,7 @@ def pool(workers: int | None, task_timeout: float | None) -> Pool:
         raise InputError("launcher=mpi: under mpiexec, start training with `python -m rlbench`.")
     if started_ranks() == 1 and workers is None:
         return local.pool()
+    find_mpiexec()
     count = workers or machine.cores()
     return Pool(lambda: _spawn(count), _stop, count, 0, task_timeout)
 
@@ -90,7 +93,6 @@ def find_mpiexec() -> None:
 
 
 def _spawn(workers: int) -> Executor:
-    find_mpiexec()
     load()
     from mpi4py.futures import MPIPoolExecutor
 

@@ -1,5 +1,6 @@
 """Tasks on loky's process pool, which notices a dead worker and never re-runs the user's script."""
 
+import functools
 import os
 from concurrent.futures import Executor
 from multiprocessing import resource_tracker
@@ -9,9 +10,17 @@ import loky
 
 from rlbench import machine, signals
 from rlbench.launchers import worker
+from rlbench.launchers.launcher import Pool
+from rlbench.launchers.settings import MultiprocessSettings
 
 # loky would take the growth from importing torch for a leak, and replace the worker.
 ENVIRONMENT = machine.ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+
+
+def pool(settings: MultiprocessSettings) -> Pool:
+    workers = settings.workers or machine.cores()
+    starter = functools.partial(start, workers)
+    return Pool(starter, stop, workers, settings.retries, settings.task_timeout)
 
 
 def start(workers: int) -> Executor:

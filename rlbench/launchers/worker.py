@@ -20,10 +20,12 @@ _prepared = False
 
 
 class _MissError(Exception):
-    pass
+    """A task needs a shared value that this worker does not have."""
 
 
 class _Unpickler(pickle.Unpickler):
+    """Fills in shared values from this worker's cache."""
+
     def persistent_load(self, digest: str) -> Any:
         if digest not in _shared:
             raise _MissError

@@ -1,9 +1,11 @@
 """Progress: a live line on a terminal, plain lines anywhere else."""
 
 import contextlib
+import shlex
 import sys
 import time
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 LINE_SECONDS = 10  # between plain lines
@@ -28,7 +30,22 @@ def score(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.{1 if abs(value) >= 10 else 3}f}"
 
 
+def shorten(path: Path) -> str:
+    """A path as the user would type it."""
+    here = Path.cwd()
+    return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))
+
+
+def describe_result(result: dict[str, Any]) -> str:
+    text = f"{score(result['return_mean'])} ± {score(result['return_std'])}"
+    if "success_rate" in result:
+        text += f", success rate {result['success_rate']:.2f},"
+    return f"{text} over {result['episodes']} episodes ({result['backend']} backend)"
+
+
 class Progress:
+    """Tells the user how a run is going, unless it is quiet."""
+
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
         self._bar: Any = None

@@ -4,16 +4,14 @@ import contextlib
 import os
 import shlex
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rlbench.errors import InputError, RunError
-from rlbench.runs.folder import RunFolder
-from rlbench.runs.provenance import variant_id
+from rlbench.loggers.logger import Logger, StoredRun
+from rlbench.loggers.settings import WandbSettings
+from rlbench.media.video import RUN_VIDEO
+from rlbench.plain import flatten
 
-if TYPE_CHECKING:
-    from rlbench.loggers.settings import WandbSettings
-
-VIDEO = "video.mp4"
 EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as killed
 
 
@@ -59,14 +57,12 @@ def reporting_errors(what: str) -> Iterator[None]:
 class Mirror:
     """One W&B run per run folder. It sends only the rows that the server lacks."""
 
-    def __init__(self, settings: "WandbSettings", folder: RunFolder, offline: bool = False) -> None:
-        from rlbench.runs.settings import flatten
-
+    def __init__(self, settings: WandbSettings, folder: StoredRun, offline: bool = False) -> None:
         self.wandb, self.folder = _load(), folder
         record, config = folder.record(), folder.config()
         algo, env = config["algo"]["name"], config["env"]["name"]
         # Flat, since a swept `env` would replace a nested one. Reports group by dotless keys.
-        flat = dict(flatten(config)) | {"algo": algo, "env": env, "variant": variant_id(record)}
+        flat = dict(flatten(config)) | {"algo": algo, "env": env, "variant": folder.variant()}
         self.trial = "WANDB_SWEEP_ID" in os.environ  # the agent has then chosen the run and project
         place = {"id": record["id"], "resume": "allow", "entity": settings.entity}
         place["project"] = settings.project or default_project()
@@ -117,20 +113,20 @@ class Mirror:
         else:
             self.run.summary.update({f"test/{name}": value for name, value in result.items()})
         self.run.summary["final/hash"] = record["hash"]
-        if (video := self.folder.path / VIDEO).exists():
+        if (video := self.folder.path / RUN_VIDEO).exists():
             self.run.summary["video"] = self.wandb.Video(str(video), format="mp4")
         artifact = self.wandb.Artifact(f"policy-{record['id']}", type="model")
         artifact.add_file(str(self.folder.policy_file))
         self.run.log_artifact(artifact)
 
 
-class WandbLogger:
+class WandbLogger(Logger):
     """A Mirror whose failures never cost the run."""
 
     def __init__(
-        self, settings: "WandbSettings", folder: RunFolder, say: Callable[[str], None]
+        self, settings: WandbSettings, folder: StoredRun, say: Callable[[str], None]
     ) -> None:
-        self.say, self.folder = say, folder
+        super().__init__(settings, folder, say)
         self.mirror: Mirror | None = None
         with self._surviving():
             online = (settings.mode or _load().setup().settings.mode) == "online"

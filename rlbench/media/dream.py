@@ -1,5 +1,7 @@
 """What a world model sees and imagines: `reconstructions.png` and `dream.gif`."""
 
+import itertools
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,17 +10,15 @@ from PIL import Image
 from torch import nn
 
 from rlbench import seeding
-from rlbench.algos import learning
+from rlbench.envs.batch import EnvFactory
 from rlbench.media import video
-from rlbench.policies.frames import reduce_frames
-from rlbench.policies.mdn_rnn import MDNRNN
 from rlbench.policies.policy import PolicyData
-from rlbench.policies.torch_network import seeded
-from rlbench.policies.vae import VAE
-from rlbench.rollout.play import UNSHAPED, play
-from rlbench.rollout.recorder import Recorder
-from rlbench.runs.folder import RunFolder
-from rlbench.runs.settings import Job
+from rlbench.policies.torch_network import load_weights, seeded
+from rlbench.policies.world_model.frames import reduce_frames
+from rlbench.policies.world_model.mdn_rnn import MDNRNN
+from rlbench.policies.world_model.vae import VAE
+from rlbench.rollout.play import play
+from rlbench.rollout.shaping import UNSHAPED
 
 REAL_STEPS, WAKING_STEPS, DREAM_STEPS = 400, 80, 200
 EXAMPLES, SIDE = 8, 128
@@ -26,22 +26,16 @@ TEMPERATURE = 0.5  # scales the deviation of each sampled code
 
 
 @torch.no_grad()
-def draw(folder: RunFolder, job: Job, data: PolicyData) -> None:
+def draw(folder: Path, env: EnvFactory, data: PolicyData, seed: int) -> None:
+    spec: Any = data.spec
     with seeded(0):
-        modules = nn.ModuleDict({"vision": VAE(data.spec)})
-        if data.spec["memory"]:
-            modules["memory"] = MDNRNN(data.spec)
-    learning.load(modules, data.arrays)
+        modules = nn.ModuleDict({"vision": VAE(spec)})
+        if spec["memory"]:
+            modules["memory"] = MDNRNN(spec)
+    load_weights(modules, data.arrays)
     vision: Any = modules["vision"]
     policy = data.build()
-    recorder = Recorder(
-        lambda seen, *_: (
-            {"frames": reduce_frames(seen, policy.view)} if policy.repeater.decided else None
-        )
-    )
-    seeds = seeding.validation_seeds(job.settings.seed, 1)
-    play(job.settings.env, policy, seeds, None, UNSHAPED._replace(max_steps=REAL_STEPS), recorder)
-    frames = recorder.steps()["frames"]
+    frames = _real_frames(env, policy, seed)
 
     def decode(z: torch.Tensor) -> np.ndarray:
         return np.asarray(vision.decode(z).numpy().reshape(-1, *frames.shape[1:]))
@@ -49,20 +43,33 @@ def draw(folder: RunFolder, job: Job, data: PolicyData) -> None:
     examples = frames[np.linspace(len(frames) // 6, len(frames) - 1, EXAMPLES).astype(int)]
     rebuilt = decode(vision.encode(torch.from_numpy(examples)))
     sheet = np.vstack([np.hstack(list(examples)), np.hstack(list(rebuilt))])
-    _enlarged(sheet, SIDE // policy.view.size).save(folder.path / "reconstructions.png")
-    if data.spec["memory"]:
+    _enlarged(sheet, SIDE // policy.view.size).save(folder / "reconstructions.png")
+    if spec["memory"]:
         waking = vision.encode(torch.from_numpy(frames[: WAKING_STEPS // policy.view.every + 1]))
         codes = _dream(modules["memory"], policy, waking, seeding.generator(0, "dream"))
         pictures = [_enlarged(frame, 2 * SIDE // policy.view.size) for frame in decode(codes)]
-        video.write(folder.path / "dream.gif", pictures, 25)
+        video.write(folder / "dream.gif", pictures, 25)
+
+
+def _real_frames(env: EnvFactory, policy: Any, seed: int) -> np.ndarray:
+    """Those that the policy looks at, in the run's first validation episode."""
+    frames, steps = [], itertools.count()
+
+    def keep(_: np.ndarray, seen: np.ndarray, *__: Any) -> None:
+        if next(steps) % policy.view.every == 0:
+            frames.append(reduce_frames(seen, policy.view))
+
+    seeds = seeding.validation_seeds(seed, 1)
+    play(env, policy, seeds, None, UNSHAPED._replace(max_steps=REAL_STEPS), keep)
+    return np.concatenate(frames)
 
 
 def _dream(memory: Any, policy: Any, waking: torch.Tensor, rng: np.random.Generator) -> Any:
-    """The controller plays inside the MDN-RNN, after some real codes to fill its memory."""
+    """The controller plays inside the MDN-RNN, after some real codes to set its state."""
     lane, codes, z = np.zeros(1, dtype=np.int64), [], waking[:1]
     policy.start(lane)
     for step in range(1, len(waking) + DREAM_STEPS):
-        policy.remember(policy.to_actions(policy.control(z.numpy(), lane)), lane)
+        policy.recur(policy.to_actions(policy.control(z.numpy(), lane)), lane)
         if step < len(waking):
             z = waking[step : step + 1]
             continue

@@ -3,35 +3,45 @@
 import contextlib
 import itertools
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from rlbench.algos.algorithm import Setup
+from rlbench.algos.pbt.settings import PBTSettings, TruncationSettings
+from rlbench.atomic import replacing
+from rlbench.envs.factory import env_factory
 from rlbench.errors import InputError
+from rlbench.media import video
 from rlbench.media.genome_graph import draw_genome
-from rlbench.policies import storage
-from rlbench.runs.folder import RunFolder, replacing
-from rlbench.runs.settings import Job
+from rlbench.policies.policy import PolicyData
 
 
-def draw(folder: RunFolder, job: Job, say: Callable[[str], None]) -> None:
+class Subject(NamedTuple):
+    """A finished run, as far as its pictures need it."""
+
+    title: str
+    setup: Setup
+    pbt: PBTSettings
+    policy: PolicyData
+    rows: list[dict[str, Any]]
+
+
+def draw(folder: Path, run: Subject, with_video: bool, say: Callable[[str], None]) -> None:
     """A picture that fails is reported, and never costs the run."""
-    policy, rows = storage.read(folder.policy_file), folder.metrics()
-    title = f"{job.settings.algo.name} on {job.settings.env.name}, seed {job.settings.seed}"
+    setup, form = run.setup, run.setup.model.capabilities.form
     try:
-        _save(folder, "curve.png", _curve(rows, title))
-        if policy.spec.get("network", {}).get("type") == "genome":
-            _save(folder, "champion.png", draw_genome(new_figure(7, 4.5), policy))
-        if "pbt/best" in rows[-1]:
-            _save(folder, "pbt.png", _lineage(rows, job.settings.pbt))
-        if policy.spec["kind"] == "world_model":
-            from rlbench.media import dream
+        _save(folder / "curve.png", _curve(run.rows, run.title))
+        if form == "genome":
+            _save(folder / "champion.png", draw_genome(new_figure(7, 4.5), run.policy))
+        if isinstance(run.pbt, TruncationSettings):
+            _save(folder / "pbt.png", _lineage(run.rows, run.pbt))
+        if form == "world_model":
+            from rlbench.media import dream  # it needs torch, which takes seconds to import
 
-            dream.draw(folder, job, policy)
-        if getattr(job.settings.logger, "video", False):
-            from rlbench.loggers import wandb_mirror
-            from rlbench.media import video
-
+            dream.draw(folder, env_factory(setup.env), run.policy, setup.seed)
+        if with_video:
             with contextlib.suppress(InputError):  # the environment draws no picture
-                video.film(job.settings.env, policy, 0, folder.path / wandb_mirror.VIDEO)
+                video.film(setup.env, run.policy, 0, folder / video.RUN_VIDEO)
     except Exception as error:
         say(f"Warning: a picture could not be drawn ({error!r}).")
 
@@ -42,8 +52,8 @@ def new_figure(width: float, height: float) -> Any:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def _save(folder: RunFolder, name: str, figure: Any) -> None:
-    with replacing(folder.path / name) as file:
+def _save(path: Path, figure: Any) -> None:
+    with replacing(path) as file:
         figure.savefig(file, format="png", dpi=120)
 
 
@@ -69,7 +79,7 @@ def _curve(rows: list[dict[str, Any]], title: str) -> Any:
     return figure
 
 
-def _lineage(rows: list[dict[str, Any]], pbt: Any) -> Any:
+def _lineage(rows: list[dict[str, Any]], pbt: TruncationSettings) -> Any:
     """Scores and tuned values by round. A line leads to each member from its parent."""
     figure = new_figure(6.4, 2.2 * (1 + len(pbt.ranges)))
     panels = figure.subplots(1 + len(pbt.ranges), sharex=True, squeeze=False)[:, 0]

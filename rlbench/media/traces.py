@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import flatdim
 
+from rlbench.atomic import replacing
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
-from rlbench.policies.policy import PolicyData
+from rlbench.plain import strict
+from rlbench.policies.policy import Decision, PolicyData
 from rlbench.rollout.play import play_on
-from rlbench.runs.folder import replacing, strict
 
 
 def write_trace(env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Path) -> None:
@@ -29,7 +30,7 @@ def write_trace(env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Pat
             def observer(
                 _: np.ndarray,
                 seen: Batch,
-                actions: Batch,
+                decision: Decision,
                 step: Step,
                 *,
                 episode: int = episode,
@@ -39,7 +40,7 @@ def write_trace(env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Pat
                 row = {
                     "episode": episode,
                     "step": next(steps),
-                    **fields(policy, seen, actions, step),
+                    **fields(policy, seen, decision.actions, step),
                 }
                 file.write(json.dumps(strict(row)).encode() + b"\n")
 
@@ -64,14 +65,15 @@ def _team_fields(policy: Any, seen: Batch, actions: Batch, step: Step) -> dict[s
 
 
 def write_demonstration(env: EnvSettings, data: PolicyData, seed: int, path: Path) -> None:
-    """One episode of Gathering, in the form that `algo.demonstration` reads."""
+    """One episode of a `DemonstrableEnv`, in the form that `algo.demonstration` reads."""
     simulator: Any = build_env(env)
     entries: list[Any] = []
 
-    def observer(_: np.ndarray, __: Batch, actions: Batch, step: Step) -> None:
+    def observer(_: np.ndarray, __: Batch, decision: Decision, step: Step) -> None:
         assert step.agent_rewards is not None
         before = entries[-1][3] if entries else simulator.first_state
-        entries.append(strict([before, actions[0], step.agent_rewards[0], simulator.state[0]]))
+        actions, rewards = decision.actions[0], step.agent_rewards[0]
+        entries.append(strict([before, actions, rewards, simulator.state[0]]))
 
     with contextlib.closing(simulator):
         play_on(simulator, data.build(), np.array([seed]), np.zeros(1, np.int64), observer=observer)

@@ -14,9 +14,11 @@ from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
-from rlbench.policies.policy import PolicyData
-from rlbench.rollout.play import UNSHAPED, play_on
+from rlbench.policies.policy import Decision, PolicyData
+from rlbench.rollout.play import play_on
+from rlbench.rollout.shaping import UNSHAPED
 
+RUN_VIDEO = "video.mp4"  # in a run folder, for a logger that wants one
 SUFFIXES = (".gif", ".mp4")
 MAX_STEPS = 2000
 GIF_WIDTH, GIF_RATE = 400, 25  # at most, in pixels and frames per second
@@ -33,13 +35,10 @@ def film(env: EnvSettings, data: PolicyData, seed: int, path: Path) -> None:
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     env = dataclasses.replace(env, backend=env.api, kwargs=env.variants[seed % len(env.variants)])
-    simulator, seeds = (
-        _renderable(dataclasses.replace(env, tasks=[], reuse=False)),
-        np.array([seed]),
-    )
+    simulator = _renderable(dataclasses.replace(env, tasks=[], reuse=False))
     policy, frames = data.build(), []
 
-    def observer(_: np.ndarray, observations: Batch, __: Batch, step: Step) -> None:
+    def observer(_: np.ndarray, observations: Batch, __: Decision, step: Step) -> None:
         frame = simulator.render() if simulator.can_render else None
         if frame is None:
             if not spaces.is_image(simulator.info().observation_space):
@@ -47,11 +46,11 @@ def film(env: EnvSettings, data: PolicyData, seed: int, path: Path) -> None:
                     f"--video: {env.name} draws no picture. It needs render_mode='rgb_array'."
                 )
             frame = observations[0]
-        frames.append(_captioned(_picture(frame, path), getattr(policy, "captions", list)()))
+        frames.append(_captioned(_picture(frame, path), policy.captions()))
 
     with contextlib.closing(simulator):
-        rules = UNSHAPED._replace(max_steps=MAX_STEPS)
-        play_on(simulator, policy, seeds, np.zeros(1, dtype=np.int64), rules, observer)
+        shaping = UNSHAPED._replace(max_steps=MAX_STEPS)
+        play_on(simulator, policy, np.array([seed]), np.zeros(1, dtype=np.int64), shaping, observer)
         rate = getattr(simulator.envs[0], "metadata", {}).get("render_fps", 10)
     write(path, frames, rate)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
-from rlbench.errors import InputError, MismatchError
+from rlbench.errors import InputError
 from rlbench.kernels.jit import kernel
 
 
@@ -20,13 +20,8 @@ class ActionMap:
             options = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
             self._ends = np.cumsum(options)
             self.size = int(options.sum())
-        elif isinstance(space, Box | MultiBinary):
-            self.size = int(np.prod(space.shape))
         else:
-            raise MismatchError(
-                f"env: {type(space).__name__} actions are not supported. Add a wrapper to "
-                "env.wrappers that offers Box, Discrete, MultiDiscrete or MultiBinary actions."
-            )
+            self.size = int(np.prod(space.shape or ()))
         if one_sided and (not isinstance(space, Box) or max(one_sided) >= self.size):
             raise InputError(f"env.one_sided_actions: {space} has no such continuous action.")
         if isinstance(space, Box):

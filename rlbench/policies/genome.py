@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from rlbench.kernels.jit import inline, kernel
+from rlbench.policies.specs import NetworkSpec
 
 # Policy files store indices into these, so only ever append to them.
 ACTIVATIONS = (
@@ -53,7 +54,11 @@ def join_genomes(genomes: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarr
 
 
 class GenomeNetwork:
-    def __init__(self, spec: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """A population of genomes, each with its own graph."""
+
+    bounded = True
+
+    def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
         self.spec = spec
         nodes, sources = arrays["nodes"], arrays["sources"]
         node_starts = np.r_[0, np.cumsum(arrays["sizes"])]
@@ -69,6 +74,9 @@ class GenomeNetwork:
     def start(self, members: np.ndarray) -> None:
         self.members = members
         self.values = np.zeros((len(members), self.slots))
+
+    def restart(self, lanes: np.ndarray) -> None:
+        self.values[lanes] = 0
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(lanes), self.spec["outputs"]))

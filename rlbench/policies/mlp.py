@@ -4,14 +4,14 @@ A vector holds each layer in turn, as an (inputs + 1, outputs) matrix whose last
 """
 
 import itertools
-from typing import Any
 
 import numpy as np
 
 from rlbench.kernels.dense import Dense
+from rlbench.policies.specs import NetworkSpec
 
 
-def layer_shapes(spec: dict[str, Any]) -> list[tuple[int, int]]:
+def layer_shapes(spec: NetworkSpec) -> list[tuple[int, int]]:
     widths = [spec["inputs"], *spec["hidden"], spec["outputs"]]
     shapes = [(inputs + 1, outputs) for inputs, outputs in itertools.pairwise(widths)]
     if spec["type"] == "rnn":  # each hidden layer also reads its own last output
@@ -19,7 +19,11 @@ def layer_shapes(spec: dict[str, Any]) -> list[tuple[int, int]]:
     return shapes
 
 
-def initial_parameters(spec: dict[str, Any], rng: np.random.Generator) -> np.ndarray:
+def parameter_count(spec: NetworkSpec) -> int:
+    return sum(rows * columns for rows, columns in layer_shapes(spec))
+
+
+def initial_parameters(spec: NetworkSpec, rng: np.random.Generator) -> np.ndarray:
     """Hidden layers keep their input's scale. The last is zero, so the search starts neutral."""
     layers = [np.zeros(shape) for shape in layer_shapes(spec)]
     for layer in layers[:-1]:
@@ -28,25 +32,33 @@ def initial_parameters(spec: dict[str, Any], rng: np.random.Generator) -> np.nda
 
 
 class MLP:
-    def __init__(self, spec: dict[str, Any], parameters: np.ndarray) -> None:
-        shapes = layer_shapes(spec)
+    """A population of perceptrons or Elman networks, with one row of `parameters` each."""
+
+    bounded = False
+
+    def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
+        shapes, parameters = layer_shapes(spec), arrays["parameters"]
         blocks = np.split(parameters, np.cumsum([r * c for r, c in shapes])[:-1], axis=1)
         activations = [spec["activation"]] * len(spec["hidden"]) + ["identity"]
         self.layers = [
             Dense(block.reshape(-1, *shape), activation)
             for block, shape, activation in zip(blocks, shapes, activations, strict=True)
         ]
-        self.remembered = spec["hidden"] if spec["type"] == "rnn" else []
+        self.state_sizes = spec["hidden"] if spec["type"] == "rnn" else []
 
     def start(self, members: np.ndarray) -> None:
         self.members = members
-        self.memories = [np.zeros((len(members), size), np.float32) for size in self.remembered]
+        self.states = [np.zeros((len(members), size), np.float32) for size in self.state_sizes]
+
+    def restart(self, lanes: np.ndarray) -> None:
+        for state in self.states:
+            state[lanes] = 0
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         members = self.members if len(lanes) == len(self.members) else self.members[lanes]
-        for layer, memory in zip(self.layers, self.memories, strict=False):
-            both = np.concatenate([inputs, memory[lanes]], axis=1)
-            inputs = memory[lanes] = layer(both, members)[:, : layer.outputs].copy()
-        for layer in self.layers[len(self.memories) :]:
+        for layer, state in zip(self.layers, self.states, strict=False):
+            both = np.concatenate([inputs, state[lanes]], axis=1)
+            inputs = state[lanes] = layer(both, members)[:, : layer.outputs].copy()
+        for layer in self.layers[len(self.states) :]:
             inputs = layer(inputs, members)
         return inputs

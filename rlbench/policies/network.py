@@ -1,35 +1,39 @@
 """A policy around a network: observations flattened and normalised, outputs fitted to actions."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from rlbench import registry
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, View
+from rlbench.envs.batch import Batch
 from rlbench.policies.actions import ActionMap
 from rlbench.policies.normaliser import Normaliser
-from rlbench.policies.policy import PolicyData
+from rlbench.policies.policy import Decision, Policy, PolicyData
 
 
 class Network(Protocol):
-    """A population of networks from flat inputs to outputs, with one memory per lane."""
+    """A population of networks from flat inputs to outputs, with a recurrent state per lane."""
+
+    bounded: bool  # whether its outputs lie in [-1, 1] already
 
     def start(self, members: np.ndarray) -> None: ...
+
+    def restart(self, lanes: np.ndarray) -> None: ...
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray: ...
 
 
-class NetworkPolicy:
-    view: View | None = None
+class NetworkPolicy(Policy):
+    """The policy of every single-agent model but the world model."""
 
     def __init__(self, data: PolicyData) -> None:
         self.arrays = data.arrays
         self.space = spaces.from_json(data.spec["observation_space"])
         action_space = spaces.from_json(data.spec["action_space"])
         self.to_actions = ActionMap(action_space, data.spec["one_sided_actions"])
-        self.network = _build_network(data.spec["network"], data.arrays)
-        self.squash = data.spec["network"]["type"] != "genome"
-        self.normaliser: Normaliser | None = None
+        spec = data.spec["network"]
+        self.network: Network = registry.load(registry.NETWORKS[spec["type"]])(spec, data.arrays)
 
     def start(self, members: np.ndarray) -> None:
         self.network.start(members)
@@ -37,23 +41,13 @@ class NetworkPolicy:
             mean, scale = self.arrays["input_mean"], self.arrays["input_scale"]
             self.normaliser = Normaliser(mean, scale, len(members))
 
+    def restart(self, lanes: np.ndarray) -> None:
+        self.network.restart(lanes)
+
     def outputs(self, observations: Batch, lanes: np.ndarray) -> np.ndarray:
         inputs = spaces.flatten(self.space, observations)
         return self.network(self.normaliser(inputs, lanes) if self.normaliser else inputs, lanes)
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Batch:
-        return self.to_actions(self.outputs(observations, lanes), self.squash)
-
-
-def _build_network(spec: dict[str, Any], arrays: dict[str, np.ndarray]) -> Network:
-    if spec["type"] == "genome":
-        from rlbench.policies.genome import GenomeNetwork
-
-        return GenomeNetwork(spec, arrays)
-    if spec["type"] in ("cnn", "torch"):
-        from rlbench.policies.torch_network import TorchNetwork
-
-        return TorchNetwork(spec, arrays["parameters"])
-    from rlbench.policies.mlp import MLP
-
-    return MLP(spec, arrays["parameters"])
+    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
+        outputs = self.outputs(observations, lanes)
+        return Decision(self.to_actions(outputs, squash=not self.network.bounded))

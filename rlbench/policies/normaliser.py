@@ -11,6 +11,8 @@ CLIP = 5.0
 
 
 class Moments(NamedTuple):
+    """The size, mean and variance of a sample of vectors."""
+
     samples: float
     mean: np.ndarray
     variance: np.ndarray

@@ -1,38 +1,47 @@
 """The Policy seam, and policies as plain data that can travel to a worker or into a file."""
 
 import dataclasses
-import importlib
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rlbench import registry
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, EnvInfo, View
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
+from rlbench.policies.normaliser import Normaliser
 
 
-class Policy(Protocol):
+class Decision(NamedTuple):
+    """What a policy gives for each row."""
+
+    actions: Batch
+    extras: dict[str, Any] | None = None  # what a learner may want too, such as messages
+
+
+class Policy(ABC):
     """Acts for many lanes at once, each tied to one member of a population."""
 
-    @property
-    def view(self) -> View | None:
-        """The frames that it reduces images to, if it does."""
+    view: View | None = None  # the frames that it reduces images to, if it does
+    normaliser: Normaliser | None = None  # if it gathers statistics of what it sees
 
+    @abstractmethod
     def start(self, members: np.ndarray) -> None:
-        """Begin one episode per entry, with memory cleared."""
+        """Begin one episode per entry."""
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Batch:
+    def restart(self, lanes: np.ndarray) -> None:  # noqa: B027
+        """Clear the recurrent state of lanes in which a new episode begins."""
+
+    @abstractmethod
+    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         """Raw observations of the listed lanes in, actions for the environment out."""
 
-
-# The keys are stored in policy files, so they never change.
-_KINDS = {
-    "network": "network:NetworkPolicy",
-    "world_model": "world_model:WorldModelPolicy",
-    "team": "team:TeamPolicy",
-}
+    def captions(self) -> list[str]:
+        """Lines on lane 0's last decision, for videos."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -58,10 +67,9 @@ class PolicyData:
 
     def build(self) -> Any:
         """The `Policy`."""
-        if self.spec.get("kind") not in _KINDS:
+        if self.spec.get("kind") not in registry.POLICIES:
             raise InputError(f"Unknown kind of policy '{self.spec.get('kind')}'. Upgrade rlbench.")
-        module, name = _KINDS[self.spec["kind"]].split(":")
-        return getattr(importlib.import_module(f"rlbench.policies.{module}"), name)(self)
+        return registry.load(registry.POLICIES[self.spec["kind"]])(self)
 
     def check_fits(self, info: EnvInfo, key: str) -> None:
         """Refuse an environment whose spaces are not shaped like those this policy was made for."""

@@ -43,6 +43,8 @@ def read(path: str | Path) -> PolicyData:
             f"{path}: has format {header['format']}, and this rlbench reads up to {FORMAT}. "
             "Upgrade rlbench."
         )
+    if isinstance(spec, dict) and spec.get("kind") == "world_model":
+        spec.setdefault("action_repeat", 1)  # the first files lack it
     return PolicyData(spec, arrays)
 
 
@@ -56,14 +58,14 @@ class LoadedPolicy:
         self.reset()
 
     def reset(self) -> None:
-        """Clear the memory. Call this at the start of every episode."""
+        """Clear the recurrent state. Call this at the start of every episode."""
         self._policy.start(_LANE)
 
     def act(self, observation: Any, infos: Any = None) -> Any:
         """The action for `env.step`. With several agents, PettingZoo's dicts in and out."""
         if self._team:
             return self._policy.act_by_name(observation, infos or {})
-        action = self._policy.act(spaces.stack(self._space, [observation]), _LANE)[0]
+        action = self._policy.act(spaces.stack(self._space, [observation]), _LANE).actions[0]
         return action if isinstance(action, np.ndarray) else action.item()
 
     @property

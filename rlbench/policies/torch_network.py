@@ -3,14 +3,17 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from rlbench import usercode
+from rlbench import seeding, usercode
+from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError
+from rlbench.policies.architecture import Architecture, sizes
+from rlbench.policies.settings import CNNSettings, TorchSettings
+from rlbench.policies.specs import NetworkSpec
 
 
 @contextlib.contextmanager
@@ -19,6 +22,16 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
+
+
+def export_weights(module: nn.Module, prefix: str = "") -> dict[str, np.ndarray]:
+    """A copy of a module's weights, as a policy holds them."""
+    return {prefix + name: t.cpu().numpy().copy() for name, t in module.state_dict().items()}
+
+
+def load_weights(module: nn.Module, arrays: dict[str, np.ndarray], prefix: str = "") -> None:
+    names = module.state_dict()
+    module.load_state_dict({name: torch.tensor(arrays[prefix + name]) for name in names})
 
 
 class ConvEncoder(nn.Module):
@@ -52,14 +65,14 @@ def perceptron(widths: list[int], activation: str = "relu") -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
-def build_module(spec: dict[str, Any], seed: int) -> nn.Module:
+def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
     with seeded(seed):
         if spec["type"] == "cnn":
             encoder = ConvEncoder(spec["shape"], spec["channels"])
             widths = [encoder.features, *spec["hidden"], spec["outputs"]]
             return nn.Sequential(encoder, perceptron(widths, spec["activation"]))
         factory = usercode.locate(spec["target"], "model._target_")
-        offered = {name: spec[name] for name in ("inputs", "outputs", "shape")}
+        offered = {"inputs": spec["inputs"], "outputs": spec["outputs"], "shape": spec["shape"]}
         usercode.check_arguments(factory, spec["kwargs"], "model", offered)
         module = factory(**usercode.accepted(factory, offered) | spec["kwargs"])
     if not isinstance(module, nn.Module):
@@ -67,7 +80,7 @@ def build_module(spec: dict[str, Any], seed: int) -> nn.Module:
     return module.eval()
 
 
-def initial_parameters(spec: dict[str, Any], seed: int) -> np.ndarray:
+def initial_parameters(spec: NetworkSpec, seed: int) -> np.ndarray:
     module = build_module(spec, seed)
     if not list(module.parameters()):
         raise InputError(f"model._target_: {spec['target']} has no parameters to evolve.")
@@ -81,9 +94,52 @@ def initial_parameters(spec: dict[str, Any], seed: int) -> np.ndarray:
     return nn.utils.parameters_to_vector(module.parameters()).detach().double().numpy()
 
 
+class ModuleArchitecture(Architecture):
+    """A network that is a torch module, and starts from the weights that torch gives it."""
+
+    def size(self) -> int:
+        return len(self.initial(0))
+
+    def initial(self, seed: int) -> np.ndarray:
+        return initial_parameters(self.network, seeding.derive(seed, "weights"))
+
+
+def cnn(model: CNNSettings, info: EnvInfo) -> Architecture:
+    inputs, outputs = sizes(info)
+    return ModuleArchitecture(
+        NetworkSpec(
+            inputs=inputs,
+            outputs=outputs,
+            type="cnn",
+            shape=list(info.observation_space.shape or ()),
+            channels=model.channels,
+            hidden=model.hidden,
+            activation=model.activation,
+        )
+    )
+
+
+def users_module(model: TorchSettings, info: EnvInfo) -> Architecture:
+    (inputs, outputs), shape = sizes(info), list(info.observation_space.shape or ())
+    return ModuleArchitecture(
+        NetworkSpec(
+            inputs=inputs,
+            outputs=outputs,
+            type="torch",
+            target=model.target,
+            kwargs=model.kwargs,
+            shape=shape,
+        )
+    )
+
+
 class TorchNetwork:
-    def __init__(self, spec: dict[str, Any], parameters: np.ndarray) -> None:
-        self.module = build_module(spec, seed=0)
+    """A population of one module, with a row of `parameters` for each member."""
+
+    bounded = False
+
+    def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
+        self.module, parameters = build_module(spec, seed=0), arrays["parameters"]
         named = dict(self.module.named_parameters())
         blocks = torch.tensor(parameters).split([p.numel() for p in named.values()], dim=1)
         self.parameters = {
@@ -94,6 +150,9 @@ class TorchNetwork:
 
     def start(self, members: np.ndarray) -> None:
         self.members, self.live = members, -1
+
+    def restart(self, lanes: np.ndarray) -> None:
+        """A module keeps no state."""
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         if len(lanes) != self.live:  # lay the rows out as (members still playing, their lanes)

@@ -1,101 +1,59 @@
 """The one rollout loop."""
 
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import contextlib
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, BatchEnv, Step
-from rlbench.envs.factory import build_env
-from rlbench.envs.settings import EnvSettings, Shaping
+from rlbench.envs.batch import Batch, BatchEnv, EnvFactory, Step
 from rlbench.kernels.jit import kernel
-from rlbench.policies.normaliser import Moments
-from rlbench.policies.policy import Policy
+from rlbench.policies.policy import Decision, Policy
+from rlbench.rollout.episodes import Episodes
+from rlbench.rollout.shaping import UNSHAPED, Shaping
 
 # Sees each step: the episodes' indices, what the policy saw and did, and what came of it.
-Observer = Callable[[np.ndarray, Batch, Batch, Step], None]
+Observer = Callable[[np.ndarray, Batch, Decision, Step], None]
 
-RETURN, SHAPED, BEST, BEST_STEP, LENGTH = range(5)
-
-
-class Episodes(NamedTuple):
-    """One entry per episode. An episode that met NaN or infinity has NaN returns."""
-
-    returns: np.ndarray
-    shaped_returns: np.ndarray
-    lengths: np.ndarray
-    success: np.ndarray  # 1, 0, or NaN where the environment does not say
-    agent_returns: np.ndarray  # (episodes, agents); no columns with a single agent
-    seen: Moments | None  # of the observations, if the policy has a normaliser
-
-    @classmethod
-    def join(cls, parts: Sequence[tuple[Any, ...]]) -> "Episodes":
-        *arrays, seen = zip(*parts, strict=True)
-        moments = None
-        if seen[0] is not None:
-            moments = functools.reduce(Moments.merged, (Moments(*part) for part in seen))
-        return cls._make([*map(np.concatenate, arrays), moments])
+RETURN, SHAPED, BEST, BEST_STEP, LENGTH = range(5)  # the columns of an episode's statistics
 
 
-class Rules(NamedTuple):
-    """`Shaping` as numbers for the kernel. The defaults change nothing."""
+class Quota(NamedTuple):
+    """Play by steps: a lane whose episode ends takes the next seed, until there are enough.
 
-    scale: float = 1.0
-    offset: float = 0.0
-    low: float = -np.inf
-    high: float = np.inf
-    max_steps: float = np.inf
-    patience: float = np.inf
-    min_progress: float = 0.0
-    cut_step_reward: float = 0.0
-    horizon: float = 0.0  # the step up to which a cut episode is charged
+    Episodes that have begun are played to their end, since not every backend can save one. So the
+    same arguments always give the same steps.
+    """
 
-    @classmethod
-    def of(cls, shaping: Shaping, limit: int | None) -> "Rules":
-        limits = [steps for steps in (shaping.max_steps, limit) if steps]
-        return cls(
-            shaping.reward_scale,
-            shaping.reward_offset,
-            -np.inf if shaping.reward_min is None else shaping.reward_min,
-            np.inf if shaping.reward_max is None else shaping.reward_max,
-            float(shaping.max_steps or np.inf),
-            float(shaping.patience or np.inf),
-            shaping.min_progress,
-            shaping.cut_step_reward,
-            float(min(limits, default=0)),
-        )
-
-    def shape(self, rewards: np.ndarray) -> np.ndarray:
-        return np.clip(rewards, self.low, self.high) * self.scale + self.offset
-
-
-UNSHAPED = Rules()
+    steps: int
+    lanes: int
 
 
 def play(
-    env: EnvSettings,
+    env: EnvFactory,
     policy: Policy,
     seeds: np.ndarray,
     members: np.ndarray | None = None,
-    rules: Rules = UNSHAPED,
+    shaping: Shaping = UNSHAPED,
     observer: Observer | None = None,
+    quota: Quota | None = None,
 ) -> Episodes:
     """Play one episode per seed, each by its member of the policy's population."""
     members = np.zeros(len(seeds), dtype=np.int64) if members is None else members
-    size = env.max_instances or len(seeds)
-    simulator = build_env(env, policy.view)
-    try:
+    size, view = env.max_lanes or len(seeds), policy.view
+    if quota:
+        # Lanes on their own clocks look at different steps, so every frame must be drawn.
+        quota, view = quota._replace(lanes=min(quota.lanes, size)), view and view._replace(every=1)
+        size = len(seeds)
+    with contextlib.closing(env.build(view)) as simulator:
         waves = [slice(start, start + size) for start in range(0, len(seeds), size)]
         return Episodes.join(
             [
-                play_on(simulator, policy, seeds[w], members[w], rules, observer, w.start)
+                play_on(simulator, policy, seeds[w], members[w], shaping, observer, quota, w.start)
                 for w in waves
             ]
         )
-    finally:
-        simulator.close()
 
 
 def play_on(
@@ -103,62 +61,75 @@ def play_on(
     policy: Policy,
     seeds: np.ndarray,
     members: np.ndarray,
-    rules: Rules = UNSHAPED,
+    shaping: Shaping = UNSHAPED,
     observer: Observer | None = None,
+    quota: Quota | None = None,
     first: int = 0,
 ) -> Episodes:
-    """Play all episodes side by side. The observer knows them by index, counted from `first`."""
-    lanes, numbers = np.arange(len(seeds)), np.array(rules)
-    ledger, going = np.zeros((len(seeds), 5)), np.empty(len(seeds), dtype=bool)
+    """Play episodes side by side. The observer knows them by index, counted from `first`."""
+    begun = min(quota.lanes, len(seeds)) if quota else len(seeds)
+    lanes = episodes = np.arange(begun)
+    statistics, numbers, going = np.zeros((len(seeds), 5)), np.array(shaping), np.empty(begun, bool)
     success, agent_returns = np.full(len(seeds), np.nan), np.zeros((len(seeds), 0))
-    observations = simulator.reset(seeds)
-    policy.start(members)
+    observations, steps_wanted = simulator.reset(seeds[:begun]), quota.steps if quota else 0
+    policy.start(members[:begun])
     while len(lanes):
-        actions = policy.act(observations, lanes)
-        step = simulator.step(actions, lanes)
+        decision = policy.act(observations, lanes)
+        step = simulator.step(decision.actions, lanes)
         if observer:
-            observer(lanes + first, observations, actions, step)
+            observer(episodes + first, observations, decision, step)
         if step.success is not None:
-            success[lanes] = step.success
+            success[episodes] = step.success
         if step.agent_rewards is not None:
             if not agent_returns.size:
                 agent_returns = np.zeros((len(seeds), step.agent_rewards.shape[1]))
-            agent_returns[lanes] += step.agent_rewards
-        observations = step.observations
-        if _tally(ledger, lanes, step.rewards, step.terminated, step.truncated, numbers, going):
-            rows = going[: len(lanes)]
-            lanes, observations = lanes[rows], spaces.take(observations, rows)
-    returns, lengths = ledger[:, RETURN], ledger[:, LENGTH].astype(np.int64)
-    normaliser = getattr(policy, "normaliser", None)
-    seen = normaliser.seen(lengths, np.isfinite(returns)) if normaliser else None
-    return Episodes(returns, ledger[:, SHAPED], lengths, success, agent_returns, seen)
+            agent_returns[episodes] += step.agent_rewards
+        observations, rewards, terminated, truncated = step[:4]
+        steps_wanted -= len(lanes)
+        if not _tally(statistics, episodes, rewards, terminated, truncated, numbers, going):
+            continue
+        rows = going[: len(lanes)]
+        if steps_wanted > 0 and len(again := np.flatnonzero(~rows)[: len(seeds) - begun]):
+            episodes, observations = episodes.copy(), spaces.map_batch(np.copy, observations)
+            episodes[again], rows[again] = begun + np.arange(len(again)), True
+            spaces.put(observations, again, simulator.restart(lanes[again], seeds[episodes[again]]))
+            policy.restart(lanes[again])
+            begun += len(again)
+        lanes, episodes, observations = lanes[rows], episodes[rows], spaces.take(observations, rows)
+
+    returns, shaped, lengths = statistics[:begun, [RETURN, SHAPED, LENGTH]].T.copy()
+    lengths, seen = lengths.astype(np.int64), None
+    if policy.normaliser and not quota:  # its sums are by lane, and a lane was then one episode
+        seen = policy.normaliser.seen(lengths, np.isfinite(returns))
+    return Episodes(returns, shaped, lengths, success[:begun], agent_returns[:begun], seen)
 
 
 @kernel
 def _tally(
-    ledger: np.ndarray,
-    lanes: np.ndarray,
+    statistics: np.ndarray,
+    episodes: np.ndarray,
     rewards: np.ndarray,
     terminated: np.ndarray,
     truncated: np.ndarray,
-    rules: np.ndarray,
+    shaping: np.ndarray,
     going: np.ndarray,
 ) -> bool:
-    """Book a step, and mark the rows that go on. Returns whether any lane has ended."""
-    scale, offset, low, high, max_steps, patience, min_progress, cut_step_reward, horizon = rules
+    """Add a step to its episodes' statistics, and mark those that go on. Has any ended?"""
+    scale, offset, low, high, max_steps, patience, min_progress, cut_reward, horizon = shaping
     any_ended = False
-    for row in range(len(lanes)):
-        lane = np.uint64(lanes[row])  # unsigned, so that indexing needs no test for negatives
-        length, total = ledger[lane, LENGTH] + 1, ledger[lane, RETURN] + rewards[row]
-        shaped = ledger[lane, SHAPED] + min(max(rewards[row], low), high) * scale + offset
-        if total > ledger[lane, BEST] + min_progress:
-            ledger[lane, BEST], ledger[lane, BEST_STEP] = total, length
+    for row in range(len(episodes)):
+        # An unsigned index needs no test for negatives.
+        i = np.uint64(episodes[row])
+        length, total = statistics[i, LENGTH] + 1, statistics[i, RETURN] + rewards[row]
+        shaped = statistics[i, SHAPED] + min(max(rewards[row], low), high) * scale + offset
+        if total > statistics[i, BEST] + min_progress:
+            statistics[i, BEST], statistics[i, BEST_STEP] = total, length
         ended = terminated[row] or truncated[row] or length >= max_steps
         if not np.isfinite(total):
             total, shaped, ended = np.nan, np.nan, True
-        elif not ended and length - ledger[lane, BEST_STEP] >= patience:
-            shaped, ended = shaped + cut_step_reward * max(horizon - length, 0.0), True
-        ledger[lane, LENGTH], ledger[lane, RETURN], ledger[lane, SHAPED] = length, total, shaped
+        elif not ended and length - statistics[i, BEST_STEP] >= patience:
+            shaped, ended = shaped + cut_reward * max(horizon - length, 0.0), True
+        statistics[i, LENGTH], statistics[i, RETURN], statistics[i, SHAPED] = length, total, shaped
         going[row] = not ended
         any_ended |= ended
     return any_ended

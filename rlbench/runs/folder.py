@@ -1,17 +1,17 @@
 """The files of a run folder. Whole files are replaced atomically."""
 
-import contextlib
+import hashlib
 import json
-import math
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import numpy as np
 import yaml
 
+from rlbench.atomic import write
 from rlbench.errors import InputError
+from rlbench.plain import strict
 from rlbench.policies import storage
 from rlbench.runs import lock
 
@@ -20,43 +20,9 @@ SWEEPS = "sweeps"  # the folder of sweeps' trials, below output_dir
 STATUSES = ("running", "finished", "interrupted", "failed")
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write a file that appears whole or not at all, even if the power goes."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):  # not every file system can sync a folder
-        descriptor = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def write(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)
-
-
-def strict(value: Any) -> Any:
-    """Plain JSON values: NumPy's become Python's, and NaN and infinities null."""
-    if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 class RunFolder:
+    """Reads and writes one run's files, and names those that are damaged."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(os.path.abspath(os.path.expanduser(path)))
         self.record_file = self.path / "run.json"
@@ -91,6 +57,9 @@ class RunFolder:
         """The recorded status, or `died` for a running run that no process holds."""
         dead = record["status"] == "running" and not lock.is_held(self.path)
         return "died" if dead else str(record["status"])
+
+    def variant(self) -> str:
+        return variant_id(self.record())
 
     def config(self) -> dict[str, Any]:
         try:
@@ -167,3 +136,9 @@ def find_named_runs(roots: Iterable[str | os.PathLike[str]]) -> list[RunFolder]:
         named = ", ".join(map(str, roots))
         raise InputError(f"{named}: no runs there. For a sweep's trials, name its own folder.")
     return list(found.values())
+
+
+def variant_id(record: dict[str, Any]) -> str:
+    """The same for runs that differ only in their seed."""
+    key = json.dumps([record["hash"], record["code"]], sort_keys=True)
+    return f"v{hashlib.sha256(key.encode()).hexdigest()[:10]}"

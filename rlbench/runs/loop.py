@@ -7,15 +7,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rlbench import seeding, signals
+from rlbench.atomic import write
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
+from rlbench.loggers.logger import Logger
 from rlbench.loggers.progress import Progress
-from rlbench.loggers.settings import Logger, NoLogger
+from rlbench.plain import strict
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.evaluate import Arena, summarise
+from rlbench.rollout.episodes import summarise
+from rlbench.rollout.evaluate import RolloutWorkers
 from rlbench.runs import checkpoint
-from rlbench.runs.folder import RunFolder, strict, write
+from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import Job
 
 MAX_SAVING_SHARE = 0.05  # of the run's time: slow checkpoints are spaced further apart
@@ -39,6 +42,8 @@ class Tally:
 
 
 class Training:
+    """Steps an algorithm until its budget is spent, and then tests its best policy."""
+
     def __init__(
         self,
         job: Job,
@@ -50,12 +55,13 @@ class Training:
         self.settings, self.info = job.settings, job.info
         self.folder, self.record = folder, record
         self.launcher, self.progress = launcher, progress
-        self.logger: Logger = NoLogger()
+        self.logger = Logger(None, folder, progress.say)
         self.tally = Tally()
-        self.arena = Arena(launcher, job.settings.env, job.info)
+        self.workers = RolloutWorkers.of(launcher, job.settings.env, job.info)
+        launcher.remembered = {}
         self._closing = contextlib.ExitStack()
         self.algorithm = job.build(
-            launcher, pause=self._pause, warn=self.warn, on_close=self._closing.callback
+            launcher, pause=self._settle, warn=self.warn, on_close=self._closing.callback
         )
         self._saving_seconds = 0.0
 
@@ -64,8 +70,8 @@ class Training:
         found: list[str] = []
         if state := checkpoint.load(self.folder.checkpoint_dir, found.append):
             self.tally = Tally(**state["tally"])
+            self.launcher.remembered = state["tasks"]
             self.algorithm.restore(state["algorithm"])
-            self.launcher.finished = state["tasks"]
             self.progress.say(f"Continuing after iteration {self.tally.iterations}.")
         for message in found:
             self.warn(message)
@@ -86,13 +92,13 @@ class Training:
         try:
             while self.tally.unvalidated or not self._spent():
                 self._iterate()
-                self._pause()
+                self._settle()
         except (Interrupted, TaskError):
             self._save()
             raise
         self._save()
         # Nothing later is checkpointed, so a larger budget goes on as if we had never stopped.
-        self.launcher.on_wait = signals.check
+        self.launcher.on_wait, self.launcher.remembered = signals.check, None
         self._finish()
 
     def close(self) -> None:
@@ -109,7 +115,7 @@ class Training:
         tally = self.tally
         if tally.unvalidated is None:
             tally.unvalidated = strict(self.algorithm.step())
-            self.launcher.finished.clear()
+            self.launcher.remembered = {}
         iteration, metrics = tally.iterations + 1, dict(tally.unvalidated)
         steps = metrics.pop("steps")
         if iteration % self.settings.eval.every == 0:
@@ -131,8 +137,8 @@ class Training:
         """Score the present policy, and keep it if it is the best so far."""
         policy, best = self.algorithm.policy(), self.tally.best
         seeds = seeding.validation_seeds(self.settings.seed, self.settings.eval.validation_episodes)
-        summary = strict(summarise(self.arena.score("validation", policy, seeds), self.info.agents))
-        self.launcher.finished.clear()
+        episodes = self.workers.score("validation", policy, seeds)
+        summary = strict(summarise(episodes, self.info.agents))
         score = summary["return_mean"]
         # A tie goes to the later policy, which has trained for longer.
         if not best or best["score"] is None or (score is not None and score >= best["score"]):
@@ -156,13 +162,14 @@ class Training:
 
         env, seeds = settings.env.reference(), seeding.test_seeds(settings.eval.episodes)
         if settings.eval.final == "validation":
-            env, seeds = (
-                settings.env,
-                seeding.validation_seeds(settings.seed, len(seeds), fresh=True),
-            )
-        arena = Arena(self.launcher, env, self.info)
-        self.launcher.on_wait = lambda: self._show_test(len(arena.cut(len(seeds))))
-        summary = summarise(arena.score("the test", self._best(), seeds), self.info.agents)
+            env = settings.env
+            seeds = seeding.validation_seeds(settings.seed, len(seeds), fresh=True)
+        workers, done_before = (
+            RolloutWorkers.of(self.launcher, env, self.info),
+            self.launcher.tasks_done,
+        )
+        self.launcher.on_wait = lambda: self._show_test(done_before, len(workers.cut(len(seeds))))
+        summary = summarise(workers.score("the test", self._best(), seeds), self.info.agents)
         if "invalid_episodes" in summary:
             self.warn(INVALID_WARNING)
         scored = {"episodes": len(seeds), "backend": env.backend, "seeds": settings.eval.final}
@@ -171,9 +178,9 @@ class Training:
         if not settings.checkpoint.keep_finished:
             shutil.rmtree(self.folder.checkpoint_dir)
 
-    def _show_test(self, tasks: int) -> None:
+    def _show_test(self, done_before: int, tasks: int) -> None:
         signals.check()
-        self.progress.stage("testing", len(self.launcher.finished) / tasks)
+        self.progress.stage("testing", (self.launcher.tasks_done - done_before) / tasks)
 
     def _used(self) -> float:
         tally = self.tally
@@ -186,11 +193,16 @@ class Training:
         reached = target is not None and best is not None and best >= target
         return self.tally.iterations > 0 and (reached or self._used() >= 1)
 
-    def _pause(self, stage: str = "", done: float = 0.0) -> None:
-        """A moment at which the state is whole: stop if asked to, and save if it is time."""
-        signals.check()
+    def _settle(self, stage: str = "", done: float = 0.0) -> None:
+        """A pause at which the state holds all that has come of earlier tasks."""
+        self.launcher.remembered = {}
         if stage:
             self.progress.stage(stage, done)
+        self._pause()
+
+    def _pause(self) -> None:
+        """A moment at which the state is whole: stop if asked to, and save if it is time."""
+        signals.check()
         interval = self.settings.checkpoint.every_seconds
         if interval:
             interval = max(interval, self._saving_seconds / MAX_SAVING_SHARE)
@@ -204,7 +216,7 @@ class Training:
         state = {
             "tally": tally,
             "algorithm": self.algorithm.state(),
-            "tasks": self.launcher.finished,
+            "tasks": self.launcher.remembered,
         }
         checkpoint.save(self.folder.checkpoint_dir, state)
         self._update_record()

@@ -14,14 +14,18 @@ from typing import Any
 import numpy as np
 
 from rlbench import machine, seeding
+from rlbench.algos.assembly import driver_of
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
-from rlbench.envs.factory import build_env
+from rlbench.envs.factory import build_env, env_factory
 from rlbench.envs.settings import EnvSettings
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies import storage
-from rlbench.rollout.play import UNSHAPED, Episodes, play, play_on
+from rlbench.policies.policy import Decision, Policy
+from rlbench.rollout.episodes import Episodes
+from rlbench.rollout.play import play, play_on
+from rlbench.rollout.shaping import UNSHAPED
 from rlbench.runs import checkpoint
 from rlbench.runs.settings import Job
 
@@ -30,8 +34,8 @@ BASELINE_EPISODES, BASELINE_SECONDS = 20, 5.0
 TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 60.0  # train for about the first; give up at the second
 
 
-class RandomPolicy:
-    view = None
+class RandomPolicy(Policy):
+    """Takes any allowed action with equal chance."""
 
     def __init__(self, job: Job) -> None:
         self.space, self.agents = copy.deepcopy(job.info.action_space), job.info.agents
@@ -40,21 +44,21 @@ class RandomPolicy:
         self.space.seed(0)
         self.rng = np.random.default_rng(0)
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Batch:
+    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         if self.agents:
             allowed = observations["masks"]
-            return (self.rng.random(allowed.shape) + allowed).argmax(axis=-1)
-        return spaces.stack(self.space, [self.space.sample() for _ in lanes])
+            return Decision((self.rng.random(allowed.shape) + allowed).argmax(axis=-1))
+        return Decision(spaces.stack(self.space, [self.space.sample() for _ in lanes]))
 
 
 def random_baseline(job: Job) -> tuple[Episodes, float]:
     """Episodes of random actions, and the seconds that they took."""
     played, seeds = [], seeding.validation_seeds(0, BASELINE_EPISODES)
-    policy = RandomPolicy(job)
-    play(job.settings.env, policy, seeds[:1], rules=UNSHAPED._replace(max_steps=1))  # compiles
+    env, policy = env_factory(job.settings.env), RandomPolicy(job)
+    play(env, policy, seeds[:1], shaping=UNSHAPED._replace(max_steps=1))  # compiles
     start = time.monotonic()
     for batch in np.split(seeds, [1, 4]):
-        played.append(play(job.settings.env, policy, batch))
+        played.append(play(env, policy, batch))
         if time.monotonic() - start > BASELINE_SECONDS / 4:
             break
     return Episodes.join(played), time.monotonic() - start
@@ -84,19 +88,21 @@ def seeding_faults(job: Job) -> Iterator[str]:
 def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:
     """A digest of the last seed's episode, played with the global generators seeded by `world`."""
 
-    def observer(_: np.ndarray, observations: Batch, __: Batch, step: Step) -> None:
+    def observer(_: np.ndarray, observations: Batch, __: Decision, step: Step) -> None:
         spaces.map_batch(lambda array: digest.update(array.tobytes()), (observations, step.rewards))
 
-    rules, lane = UNSHAPED._replace(max_steps=PROBE_STEPS), np.zeros(1, dtype=np.int64)
+    shaping, lane = UNSHAPED._replace(max_steps=PROBE_STEPS), np.zeros(1, dtype=np.int64)
     with seeding.lend_global_generators(world), contextlib.closing(build_env(env)) as simulator:
         for seed in seeds:
             digest = hashlib.sha256()
-            play_on(simulator, RandomPolicy(job), lane + seed, lane, rules, observer)
+            play_on(simulator, RandomPolicy(job), lane + seed, lane, shaping, observer)
     return digest.hexdigest()
 
 
 @dataclass(frozen=True)
 class Cost:
+    """What a whole run is projected to take."""
+
     seconds: float | None  # None without a limit on steps, iterations or seconds
     steps_per_second: float
     memory: float  # bytes
@@ -104,7 +110,7 @@ class Cost:
 
 
 class _TooSlowError(Exception):
-    pass
+    """The trial has used up its time."""
 
 
 def project_cost(job: Job, workers: int) -> Cost | None:
@@ -123,7 +129,6 @@ def project_cost(job: Job, workers: int) -> Cost | None:
         while len(trials) < 2 or sum(seconds for seconds, _ in trials[1:]) < TRIAL_SECONDS:
             start, waited, tasks = time.monotonic(), launcher.seconds_waited, launcher.tasks_done
             steps = algorithm.step()["steps"]
-            launcher.finished.clear()
             parallel = launcher.seconds_waited - waited
             spread = max(1, min(workers, machine.cores(), launcher.tasks_done - tasks))
             trials.append((time.monotonic() - start - parallel + parallel / spread, steps))
@@ -136,7 +141,8 @@ def project_cost(job: Job, workers: int) -> Cost | None:
     used = settings.budget.used(steps=steps_each, iterations=1, seconds=seconds)
     iterations = 1 / used if used else 0
 
-    later = settings.algo.bytes_to_come(job.info, iterations * steps_each)
+    driver = driver_of(job.setup, settings.algo)
+    later = driver.bytes_to_come(job.setup, settings.algo, iterations * steps_each)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )

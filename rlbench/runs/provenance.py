@@ -6,7 +6,6 @@ import functools
 import hashlib
 import importlib.metadata
 import importlib.util
-import json
 import os
 import platform
 import subprocess
@@ -148,9 +147,3 @@ def hardware() -> dict[str, Any]:
         "memory_gb": round(machine.memory() / 2**30, 1),
         "system": f"{platform.system()} {platform.machine()}",
     }
-
-
-def variant_id(record: dict[str, Any]) -> str:
-    """The same for runs that differ only in their seed."""
-    key = json.dumps([record["hash"], record["code"]], sort_keys=True)
-    return f"v{hashlib.sha256(key.encode()).hexdigest()[:10]}"

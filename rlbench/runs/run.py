@@ -13,12 +13,16 @@ from typing import Any
 
 from rlbench import machine, signals, usercode
 from rlbench.errors import InputError, RunError
-from rlbench.loggers.progress import Progress
+from rlbench.launchers.factory import open_launcher
+from rlbench.loggers.logger import open_logger
+from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
+from rlbench.plain import flatten
+from rlbench.policies import storage
 from rlbench.runs import checkpoint, lock, provenance
 from rlbench.runs.folder import FORMAT, RunFolder
 from rlbench.runs.loop import Training
-from rlbench.runs.settings import CIRCUMSTANCES, Job, flatten, to_config
+from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
 
 REPLACED = ".replaced"  # hidden, so reports do not look there
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
@@ -80,7 +84,7 @@ def _execute(job: Job, folder: RunFolder, progress: Progress, resuming: bool) ->
 
 def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progress) -> RunFolder:
     settings = job.settings
-    launcher = settings.launcher.build(job.launch_folder)
+    launcher = open_launcher(settings.launcher, job.launch_folder)
     with contextlib.ExitStack() as stack:
         stack.callback(launcher.close)
         launcher.warm_up()
@@ -103,7 +107,7 @@ def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progre
         )
         try:
             training.rewind_folder()
-            training.logger = settings.logger.build(folder, progress.say)
+            training.logger = open_logger(settings.logger, folder, progress.say)
             stack.callback(training.logger.close)
             training.run()
         except BaseException as error:
@@ -114,14 +118,15 @@ def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progre
                 folder.write_record(record)
             raise
         training.close()
-        pictures.draw(folder, job, progress.say)
+        _draw(job, folder, progress)
     return folder
 
 
-def shorten(path: Path) -> str:
-    """A path as the user would type it."""
-    here = Path.cwd()
-    return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))
+def _draw(job: Job, folder: RunFolder, progress: Progress) -> None:
+    settings, policy = job.settings, storage.read(folder.policy_file)
+    title = f"{settings.algo.name} on {settings.env.name}, seed {settings.seed}"
+    subject = pictures.Subject(title, job.setup, settings.pbt, policy, folder.metrics())
+    pictures.draw(folder.path, subject, settings.logger.wants_video, progress.say)
 
 
 def _new_record(job: Job, code: dict[str, str]) -> dict[str, Any]:

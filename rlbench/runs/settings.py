@@ -4,19 +4,22 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
+from rlbench.algos.algorithm import Algorithm, Context, Setup
+from rlbench.algos.assembly import build_algorithm
 from rlbench.algos.pbt.settings import PBTSettings
+from rlbench.algos.settings import AlgoSettings
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.launchers.launcher import Launcher
 from rlbench.launchers.settings import LauncherSettings
 from rlbench.loggers.settings import LoggerSettings
-from rlbench.policies.settings import Model
+from rlbench.plain import flatten
+from rlbench.policies.settings import ModelSettings
 from rlbench.settings import Count, Episodes, Natural, NonNegative, Positive, Schema
 
 LIMITS = ("steps", "iterations", "seconds")
@@ -29,6 +32,8 @@ CIRCUMSTANCES = (
 
 @dataclass(frozen=True)
 class Budget(Schema):
+    """When training ends: at the first limit that is reached."""
+
     steps: Count | None
     iterations: Count | None
     seconds: Positive | None
@@ -42,6 +47,8 @@ class Budget(Schema):
 
 @dataclass(frozen=True)
 class EvalSettings(Schema):
+    """How often a run is validated, and how it is scored at its end."""
+
     episodes: Episodes
     validation_episodes: Episodes
     every: Count
@@ -50,6 +57,8 @@ class EvalSettings(Schema):
 
 @dataclass(frozen=True)
 class CheckpointSettings(Schema):
+    """When a run is saved, and what is kept."""
+
     every_seconds: NonNegative
     keep_finished: bool
     snapshots: bool
@@ -73,9 +82,11 @@ class General(Schema):
 
 @dataclass(frozen=True)
 class Settings(General):
+    """Everything that a run's config.yaml holds."""
+
     algo: AlgoSettings
     env: EnvSettings
-    model: Model
+    model: ModelSettings
     pbt: PBTSettings
     launcher: LauncherSettings
     logger: LoggerSettings
@@ -102,12 +113,17 @@ class Job:
     info: EnvInfo
     launch_folder: str  # where the user's modules and relative paths are
     overrides: tuple[str, ...]
+    pinned: tuple[str, ...] = ()  # overrides that give another process the same `${now:...}`
+
+    @property
+    def setup(self) -> Setup:
+        own = self.settings
+        return Setup(own.seed, own.device, own.env, self.info, own.model)
 
     def build(self, launcher: Launcher, **hooks: Callable[..., Any]) -> Algorithm:
         """The run's algorithm. `hooks` are its context's `pause`, `warn` and `on_close`."""
-        own = self.settings
-        context = Context(own.seed, own.device, own.env, self.info, own.model, launcher, **hooks)
-        return own.pbt.build(own.algo, context)
+        context = Context(self.setup, launcher, **hooks)
+        return build_algorithm(context, self.settings.algo, self.settings.pbt)
 
     @property
     def path(self) -> Path:
@@ -140,11 +156,3 @@ def to_config(value: Any, skip_defaults: bool = False) -> Any:
         config["_target_"] = config.pop("target")
         config |= config.pop("kwargs")
     return config
-
-
-def flatten(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

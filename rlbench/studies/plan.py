@@ -2,15 +2,19 @@
 
 import itertools
 import math
-import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rlbench import usercode
 from rlbench.config import files, overrides, schema
+from rlbench.config.command import folders_of
 from rlbench.errors import InputError
-from rlbench.runs.settings import LIMITS, flatten
+from rlbench.plain import flatten
+from rlbench.runs.settings import LIMITS
 from rlbench.settings import Count, Schema
+
+SWEEPER_KEYS = ("hydra/sweeper", "hydra.sweeper.")
+PLUGIN_KEYS = ("hydra/launcher", "hydra.launcher.", *SWEEPER_KEYS)
+DEFAULTS = ("hydra/sweeper=basic", "hydra/launcher=basic")  # what a study does without a plugin
 
 
 @dataclass(frozen=True)
@@ -26,26 +30,34 @@ class Experiment(Schema):
 
 @dataclass(frozen=True)
 class Study:
+    """The runs of one command, and where they are to be carried out."""
+
     runs: list[list[str]]  # the overrides of each
     jobs: int | Literal["auto"]
     hydra: list[str]  # overrides that choose and set a Hydra launcher
 
 
+def split_off_plugins(texts: list[str]) -> tuple[list[str], list[str]]:
+    """The overrides for the runs, and those for Hydra's launcher and sweeper."""
+    hydra = [text for text in texts if overrides.key_of(text).startswith(PLUGIN_KEYS)]
+    return [text for text in texts if text not in hydra], [t for t in hydra if t not in DEFAULTS]
+
+
 def plan(texts: list[str], multirun: bool) -> Study | None:
     """None if the command is for a single run."""
-    keyed = [(overrides.key_of(text), text) for text in texts]
-    names = [text.partition("=")[2] for key, text in keyed if key == "experiment"]
+    names = [text.partition("=")[2] for text in texts if overrides.key_of(text) == "experiment"]
     if not names and not multirun:
         return None
-    hydra = [text for key, text in keyed if key.startswith(("hydra/launcher", "hydra.launcher."))]
-    given = [text for key, text in keyed if key != "experiment" and text not in hydra]
-    combinations = overrides.expand(given)
+    given, hydra = split_off_plugins([t for t in texts if overrides.key_of(t) != "experiment"])
+    if stray := [text for text in hydra if overrides.key_of(text).startswith(SWEEPER_KEYS)]:
+        raise InputError(f"{stray[0]}: needs -m and a plugin, such as hydra/sweeper=optuna.")
+    folders = folders_of(given)
+    combinations = overrides.expand(given, folders)
     if not names:
         return Study(combinations, 1, hydra)
-    with usercode.inside(os.getcwd()):
-        path = files.require("experiment", names[-1])
+    path = folders.require("experiment", names[-1])
     experiment = schema.validate(Experiment, files.read_yaml(path), f"{path}: ")
-    own = _runs(experiment, {key for key, _ in keyed}, str(path))
+    own = _runs(experiment, set(map(overrides.key_of, given)), str(path))
     overrides.check_job_count(len(own) * len(combinations))
     label = overrides.to_text("study", names[-1])
     runs = [[label, *run, *more] for run in own for more in combinations]

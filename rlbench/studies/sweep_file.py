@@ -1,6 +1,5 @@
 """W&B sweep files: read, completed, and checked against our schemas."""
 
-import contextlib
 import hashlib
 import json
 import warnings
@@ -13,11 +12,9 @@ import numpy as np
 
 from rlbench import seeding
 from rlbench.config import files, overrides
-from rlbench.config.compose import compose, split
-from rlbench.config.overrides import DELETE
+from rlbench.config.compose import compose
 from rlbench.errors import InputError, MismatchError
-from rlbench.runs.folder import strict
-from rlbench.runs.settings import flatten, to_config
+from rlbench.plain import strict
 
 with warnings.catch_warnings():  # it uses an outdated pydantic option
     warnings.simplefilter("ignore")
@@ -30,6 +27,8 @@ MAX_GRID = 100_000
 
 @dataclass(frozen=True)
 class Sweep:
+    """A checked sweep file."""
+
     name: str
     config: dict[str, Any]  # as W&B takes it, with dotted parameter names
     fixed: list[str]  # overrides for every trial
@@ -135,29 +134,3 @@ def _grid_size(spec: dict[str, Any]) -> float:
     if "values" in spec:
         return len(spec["values"])
     return float((spec.get("max", 0) - spec.get("min", 0)) / spec.get("q", 1) + 1)
-
-
-def as_preset(texts: list[str]) -> dict[str, Any]:
-    """What a run's settings add to its algorithm's and environment's own, its preset included."""
-    choices, _, values = split(overrides.parse(texts))
-    which = [
-        o.text
-        for o in values
-        if o.key in ("env.id", "env.entry_point") or o.key.endswith(("_target_", ".name"))
-    ]
-    config = to_config(compose(texts).settings)
-    groups = [
-        f"{group}={name}" for group, name in (choices | {"model": config["model"]["name"]}).items()
-    ]
-    plain: dict[str, Any] = {}
-    with contextlib.suppress(InputError):  # it cannot run on defaults alone, so all is kept
-        plain = dict(flatten(to_config(compose([*groups, *which, "preset=none"]).settings)))
-    preset: dict[str, Any] = {"model": {"name": config["model"]["name"]}, "budget": {}}
-    changed = {key: value for key, value in flatten(config) if plain.get(key, DELETE) != value}
-    limits = {
-        f"budget.{key}": value for key, value in config["budget"].items() if value is not None
-    }
-    overrides.merge(
-        preset, {k: v for k, v in changed.items() if not k.startswith("budget.")} | limits
-    )
-    return preset

@@ -44,7 +44,7 @@ def test_a_changed_learning_rate_takes_effect_on_a_restored_learner():
     first.step()
     second = build("algo=commdqn", "env=signal", "algo.learning_rate=0.5")
     second.restore(first.state())
-    assert second.optimiser.param_groups[0]["lr"] == 0.5
+    assert second.learner.optimiser.param_groups[0]["lr"] == 0.5
 
 
 @pytest.mark.parametrize("step", ["factor", "lognormal", "additive"])

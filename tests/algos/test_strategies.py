@@ -178,3 +178,10 @@ def test_nan_is_never_good_never_normalised_and_always_told(fault, cli):
 def test_a_users_strategy_is_checked(more, message):
     with pytest.raises(InputError, match=message):
         train("algo=es", *POINT, *more)
+
+
+@pytest.mark.parametrize(("rule", "bonus"), [("mean", 400 / 3), ("median", 100), ("min", 0)])
+def test_shaping_says_how_returns_become_fitness(rule, bonus):
+    tasks = "env.tasks=[{bonus:0},{bonus:100},{bonus:300}]"
+    search = build(*POINT, tasks, "env.kwargs.steps=1", f"env.shaping.fitness={rule}")
+    assert search.step()["train/fitness_max"] == pytest.approx(bonus, abs=2)

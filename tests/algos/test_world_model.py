@@ -6,18 +6,18 @@ import torch
 from scipy.stats import norm
 
 import rlbench
-from rlbench.algos import learning
-from rlbench.algos.world_models.collect import outlook
+from rlbench.algos.world_models.exploration import coming_rewards
 from rlbench.algos.world_models.pipeline import imitate, standardising
 from rlbench.algos.world_models.slowness import slowest_feature
+from rlbench.envs.batch import EnvFactory
 from rlbench.envs.factory import build_env
 from rlbench.errors import InputError
 from rlbench.policies import mlp, storage
-from rlbench.policies.mdn_rnn import MDNRNN
-from rlbench.policies.repeat import Repeater
-from rlbench.policies.vae import VAE
-from rlbench.rollout.play import play_on
-from rlbench.rollout.recorder import Recorder
+from rlbench.policies.torch_network import load_weights
+from rlbench.policies.world_model.mdn_rnn import MDNRNN
+from rlbench.policies.world_model.repeat import Repeater
+from rlbench.policies.world_model.vae import VAE
+from rlbench.rollout.collect import collect
 from tests import mine
 from tests.helpers import BRIEF, build, train
 from tests.tiny import CASES
@@ -32,13 +32,13 @@ def test_the_kernels_compute_what_the_torch_modules_do():
     search.step()
     data = search.policy()
     vision, memory, policy = VAE(data.spec), MDNRNN(data.spec), data.build()
-    learning.load(vision, data.arrays, "vision.")
-    learning.load(memory, data.arrays, "memory.")
-    env, lanes, state = build_env(search.context.env, policy.view), np.arange(3), None
+    load_weights(vision, data.arrays, "vision.")
+    load_weights(memory, data.arrays, "memory.")
+    env, lanes, state = build_env(search.context.setup.env, policy.view), np.arange(3), None
     frames = env.reset(lanes)
     policy.start(np.zeros(3, int))
     for _ in range(5):
-        actions = policy.act(frames, lanes)
+        actions = policy.act(frames, lanes).actions
         with torch.no_grad():
             z = vision.encode(torch.from_numpy(frames))
             hidden, state = memory(z[:, None], torch.from_numpy(actions)[:, None], state)
@@ -51,25 +51,52 @@ def test_held_actions_are_the_same_whether_or_not_unseen_frames_are_drawn():
     search, actions = build(*TINY, "model.action_repeat=3"), []
     search.step()
     for every in (1, 3):
-        policy, recorder = search.policy().build(), Recorder(lambda _, act, __: {"actions": act})
-        env = build_env(search.context.env, policy.view._replace(every=every))
-        play_on(env, policy, np.arange(2), np.zeros(2, int), observer=recorder)
-        actions.append(recorder.steps()["actions"].reshape(2 * 4, 3, -1))
+        policy = search.policy().build()
+        env = build_env(search.context.setup.env, policy.view._replace(every=every))
+        trajectory, _ = collect(EnvFactory(lambda _, env=env: env), policy, np.arange(2))
+        actions.append(trajectory.actions.reshape(2 * 4, 3, -1))
     np.testing.assert_array_equal(*actions)
     assert (actions[0] == actions[0][:, :1]).all()
     assert len(np.unique(actions[0], axis=0)) == 2 * 4
 
 
 def test_a_held_action_stays_with_its_lane_when_others_end():
-    repeater = functools.partial(Repeater(every=2), lambda seen, lanes: 10 * lanes + seen)
+    repeater = functools.partial(Repeater(every=2, lanes=3), lambda seen, lanes: 10 * lanes + seen)
     steps = enumerate([[0, 1, 2], [0, 2], [2], [2]])
     held = [repeater(step, np.array(lanes)).tolist() for step, lanes in steps]
     assert held == [[0, 10, 20], [0, 20], [22], [22]]
 
 
-def test_the_outlook_by_hand():
+def test_a_restarted_lane_decides_on_its_own_steps():
+    repeater, lanes, held = Repeater(every=2, lanes=2), np.arange(2), []
+    for step in range(4):
+        if step == 1:
+            repeater.restart(lanes[1:])
+        held.append(repeater(lambda seen, _: seen.copy(), np.full(2, step), lanes).tolist())
+    assert held == [[0, 0], [0, 1], [2, 1], [2, 3]]
+
+
+def test_the_vae_loss_by_hand():
+    sizes = {"latent": 1, "channels": 1, "frame_size": 2, "encoder_width": 3}
+    vae = VAE({"vision": "dense", **sizes}).requires_grad_(False)
+    for parameter in vae.parameters():
+        parameter.zero_()
+    vae.pixel_mean += 1
+    vae.pixel_scale *= 0.5
+    vae.mean.bias += 3
+    vae.log_variance.bias += np.log(4)
+    vae.decoder[0].weight[0] = vae.decoder[2].weight[:, 0] = 1  # every pixel is decoded as z
+    frames = torch.tensor([[1, 3, 5, 7], [9, 9, 9, 9]])  # standardised: 0 to 3, and four times 4
+    loss, codes = vae.loss(frames, torch.tensor([[-1.0], [1.0]]), kl_weight=0.5)
+    error = (1 + 0 + 1 + 4) + 4 * 1  # z = 3 + 2 noise is 1 and 5
+    divergence = 2 * (9 + 4 - np.log(4) - 1)
+    assert loss.item() == pytest.approx(0.5 * (error + 0.5 * divergence) / 2)
+    assert codes.tolist() == [[3], [3]]
+
+
+def test_the_coming_rewards_by_hand():
     expected = [(1 + 0.81 * 2) / 2.71, 0.9 * 2 / 1.9, 2]
-    np.testing.assert_allclose(outlook(np.array([1.0, 0, 2])), expected, rtol=1e-6)
+    np.testing.assert_allclose(coming_rewards(np.array([1.0, 0, 2])), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(6, 6, 1), (64, 64, 3)])
@@ -91,7 +118,8 @@ def test_still_or_short_episodes_have_no_slowest_feature(lag):
 
 
 @pytest.mark.parametrize(
-    ("key", "latent", "target"), [("reward_weight", 0, "outlooks"), ("slow_weight", 3, "slowest")]
+    ("key", "latent", "target"),
+    [("reward_weight", 0, "coming_rewards"), ("slow_weight", 3, "slowest")],
 )
 def test_a_weight_makes_its_latent_follow_its_target(key, latent, target):
     def correlation(weight):
@@ -147,7 +175,7 @@ def test_imitation_recovers_a_controller():
     spec = {"type": "mlp", "inputs": 5, "hidden": [4], "outputs": 2, "activation": "tanh"}
     rng = np.random.default_rng(0)
     teacher, features = rng.normal(size=34), rng.normal(size=(500, 5)).astype("f4")
-    network = mlp.MLP(spec, teacher[None])
+    network = mlp.MLP(spec, {"parameters": teacher[None]})
     network.start(np.zeros(500, int))
     outputs = network(features, np.arange(500))[:, :2]
     np.testing.assert_allclose(
@@ -223,7 +251,7 @@ def test_a_population_of_the_wrong_shape_is_explained(directions):
 
 def test_the_full_model_has_the_papers_controller():
     search = build("env=carracing", "model=world_model_full")
-    assert search.model.size(search.context.info) == 867
+    assert search.architecture.size() == 867
 
 
 def test_a_short_run_learns_to_drive():

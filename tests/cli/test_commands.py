@@ -120,7 +120,7 @@ def test_list_says_what_fits(cli):
         for line in cli("list").splitlines()
         if line
     }
-    assert set(files.options("algo")) <= set(rows)
+    assert set(files.Folders().options("algo")) <= set(rows)
     assert rows["cartpole"] == ["native", "cma", "es", "neat", "openes"]
     assert rows["switch"] == ["native", "commac", "commdqn", "dial", "rial"]
     assert "d4pg" in rows["pendulum"]

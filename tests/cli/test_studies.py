@@ -68,7 +68,7 @@ def test_runs_side_by_side_share_the_cores_and_end_with_the_study(name):
     assert sum(run.record()["hardware"]["workers"] for run in runs) <= os.cpu_count()
 
 
-@pytest.mark.parametrize("name", files.options("experiment"))
+@pytest.mark.parametrize("name", files.Folders().options("experiment"))
 def test_shipped_studies_compose_with_one_budget_per_environment(name):
     runs = [
         compose(texts).settings for texts in plan.plan([f"experiment={name}", "seed=0"], False).runs

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from rlbench.config import files, overrides, schema
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
-from rlbench.runs.settings import flatten, to_config
+from rlbench.plain import flatten
+from rlbench.runs.settings import to_config
 
 
 def settings(text):
@@ -57,7 +58,12 @@ def write(path, text):
         ("budget=3", ["budget"]),
         ("budget.iterations=null", ["never end"]),
         ("pbt=truncation", ["pbt", "sweep"]),
-        ("hydra.run.dir=x", ["output_dir"]),
+        ("hydra.job.chdir=true", ["hydra.job.chdir", "hydra.run.dir"]),
+        ("--config-dir nowhere", ["nowhere", "not a folder"]),
+        ("-m algo=glob(z*)", ["glob(z*)", "none"]),
+        ("-m algo.sigma=interval(0.1,1)", ["optuna"]),
+        ("-p algo", ["--cfg"]),
+        ("study=${oc.env:NOT_SET_ANYWHERE}", ["study", "NOT_SET_ANYWHERE"]),
         ("evl run", ["'eval'"]),
         ("-m seed=range(0,100000000)", ["10,000"]),
     ],
@@ -77,15 +83,19 @@ def test_an_error_in_the_users_module_keeps_its_traceback(cli):
     assert "broken.py" in output
 
 
-@pytest.mark.parametrize("name", [name for name in files.options("preset") if "_" in name])
+@pytest.mark.parametrize(
+    "name", [name for name in files.Folders().options("preset") if "_" in name]
+)
 def test_every_preset_loads_by_itself(name):
     algo, rest = name.split("_", 1)
-    env = max((option for option in files.options("env") if rest.startswith(option)), key=len)
+    env = max(
+        (option for option in files.Folders().options("env") if rest.startswith(option)), key=len
+    )
     more = rest.removeprefix(env).removeprefix("_")
     more = f"env.kwargs.{more}" if "=" in more else more and f"model={more}"
     more += " env.kwargs.view=window" * (more == "model=cnn")
     loaded = settings(f"algo={'commdqn' if algo == 'comm' else algo} env={env} {more}")
-    preset, config = files.read_yaml(files.require("preset", name)), to_config(loaded)
+    preset, config = files.read_yaml(files.Folders().require("preset", name)), to_config(loaded)
     assert dict(flatten(preset)).items() <= dict(flatten(config)).items()
     limits = {key: value for key, value in config["budget"].items() if value}
     assert set(limits) <= {"steps", "iterations"}

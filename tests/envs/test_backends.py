@@ -100,7 +100,11 @@ def test_envpool_lanes_follow_their_seeds_and_limit(name):
 
 @pytest.mark.parametrize(
     "name",
-    [n for n in files.options("env") if "reuse: true" in files.require("env", n).read_text()],
+    [
+        n
+        for n in files.Folders().options("env")
+        if "reuse: true" in files.Folders().require("env", n).read_text()
+    ],
 )
 def test_built_ins_are_reused_only_where_that_is_clean(name):
     api = group_settings("env", name).api

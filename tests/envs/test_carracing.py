@@ -12,7 +12,7 @@ from rlbench.envs.factory import build_env
 from rlbench.envs.native.carracing.env import CarRacing
 from rlbench.envs.native.carracing.raster import add_edge
 from rlbench.envs.native.carracing.track import make_track
-from rlbench.policies.frames import reduce_frames
+from rlbench.policies.world_model.frames import reduce_frames
 from tests.helpers import env_of
 
 

@@ -6,12 +6,14 @@ import pytest
 from rlbench.config.compose import group_settings
 from rlbench.errors import InputError
 from rlbench.launchers import worker
+from rlbench.launchers.factory import open_launcher
 from tests.helpers import POINT, outcome, train
 
 
 @pytest.fixture
 def launcher(project):
-    pool = group_settings("launcher", "multiprocess", ["launcher.workers=2"]).build(str(project))
+    settings = group_settings("launcher", "multiprocess", ["launcher.workers=2"])
+    pool = open_launcher(settings, str(project))
     yield pool
     pool.close()
 
@@ -36,10 +38,16 @@ def test_shared_data_reaches_each_worker_once_and_again_after_a_miss(launcher):
     assert launcher.map(np.sum, numbered([[shared]] * 100)) == [100_000] * 100
     assert launcher.bytes_sent < 8 * weights.nbytes  # a worker that starts late misses a few times
 
-    launcher.finished.clear()
     launcher.map(abs, numbered([launcher.share(i)] for i in range(8 * worker.CACHED)))
     launcher.close()  # new workers have empty caches
     assert launcher.result(launcher.submit("again", np.sum, shared)) == 100_000
+
+
+def test_results_are_remembered_by_the_task_and_not_by_its_label(launcher):
+    launcher.remembered = {}
+    assert launcher.map(abs, [("same", (-1,))]) + launcher.map(abs, [("same", (-2,))]) == [1, 2]
+    assert launcher.map(abs, [("other", (-2,))]) == [2]
+    assert launcher.tasks_done == 2
 
 
 def test_workers_use_one_thread(launcher):

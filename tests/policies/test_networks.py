@@ -10,8 +10,8 @@ from rlbench.envs.batch import View
 from rlbench.kernels.dense import Dense
 from rlbench.policies import mlp, torch_network
 from rlbench.policies.actions import ActionMap
-from rlbench.policies.frames import reduce_frames
 from rlbench.policies.normaliser import Moments, Normaliser
+from rlbench.policies.world_model.frames import reduce_frames
 
 sizes = st.integers(1, 70)
 seeds = st.integers(0, 2**32)
@@ -37,7 +37,7 @@ def test_an_rnn_remembers_per_lane():
     spec = {"type": "rnn", "inputs": 2, "hidden": [3], "outputs": 1, "activation": "tanh"}
     rng = np.random.default_rng(0)
     parameters = rng.normal(size=(2, 22)).astype("f4")
-    network, memory = mlp.MLP(spec, parameters), np.zeros(3)
+    network, memory = mlp.MLP(spec, {"parameters": parameters}), np.zeros(3)
     network.start(np.array([0, 1, 1]))
     first, last = parameters[1, :18].reshape(6, 3), parameters[1, 18:]
     for lanes in ([0, 1, 2], [1, 2], [2]):
@@ -58,7 +58,8 @@ def test_an_rnn_remembers_per_lane():
 def test_a_population_of_modules_equals_each_by_itself(spec):
     spec = spec | {"inputs": 360, "outputs": 2, "shape": [10, 12, 3]}
     parameters = np.array([torch_network.initial_parameters(spec, seed) for seed in range(3)], "f4")
-    network, members = torch_network.TorchNetwork(spec, parameters), np.array([0, 0, 1, 2, 2, 2])
+    network = torch_network.TorchNetwork(spec, {"parameters": parameters})
+    members = np.array([0, 0, 1, 2, 2, 2])
     network.start(members)
     for lanes in (np.arange(6), np.array([1, 3, 5])):
         x = np.random.default_rng(0).random((len(lanes), 360), dtype="f4")

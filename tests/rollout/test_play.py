@@ -2,37 +2,56 @@ import numpy as np
 import pytest
 
 from rlbench import seeding
-from rlbench.envs.batch import Step
-from rlbench.rollout.play import Rules, play_on
-from rlbench.rollout.recorder import Recorder
-from tests.helpers import POINT, train
+from rlbench.envs.batch import EnvFactory, Step
+from rlbench.envs.factory import env_factory
+from rlbench.policies.policy import Decision, Policy
+from rlbench.rollout.collect import collect, valid_steps
+from rlbench.rollout.play import Quota, play_on
+from rlbench.rollout.shaping import Shaping
+from tests.helpers import POINT, build, env_of, train
+from tests.tiny import CASES
 
 
-class Script:
-    """Both a simulator that pays each lane a list of rewards, and a policy that does nothing."""
+class Script(Policy):
+    """Both a simulator that pays each seed a list of rewards, and a policy that names its lane."""
 
     def __init__(self, *rewards):
-        self.rewards, self.time = rewards, -1
+        self.rewards = rewards
 
     def reset(self, seeds):
-        return np.zeros(len(seeds))
+        self.left = [list(self.rewards[seed]) for seed in seeds]
+        return -seeds.astype(float)
+
+    def restart(self, lanes, seeds=None):
+        if seeds is None:
+            return None
+        for lane, seed in zip(lanes, seeds, strict=True):
+            self.left[lane] = list(self.rewards[seed])
+        return -seeds.astype(float)
 
     def start(self, members):
         pass
 
     def act(self, observations, lanes):
-        return lanes
+        return Decision(lanes, {"doubled": 2 * observations})
 
     def step(self, actions, lanes):
-        self.time += 1
-        paid = np.array([self.rewards[lane][self.time] for lane in lanes], dtype=float)
-        over = np.array([len(self.rewards[lane]) == self.time + 1 for lane in lanes])
-        return Step(paid, paid, over, np.zeros_like(over))
+        paid = np.array([self.left[lane].pop(0) for lane in lanes], dtype=float)
+        over = np.array([not self.left[lane] for lane in lanes])
+        return Step(paid, paid, over, np.zeros_like(over), extras={"halved": paid / 2})
+
+    def close(self):
+        pass
 
 
-def play(*rewards, observer=None, **rules):
+def play(*rewards, **rules):
     script, lanes = Script(*rewards), np.arange(len(rewards))
-    return play_on(script, script, lanes, lanes, Rules(**rules), observer)
+    return play_on(script, script, lanes, lanes, Shaping(**rules))
+
+
+def collect_script(*rewards, quota=None):
+    script = Script(*rewards)
+    return collect(EnvFactory(lambda _: script), script, np.arange(len(rewards)), quota=quota)
 
 
 @pytest.mark.parametrize(
@@ -55,11 +74,45 @@ def test_shaping(rules, raw, shaped, length):
 
 
 def test_lanes_drop_out_and_are_recorded_in_order():
-    recorder = Recorder(lambda seen, actions, step: {"rewards": step.rewards})
-    episodes = play([1], [2, 3, 4], [5, np.inf, 7], [8, 9], observer=recorder)
+    trajectory, episodes = collect_script([1], [2, 3, 4], [5, np.inf, 7], [8, 9])
     np.testing.assert_array_equal(episodes.returns, [1, 9, np.nan, 17])
     assert episodes.lengths.tolist() == [1, 3, 2, 2]
-    assert recorder.steps(np.isfinite(episodes.returns))["rewards"].tolist() == [1, 2, 3, 4, 8, 9]
+    valid = valid_steps(trajectory, episodes)
+    assert valid.rewards.tolist() == [1, 2, 3, 4, 8, 9]
+    assert (valid.steps_left.tolist(), valid.lengths().tolist()) == ([1, 3, 2, 1, 2, 1], [1, 3, 2])
+    assert valid.extras["doubled"].tolist() == [0, -2, 4, 6, -6, 16]
+    assert valid.extras["halved"].tolist() == [0.5, 1, 1.5, 2, 4, 4.5]
+
+
+def test_by_steps_a_lane_takes_the_next_seed_until_there_are_enough():
+    scripts = [10], [20, 21, 22, 23], [30, 31], [40, 41, 42], [50]
+    trajectory, episodes = collect_script(*scripts, quota=Quota(steps=7, lanes=2))
+    assert episodes.lengths.tolist() == [1, 4, 2, 3]  # the last had begun, and so was finished
+    assert trajectory.actions.tolist() == [0, 1, 1, 1, 1, 0, 0, 0, 0, 0]
+    assert trajectory.observations.tolist() == [0, -1, 20, 21, 22, -2, 30, -3, 40, 41]
+    assert trajectory.next_observations.tolist() == trajectory.rewards.tolist()
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["env=cartpole", "model=rnn"],
+        ["env=cartpole", "model=torch", "model._target_=tests.mine.network"],
+        ["env=cartpole", "algo=neat", "algo.recurrent=true"],
+        CASES["dial"],
+        [*CASES["world_model"], "env.max_steps=7"],
+    ],
+    ids=["rnn", "torch", "neat", "dial", "world_model"],
+)
+def test_episodes_are_the_same_by_steps_as_by_seeds(overrides):
+    algorithm = build(*overrides)
+    algorithm.step()
+    env, policy = env_factory(env_of(*overrides)), algorithm.policy()
+    by_steps, played = collect(env, policy.build(), np.arange(99), quota=Quota(steps=99, lanes=2))
+    by_seeds, _ = collect(env, policy.build(), np.arange(len(played.lengths)))
+    assert len(played.lengths) > 2
+    np.testing.assert_array_equal(by_steps.steps_left, by_seeds.steps_left)
+    np.testing.assert_allclose(by_steps.actions, by_seeds.actions, atol=1e-6)
 
 
 def test_shaping_never_reaches_validation_or_test():

@@ -1,65 +1,57 @@
 """Episodes of a team, cut into sequences for the replay.
 
 A sequence of L steps holds L + 1 of each part of a team's batch, and L each of `actions`,
-`symbols`, `rewards` and `valid`, which is false for padding.
+`symbols`, `rewards` and `valid`, which is false for padding. Where an episode can be longer than
+that, a sequence also holds the recurrent state in which the actor began it, as `first_<part>`
+(the stored states of Kapturowski et al. 2019).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rlbench import seeding
-from rlbench.envs.batch import Batch, Step
-from rlbench.envs.settings import EnvSettings
-from rlbench.policies.policy import PolicyData
-from rlbench.rollout.play import Episodes, Rules, play
-from rlbench.rollout.recorder import Recorder
+from rlbench.algos.off_policy.experience import Entries
+from rlbench.envs.batch import EnvFactory
+from rlbench.policies.policy import Policy, PolicyData
+from rlbench.rollout.collect import Trajectory
+from rlbench.rollout.shaping import Shaping
 
 
-class Packing(NamedTuple):
+class TeamActor(NamedTuple):
+    """Plays epsilon-greedily over a noisy channel, and stores sequences."""
+
+    env: EnvFactory
+    shaping: Shaping
+    policy: PolicyData
+    epsilon: float
     length: int  # steps per sequence
+    stores_states: bool
     own_share: float  # of an agent's reward; the rest is the others' mean
-    rules: Rules
 
+    def explorer(self, rng: np.random.Generator) -> Policy:
+        policy = self.policy.build()
+        policy.explore(self.epsilon, rng, self.stores_states)
+        explorer: Policy = policy
+        return explorer
 
-def collect(
-    env: EnvSettings, data: PolicyData, epsilon: float, packing: Packing, seeds: np.ndarray
-) -> tuple[dict[str, np.ndarray] | None, Episodes]:
-    """The sequences of the episodes that stayed finite, if any did, and a summary of all."""
-    policy = data.build()
-    policy.explore(epsilon, seeding.generator(int(seeds[0]), "explore"))
-
-    def keep(seen: Batch, actions: np.ndarray, step: Step) -> dict[str, Any]:
-        chosen = {"actions": actions, "symbols": policy.symbols}
-        return {"seen": seen, "next": step.observations, "rewards": step.agent_rewards, **chosen}
-
-    recorder = Recorder(keep)
-    episodes = play(env, policy, seeds, rules=packing.rules, observer=recorder)
-    valid = np.isfinite(episodes.returns)
-    if not valid.any():
-        return None, episodes
-    return pack(recorder.steps(valid), episodes.lengths[valid], packing), episodes
-
-
-def pack(steps: dict[str, Any], lengths: np.ndarray, packing: Packing) -> dict[str, np.ndarray]:
-    """From one row per step, episode after episode."""
-    ends = np.cumsum(lengths)
-    spans = zip(ends - lengths, ends, strict=True)
-    pieces = [(first, end) for start, end in spans for first in range(start, end, packing.length)]
-    first, end = np.array(pieces).T
-    rows = first[:, None] + np.arange(packing.length)
-    valid, rows = rows < end[:, None], np.minimum(rows, end[:, None] - 1)
-    seen = {
-        name: np.concatenate([values[first, None], steps["next"][name][rows]], axis=1)
-        for name, values in steps["seen"].items()
-    }
-    rewards = mix_rewards(steps["rewards"], steps["seen"]["acting"], packing.own_share)
-    return seen | {
-        "actions": steps["actions"][rows],
-        "symbols": steps["symbols"][rows],
-        "rewards": packing.rules.shape(rewards)[rows].astype(np.float32),
-        "valid": valid,
-    }
+    def digest(self, trajectory: Trajectory) -> tuple[Entries, None]:
+        seen, lengths = trajectory.observations, trajectory.lengths()
+        first = np.flatnonzero((lengths.repeat(lengths) - trajectory.steps_left) % self.length == 0)
+        left, offsets = trajectory.steps_left[first, None], np.arange(self.length)
+        rows = first[:, None] + np.minimum(offsets, left - 1)
+        rewards = mix_rewards(trajectory.rewards, seen["acting"], self.own_share)
+        entries = {
+            name: np.concatenate([seen[name][first, None], later[rows]], axis=1)
+            for name, later in trajectory.next_observations.items()
+        }
+        entries |= {
+            "actions": trajectory.actions[rows],
+            "symbols": trajectory.extras["symbols"][rows],
+            "rewards": self.shaping.shape(rewards)[rows].astype(np.float32),
+            "valid": offsets < left,
+        }
+        states = trajectory.extras.get("state", {})
+        return entries | {f"first_{name}": part[first] for name, part in states.items()}, None
 
 
 def mix_rewards(rewards: np.ndarray, acting: np.ndarray, own_share: float) -> np.ndarray:

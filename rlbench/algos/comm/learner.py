@@ -1,131 +1,144 @@
-"""A team's learner: play a batch of episodes on the launcher, then update from replay."""
+"""The learner of commdqn, commac, DIAL and RIAL, under the off-policy driver."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
 from rlbench import seeding
 from rlbench.algos import learning
-from rlbench.algos.algorithm import Context
+from rlbench.algos.algorithm import Setup
+from rlbench.algos.comm import dial, team
 from rlbench.algos.comm.demonstration import Curriculum
-from rlbench.algos.comm.experience import Packing, collect
+from rlbench.algos.comm.experience import TeamActor
 from rlbench.algos.comm.losses import team_loss
+from rlbench.algos.comm.settings import CommSettings
+from rlbench.algos.comm.unroll import unroll
+from rlbench.algos.off_policy.experience import Experience
+from rlbench.algos.off_policy.learner import Learner, Order
+from rlbench.algos.off_policy.replay.buffer import Replay
 from rlbench.envs import spaces
+from rlbench.envs.factory import env_factory
 from rlbench.policies import storage
-from rlbench.policies.agents import Agents
 from rlbench.policies.policy import PolicyData
+from rlbench.policies.teams.agents import Agents
 from rlbench.policies.torch_network import seeded
-from rlbench.rollout.evaluate import task_label, training_metrics
-from rlbench.rollout.play import Episodes, Rules
-
-if TYPE_CHECKING:
-    from rlbench.algos.comm.settings import CommSettings
+from rlbench.rollout.shaping import Shaping
 
 
-class TeamLearner:
-    def __init__(self, context: Context, settings: "CommSettings") -> None:
-        self.context, self.settings = context, settings
-        spec = settings.describe(context.info, context.model)
-        self.base = PolicyData.describe("team", context.env, context.info, team=spec)
-        with seeded(seeding.derive(context.seed, "weights")):
-            self.online = Agents(spec).to(context.device)
-        if context.model.init_from:
-            learning.load(self.online, storage.read(context.model.init_from).arrays)
+class TeamLearner(Learner):
+    """An online team that descends `team_loss` on sequences, and a target copy of it."""
+
+    EPISODE_STREAM, UPDATE_STREAM, UPDATES_PER_PAUSE = "episodes", "update", 1
+
+    @classmethod
+    def check(cls, setup: Setup, settings: CommSettings) -> None:
+        team.check_team(setup, settings)
+
+    @classmethod
+    def entry_bytes(cls, setup: Setup, settings: CommSettings) -> int:
+        spec = team.describe_team(setup, settings)
+        agents, steps = len(spec["agents"]), team.sequence_length(settings, setup.info) + 1
+        per_step = 4 * spec["inputs"] + spec["actions"] + agents + 22
+        state = spec["memory"] * spec["hidden"][0] + 2 * (spec["message_size"] + spec["actions"])
+        return agents * (steps * per_step + 4 * state * team.stores_states(settings, setup.info))
+
+    def __init__(self, setup: Setup, settings: CommSettings) -> None:
+        self.setup, self.settings = setup, settings
+        spec = team.describe_team(setup, settings)
+        self.base = PolicyData.describe("team", setup.env, setup.info, team=spec)
+        with seeded(seeding.derive(setup.seed, "weights")):
+            self.online = Agents(spec).to(setup.device)
+        if setup.model.init_from:
+            self.online.load(storage.read(setup.model.init_from).arrays)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.optimiser = _optimiser(settings, list(self.online.parameters()))
-        self.replay = settings.make_replay()
-        rules = Rules.of(context.env.shaping, context.info.max_steps)
-        self.packing = Packing(settings.steps_per_sequence(context.info), settings.own_share, rules)
-        self.curriculum = Curriculum(settings, context.env) if settings.demonstration else None
-        self.iteration = self.steps = self.updates = self.owed = self.latest = 0
-        self.metrics: dict[str, Any] | None = None  # this iteration's, once it has played
+        self.curriculum = Curriculum(settings, setup.env) if settings.demonstration else None
+        self.steps = 0
 
-    def step(self) -> dict[str, Any]:
-        if self.metrics is None:
-            self.metrics = self._play()
-            self.steps += self.metrics["steps"]
-            if len(self.replay) and self.steps >= self.settings.warmup_steps:
-                self.owed = self.settings.updates
-        sigma = self.settings.dru_sigma_at(self.steps)
-        self.online.channel.dru_sigma = self.target.channel.dru_sigma = sigma
-        while self.owed:
-            self.context.pause("", 0.0)
-            self.metrics["train/loss"] = self._update()
-            self.owed -= 1
-        metrics, self.metrics = self.metrics, None
-        self.iteration += 1
-        return metrics
+    def update(
+        self, replay: Replay, rows: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
+    ) -> np.ndarray | None:
+        settings, device = self.settings, self.setup.device
+        batch = {name: torch.from_numpy(a[rows]).to(device) for name, a in replay.arrays.items()}
+        importance = None if weights is None else torch.from_numpy(weights).to(device)
+        steps = unroll(self.online, self.target, batch, settings.gamma, settings.stateless, rng)
+        loss, errors = team_loss(settings, self.online, steps, importance)
+        self.loss = loss.item()
+        learning.check_finite(self.loss, "algo.learning_rate")
+        learning.descend(self.optimiser, loss, settings.max_gradient_norm)
+        if self.updates % settings.target_every == 0:
+            self.target.load_state_dict(self.online.state_dict())
+        return None if weights is None else errors.cpu().numpy()
 
     def policy(self) -> PolicyData:
-        team = self.base.spec["team"] | {"dru_sigma": self.settings.dru_sigma_at(self.steps)}
-        return PolicyData(self.base.spec | {"team": team}, learning.export(self.online))
+        return self._policy_at(self.steps, self.online.arrays())
+
+    def order(self, number: int) -> Order:
+        return {"policy": self.online.arrays(), "steps": self.steps}
+
+    def actor(self, order: Order) -> TeamActor:
+        settings, info = self.settings, self.setup.info
+        env = self.curriculum.env(order["number"]) if self.curriculum else self.setup.env
+        return TeamActor(
+            env_factory(env),
+            Shaping.of(env.shaping, info.max_steps),
+            self._policy_at(order["steps"], order["policy"]),
+            self._epsilon_at(order["steps"]),
+            team.sequence_length(settings, info),
+            team.stores_states(settings, info),
+            settings.own_share,
+        )
+
+    def demonstrations(self, order: Order) -> list[Experience]:
+        shown = self.curriculum.newly_shown(order["number"]) if self.curriculum else None
+        return [Experience(len(shown.actions), *self.actor(order).digest(shown))] if shown else []
+
+    def observe(self, experience: Experience) -> None:
+        self.steps += experience.steps
+
+    @property
+    def warm(self) -> bool:
+        return self.steps >= self.settings.warmup_steps
+
+    def prepare(self) -> None:
+        sigma = dial.dru_sigma(self.settings, self.steps)
+        self.online.messages.dru_sigma = self.target.messages.dru_sigma = sigma
+
+    def metrics(self) -> dict[str, float]:
+        return {"loss": self.loss}
+
+    def round_metrics(self, order: Order) -> dict[str, float]:
+        return {"epsilon": self._epsilon_at(order["steps"])}
 
     def state(self) -> dict[str, Any]:
+        optimiser = self.optimiser.state_dict()["state"]
         return {
-            "online": learning.export(self.online),
-            "target": learning.export(self.target),
-            "optimiser": self.optimiser.state_dict()["state"],
-            "replay": self.replay.state(),
-            "counts": [self.iteration, self.steps, self.updates, self.owed, self.latest],
-            "metrics": self.metrics,
+            "online": self.online.arrays(),
+            "target": self.target.arrays(),
+            "optimiser": spaces.map_batch(lambda tensor: tensor.cpu().numpy().copy(), optimiser),
+            "steps": self.steps,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        learning.load(self.online, state["online"])
-        learning.load(self.target, state["target"])
+        self.online.load(state["online"])
+        self.target.load(state["target"])
         # Hyper-parameters come from the settings, which PBT may have changed.
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state["optimiser"]})
-        self.replay.restore(state["replay"])
-        self.iteration, self.steps, self.updates, self.owed, self.latest = state["counts"]
-        self.metrics = state["metrics"]
+        moments = spaces.map_batch(lambda array: torch.as_tensor(array).clone(), state["optimiser"])
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        self.steps = state["steps"]
 
-    def _play(self) -> dict[str, Any]:
-        context, settings = self.context, self.settings
-        epsilon = settings.epsilon_at(self.steps)
-        env = self.curriculum.env(self.iteration) if self.curriculum else context.env
-        seeds = seeding.training_seeds(context.seed, "episodes", self.iteration, settings.episodes)
-        arguments = (env, context.launcher.share(self.policy()), epsilon, self.packing)
-        calls = [
-            (
-                task_label(f"iteration {self.iteration + 1}", i, seeds[part]),
-                (*arguments, seeds[part]),
-            )
-            for i, part in enumerate(context.arena.cut(len(seeds)))
-        ]
-        sequences, played = zip(*context.launcher.map(collect, calls), strict=True)
-        metrics = training_metrics(Episodes.join(played)) | {"train/epsilon": epsilon}
-        batches = list(filter(None, sequences))
-        if self.curriculum and (shown := self.curriculum.newly_shown(self.iteration, self.packing)):
-            batches.append(shown)
-            metrics["steps"] += int(shown["valid"].sum())
-        if batches:
-            entries = spaces.concatenate(batches)
-            self.replay.add(entries)
-            self.latest = min(len(entries["valid"]), len(self.replay))
-        return metrics
+    def _policy_at(self, steps: int, arrays: dict[str, np.ndarray]) -> PolicyData:
+        spec = self.base.spec["team"] | {"dru_sigma": dial.dru_sigma(self.settings, steps)}
+        return PolicyData(self.base.spec | {"team": spec}, arrays)
 
-    def _update(self) -> float:
-        settings, replay, device = self.settings, self.replay, self.context.device
-        rng = seeding.generator(self.context.seed, "update", self.updates)
-        if settings.on_policy:
-            rows, weights = (replay.added - 1 - np.arange(self.latest)) % replay.capacity, None
-        else:
-            rows, weights = replay.draw(settings.batch_size, rng, self.updates)
-        batch = {name: torch.from_numpy(a[rows]).to(device) for name, a in replay.arrays.items()}
-        importance = None if weights is None else torch.from_numpy(weights).to(device)
-        loss, errors = team_loss(settings, self.online, self.target, batch, importance, rng)
-        learning.check_finite(loss.item(), "algo.learning_rate")
-        learning.descend(self.optimiser, loss, settings.max_gradient_norm)
-        replay.prioritise(rows, errors.cpu().numpy())
-        self.updates += 1
-        if self.updates % settings.target_every == 0:
-            self.target.load_state_dict(self.online.state_dict())
-        return loss.item()
+    def _epsilon_at(self, steps: int) -> float:
+        start, end = self.settings.epsilon_start, self.settings.epsilon_end
+        return start + min(steps / self.settings.epsilon_steps, 1.0) * (end - start)
 
 
-def _optimiser(settings: "CommSettings", parameters: list[Any]) -> torch.optim.Optimizer:
+def _optimiser(settings: CommSettings, parameters: list[Any]) -> torch.optim.Optimizer:
     rate, momentum = settings.learning_rate, settings.momentum
     if settings.optimiser == "sgd":
         return torch.optim.SGD(parameters, rate, momentum, foreach=True)

@@ -1,13 +1,39 @@
 """CMA-ES (Hansen and Ostermeier 2001), on pycma."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
+from annotated_types import Ge
 from numpy.typing import ArrayLike
 
 from rlbench import seeding
 from rlbench.algos.evolution import foreign
+from rlbench.algos.evolution.settings import Decay, StrategySettings
 from rlbench.algos.evolution.strategy import check_start, rankable
+from rlbench.errors import InputError
+from rlbench.settings import Population, Positive
+
+MAX_FULL_COVARIANCE = 6000  # parameters; beyond it one eigendecomposition takes a minute
+
+
+@dataclass(frozen=True)
+class CMASettings(StrategySettings):
+    """The keys of conf/algo/cma.yaml."""
+
+    population: Annotated[Population, Ge(3)]
+    diagonal: bool
+    sigma_decay: Decay | None = None
+    sigma_floor: Positive = 0.01
+
+    def check_size(self, size: int) -> None:
+        if not self.diagonal and size > MAX_FULL_COVARIANCE:
+            raise InputError(
+                f"algo.diagonal: full covariance over {size:,} parameters needs about "
+                f"{48 * size**2 / 1e9:,.1f} GB of memory, and the limit is "
+                f"{MAX_FULL_COVARIANCE:,} parameters. Use algo.diagonal=true, algo=openes, "
+                "or a smaller model."
+            )
 
 
 class CMAES:

@@ -5,14 +5,51 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.algos.evolution.fitness import Evaluator, Rows
-from rlbench.algos.evolution.openes import OpenES
+from rlbench import machine, registry, usercode
+from rlbench.algos.algorithm import Context, Driver, Setup
+from rlbench.algos.evolution.fitness import Evaluator, Rows, check_generation
+from rlbench.algos.evolution.mirrored import MirroredSearch
+from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of, rankable
+from rlbench.algos.start import network_start
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.evaluate import Candidates
 
 
-class EvolutionStrategy:
+def make_strategy(settings: StrategySettings, mean: np.ndarray, seed: int) -> Strategy:
+    factory = registry.implementation("algo", settings.family)
+    strategy: Strategy = factory(mean, seed=seed, **usercode.accepted(factory, vars(settings)))
+    return strategy
+
+
+def check_search(setup: Setup, settings: StrategySettings) -> None:
+    check_generation(settings)
+    size = setup.architecture.size()
+    settings.check_size(size)
+    machine.require_memory(
+        16 * size * (settings.population + 8),
+        f"algo.population: {settings.population:,} candidates of {size:,} parameters",
+        "Lower algo.population, or use a smaller model.",
+    )
+    if settings.built_to_check:
+        make_strategy(settings, setup.architecture.initial(0), 0)
+
+
+class EvolutionStrategy(Driver):
+    """An iteration is a generation: ask, score the candidates, tell."""
+
+    @classmethod
+    def check(cls, setup: Setup, settings: StrategySettings) -> None:
+        check_search(setup, settings)
+        if setup.model.init_from:
+            network_start(setup)
+
+    @classmethod
+    def build(cls, context: Context, settings: StrategySettings) -> "EvolutionStrategy":
+        base, mean = network_start(context.setup)
+        strategy = make_strategy(settings, mean, context.setup.seed)
+        return cls(Evaluator(context, settings), strategy, base, settings.averaging)
+
     def __init__(
         self, evaluator: Evaluator, strategy: Strategy, base: PolicyData, averaging: float
     ) -> None:
@@ -23,7 +60,7 @@ class EvolutionStrategy:
         self._before_ask: list[Any] = []
 
     def step(self) -> dict[str, Any]:
-        # Saved in mid-generation, we go back to before `ask`, and so get the same population.
+        # A save in mid-generation holds the state from before `ask`, to draw the same population.
         self._before_ask = [copy.deepcopy(self.strategy.state())]
         candidates = self._ask()
         fitness, metrics = self.evaluator(self.base, candidates)
@@ -50,6 +87,8 @@ class EvolutionStrategy:
         self.evaluator.restore(state["evaluator"])
 
     def _ask(self) -> Candidates:
-        if type(self.strategy) is OpenES:
-            return self.strategy._ask_by_seed(self.evaluator.context.launcher.share)
-        return Rows(population_of(self.strategy))
+        # A subclass with an `ask` of its own may have other candidates than its seed gives.
+        strategy = self.strategy
+        if isinstance(strategy, MirroredSearch) and type(strategy).ask is MirroredSearch.ask:
+            return strategy._ask_by_seed(self.evaluator.context.launcher.share)
+        return Rows(population_of(strategy))

@@ -1,23 +1,23 @@
-"""From a population to its fitness: shared seeds, the normaliser, and heats."""
+"""From a population to its fitness: shared seeds, the normaliser, and successive halving."""
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import flatdim
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context
+from rlbench.algos.evolution.settings import EvolutionSettings
 from rlbench.envs import spaces
+from rlbench.errors import InputError
 from rlbench.policies.normaliser import Moments
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.evaluate import Candidates, Recipe, training_metrics
-from rlbench.rollout.play import Episodes
+from rlbench.rollout.episodes import Episodes, training_metrics
+from rlbench.rollout.evaluate import Candidates, Recipe
 
-if TYPE_CHECKING:
-    from rlbench.algos.evolution.settings import EvolutionSettings
-
+MAX_GENERATION = 10_000_000  # episodes
 _REDUCTIONS: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min}
 
 
@@ -34,14 +34,26 @@ class Rows:
         return functools.partial(dict, parameters=self.parameters[members])
 
 
+def check_generation(settings: EvolutionSettings) -> None:
+    most = settings.episodes * 2 ** len(settings.double_episodes_at) * settings.heats
+    if most > seeding.MAX_EPISODES or most * settings.population > MAX_GENERATION:
+        raise InputError(
+            f"algo.episodes: a generation may have at most {MAX_GENERATION:,} episodes, and a "
+            f"candidate {seeding.MAX_EPISODES:,}. Lower algo.episodes or algo.population."
+        )
+
+
 class Evaluator:
     """Scores one generation after another."""
 
-    def __init__(self, context: Context, settings: "EvolutionSettings") -> None:
+    def __init__(self, context: Context, settings: EvolutionSettings) -> None:
         self.context, self.settings = context, settings
         self.generation = 0
-        space = context.info.observation_space
-        wanted = settings.normalise and not spaces.is_image(space)
+        space = context.setup.info.observation_space
+        # Saved weights mean nothing without the statistics that they came with.
+        wanted = settings.normalise and not (
+            spaces.is_image(space) or context.setup.model.init_from
+        )
         self.moments = Moments.empty(flatdim(space)) if wanted else None
 
     def normalised(self, policy: PolicyData) -> PolicyData:
@@ -55,28 +67,28 @@ class Evaluator:
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Each candidate's fitness (NaN if it met a non-finite number), and the metrics.
 
-        All play the first heat. In each further one, the better half plays as many episodes again.
+        With successive halving, the better half of each round plays as many episodes again.
         """
         context, episodes = self.context, self._episodes()
         seeds = seeding.training_seeds(
-            context.seed, "generation", self.generation, episodes * self.settings.heats
+            context.setup.seed, "generation", self.generation, episodes * self.settings.heats
         )
         fitness, members = np.empty(len(candidates)), np.arange(len(candidates))
-        returns, heats, base = np.empty((len(members), 0)), [], self.normalised(base)
-        for heat, heat_seeds in enumerate(seeds.reshape(-1, episodes)):
-            if heat:
+        returns, rounds, base = np.empty((len(members), 0)), [], self.normalised(base)
+        for number, round_seeds in enumerate(seeds.reshape(-1, episodes)):
+            if number:
                 ranking = np.argsort(-fitness[members], kind="stable")  # NaN sorts last
                 better = np.sort(ranking[: math.ceil(len(members) / 2)])
                 members, returns = members[better], returns[better]
-            name = f"generation {self.generation + 1}" + (f", heat {heat + 1}" if heat else "")
-            heats.append(
-                context.arena.score_population(name, base, candidates, members, heat_seeds)
+            name = f"generation {self.generation + 1}" + (f", round {number + 1}" if number else "")
+            rounds.append(
+                context.workers.score_population(name, base, candidates, members, round_seeds)
             )
-            returns = np.hstack([returns, heats[-1].shaped_returns.reshape(len(members), -1)])
-            fitness[members] = _REDUCTIONS[context.env.shaping.fitness](returns, axis=1)
+            returns = np.hstack([returns, rounds[-1].shaped_returns.reshape(len(members), -1)])
+            fitness[members] = _REDUCTIONS[context.setup.env.shaping.fitness](returns, axis=1)
             _keep_ahead(fitness, members)
 
-        played = Episodes.join(heats)
+        played = Episodes.join(rounds)
         if self.moments is not None and played.seen is not None:
             self.moments = self.moments.merged(played.seen)
         self.generation += 1
@@ -90,9 +102,9 @@ class Evaluator:
         self.moments = None if state["moments"] is None else Moments(*state["moments"])
 
     def _episodes(self) -> int:
-        """Per candidate and heat: a whole number of rounds through `env.tasks`."""
+        """Per candidate and round of halving: a multiple of the number of `env.tasks`."""
         doublings = sum(self.generation >= start for start in self.settings.double_episodes_at)
-        variants = len(self.context.env.variants)
+        variants = len(self.context.setup.env.variants)
         return int(math.ceil(self.settings.episodes * 2**doublings / variants) * variants)
 
 

@@ -9,20 +9,37 @@ import neat
 import numpy as np
 
 from rlbench import seeding
-from rlbench.algos.algorithm import Context
+from rlbench.algos.algorithm import Context, Driver, Setup
 from rlbench.algos.evolution import foreign
-from rlbench.algos.evolution.fitness import Evaluator
+from rlbench.algos.evolution.fitness import Evaluator, check_generation
+from rlbench.algos.evolution.neat_config import neat_config
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.evolution.strategy import rankable
+from rlbench.errors import InputError
 from rlbench.policies.genome import compile_genome, join_genomes
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.evaluate import Recipe
 
 
-class NEAT:
+class NEAT(Driver):
+    """An iteration is a generation: score every genome, then breed and speciate."""
+
+    @classmethod
+    def check(cls, setup: Setup, settings: NEATSettings) -> None:
+        check_generation(settings)
+        if setup.model.init_from:
+            raise InputError("model.init_from: NEAT cannot start from saved weights. Use resume.")
+        breeding = neat_config(settings, setup.info).reproduction_config
+        if (smallest := max(breeding.min_species_size, breeding.elitism + 1)) > settings.population:
+            raise InputError(
+                f"algo.population: must be at least {smallest}, for algo.reproduction's elitism "
+                "and min_species_size."
+            )
+
     def __init__(self, context: Context, settings: NEATSettings) -> None:
         self.context, self.evaluator = context, Evaluator(context, settings)
-        self.config = config = settings.neat_config(context.info)
+        setup = context.setup
+        self.config = config = neat_config(settings, setup.info)
         genome, reporters = config.genome_config, neat.reporting.ReporterSet()
         stagnation = neat.DefaultStagnation(config.stagnation_config, reporters)
         self.reproduction = Reproduction(config.reproduction_config, reporters, stagnation)
@@ -37,7 +54,7 @@ class NEAT:
             "recurrent": settings.recurrent,
             "positive_outputs": genome.activation_default in ("sigmoid", "gauss", "hat"),
         }
-        self.base = PolicyData.describe("network", context.env, context.info, network=network)
+        self.base = PolicyData.describe("network", setup.env, setup.info, network=network)
         self.champion, self.evaluations = self.base, 0
         genome.node_indexer = itertools.count(genome.num_outputs + genome.num_hidden)
         with self._own_random():
@@ -120,12 +137,12 @@ class NEAT:
         ]
 
     def _own_random(self) -> Any:
-        seed = seeding.derive(self.context.seed, "neat", self.evaluator.generation)
+        seed = seeding.derive(self.context.setup.seed, "neat", self.evaluator.generation)
         return seeding.lend_global_generators(seed)
 
 
 class Reproduction(neat.DefaultReproduction):
-    """neat-python's, less the two ways in which it stops a run that has many species."""
+    """neat-python's reproduction, made to cope with more species than there is room for."""
 
     def reproduce(self, config: Any, species: Any, pop_size: int, generation: int) -> Any:
         own = self.reproduction_config
@@ -145,6 +162,8 @@ class Reproduction(neat.DefaultReproduction):
 
 @dataclass(frozen=True)
 class Genomes:
+    """Candidates as the arrays of compiled genomes."""
+
     compiled: list[dict[str, np.ndarray]]
 
     def __len__(self) -> int:

@@ -1,20 +1,35 @@
 """OpenAI-ES (Salimans et al. 2017): gradient ascent on Gaussian-smoothed fitness."""
 
-import functools
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from annotated_types import MultipleOf
 from numpy.typing import ArrayLike
 
-from rlbench import seeding
-from rlbench.algos.evolution.strategy import check_start, rankable
+from rlbench.algos.evolution.mirrored import MirroredSearch
+from rlbench.algos.evolution.settings import Decay, StrategySettings
+from rlbench.algos.evolution.strategy import rankable
+from rlbench.settings import NonNegative, Population, Positive
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
 
-class OpenES:
+@dataclass(frozen=True)
+class OpenESSettings(StrategySettings):
+    """The keys of conf/algo/openes.yaml."""
+
+    population: Annotated[Population, MultipleOf(2)]
+    learning_rate: Positive
+    optimiser: Literal["adam", "sgd"]
+    weight_penalty: NonNegative
+    sigma_decay: Decay
+    sigma_floor: Positive
+    learning_rate_decay: Decay
+    learning_rate_floor: NonNegative
+
+
+class OpenES(MirroredSearch):
     """Maximises by ask and tell, with mirrored noise, centred ranks, and Adam or plain SGD.
 
     `sigma` and `learning_rate` are multiplied by their decay each generation, down to their floor.
@@ -36,29 +51,18 @@ class OpenES:
         learning_rate_floor: float = 0.001,
         seed: int = 0,
     ) -> None:
-        self._mean = check_start(mean, sigma, population)
-        if population % 2:
-            raise ValueError(f"population must be even, for mirrored pairs; got {population}.")
+        super().__init__(mean, sigma, population, seed)
         if optimiser not in ("adam", "sgd"):
             raise ValueError(f"optimiser must be 'adam' or 'sgd', got {optimiser!r}.")
-        self._population, self._seed, self._penalty = population, seed, weight_penalty
-        self._adam = optimiser == "adam"
+        self._penalty, self._adam = weight_penalty, optimiser == "adam"
         self._sigma = (sigma, sigma_decay, sigma_floor)
         self._rate = (learning_rate, learning_rate_decay, learning_rate_floor)
-        self._generation = self._updates = 0
+        self._updates = 0
         self._moments = np.zeros((2, len(self._mean)))
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self._mean.copy()
 
     @property
     def sigma(self) -> float:
         return self._decayed(*self._sigma)
-
-    def ask(self) -> np.ndarray:
-        members = np.arange(self._population)
-        return _perturb(self._mean, self.sigma, self._seed, self._generation, members)
 
     def tell(self, fitness: ArrayLike) -> None:
         values = rankable(fitness, self._population)
@@ -67,16 +71,15 @@ class OpenES:
         self._generation += 1
 
     def state(self) -> Any:
-        counts = {"generation": self._generation, "updates": self._updates}
-        return {"mean": self._mean.copy(), "moments": self._moments.copy(), **counts}
+        return super().state() | {"moments": self._moments.copy(), "updates": self._updates}
 
     def restore(self, state: Any) -> None:
-        self._mean, self._moments = state["mean"].copy(), state["moments"].copy()
-        self._generation, self._updates = state["generation"], state["updates"]
+        super().restore(state)
+        self._moments, self._updates = state["moments"].copy(), state["updates"]
 
     def _gradient(self, fitness: np.ndarray) -> np.ndarray:
         size, sigma = len(self._mean), self.sigma
-        noise = _noise(self._seed, self._generation, np.arange(self._population // 2), size)
+        noise = self._directions(np.arange(self._population // 2))
         # |mean ± sigma noise|² for each pair, without building the population.
         common = self._mean @ self._mean + sigma**2 * np.einsum("ij,ij->i", noise, noise)
         cross = 2 * sigma * (noise @ self._mean.astype(np.float32))
@@ -98,48 +101,9 @@ class OpenES:
     def _decayed(self, start: float, decay: float, floor: float) -> float:
         return max(start * decay**self._generation, min(floor, start))
 
-    def _ask_by_seed(self, share: Callable[[Any], Any]) -> "_Perturbations":
-        """The population of `ask` as a mean and a seed, for workers to expand."""
-        source = (share(self._mean), self.sigma, self._seed, self._generation)
-        return _Perturbations(source, self._population)
-
-
-@dataclass(frozen=True)
-class _Perturbations:
-    source: tuple[Any, float, int, int]
-    size: int
-
-    def __len__(self) -> int:
-        return self.size
-
-    def recipe(self, members: np.ndarray) -> Callable[[], dict[str, np.ndarray]]:
-        return functools.partial(_expand, *self.source, members)
-
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:
     """Ranks spread over [-0.5, 0.5], with ties sharing their mean."""
     _, group, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: np.ndarray = (np.cumsum(counts) - (counts + 1) / 2)[group]
     return ranks / (len(values) - 1) - 0.5
-
-
-def _noise(seed: int, generation: int, pairs: np.ndarray, size: int) -> np.ndarray:
-    noise = np.empty((len(pairs), size), dtype=np.float32)
-    for row, pair in zip(noise, pairs.tolist(), strict=True):
-        seeding.generator(seed, "noise", generation, pair).standard_normal(
-            dtype=np.float32, out=row
-        )
-    return noise
-
-
-def _perturb(
-    mean: np.ndarray, sigma: float, seed: int, generation: int, members: np.ndarray
-) -> np.ndarray:
-    pairs, index = np.unique(members // 2, return_inverse=True)
-    noise = _noise(seed, generation, pairs, len(mean))[index]
-    candidates: np.ndarray = mean + np.where(members % 2, -sigma, sigma)[:, None] * noise
-    return candidates
-
-
-def _expand(*source: Any) -> dict[str, np.ndarray]:
-    return {"parameters": _perturb(*source).astype(np.float32)}

@@ -1,1 +1,1 @@
-"""DDPG and D4PG: one learner, made of parts, in two topologies."""
+"""Learning from replay: one driver, and a short learner for each paper."""

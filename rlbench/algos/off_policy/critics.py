@@ -7,15 +7,20 @@ from torch import Tensor
 
 
 class Head(Protocol):
+    """A reading of (rows, outputs). The two gradients serve the compiled update."""
+
     def value(self, outputs: Tensor) -> Tensor: ...
 
     def target(self, next_outputs: Tensor, returns: Tensor, discounts: Tensor) -> Tensor: ...
 
-    def value_slope(self, outputs: Tensor) -> Tensor:
+    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
+        """Of each row."""
+
+    def value_gradient(self, outputs: Tensor) -> Tensor:
         """The gradient of each row's value in its outputs."""
 
-    def loss_slope(self, outputs: Tensor, target: Tensor) -> Tensor:
-        """The gradient of each row's loss: its squared error, or its cross-entropy."""
+    def loss_gradient(self, outputs: Tensor, target: Tensor) -> Tensor:
+        """The gradient of each row's loss in its outputs."""
 
     def error(self, outputs: Tensor, target: Tensor) -> Tensor:
         """How far each row is from its target, which is also its priority."""
@@ -25,6 +30,8 @@ class Head(Protocol):
 
 
 class Scalar:
+    """One value, whose target may be held within bounds."""
+
     def __init__(self, low: float | None, high: float | None) -> None:
         self.bounds = (low, high) if (low, high) != (None, None) else None
 
@@ -35,10 +42,13 @@ class Scalar:
         target = torch.addcmul(returns, discounts, next_outputs.squeeze(1))
         return target.clamp_(*self.bounds) if self.bounds else target
 
-    def value_slope(self, outputs: Tensor) -> Tensor:
+    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
+        return (outputs.squeeze(1) - target).square()
+
+    def value_gradient(self, outputs: Tensor) -> Tensor:
         return torch.ones_like(outputs)
 
-    def loss_slope(self, outputs: Tensor, target: Tensor) -> Tensor:
+    def loss_gradient(self, outputs: Tensor, target: Tensor) -> Tensor:
         return (outputs - target[:, None]).mul_(2)
 
     def error(self, outputs: Tensor, target: Tensor) -> Tensor:
@@ -68,11 +78,15 @@ class Categorical:
         self.projected = torch.zeros_like(self.mass).scatter_add_(1, index, self.mass - upper)
         return self.projected.scatter_add_(1, index.add_(1), upper)
 
-    def value_slope(self, outputs: Tensor) -> Tensor:
+    def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
+        """The cross-entropy."""
+        return -(target * outputs.log_softmax(1)).sum(1)
+
+    def value_gradient(self, outputs: Tensor) -> Tensor:
         mass = outputs.softmax(1)
         return (self.support - (mass @ self.support)[:, None]).mul_(mass)
 
-    def loss_slope(self, outputs: Tensor, target: Tensor) -> Tensor:
+    def loss_gradient(self, outputs: Tensor, target: Tensor) -> Tensor:
         return outputs.softmax(1).sub_(target)
 
     def error(self, outputs: Tensor, target: Tensor) -> Tensor:
@@ -86,3 +100,11 @@ class Categorical:
             "edge_mass": self.projected[:, [0, -1]].sum(1).mean().item(),
             "clipped_mass": (self.mass * outside).sum(1).mean().item(),
         }
+
+
+def lowest(head: Head, outputs: list[Tensor]) -> Tensor:
+    """For each row, the outputs of whichever of one or two critics gives the lower value."""
+    first, *twin = outputs
+    if not twin:
+        return first
+    return torch.where((head.value(first) <= head.value(twin[0]))[:, None], first, twin[0])

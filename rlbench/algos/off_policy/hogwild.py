@@ -8,62 +8,55 @@ import dataclasses
 import functools
 import tempfile
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
 from rlbench import seeding
-from rlbench.algos.algorithm import Context
-from rlbench.algos.off_policy.actor import Noise, collect
-from rlbench.algos.off_policy.scales import Evidence, Scales
-from rlbench.algos.off_policy.topology import Topology
-from rlbench.algos.off_policy.trainer import Trainer
+from rlbench.algos.algorithm import Context, Setup
+from rlbench.algos.off_policy import upgrade
+from rlbench.algos.off_policy.experience import gather
+from rlbench.algos.off_policy.learner import SharedLearner
+from rlbench.algos.off_policy.rounds import actors_seeds, prefixed
+from rlbench.algos.off_policy.settings import OffPolicySettings
+from rlbench.algos.off_policy.trainer import Trainer, learner_class
 from rlbench.errors import RunError
 from rlbench.launchers import multiprocess
 from rlbench.launchers.launcher import Launcher, Pool, Task
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.evaluate import task_label, training_metrics
-from rlbench.rollout.play import Episodes, Rules
-
-if TYPE_CHECKING:
-    from rlbench.algos.off_policy.settings import DDPGSettings
+from rlbench.rollout.episodes import Episodes, training_metrics
 
 QUEUED = 2  # rounds per worker, so that they go on while the root validates
 
 
-class Hogwild(Topology):
-    def __init__(self, context: Context, settings: "DDPGSettings") -> None:
-        super().__init__(context, settings)
+class Hogwild:
+    """An iteration is one round of every worker. The root's learner only watches the model."""
+
+    def __init__(self, context: Context, settings: OffPolicySettings) -> None:
         context.warn("algo.topology=hogwild is not reproducible, and uses this machine only.")
+        self.context, self.settings = context, settings
+        self.setup = dataclasses.replace(context.setup, device="cpu")
+        self.learner: SharedLearner = learner_class(settings)(self.setup, settings)
+        self.rounds = 0  # that have been handed out
         self.workers: list[Launcher] = []
         self.in_flight: deque[list[Task]] = deque()
-        self.saved: list[Any] = [None] * settings.actors  # each worker's state, as last seen
+        self.saved: list[Any] = [None] * settings.schedule.hogwild_workers  # as last seen
 
     def step(self) -> dict[str, Any]:
         if not self.workers:
             self._start()
         while len(self.in_flight) < QUEUED:
-            order = (self.base, self.scales, self.noise(), self.rules)
-            self.in_flight.append(
-                [
-                    worker.submit(
-                        task_label(f"round {self.rounds + 1}", i, seeds), _round, *order, seeds
-                    )
-                    for i, (worker, seeds) in enumerate(
-                        zip(self.workers, self.seeds(self.rounds), strict=True)
-                    )
-                ]
-            )
-            self.rounds += 1
-        played, evidence, learned = zip(*self._results(self.in_flight[0]), strict=True)
+            self._launch()
+        experiences, played, learned = zip(*self._results(self.in_flight[0]), strict=True)
         self.in_flight.popleft()
-        for part in filter(None, evidence):
-            self.scales.observe(part)
-        updates = {"updates": sum(metrics.get("updates", 0) for metrics in learned)}
-        return training_metrics(Episodes.join(played)) | self.report(learned[0] | updates)
+        for experience in experiences:
+            self.learner.observe(experience)
+        metrics = learned[0] | {"updates": sum(own.get("updates", 0) for own in learned)}
+        self.learner.review(metrics, self.context.warn)
+        return training_metrics(Episodes.join(played)) | prefixed(metrics)
 
     def policy(self) -> PolicyData:
-        return self.policy_with(np.asarray(self.memory[: self.actor_size]))
+        return self.learner.policy()
 
     def state(self) -> dict[str, Any]:
         try:
@@ -72,29 +65,36 @@ class Hogwild(Topology):
                 self.saved[index] = worker.result(worker.submit("Saving a worker", _state))
         except RunError:
             pass  # a worker has failed: the model is safe, and so is its replay as last saved
-        memory, scales = np.array(self.memory), self.scales.state()
-        return {"memory": memory, "workers": self.saved, "scales": scales, "rounds": self.rounds}
+        return {"learner": self.learner.state(), "workers": self.saved, "rounds": self.rounds}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.memory[:], self.saved, self.rounds = state["memory"], state["workers"], state["rounds"]
-        self.scales.restore(state["scales"])
+        state = upgrade.hogwild(state)
+        self.learner.restore(state["learner"])
+        self.saved, self.rounds = state["workers"], state["rounds"]
 
     def _start(self) -> None:
-        context = self.context
         pool = Pool(functools.partial(multiprocess.start, 1), multiprocess.stop, workers=1)
-        self.workers = [Launcher(pool, context.launcher.folder) for _ in self.saved]
+        self.workers = [Launcher(pool, self.context.launcher.folder) for _ in self.saved]
         for worker in self.workers:
-            context.on_close(worker.close)
+            self.context.on_close(worker.close)
         with tempfile.NamedTemporaryFile(prefix="rlbench-") as file:  # the maps outlive its name
-            self.memory.tofile(file.name)
-            self.memory = np.memmap(file.name, np.float32, "r+")
+            self.learner.shared_vector().tofile(file.name)
+            self.learner.work_in(np.memmap(file.name, np.float32, "r+"))
             tasks = []
             for index, worker in enumerate(self.workers):
-                seed = seeding.derive(context.seed, "worker", index)
-                own = Context(seed, "cpu", context.env, context.info, context.model, None)  # type: ignore[arg-type]
-                arguments = (own, self.settings, file.name, self.saved[index])
+                own = (seeding.derive(self.setup.seed, "worker", index), self.saved[index])
+                arguments = (self.setup, self.settings, file.name, *own)
                 tasks.append(worker.submit("Starting a worker", _attach, *arguments))
             self._results(tasks)
+
+    def _launch(self) -> None:
+        parts = actors_seeds(self.context, self.settings.schedule, self.learner, self.rounds)
+        tasks = [
+            worker.submit(label, _round, self.learner.statistics, self.rounds, seeds)
+            for worker, (label, seeds) in zip(self.workers, parts, strict=True)
+        ]
+        self.in_flight.append(tasks)
+        self.rounds += 1
 
     def _results(self, tasks: list[Task]) -> list[Any]:
         results = []
@@ -106,32 +106,26 @@ class Hogwild(Topology):
         return results
 
 
-@dataclasses.dataclass
-class _Worker:
-    context: Context
-    trainer: Trainer
+_trainer: list[Trainer] = []  # in a worker's process, its own
 
 
-_worker: list[_Worker] = []  # in a worker's process, itself
-
-
-def _attach(context: Context, settings: "DDPGSettings", path: str, saved: Any) -> None:
-    trainer = Trainer(context, settings, np.memmap(path, np.float32, "r+"))
+def _attach(setup: Setup, settings: OffPolicySettings, path: str, seed: int, saved: Any) -> None:
+    trainer = Trainer(setup, settings, seed)
     if saved:
         trainer.restore(saved)
-    _worker[:] = [_Worker(context, trainer)]
+    cast(SharedLearner, trainer.learner).work_in(np.memmap(path, np.float32, "r+"))
+    _trainer[:] = [trainer]
 
 
-def _round(base: PolicyData, scales: Scales, noise: Noise, rules: Rules, seeds: np.ndarray) -> Any:
-    context, trainer = _worker[0].context, _worker[0].trainer
-    actor = trainer.learner.actor.flat.numpy()[None].copy()
-    policy = base.holding(parameters=actor, **scales.arrays())
-    steps, played = collect(context.env, policy, noise, rules, seeds)
-    if steps:
-        trainer.ingest(steps, learn=scales.ready)
-        trainer.catch_up(scales, lambda: None)
-    return played, steps and Evidence.of(steps, trainer.settings.gamma), trainer.metrics
+def _round(statistics: Any, number: int, seeds: np.ndarray) -> Any:
+    trainer, learner = _trainer[0], cast(SharedLearner, _trainer[0].learner)
+    learner.statistics = statistics
+    experience, played = gather(learner.actor(learner.order(number)), seeds)
+    # Only the root's statistics decide when the warm-up ends, so that all workers share a support.
+    trainer.ingest([experience._replace(summary=None)])
+    trainer.train(lambda: None)
+    return experience._replace(entries=None), played, trainer.metrics
 
 
 def _state() -> Any:
-    return _worker[0].trainer.state() if _worker else None
+    return _trainer[0].state() if _trainer else None

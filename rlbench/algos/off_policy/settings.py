@@ -1,29 +1,57 @@
-"""Settings of `algo=ddpg` and `algo=d4pg`."""
+"""The settings that learners from replay share."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
-import numpy as np
-from annotated_types import Ge, Gt, Le
-from gymnasium.spaces import Box, flatdim
+from annotated_types import Gt, Le
 
-from rlbench import machine
-from rlbench.algos.algorithm import Algorithm, Context
-from rlbench.algos.off_policy.goals import make_hindsight
-from rlbench.algos.off_policy.replay.settings import ReplaySettings
-from rlbench.algos.start import network_start
-from rlbench.envs.batch import EnvInfo
-from rlbench.envs.settings import EnvSettings
-from rlbench.errors import InputError, MismatchError
-from rlbench.launchers import mpi
-from rlbench.policies.settings import Widths
+from rlbench.algos.settings import AlgoSettings, Capabilities
+from rlbench.policies.settings import MLPSettings, ModelSettings, Widths
 from rlbench.settings import Count, Natural, NonNegative, Positive, Share
 
 Rate = Annotated[float, Gt(0), Le(1)]
+CRITIC_HIDDEN = (128, 128)  # beside an actor that has no hidden layers for it to take
+
+
+class Schedule(NamedTuple):
+    """How collecting and updating take turns. An iteration is one round of episodes."""
+
+    episodes: int  # per round
+    episodes_per_actor: int | None = None  # None leaves it to `env.lanes_per_task`
+    lag: int = 0  # rounds that actors run ahead of the learner
+    updates_per_step: float = 0.0  # the replay ratio
+    updates_per_round: int = 0  # beside those
+    on_policy: bool = False  # each update takes all of the last round, and nothing older
+    hogwild_workers: int = 0
 
 
 @dataclass(frozen=True)
-class DDPGSettings(ReplaySettings):
+class OffPolicySettings(AlgoSettings):
+    """The replay's keys, and those that every learner from it has."""
+
+    # Numbers that give a learner's state its shape, which PBT therefore cannot tune.
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ("replay_size",)
+
+    episodes: Annotated[Count, Le(100_000)]
+    gamma: Share
+    learning_rate: Positive
+    batch_size: Annotated[Count, Le(65_536)]
+    replay_size: Count
+    warmup_steps: Natural
+    per: bool
+    per_alpha: Share
+    per_beta: Share
+    per_beta_updates: Count
+
+    @property
+    def schedule(self) -> Schedule:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContinuousSettings(OffPolicySettings):
+    """The keys of conf/algo/_continuous.yaml, for an actor and critics on bounded actions."""
+
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("replay_size", "atoms", "actors", "lag")
 
     topology: Literal["actor_learner", "hogwild"]
@@ -31,17 +59,8 @@ class DDPGSettings(ReplaySettings):
     lag: Annotated[Natural, Le(100)]
     updates_per_step: Annotated[Positive, Le(1000)]
     n_step: Annotated[Count, Le(1000)]
-    critic: Literal["scalar", "categorical"]
     critic_hidden: Widths | None
-    atoms: Annotated[int, Ge(2), Le(4096)]
-    value_min: float | None
-    value_max: float | None
-    twin_critics: bool
-    target_noise: NonNegative
     tau: Rate
-    actor_every: Count
-    actor_rate_factor: Positive
-    action_l2: NonNegative
     noise: Literal["gaussian", "ou"]
     sigma: NonNegative
     noise_theta: Rate
@@ -51,55 +70,20 @@ class DDPGSettings(ReplaySettings):
     her_share: Share
     her_keep_idle: Share = 1.0
 
-    def models(self) -> tuple[str, ...]:
-        return ("mlp", "linear")
-
-    def check_env(self, info: EnvInfo) -> None:
-        super().check_env(info)
-        space = info.action_space
-        if not isinstance(space, Box) or space.dtype.kind != "f":
-            raise MismatchError(
-                f"algo: {self.name} needs continuous actions, and this environment has {space}. "
-                "Use algo=cma, openes or neat."
-            )
-        if not space.is_bounded():
-            raise MismatchError(
-                f"algo: {self.name} needs bounded actions, and this environment has {space}. "
-                "Bound them with a wrapper, or use algo=cma, openes or neat."
-            )
-        if self.her and not info.has_goals:
-            raise MismatchError(
-                "algo.her: needs a dict of observation, achieved_goal and desired_goal, and "
-                "a compute_reward method. Use algo.her=false, or a goal task such as env=bitflip."
-            )
-
-    def check(self, env: EnvSettings, info: EnvInfo, model: Any) -> None:
-        low, high = self.value_min, self.value_max
-        if low is not None and high is not None and low >= high:
-            raise InputError(f"algo.value_min: must be below algo.value_max ({high}); got {low}.")
+    @property
+    def capabilities(self) -> Capabilities:
         hogwild = self.topology == "hogwild"
-        if hogwild and mpi.started_ranks() > 1:
-            raise InputError("algo.topology: hogwild runs on one machine, so not under mpiexec.")
-        self.check_replay(info, self.actors if hogwild else 1)
-        machine.require_memory(
-            80 * model.size(info) + 400e6 * self.actors * hogwild,
-            "model.hidden, algo.actors: this learner",
-            "Use smaller layers or fewer actors.",
+        return Capabilities(
+            ("dense", "linear"), actions="bounded", needs_goals=self.her, own_processes=hogwild
         )
-        network_start(env, info, model, seed=0)
-        if self.her:
-            hindsight = make_hindsight(env, info, self.her_share)
-            goals = np.zeros((5, hindsight.desired.stop - hindsight.desired.start), np.float32)
-            hindsight.reward(goals, goals)
 
-    def entry_bytes(self, info: EnvInfo) -> int:
-        return 8 * flatdim(info.observation_space) + 4 * flatdim(info.action_space) + 10
+    @property
+    def schedule(self) -> Schedule:
+        workers = self.actors if self.topology == "hogwild" else 0
+        episodes, ratio = self.actors * self.episodes, self.updates_per_step
+        return Schedule(episodes, self.episodes, self.lag, ratio, hogwild_workers=workers)
 
-    def build(self, context: Context) -> Algorithm:
-        if self.topology == "hogwild":
-            from rlbench.algos.off_policy.hogwild import Hogwild
-
-            return Hogwild(context, self)
-        from rlbench.algos.off_policy.actor_learner import ActorLearner
-
-        return ActorLearner(context, self)
+    def completed(self, model: ModelSettings) -> Self:
+        if self.critic_hidden is None and not (isinstance(model, MLPSettings) and model.hidden):
+            return replace(self, critic_hidden=list(CRITIC_HIDDEN))
+        return self

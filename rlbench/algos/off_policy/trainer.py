@@ -1,92 +1,87 @@
-"""A learner with its replay: steps go in, and are paid for with updates at a fixed ratio."""
+"""A learner with its replay: experience goes in, and updates follow at the replay ratio."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
-import torch
 
-from rlbench import seeding
-from rlbench.algos.algorithm import Context
-from rlbench.algos.off_policy.critics import Categorical, Scalar
-from rlbench.algos.off_policy.goals import make_hindsight
+from rlbench import registry, seeding
+from rlbench.algos.algorithm import Setup
+from rlbench.algos.off_policy.experience import Experience
 from rlbench.algos.off_policy.learner import Learner
-from rlbench.algos.off_policy.replay.transitions import Transitions, transitions
-from rlbench.algos.off_policy.scales import Scales
-from rlbench.policies.normaliser import normalise
+from rlbench.algos.off_policy.replay.buffer import Prioritisation, Replay
+from rlbench.algos.off_policy.settings import OffPolicySettings
 
-if TYPE_CHECKING:
-    from rlbench.algos.off_policy.settings import DDPGSettings
 
-UPDATES_PER_PAUSE = 64
+def learner_class(settings: OffPolicySettings) -> Any:
+    return registry.implementation("algo", settings.family)
 
 
 class Trainer:
-    def __init__(self, context: Context, settings: "DDPGSettings", memory: np.ndarray) -> None:
-        self.settings, self.seed = settings, context.seed
-        self.learner = Learner(
-            settings, context.model.describe(context.info), memory, context.device
+    """Counts the updates that are due, and draws each one's rows."""
+
+    def __init__(self, setup: Setup, settings: OffPolicySettings, seed: int) -> None:
+        """`seed` decides its draws. The networks start from the setup's."""
+        self.batch_size, self.schedule, self.seed = settings.batch_size, settings.schedule, seed
+        self.learner: Learner = learner_class(settings)(setup, settings)
+        priorities = Prioritisation(
+            settings.per_alpha, settings.per_beta, settings.per_beta_updates
         )
-        self.replay = settings.make_replay()
-        self.hindsight = (
-            make_hindsight(context.env, context.info, settings.her_share) if settings.her else None
-        )
-        self.owed = 0.0  # updates
+        self.replay = Replay(settings.replay_size, priorities if settings.per else None)
+        self.updates_due = 0.0
+        self.newest = 0  # entries of the last round that brought any
         self.metrics: dict[str, float] = {}
 
-    def ingest(self, steps: dict[str, np.ndarray], learn: bool) -> None:
-        self.owed += learn * self.settings.updates_per_step * len(steps["rewards"])
-        if self.hindsight and self.settings.her_keep_idle < 1 and len(self.replay):
-            rng = seeding.generator(self.seed, "idle", self.replay.added, self.learner.updates)
-            steps = self.hindsight.thinned(steps, self.settings.her_keep_idle, rng)
-        self.replay.add(steps)
+    def ingest(self, experiences: Iterable[Experience]) -> None:
+        """Take in one round, actor by actor."""
+        learner, replay, schedule = self.learner, self.replay, self.schedule
+        before = replay.added
+        for experience in experiences:
+            learner.observe(experience)
+            if not (entries := experience.entries):
+                continue
+            self.updates_due += learner.warm * schedule.updates_per_step * len(entries["rewards"])
+            if len(replay):  # the first entries are kept whole, so that there is some to draw
+                rng = seeding.generator(self.seed, "idle", replay.added, learner.updates)
+                entries = learner.select(entries, rng)
+            replay.add(entries)
+        self.newest = min(replay.added - before, len(replay)) or self.newest
+        if learner.warm and len(replay):
+            self.updates_due += schedule.updates_per_round
 
-    @torch.no_grad()
-    def catch_up(self, scales: Scales, pause: Callable[[], None]) -> None:
-        """Do the updates that are owed."""
-        settings, learner, replay = self.settings, self.learner, self.replay
-        if self.owed < 1:
-            return
-        learner.head = Scalar(settings.value_min, settings.value_max)
-        if settings.critic == "categorical":
-            learner.head = Categorical(*scales.support(), settings.atoms, learner.device)
-        scaling = scales.arrays()
-        while self.owed >= 1:
+    def train(self, pause: Callable[[], None]) -> None:
+        """Do the updates that are due. The state is whole at each `pause`."""
+        learner = self.learner
+        if self.updates_due >= 1:
+            learner.prepare()
+        while self.updates_due >= 1:
             pause()
-            rng = seeding.generator(self.seed, "updates", learner.updates)
-            for _ in range(min(int(self.owed), UPDATES_PER_PAUSE)):
-                rows, weights = replay.draw(settings.batch_size, rng, learner.updates)
-                batch = transitions(
-                    replay, rows, settings.n_step, settings.gamma, self.hindsight, rng
-                )
-                errors = learner.update(_normalised(batch, scaling), weights, rng)
-                if errors is not None:
-                    replay.prioritise(rows, errors)
-                self.owed -= 1
-            self.metrics = learner.metrics() | {"updates": learner.updates}
+            rng = seeding.generator(self.seed, learner.UPDATE_STREAM, learner.updates)
+            for _ in range(min(int(self.updates_due), learner.UPDATES_PER_PAUSE)):
+                rows, weights = self._draw(rng)
+                learner.updates += 1
+                if (errors := learner.update(self.replay, rows, weights, rng)) is not None:
+                    self.replay.prioritise(rows, errors)
+                self.updates_due -= 1
+            self.metrics = learner.metrics()
 
     def state(self) -> dict[str, Any]:
-        """All but the learner's memory."""
         return {
-            "targets": self.learner.target_weights.cpu().numpy(),
+            "learner": self.learner.state(),
             "updates": self.learner.updates,
             "replay": self.replay.state(),
-            "owed": self.owed,
+            "updates_due": self.updates_due,
+            "newest": self.newest,
             "metrics": self.metrics,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.learner.target_weights.copy_(torch.from_numpy(state["targets"]))
-        self.learner.updates, self.owed = state["updates"], state["owed"]
+        self.learner.restore(state["learner"])
         self.replay.restore(state["replay"])
-        self.metrics = state["metrics"]
+        self.learner.updates, self.updates_due = state["updates"], state["updates_due"]
+        self.newest, self.metrics = state["newest"], state["metrics"]
 
-
-def _normalised(batch: Transitions, scaling: dict[str, np.ndarray]) -> Transitions:
-    if not scaling:
-        return batch
-    statistics = scaling["input_mean"], scaling["input_scale"]
-    return batch._replace(
-        inputs=normalise(batch.inputs, *statistics),
-        next_inputs=normalise(batch.next_inputs, *statistics),
-    )
+    def _draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+        if self.schedule.on_policy:
+            return self.replay.last_rows(self.newest), None
+        return self.replay.draw(self.batch_size, rng, self.learner.updates)

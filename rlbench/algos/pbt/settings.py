@@ -6,10 +6,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
 
-from rlbench.algos.algorithm import Algorithm, AlgoSettings, Context
-from rlbench.algos.off_policy.replay.settings import ReplaySettings
-from rlbench.envs.batch import EnvInfo
-from rlbench.errors import InputError, MismatchError, suggest
+from rlbench.algos.off_policy.settings import OffPolicySettings
+from rlbench.algos.settings import AlgoSettings
 from rlbench.settings import Count, Episodes, Positive, Schema
 
 
@@ -19,19 +17,15 @@ class PBTSettings(Schema):
 
     name: str
 
-    def check(self, algo: AlgoSettings, info: EnvInfo) -> None:
-        pass
-
     def extremes(self, algo: AlgoSettings) -> list[tuple[str, float]]:
         """The most that settings of the algorithm may be moved to."""
         return []
 
-    def build(self, algo: AlgoSettings, context: Context) -> Algorithm:
-        return algo.build(context)
-
 
 @dataclass(frozen=True)
 class Range(Schema):
+    """The bounds of one tuned key, and how it is perturbed."""
+
     low: float
     high: float
     step: Literal["factor", "lognormal", "additive"] = "factor"
@@ -40,6 +34,8 @@ class Range(Schema):
 
 @dataclass(frozen=True)
 class TruncationSettings(PBTSettings):
+    """The keys of conf/pbt/truncation.yaml."""
+
     members: Annotated[int, Ge(2), Le(4096)]
     iterations: Count
     episodes: Episodes
@@ -51,31 +47,11 @@ class TruncationSettings(PBTSettings):
     def ranges(self) -> dict[str, Range]:
         return {key: bounds for key, bounds in sorted(self.tune.items()) if bounds}
 
-    def member_settings(self, algo: AlgoSettings, values: dict[str, float]) -> ReplaySettings:
-        assert isinstance(algo, ReplaySettings)
+    def member_settings(self, algo: AlgoSettings, values: dict[str, float]) -> OffPolicySettings:
+        assert isinstance(algo, OffPolicySettings)
         typed = {k: round(v) if type(getattr(algo, k)) is int else v for k, v in values.items()}
         size = min(algo.replay_size, self.replay_size)
         return dataclasses.replace(algo, replay_size=size, **typed)  # type: ignore[arg-type]
-
-    def check(self, algo: AlgoSettings, info: EnvInfo) -> None:
-        if not isinstance(algo, ReplaySettings):
-            raise MismatchError(
-                f"pbt: tunes learners by gradient, and {algo.name} is not one. Use a sweep instead."
-            )
-        if getattr(algo, "topology", None) == "hogwild":
-            raise InputError("pbt: does not combine with hogwild. Use algo.topology=actor_learner.")
-        numbers = [key for key, value in vars(algo).items() if type(value) in (int, float)]
-        for key, bounds in self.ranges.items():
-            if key in algo.STRUCTURAL:
-                raise InputError(f"pbt.tune.{key}: shapes a member's state, so it cannot be tuned.")
-            if key not in numbers:
-                hint = suggest(key.removeprefix("algo."), set(numbers) - set(algo.STRUCTURAL))
-                raise InputError(f"pbt.tune.{key}: {algo.name} has no such number. {hint}")
-            if bounds.low >= bounds.high:
-                raise InputError(f"pbt.tune.{key}.low: must be below high; got {bounds.low}.")
-            if bounds.step != "additive" and bounds.low <= 0:
-                raise InputError(f"pbt.tune.{key}.low: must be above 0, unless step is additive.")
-        self.member_settings(algo, {}).check_replay(info, copies=3 * self.members)
 
     def extremes(self, algo: AlgoSettings) -> list[tuple[str, float]]:
         return [
@@ -83,8 +59,3 @@ class TruncationSettings(PBTSettings):
             for key, bounds in self.ranges.items()
             for value in (bounds.low, bounds.high)
         ]
-
-    def build(self, algo: AlgoSettings, context: Context) -> Algorithm:
-        from rlbench.algos.pbt.truncation import PopulationTraining
-
-        return PopulationTraining(context, self, algo)

@@ -1,5 +1,6 @@
 """Population-based training (Jaderberg et al. 2017), with truncation selection."""
 
+import dataclasses
 import math
 import os
 from typing import Any
@@ -7,9 +8,13 @@ from typing import Any
 import numpy as np
 
 from rlbench import seeding
-from rlbench.algos.algorithm import AlgoSettings, Context
+from rlbench.algos.algorithm import Context, Setup
+from rlbench.algos.assembly import build_algorithm
+from rlbench.algos.off_policy.driver import check_replay_fits
+from rlbench.algos.off_policy.settings import OffPolicySettings
 from rlbench.algos.pbt.settings import Range, TruncationSettings
-from rlbench.errors import DivergedError
+from rlbench.algos.settings import AlgoSettings
+from rlbench.errors import DivergedError, InputError, MismatchError, suggest
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies.policy import PolicyData
@@ -18,9 +23,30 @@ from rlbench.policies.policy import PolicyData
 class PopulationTraining:
     """An iteration is a round: every member trains and is scored, and the worst copy the best."""
 
-    def __init__(self, context: Context, settings: TruncationSettings, algo: AlgoSettings) -> None:
+    @staticmethod
+    def check(setup: Setup, algo: AlgoSettings, settings: TruncationSettings) -> None:
+        if not isinstance(algo, OffPolicySettings):
+            raise MismatchError(
+                f"pbt: tunes learners by gradient, and {algo.name} is not one. Use a sweep instead."
+            )
+        if algo.capabilities.own_processes:
+            raise InputError("pbt: does not combine with hogwild. Use algo.topology=actor_learner.")
+        numbers = [key for key, value in vars(algo).items() if type(value) in (int, float)]
+        for key, bounds in settings.ranges.items():
+            if key in algo.STRUCTURAL:
+                raise InputError(f"pbt.tune.{key}: shapes a member's state, so it cannot be tuned.")
+            if key not in numbers:
+                hint = suggest(key.removeprefix("algo."), set(numbers) - set(algo.STRUCTURAL))
+                raise InputError(f"pbt.tune.{key}: {algo.name} has no such number. {hint}")
+            if bounds.low >= bounds.high:
+                raise InputError(f"pbt.tune.{key}.low: must be below high; got {bounds.low}.")
+            if bounds.step != "additive" and bounds.low <= 0:
+                raise InputError(f"pbt.tune.{key}.low: must be above 0, unless step is additive.")
+        check_replay_fits(setup, settings.member_settings(algo, {}), copies=3 * settings.members)
+
+    def __init__(self, context: Context, algo: AlgoSettings, settings: TruncationSettings) -> None:
         self.context, self.settings, self.algo = context, settings, algo
-        rng, count = seeding.generator(context.seed, "pbt start"), settings.members
+        rng, count = seeding.generator(context.setup.seed, "pbt start"), settings.members
         spread = {k: rng.permutation(_spread(r, count)) for k, r in settings.ranges.items()}
         self.values = [{key: float(spread[key][i]) for key in spread} for i in range(count)]
         self.states: list[Any] = [None] * count
@@ -29,12 +55,12 @@ class PopulationTraining:
 
     def step(self) -> dict[str, Any]:
         context, settings = self.context, self.settings
-        seeds = seeding.validation_seeds(context.seed, settings.episodes)
+        seeds = seeding.validation_seeds(context.setup.seed, settings.episodes)
         calls = []
         for member, (values, state) in enumerate(zip(self.values, self.states, strict=True)):
-            own = (seeding.derive(context.seed, "member", member), context.device)
-            setting = (*own, context.env, context.info, context.model)
-            arguments = (setting, settings.member_settings(self.algo, values), state)
+            seed = seeding.derive(context.setup.seed, "member", member)
+            setup = dataclasses.replace(context.setup, seed=seed)
+            arguments = (setup, settings.member_settings(self.algo, values), state)
             label = f"Member {member} in round {self.round + 1}"
             calls.append((label, (*arguments, settings.iterations, seeds)))
         results = context.launcher.map(_train_member, calls)
@@ -73,7 +99,7 @@ class PopulationTraining:
         """Replace the worst members. Returns who copied whom."""
         if not self.settings.share:
             return []
-        rng = seeding.generator(self.context.seed, "pbt", self.round)
+        rng = seeding.generator(self.context.setup.seed, "pbt", self.round)
         count, copies = max(1, int(self.settings.share * len(ranking))), []
         for loser in ranking[-count:].tolist():
             winner = int(rng.choice(ranking[:count]))
@@ -103,21 +129,20 @@ def perturb(value: float, bounds: Range, rng: np.random.Generator) -> float:
 
 
 def _train_member(
-    setting: tuple[Any, ...], algo: AlgoSettings, state: Any, iterations: int, seeds: np.ndarray
+    setup: Setup, algo: AlgoSettings, state: Any, iterations: int, seeds: np.ndarray
 ) -> dict[str, Any]:
     """A member's state in, and out again after training. One that diverges keeps its old state."""
     warnings: list[str] = []
-    context = Context(*setting, launcher=Launcher(local.pool(), os.getcwd()), warn=warnings.append)  # type: ignore[misc]
-    member, steps, metrics, score = algo.build(context), 0, {}, math.nan
+    context = Context(setup, Launcher(local.pool(), os.getcwd()), warn=warnings.append)
+    member, steps, metrics, score = build_algorithm(context, algo), 0, {}, math.nan
     if state is not None:
         member.restore(state)
     try:
         for _ in range(iterations):
             metrics = member.step()
             steps += metrics["steps"]
-            context.launcher.finished.clear()
         state = member.state()
-        score = float(context.arena.score("validation", member.policy(), seeds).returns.mean())
+        score = float(context.workers.score("validation", member.policy(), seeds).returns.mean())
     except DivergedError:
         warnings.append("A member diverged, and was ranked last for that round.")
     policy = member.policy()

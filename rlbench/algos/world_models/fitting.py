@@ -11,10 +11,11 @@ from rlbench import seeding
 from rlbench.algos import learning
 from rlbench.algos.algorithm import Context
 from rlbench.algos.world_models.slowness import slowest_feature
-from rlbench.policies.mdn_rnn import MDNRNN
 from rlbench.policies.settings import WorldModelSettings
-from rlbench.policies.torch_network import seeded
-from rlbench.policies.vae import VAE
+from rlbench.policies.specs import WorldModelSpec
+from rlbench.policies.torch_network import export_weights, load_weights, seeded
+from rlbench.policies.world_model.mdn_rnn import MDNRNN
+from rlbench.policies.world_model.vae import VAE
 
 FRAME_BATCH = {"dense": 128, "conv": 32}
 SEQUENCE_BATCH, SEQUENCE_LENGTH = 32, 32
@@ -23,25 +24,27 @@ CHUNK = 256  # frames encoded at once
 
 
 class Fitting:
+    """One training of the VAE and then of the MDN-RNN, on one set of episodes."""
+
     def __init__(
         self,
         context: Context,
-        spec: dict[str, Any],
+        spec: WorldModelSpec,
         data: dict[str, np.ndarray],
         number: int,
         previous: dict[str, np.ndarray],
     ) -> None:
         """`number` counts the run's fits. Training goes on from the `previous` arrays, if any."""
         self.context, self.data, self.number = context, data, number
-        self.model: WorldModelSettings = context.model
-        with seeded(seeding.derive(context.seed, "world model")):
-            self.vision = VAE(spec).to(context.device)
-            self.memory = MDNRNN(spec).to(context.device) if spec["memory"] else None
+        self.model: WorldModelSettings = context.setup.model
+        with seeded(seeding.derive(context.setup.seed, "world model")):
+            self.vision = VAE(spec).to(context.setup.device)
+            self.memory = MDNRNN(spec).to(context.setup.device) if spec["memory"] else None
         self.modules = nn.ModuleDict({"vision": self.vision})
         if self.memory:
             self.modules["memory"] = self.memory
         if previous:
-            learning.load(self.modules, previous)
+            load_weights(self.modules, previous)
         self.optimisers = {
             name: learning.adam(module.parameters(), self.model.learning_rate)
             for name, module in self.modules.items()
@@ -51,10 +54,9 @@ class Fitting:
         self.lengths = -(-data["lengths"] // self.model.action_repeat)  # in decisions
         self.ends = np.cumsum(self.lengths)
         self.actions = self._tensor(data["actions"])
-        # A checkpoint from before `reward_weight` holds no outlooks, and its weight is zero.
-        outlooks = data.get("outlooks", np.zeros(self.ends[-1], np.float32))
-        self.outlooks = ((outlooks - outlooks.mean()) / max(outlooks.std(), 1e-6)).clip(-3, 3)
-        self.slowest = np.zeros_like(outlooks)
+        coming = data["coming_rewards"]
+        self.coming_rewards = ((coming - coming.mean()) / max(coming.std(), 1e-6)).clip(-3, 3)
+        self.slowest = np.zeros_like(coming)
         if self.model.slow_weight:
             lag = -(-SLOW_STEPS // self.model.action_repeat)
             self.slowest = slowest_feature(data["frames"], self.lengths, lag).clip(-5, 5)
@@ -73,10 +75,10 @@ class Fitting:
         inputs = torch.cat([self.z, self.actions], dim=1)
         _standardise(inputs, self.memory.input_mean, self.memory.input_scale, floor=0.3)
         self._train("memory", self.model.memory_updates, self._memory_loss)
-        return torch.cat([self.z, self._remember_all()], dim=1).cpu().numpy()
+        return torch.cat([self.z, self._hidden_states()], dim=1).cpu().numpy()
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return learning.export(self.modules)
+        return export_weights(self.modules)
 
     def state(self) -> dict[str, Any]:
         optimisers = {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()}
@@ -84,7 +86,7 @@ class Fitting:
         return {"weights": self.arrays(), "optimisers": optimisers, **progress}
 
     def restore(self, state: dict[str, Any]) -> None:
-        learning.load(self.modules, state["weights"])
+        load_weights(self.modules, state["weights"])
         for name, optimiser in self.optimisers.items():
             optimiser.load_state_dict(state["optimisers"][name])
         self.updates, self.losses = state["updates"], state["losses"]
@@ -95,7 +97,7 @@ class Fitting:
             self.context.pause(f"training {part}", update / total)
             rate = self.model.learning_rate * min(1.0, 2 * (1 - update / total), (update + 1) / 20)
             optimiser.param_groups[0]["lr"] = rate
-            value = loss(seeding.generator(self.context.seed, part, self.number, update))
+            value = loss(seeding.generator(self.context.setup.seed, part, self.number, update))
             learning.descend(optimiser, value, max_norm=1.0 if part == "memory" else None)
             learning.check_finite(value.item(), "model.learning_rate")
             smoothed = self.losses.get(part, value.item())
@@ -108,7 +110,7 @@ class Fitting:
         frames = self._tensor(self.data["frames"][rows])
         loss, mean = self.vision.loss(frames, self._tensor(noise), self.model.kl_weight)
         for weight, latent, targets in (
-            (self.model.reward_weight, mean[:, 0], self.outlooks),
+            (self.model.reward_weight, mean[:, 0], self.coming_rewards),
             (self.model.slow_weight, mean[:, -1], self.slowest),
         ):
             loss = loss + 0.5 * weight * (latent - self._tensor(targets[rows])).square().mean()
@@ -131,7 +133,7 @@ class Fitting:
         return torch.cat(codes)
 
     @torch.no_grad()
-    def _remember_all(self) -> Tensor:
+    def _hidden_states(self) -> Tensor:
         """The hidden state that the controller sees at each step: from before that step."""
         assert self.memory
         hidden = self.z.new_zeros(len(self.z), self.model.memory)
@@ -141,7 +143,7 @@ class Fitting:
         return hidden
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.context.device)
+        return torch.from_numpy(array).to(self.context.setup.device)
 
 
 def _standardise(rows: Tensor, mean: Tensor, scale: Tensor, floor: float) -> None:

@@ -6,29 +6,25 @@ features then change, so the search restarts from the controller that best imita
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rlbench import machine, seeding
-from rlbench.algos.algorithm import Context
-from rlbench.algos.evolution.es import EvolutionStrategy
+from rlbench.algos.algorithm import Context, Driver, Setup
+from rlbench.algos.evolution.es import EvolutionStrategy, check_search, make_strategy
 from rlbench.algos.evolution.fitness import Evaluator
-from rlbench.algos.world_models.collect import collect
+from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.world_models.directions import AlongDirections
+from rlbench.algos.world_models.exploration import explore
+from rlbench.algos.world_models.fitting import Fitting
 from rlbench.envs import spaces
-from rlbench.envs.batch import EnvInfo
-from rlbench.envs.factory import lanes_per_task
 from rlbench.errors import InputError
 from rlbench.policies import mlp, storage
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.settings import WorldModelSettings
-from rlbench.policies.world_model import view_of
+from rlbench.policies.specs import NetworkSpec
 from rlbench.rollout.evaluate import task_label
-from rlbench.rollout.play import Rules
-
-if TYPE_CHECKING:
-    from rlbench.algos.evolution.settings import StrategySettings
 
 RANDOM_STRENGTH = 2.0  # of the noise that plays the first episodes
 COLLECTING_TASKS = 4  # at a time, until there are enough frames
@@ -36,12 +32,26 @@ FEATURE_FLOOR = 0.3  # times the mean deviation: a dead feature is not blown up
 RIDGE = 1e-3
 
 
-class WorldModelEvolution:
-    def __init__(self, context: Context, settings: "StrategySettings") -> None:
-        self.context, self.settings = context, settings
-        self.model: WorldModelSettings = context.model
-        spec = self.model.describe(context.info)
-        self.blank = PolicyData.describe("world_model", context.env, context.info, **spec)
+class WorldModelEvolution(Driver):
+    """Wraps a strategy. An iteration is a generation, after a new fit if one is due."""
+
+    @classmethod
+    def check(cls, setup: Setup, settings: StrategySettings) -> None:
+        check_search(setup, settings)
+        model = setup.model
+        machine.require_memory(
+            2 * model.frames * model.frame_size**2 * setup.architecture.spec["channels"],
+            f"model.frames: holding {model.frames:,} frames",
+            "Lower model.frames.",
+        )
+        _check_saved_model(setup)
+
+    def __init__(self, context: Context, settings: StrategySettings) -> None:
+        self.context, self.settings, setup = context, settings, context.setup
+        self.model: WorldModelSettings = setup.model
+        self.architecture = setup.architecture
+        spec = self.architecture.spec
+        self.blank = PolicyData.describe("world_model", setup.env, setup.info, **spec)
         self.evaluator = Evaluator(context, settings)
         self.search: EvolutionStrategy | None = None
         self.fits = 0
@@ -80,8 +90,9 @@ class WorldModelEvolution:
 
     def restore(self, state: dict[str, Any]) -> None:
         if state["search"]:
+            self.fits = state["fits"] - 1  # as it was when that search began, and took its seed
             self._start_search(state["world"], self._fresh_controller()).restore(state["search"])
-        self.fits, self.collected = state["fits"], state["collected"]
+        self.collected = [_upgraded(part) for part in state["collected"]]
         self.unreported = state["unreported"]
         if state["fitting"]:
             self._begin_fitting()
@@ -104,47 +115,42 @@ class WorldModelEvolution:
         self.collected, self.fitting = [], None
 
     def _collect(self) -> None:
-        context, launcher = self.context, self.context.launcher
-        policy = launcher.share(self.policy())
+        context, workers = self.context, self.context.workers
         strength = self.model.exploration if self.search else RANDOM_STRENGTH
-        rules = Rules.of(context.env.shaping, context.info.max_steps)
-        lanes = min(lanes_per_task(context.env, context.info), 16)
-        while (frames := sum(len(part["frames"]) for part in self.collected)) < self.model.frames:
-            context.pause("collecting frames", frames / self.model.frames)
+        arguments = (workers.env, context.launcher.share(self.policy()), strength, workers.shaping)
+        lanes = min(workers.lanes_per_task, 16)
+        while self._share_collected() < 1:
             first = len(self.collected)
             seeds = seeding.training_seeds(
-                context.seed, f"frames {self.fits}", first, COLLECTING_TASKS * lanes
+                context.setup.seed, f"frames {self.fits}", first, COLLECTING_TASKS * lanes
             )
             calls = [
-                (
-                    task_label("collecting", index, part),
-                    (context.env, policy, strength, rules, part),
-                )
+                (task_label("collecting", index, part), (*arguments, part))
                 for index, part in enumerate(seeds.reshape(-1, lanes), first)
             ]
-            self.collected += launcher.map(collect, calls)
-            launcher.finished.clear()
+            self.collected += context.launcher.map(explore, calls)
+            context.pause("collecting frames", min(self._share_collected(), 1))
         self.collected = [spaces.concatenate(self.collected)]
 
-    def _begin_fitting(self) -> None:
-        from rlbench.algos.world_models.fitting import Fitting
+    def _share_collected(self) -> float:
+        return sum(len(part["frames"]) for part in self.collected) / self.model.frames
 
-        previous = self.search.base.arrays if self.search else {}
-        self.fitting = Fitting(
-            self.context, self.blank.spec, self.collected[0], self.fits, previous
-        )
+    def _begin_fitting(self) -> None:
+        spec, previous = self.architecture.spec, self.search.base.arrays if self.search else {}
+        self.fitting = Fitting(self.context, spec, self.collected[0], self.fits, previous)
 
     def _fresh_controller(self) -> np.ndarray:
-        return self.model.initial(self.context.info, self.context.seed)
+        parameters: np.ndarray = self.architecture.initial(self.context.setup.seed)
+        return parameters
 
     def _start_search(self, world: dict[str, np.ndarray], mean: np.ndarray) -> EvolutionStrategy:
-        seed = seeding.derive(self.context.seed, "search", self.fits)
-        make = functools.partial(self.settings.make_strategy, seed=seed)
+        seed = seeding.derive(self.context.setup.seed, "search", self.fits)
+        make = functools.partial(make_strategy, self.settings, seed=seed)
         inputs, _ = mlp.layer_shapes(self.blank.spec["controller"])[-1]
         directions = self.model.output_directions
         strategy = AlongDirections(make, mean, inputs, directions) if directions else make(mean)
         # Candidates encode on the run's device. The policy that is saved names none.
-        base = PolicyData(self.blank.spec | {"device": self.context.device}, world)
+        base = PolicyData(self.blank.spec | {"device": self.context.setup.device}, world)
         self.search = EvolutionStrategy(self.evaluator, strategy, base, self.settings.averaging)
         self.fits += 1
         return self.search
@@ -160,7 +166,7 @@ def standardising(features: np.ndarray, latent: int) -> tuple[np.ndarray, np.nda
 
 
 def imitate(
-    spec: dict[str, Any], parameters: np.ndarray, features: np.ndarray, outputs: np.ndarray
+    spec: NetworkSpec, parameters: np.ndarray, features: np.ndarray, outputs: np.ndarray
 ) -> np.ndarray:
     """`parameters` with the last layer set, by ridge regression, to give `outputs`."""
     *hidden, last = mlp.layer_shapes(spec)
@@ -172,13 +178,8 @@ def imitate(
     return np.concatenate([parameters[:start], np.linalg.solve(gram, inputs.T @ outputs).ravel()])
 
 
-def check_world_model(info: EnvInfo, model: WorldModelSettings) -> None:
-    spec = model.describe(info)
-    machine.require_memory(
-        2 * model.frames * model.frame_size**2 * spec["channels"],
-        f"model.frames: holding {model.frames:,} frames",
-        "Lower model.frames.",
-    )
+def _check_saved_model(setup: Setup) -> None:
+    model, info, spec = setup.model, setup.info, setup.architecture.spec
     if model.init_from and model.pretrained:
         raise InputError("model.pretrained: model.init_from brings a world model too. Give one.")
     key = "model.init_from" if model.init_from else "model.pretrained"
@@ -189,13 +190,19 @@ def check_world_model(info: EnvInfo, model: WorldModelSettings) -> None:
         saved.check_fits(info, key)
         # A new controller may differ from the saved one, and may leave the memory unused.
         free = () if model.init_from else ("controller", *(() if model.memory else ("memory",)))
-        made = saved.spec | {"action_repeat": view_of(saved.spec).every}
+        made = saved.spec
         if differing := [name for name in spec if name not in free and made[name] != spec[name]]:
             theirs, ours = (", ".join(f"{n}={of[n]}" for n in differing) for of in (made, spec))
             raise InputError(
                 f"{key}: the saved model has {theirs}, and this run has {ours}. "
                 "Give this run the saved model's values, as model.KEY=VALUE."
             )
+
+
+def _upgraded(part: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Older checkpoints call the coming rewards `outlooks`, or lack and ignore them."""
+    coming = part.pop("outlooks", np.zeros(len(part["frames"]), np.float32))
+    return {"coming_rewards": coming} | part
 
 
 def _without_memory(arrays: dict[str, np.ndarray], latent: int) -> dict[str, np.ndarray]:

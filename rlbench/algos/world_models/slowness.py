@@ -6,7 +6,7 @@ What changes slowly is often state, such as a gauge's reading, however few pixel
 import numpy as np
 
 from rlbench.envs.batch import View
-from rlbench.policies.frames import reduce_frames
+from rlbench.policies.world_model.frames import reduce_frames
 
 LARGEST_SIZE = 32  # frames are analysed in grey, with at most this many pixels a side
 PAIRS = 12_000  # of frames, about

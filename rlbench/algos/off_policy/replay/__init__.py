@@ -1,1 +1,1 @@
-"""Experience replay, shared by DDPG and the communicating agents."""
+"""Experience replay: the ring, its priorities, n-step returns and hindsight goals."""

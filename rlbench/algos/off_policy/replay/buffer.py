@@ -10,12 +10,16 @@ MIN_PRIORITY = 1e-4  # so that every entry can still be drawn
 
 
 class Prioritisation(NamedTuple):
+    """The settings of prioritised replay."""
+
     alpha: float  # 0 is uniform, 1 is in proportion to the error
     beta: float  # the first strength of the importance weights,
     beta_updates: int  # which rises to 1 over this many updates
 
 
 class Replay:
+    """Named columns of equal length, whose oldest rows are overwritten first."""
+
     def __init__(self, capacity: int, prioritisation: Prioritisation | None = None) -> None:
         self.capacity, self.prioritisation = capacity, prioritisation
         self.arrays: dict[str, np.ndarray] = {}
@@ -27,16 +31,25 @@ class Replay:
         return min(self.added, self.capacity)
 
     def add(self, entries: dict[str, np.ndarray]) -> None:
-        """Append rows, overwriting the oldest. New ones get the highest priority so far."""
+        """Append rows, overwriting the oldest. New ones get the highest priority so far.
+
+        A column that some entries lack is zero for them.
+        """
         count = len(next(iter(entries.values())))
         rows = (self.added + np.arange(count))[-self.capacity :] % self.capacity
         for name, values in entries.items():
             if name not in self.arrays:
                 self.arrays[name] = np.zeros((self.capacity, *values.shape[1:]), values.dtype)
             self.arrays[name][rows] = values[count - len(rows) :]
+        for name in self.arrays.keys() - entries.keys():
+            self.arrays[name][rows] = 0
         self.added += count
         if self.tree:
             self.tree.set(rows, np.full(len(rows), self.top_priority))
+
+    def last_rows(self, count: int) -> np.ndarray:
+        """Of the entries that were added last, the newest first."""
+        return (self.added - 1 - np.arange(count)) % self.capacity
 
     def draw(
         self, count: int, rng: np.random.Generator, update: int

@@ -6,6 +6,8 @@ from rlbench.kernels.jit import kernel
 
 
 class SumTree:
+    """Leaves that hold priorities, under nodes that hold their sums."""
+
     def __init__(self, capacity: int) -> None:
         self.first_leaf = 1 << (capacity - 1).bit_length()
         self.nodes = np.zeros(2 * self.first_leaf)  # node i has children 2i and 2i + 1

@@ -7,22 +7,25 @@ first, so the rest of a row's episode is always there.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from rlbench.algos.off_policy.replay.buffer import Replay
 from rlbench.kernels.jit import kernel
 
+Array = TypeVar("Array")
 GoalFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of (achieved, desired) rows
 
 
-class Transitions(NamedTuple):
-    inputs: np.ndarray
-    actions: np.ndarray  # of the first step
-    returns: np.ndarray  # the discounted rewards of up to n steps
-    discounts: np.ndarray  # gamma to the number of those steps, or 0 after a termination
-    next_inputs: np.ndarray  # after the last of them
+class Transitions(NamedTuple, Generic[Array]):
+    """A batch to learn from, as arrays or as tensors."""
+
+    inputs: Array
+    actions: Array  # of the first step
+    returns: Array  # the discounted rewards of up to n steps
+    discounts: Array  # gamma to the number of those steps, or 0 after a termination
+    next_inputs: Array  # after the last of them
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def transitions(
     gamma: float,
     hindsight: Hindsight | None,
     rng: np.random.Generator,
-) -> Transitions:
+) -> Transitions[np.ndarray]:
     stored = replay.arrays
     steps_left, inputs = stored["steps_left"][rows], stored["inputs"][rows]
     window = (

@@ -1,0 +1,75 @@
+"""A team as its settings and environment make it: its description, and what is refused."""
+
+from rlbench.algos.algorithm import Setup
+from rlbench.algos.comm import demonstration
+from rlbench.algos.comm.settings import CommSettings
+from rlbench.envs.batch import EnvInfo
+from rlbench.envs.teams import Team
+from rlbench.errors import InputError
+from rlbench.policies import storage
+from rlbench.policies.specs import TeamSpec
+
+LONGEST_SEQUENCE = 32  # steps, unless the user sets more
+# Keys of a team's description that leave its weights' shapes and meaning as they are.
+TRAINING_ONLY = ("delivery", "dru_sigma")
+
+
+def describe_team(setup: Setup, settings: CommSettings) -> TeamSpec:
+    team, model = Team(setup.info.observation_space, setup.info.action_space), setup.model
+    images = model.capabilities.needs_images
+    return TeamSpec(
+        message=settings.message,
+        message_size=settings.message_size,
+        delay=settings.delay,
+        dru_sigma=settings.dru_sigma,
+        delivery=settings.delivery,
+        pooling=settings.pooling,
+        gate=settings.gate,
+        shared=settings.shared,
+        memory=settings.memory,
+        actor=settings.actor,
+        agents=team.agents,
+        inputs=team.size,
+        actions=team.masks.shape[1],
+        hidden=model.hidden,
+        activation=model.activation,
+        channels=model.channels if images else None,
+        shape=list(team.observation_spaces[team.agents[0]].shape) if images else None,
+    )
+
+
+def sequence_length(settings: CommSettings, info: EnvInfo) -> int:
+    if settings.stateless:
+        return 1
+    return settings.sequence_length or min(info.max_steps or LONGEST_SEQUENCE, LONGEST_SEQUENCE)
+
+
+def stores_states(settings: CommSettings, info: EnvInfo) -> bool:
+    """Whether a sequence may begin in the middle of an episode, with a state that is not zero."""
+    whole = info.max_steps is not None and info.max_steps <= sequence_length(settings, info)
+    return not (settings.stateless or whole)
+
+
+def check_team(setup: Setup, settings: CommSettings) -> None:
+    if not setup.model.hidden:
+        raise InputError(f"model.hidden: {settings.name} needs at least one layer, as in [64].")
+    if settings.per and settings.on_policy:
+        raise InputError("algo.per: needs a replay to draw from. Add algo.on_policy=false.")
+    if settings.dru_growth > 1 and settings.dru_sigma is None:
+        raise InputError("algo.dru_growth: there is no DRU. Set algo.dru_sigma too.")
+    if settings.gate and settings.message == "none":
+        raise InputError("algo.gate: there is no message to gate. Set algo.gate=false.")
+    if settings.delay and settings.message != "none" and settings.sequence_length == 1:
+        raise InputError("algo.sequence_length: must be 2 or more for messages with a delay.")
+    if settings.demonstration:
+        world = demonstration.simulator_for(setup.env, "algo.demonstration")
+        demonstration.read(settings.demonstration, world)
+    if setup.model.init_from:
+        saved = storage.read(setup.model.init_from)
+        saved.check_fits(setup.info, "model.init_from")
+        for key, value in describe_team(setup, settings).items():
+            if key not in TRAINING_ONLY and saved.spec["team"][key] != value:
+                raise InputError(
+                    f"model.init_from: the saved team has {key}={saved.spec['team'][key]}, and "
+                    f"this run has {value}. Use the same settings."
+                )

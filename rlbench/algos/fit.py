@@ -1,0 +1,99 @@
+"""Which algorithms, environments and models fit together, by what each declares."""
+
+from typing import Any
+
+from gymnasium.spaces import Box, flatdim
+
+from rlbench import registry
+from rlbench.algos.settings import AlgoSettings, Capabilities
+from rlbench.envs import spaces
+from rlbench.envs.batch import EnvInfo
+from rlbench.policies.actions import ActionMap
+from rlbench.policies.settings import ModelSettings
+
+
+def misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings | None = None) -> str | None:
+    """Why these do not fit together and what would, or None if they do."""
+    return _env_misfit(algo, info) or (_model_misfit(algo, info, model) if model else None)
+
+
+def trainable_models(can: Capabilities) -> list[str]:
+    models = {n: registry.load(entry.settings).capabilities for n, entry in registry.MODELS.items()}
+    return [n for n, m in models.items() if m.form in can.forms and m.recurrent <= can.recurrent]
+
+
+def default_model(algo: AlgoSettings, info: EnvInfo) -> str:
+    can = algo.capabilities
+    images = all(map(spaces.is_image, _observation_spaces(info)))
+    return can.image_model if images and can.image_model else can.default_model
+
+
+def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
+    can, name, space = algo.capabilities, algo.name, info.action_space
+    if can.teams:
+        return (
+            None
+            if info.agents
+            else (
+                f"algo: {name} trains several agents, and this environment has one. Use "
+                "algo=cma, openes, neat or ddpg, or an environment such as env=signal."
+            )
+        )
+    if info.agents:
+        return (
+            f"algo: {name} trains a single agent, and this environment has {len(info.agents)}. "
+            "Use algo=commdqn, commac, dial or rial."
+        )
+    if can.actions == "bounded":
+        if not isinstance(space, Box) or space.dtype.kind != "f":
+            return (
+                f"algo: {name} needs continuous actions, and this environment has {space}. "
+                "Use algo=cma, openes or neat."
+            )
+        if not space.is_bounded():
+            return (
+                f"algo: {name} needs bounded actions, and this environment has {space}. "
+                "Bound them with a wrapper, or use algo=cma, openes or neat."
+            )
+    if not isinstance(space, spaces.LEAVES):
+        return (
+            f"env: {type(space).__name__} actions are not supported. Add a wrapper to "
+            "env.wrappers that offers Box, Discrete, MultiDiscrete or MultiBinary actions."
+        )
+    if can.needs_goals and not info.has_goals:
+        return (
+            "algo.her: needs a dict of observation, achieved_goal and desired_goal, and "
+            "a compute_reward method. Use algo.her=false, or a goal task such as env=bitflip."
+        )
+    inputs = flatdim(info.observation_space)
+    sizes = ((inputs, can.max_inputs), (inputs * ActionMap(space).size, can.max_links))
+    if any(limit is not None and size > limit for size, limit in sizes):
+        return (
+            f"algo: {name}'s population on {inputs:,} inputs is too large. Use algo=cma or openes, "
+            "a smaller algo.population, or a wrapper that shrinks the observations."
+        )
+    return None
+
+
+def _model_misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings) -> str | None:
+    if model.name not in (models := trainable_models(algo.capabilities)):
+        return (
+            f"model: algo={algo.name} cannot train model={model.name}. "
+            f"Choose from: {', '.join(models)}."
+        )
+    if model.capabilities.needs_images:
+        seen = _observation_spaces(info)
+        if others := [space for space in seen if not spaces.is_image(space)]:
+            return (
+                f"model: {model.name} needs images (uint8, height x width x channels), and the "
+                f"environment gives {others[0]}. Use model=mlp."
+            )
+        if len({space.shape for space in seen}) > 1:
+            return f"model: {model.name} needs images of one size. Use model=mlp."
+    return None
+
+
+def _observation_spaces(info: EnvInfo) -> list[Any]:
+    """One for each agent."""
+    space: Any = info.observation_space
+    return list(space.values()) if info.agents else [space]

@@ -1,0 +1,40 @@
+"""The one driver of every learner from replay: its checks, and the choice of topology."""
+
+from rlbench import machine
+from rlbench.algos.algorithm import Algorithm, Context, Driver, Setup
+from rlbench.algos.off_policy.actor_learner import ActorLearner
+from rlbench.algos.off_policy.hogwild import Hogwild
+from rlbench.algos.off_policy.settings import OffPolicySettings
+from rlbench.algos.off_policy.trainer import learner_class
+from rlbench.errors import InputError
+from rlbench.launchers import mpi
+
+
+class OffPolicy(Driver):
+    """Runs the learner that the registry names, as actors and a learner or as Hogwild."""
+
+    @classmethod
+    def check(cls, setup: Setup, settings: OffPolicySettings) -> None:
+        workers = settings.schedule.hogwild_workers
+        if workers and mpi.started_ranks() > 1:
+            raise InputError("algo.topology: hogwild runs on one machine, so not under mpiexec.")
+        learner_class(settings).check(setup, settings)
+        check_replay_fits(setup, settings, copies=workers or 1)
+
+    @classmethod
+    def bytes_to_come(cls, setup: Setup, settings: OffPolicySettings, steps: float) -> float:
+        entry: int = learner_class(settings).entry_bytes(setup, settings)
+        return min(steps, settings.replay_size) * entry
+
+    @classmethod
+    def build(cls, context: Context, settings: OffPolicySettings) -> Algorithm:
+        return (Hogwild if settings.schedule.hogwild_workers else ActorLearner)(context, settings)
+
+
+def check_replay_fits(setup: Setup, settings: OffPolicySettings, copies: int) -> None:
+    entry = learner_class(settings).entry_bytes(setup, settings) + 32 * settings.per
+    machine.require_memory(
+        copies * settings.replay_size * entry,
+        f"algo.replay_size: a replay of {settings.replay_size:,}",
+        "Lower algo.replay_size.",
+    )

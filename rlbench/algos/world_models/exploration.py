@@ -1,0 +1,91 @@
+"""Frames to learn from, played with smooth random actions or a controller plus such noise."""
+
+from typing import Any
+
+import numpy as np
+
+from rlbench import seeding
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch, EnvFactory, View
+from rlbench.policies.actions import ActionMap
+from rlbench.policies.policy import Decision, Policy, PolicyData
+from rlbench.policies.world_model.frames import reduce_frames
+from rlbench.policies.world_model.policy import view_of
+from rlbench.policies.world_model.repeat import Repeater
+from rlbench.rollout.collect import collect
+from rlbench.rollout.noise import OrnsteinUhlenbeck
+from rlbench.rollout.shaping import Shaping
+
+SMOOTHING = 0.95  # the noise's correlation from one step to the next
+REWARD_WEIGHTS = 0.9 ** np.arange(30)  # of the rewards from a frame's step on
+
+
+class Explorer(Policy):
+    """Adds Ornstein-Uhlenbeck noise to a controller's outputs, or to zeros if there is none.
+
+    Each lane draws its own strength for each output, from calm to wild. The extras are the reduced
+    `frames`, and the controller's `outputs` without the noise.
+    """
+
+    view: View
+
+    def __init__(self, policy: PolicyData, strength: float, rng: np.random.Generator) -> None:
+        self.view = view_of(policy.spec)
+        self.action_space = spaces.from_json(policy.spec["action_space"])
+        self.to_actions = ActionMap(self.action_space, policy.spec["one_sided_actions"])
+        self.controller = policy.build() if policy.arrays else None
+        self.strength, self.rng = strength, rng
+
+    def start(self, members: np.ndarray) -> None:
+        shape = (len(members), self.to_actions.size)
+        self.scale = self.strength * self.rng.uniform(size=shape) ** 2
+        self.noise = OrnsteinUhlenbeck(1 - SMOOTHING**self.view.every, shape, self.rng)
+        self.repeater = Repeater(self.view.every, len(members))
+        if self.controller:
+            self.controller.start(members)
+
+    def restart(self, lanes: np.ndarray) -> None:
+        self.noise.restart(lanes)
+        self.repeater.restart(lanes)
+        if self.controller:
+            self.controller.restart(lanes)
+
+    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
+        return Decision(*self.repeater(self._decide, observations, lanes))
+
+    def _decide(self, observations: Batch, lanes: np.ndarray) -> tuple[Batch, dict[str, Any]]:
+        frames = reduce_frames(observations, self.view)
+        outputs = np.zeros((len(lanes), self.to_actions.size), dtype=np.float32)
+        if self.controller:
+            outputs[:] = self.controller.outputs(frames, lanes)[:, : self.to_actions.size]
+        noise = (self.scale[lanes] * self.noise(lanes)).astype(np.float32)
+        actions = self.to_actions(outputs + noise)
+        if self.controller:
+            self.controller.recur(actions, lanes)
+        return actions, {"frames": frames, "outputs": outputs}
+
+
+def explore(
+    env: EnvFactory, policy: PolicyData, strength: float, shaping: Shaping, seeds: np.ndarray
+) -> dict[str, np.ndarray]:
+    """One row for each decision, episode after episode, and the episodes' `lengths` in steps."""
+    explorer = Explorer(policy, strength, seeding.generator(int(seeds[0]), "explore"))
+    trajectory, episodes = collect(env, explorer, seeds, shaping)
+    lengths = episodes.lengths
+    decided = (lengths.repeat(lengths) - trajectory.steps_left) % explorer.view.every == 0
+    rewards = np.split(np.nan_to_num(trajectory.rewards), np.cumsum(lengths)[:-1])
+    decisions = trajectory.take(decided)
+    return decisions.extras | {
+        "actions": spaces.flatten(explorer.action_space, decisions.actions),
+        "coming_rewards": np.concatenate([coming_rewards(r) for r in rewards])[decided],
+        "lengths": lengths,
+    }
+
+
+def coming_rewards(rewards: np.ndarray) -> np.ndarray:
+    """For each step of an episode, a weighted mean of the rewards that are about to come."""
+    total, weight = (
+        np.convolve(values[::-1], REWARD_WEIGHTS)[: len(rewards)][::-1]
+        for values in (rewards, np.ones(len(rewards)))
+    )
+    return (total / weight).astype(np.float32)

@@ -1,0 +1,139 @@
+"""Hydra itself, through its public interface: composing groups, and its own command line."""
+
+import contextlib
+import copy
+import functools
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import hydra
+import yaml
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import JobRuntime
+from hydra.errors import HydraException
+from hydra.version import VersionBase
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rlbench.config.command import SEARCH_PATH
+from rlbench.config.files import BUILT_IN, Folders, read_yaml
+from rlbench.config.overrides import to_text
+from rlbench.errors import InputError, require
+
+RESOLVED = "rlbench_resolved"  # the name of a run's final config in Hydra's store
+PLUGIN_EXTRAS = {"submitit": "slurm", "optuna": "optuna"}
+
+
+def load_groups(folders: Folders, choices: dict[str, str]) -> dict[str, Any]:
+    """`config.yaml` with one option of each chosen group."""
+    stamps = []
+    for group, name in choices.items():
+        path = folders.require(group, name)
+        if not path.is_relative_to(BUILT_IN):
+            if (BUILT_IN / group / path.name).exists():
+                raise InputError(
+                    f"{group}: {path} has the name of a built-in. Rename it, and build on the "
+                    f"built-in with `defaults: [{name}, _self_]`."
+                )
+            read_yaml(path)  # for its clearer errors
+            stamps += [(other, other.stat().st_mtime_ns) for other in path.parent.glob("*.yaml")]
+    return copy.deepcopy(_compose(tuple(_selecting(folders, choices)), tuple(stamps)))
+
+
+@functools.lru_cache(maxsize=256)
+def _compose(overrides: tuple[str, ...], _: Any) -> dict[str, Any]:
+    with _own_hydra(), hydra.initialize_config_dir(str(BUILT_IN), version_base="1.3"):
+        config: Any = OmegaConf.to_container(hydra.compose("config", list(overrides)))
+    return dict(config)
+
+
+def show_config(config: dict[str, Any], folders: Folders, arguments: Sequence[str]) -> None:
+    """Hydra's `--cfg`, on a run's final config."""
+    ConfigStore.instance().store(RESOLVED, config)
+    _main([*_selecting(folders, {}), *arguments], RESOLVED)
+
+
+def show_info(
+    config: dict[str, Any], folders: Folders, choices: dict[str, str], arguments: Sequence[str]
+) -> None:
+    """Hydra's `--info`. The presets and the command line's values show as one last layer."""
+    ConfigStore.instance().store("preset_and_overrides", config, RESOLVED, "_global_")
+    _main([*_selecting(folders, choices), f"+{RESOLVED}=preset_and_overrides", *arguments])
+
+
+def shell_completion(folders: Folders, arguments: Sequence[str]) -> str:
+    """Hydra's script for a shell, or its answer to that script's query."""
+    asked = any(text.startswith("query=") for text in arguments)
+    if asked and (search := _selecting(folders, {})):  # Hydra composes from this line alone
+        program, _, rest = os.environ.get("COMP_LINE", "").partition(" ")
+        os.environ["COMP_LINE"] = f"{program} {search[0]} {rest}"
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        _main(["--shell-completion", *arguments])
+    if not asked:
+        return output.getvalue()
+    return " ".join(word for word in output.getvalue().split() if "=_" not in word) + "\n"
+
+
+def multirun(
+    folders: Folders,
+    choices: dict[str, str],
+    arguments: Sequence[str],
+    task: Callable[[list[str]], Any],
+    logs: Path,
+) -> None:
+    """Hydra's multirun, with the sweeper and launcher that `arguments` choose.
+
+    Each job calls `task` with the overrides that the sweeper gave it.
+    """
+    for text in arguments:
+        for module, extra in PLUGIN_EXTRAS.items():
+            if text.startswith(("hydra/launcher=", "hydra/sweeper=")) and f"={module}" in text:
+                require(module, extra, text)
+
+    def job(_: Any) -> Any:
+        given = HydraConfig.get().overrides.task
+        return task([text for text in given if text.partition("=")[0] not in choices])
+
+    quiet = ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra.job.name=rlbench"]
+    own = [to_text("hydra.sweep.dir", str(logs)), *quiet]
+    _main(["--multirun", *_selecting(folders, choices), *own, *arguments], task=job)
+
+
+def _selecting(folders: Folders, choices: dict[str, str]) -> list[str]:
+    texts = [f"{group}='{name}'" for group, name in sorted(choices.items())]
+    users = [f"file://{folder}" for folder in folders.users()]
+    return [to_text(SEARCH_PATH, users), *texts] if users else texts
+
+
+def _main(
+    arguments: list[str], config: str = "config", task: Callable[[Any], Any] = lambda _: None
+) -> None:
+    with (
+        _own_hydra(),
+        mock.patch.object(sys, "argv", ["rlbench", *arguments]),
+        mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # so that it raises, and does not exit
+    ):
+        hydra.main(str(BUILT_IN), config, version_base="1.3")(task)()
+
+
+@contextlib.contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Set aside the state of a user's own Hydra app, and report Hydra's errors as bad input."""
+    app, base, name = GlobalHydra().hydra, VersionBase().version_base, JobRuntime().get("name")
+    GlobalHydra().clear()
+    try:
+        yield
+    except InputError:
+        raise
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+        raise InputError(f"conf: {str(error).split('Config search path')[0].strip()}") from None
+    finally:
+        GlobalHydra().hydra, VersionBase().version_base = app, base
+        JobRuntime().set("name", name)

@@ -1,0 +1,91 @@
+"""Laying presets and overrides over a config. OmegaConf merges, and resolves `${...}`."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from omegaconf import Container, DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rlbench.config.overrides import ALIASES, DELETE, Override, to_text
+from rlbench.errors import InputError
+from rlbench.plain import flatten
+from rlbench.runs.settings import LIMITS
+
+Layer = list[tuple[str, Any]]  # values by dotted key. Whether a key exists is for a schema to say
+
+
+def layer_of(values: dict[str, Any] | Iterable[Override]) -> Layer:
+    if isinstance(values, dict):
+        return [(ALIASES.get(key, key), value) for key, value in _leaves(values)]
+    return [(override.key, override.value) for override in values]
+
+
+def stack(base: dict[str, Any], layers: Iterable[Layer]) -> DictConfig:
+    """A layer that gives one of the budget's limits takes the others away."""
+    with _explained():
+        config = OmegaConf.create(base)
+        for layer in layers:
+            given = dict(flatten(dict(layer)))
+            if any(given.get(f"budget.{name}") not in (None, DELETE) for name in LIMITS):
+                _set(config, "budget", dict.fromkeys(LIMITS))
+            for key, value in layer:
+                _set(config, key, value)
+    return config
+
+
+def resolved(config: DictConfig, cache: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Plain values. Configs that are resolved with one `cache` get the same `${now:...}`."""
+    OmegaConf.get_cache(config).update(cache or {})
+    with _explained():
+        plain: Any = OmegaConf.to_container(config, resolve=True)
+    if cache is not None:
+        cache.update(OmegaConf.get_cache(config))
+    return dict(plain)
+
+
+def escaped(value: Any) -> Any:
+    """Values that were resolved once already, in a form in which resolving leaves them alone."""
+    if isinstance(value, dict):
+        return {key: escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [escaped(item) for item in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def pinned_times(config: DictConfig, plain: dict[str, Any]) -> tuple[str, ...]:
+    """Overrides that hold the values which depend on the time at what they are in `plain`."""
+    raw: Any = OmegaConf.to_container(config)
+    timed = {key for key, value in flatten(raw) if "${now:" in str(value)}
+    return tuple(to_text(key, value) for key, value in flatten(plain) if key in timed)
+
+
+def _leaves(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """A file's top-level keys, with Hydra's own block taken apart to find the aliases."""
+    for key, value in values.items():
+        if key == "hydra" and isinstance(value, dict):
+            yield from flatten(value, "hydra.")
+        else:
+            yield str(key), value
+
+
+def _set(config: DictConfig, key: str, value: Any) -> None:
+    parent_key, _, name = key.rpartition(".")
+    parent: Any = OmegaConf.select(config, parent_key, default=DELETE) if parent_key else config
+    if parent is not DELETE and not isinstance(parent, Container):
+        raise InputError(f"{key}: there is no '{name}' inside {parent!r}.")
+    if value is DELETE:
+        if OmegaConf.select(config, key, default=DELETE) is DELETE:
+            raise InputError(f"{key}: there is no such key to remove.")
+        del parent[name if isinstance(parent, DictConfig) else int(name)]
+    else:  # an empty dict clears what is there, and any other merges with it
+        OmegaConf.update(config, key, value, merge=isinstance(value, dict) and bool(value))
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key or 'conf'}: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,81 @@
+"""Which files of `conf/preset/` apply to a run."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from rlbench import registry
+from rlbench.config.command import Command
+from rlbench.config.files import read_yaml
+
+Preset = dict[str, Any]
+
+
+def for_pair(command: Command, draft: dict[str, Any]) -> list[Preset]:
+    """The algorithm's preset, the pair's, and those for the pair with one of `env.kwargs`."""
+    if command.preset == "none":
+        return []
+    general, pairs = _first(command, _general_names(command, draft)), _pair_names(command, draft)
+    if command.preset:
+        return [general, read_yaml(command.folders.require("preset", command.preset))]
+    kwargs = _group(_group(draft, "env"), "kwargs")
+    variants = [
+        _first(command, (f"{pair}_{key}={t}" for pair in pairs for t in _spellings(kwargs[key])))
+        for key in sorted(kwargs, key=str)
+        if isinstance(kwargs[key], int | str)
+    ]
+    return [general, _first(command, pairs), *variants]
+
+
+def for_model(command: Command, draft: dict[str, Any], model: str) -> list[Preset]:
+    """The pair's preset for this model."""
+    if command.preset:
+        return []
+    return [_first(command, (f"{pair}_{model}" for pair in _pair_names(command, draft)))]
+
+
+def named_model(presets: list[Preset]) -> str | None:
+    """The first model that one of them names."""
+    models = [preset.get("model") for preset in presets]
+    names = [model.get("name") if isinstance(model, dict) else model for model in models]
+    return next(map(str, filter(None, names)), None)
+
+
+def without_other_models(preset: Preset, chosen: str, default: str) -> Preset:
+    """A preset's model settings are for one model, and must not leak into another."""
+    model = preset.get("model")
+    fits = isinstance(model, dict) and model.get("name", default) == chosen
+    return preset if fits else {key: value for key, value in preset.items() if key != "model"}
+
+
+def _algo_names(command: Command, draft: dict[str, Any]) -> list[str]:
+    algo = _group(draft, "algo")
+    return [str(algo.get("name")), command.choices["algo"], str(algo.get("family"))]
+
+
+def _general_names(command: Command, draft: dict[str, Any]) -> list[str]:
+    names = _algo_names(command, draft)
+    entry = registry.ALGOS.get(names[-1])
+    return (
+        [*names, entry.driver.preset] if entry and entry.driver and entry.driver.preset else names
+    )
+
+
+def _pair_names(command: Command, draft: dict[str, Any]) -> list[str]:
+    envs = (_group(draft, "env").get("name"), command.choices["env"])
+    return [f"{algo}_{env}" for algo in _algo_names(command, draft) for env in envs]
+
+
+def _group(config: dict[str, Any], key: str) -> dict[str, Any]:
+    """Empty if it is no dict, which its schema will refuse."""
+    value = config.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _first(command: Command, names: Iterable[str]) -> Preset:
+    path = next(filter(None, (command.folders.find("preset", name) for name in names)), None)
+    return read_yaml(path) if path else {}
+
+
+def _spellings(value: int | str) -> list[str]:
+    """In a preset's file name, `false` may be written as in YAML or as in Python."""
+    return [str(value).lower(), str(value)] if isinstance(value, bool) else [str(value)]

@@ -1,0 +1,27 @@
+"""Tasks on the user's own `concurrent.futures.Executor`."""
+
+from concurrent.futures import Executor
+
+from rlbench import machine, usercode
+from rlbench.errors import InputError
+from rlbench.launchers.launcher import Pool
+from rlbench.launchers.settings import ExecutorSettings
+
+
+def pool(settings: ExecutorSettings) -> Pool:
+    workers = settings.workers or machine.cores()
+    factory = usercode.locate(settings.target, "launcher._target_")
+    sizes = {"max_workers": workers, "workers": workers}
+    usercode.check_arguments(factory, settings.kwargs, "launcher", sizes)
+
+    def start() -> Executor:
+        executor: Executor = factory(**usercode.accepted(factory, sizes) | settings.kwargs)
+        if not hasattr(executor, "submit"):
+            raise InputError(f"launcher._target_: {settings.target} does not make an Executor.")
+        return executor
+
+    return Pool(start, _shut_down, workers, settings.retries, settings.task_timeout)
+
+
+def _shut_down(executor: Executor, busy: bool) -> None:
+    executor.shutdown(wait=not busy, cancel_futures=True)

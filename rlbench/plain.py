@@ -1,0 +1,27 @@
+"""Plain data, as JSON and YAML hold it."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+
+def strict(value: Any) -> Any:
+    """Plain JSON values: NumPy's become Python's, and NaN and infinities null."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def flatten(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of nested dicts, by its dotted key."""
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,57 @@
+"""The descriptions of networks that policy files store. Their keys never change."""
+
+from typing import Any, Literal, Required, TypedDict
+
+
+class NetworkSpec(TypedDict, total=False):
+    """A network from flat inputs to outputs. Each type has only the keys that it needs."""
+
+    type: Required[Literal["mlp", "rnn", "cnn", "torch", "genome"]]
+    inputs: Required[int]
+    outputs: Required[int]
+    hidden: list[int]  # layer widths
+    activation: str
+    shape: list[int]  # of an observation, for cnn and torch
+    channels: list[int]  # of a cnn's convolutions
+    target: str  # the user's module,
+    kwargs: dict[str, Any]  # and its arguments
+    recurrent: bool  # whether a genome may have cycles
+    positive_outputs: bool  # whether a genome's outputs lie in [0, 1]
+
+
+class WorldModelSpec(TypedDict):
+    """Vision, memory and controller. Most keys are those of conf/model/world_model.yaml."""
+
+    vision: Literal["dense", "conv"]
+    frame_size: int
+    grey: bool
+    encoder_width: int
+    latent: int
+    memory: int
+    mixtures: int
+    channels: int  # of a reduced frame
+    action_repeat: int
+    action_size: int
+    controller: NetworkSpec
+
+
+class TeamSpec(TypedDict):
+    """Agents and their channel. Most keys are those of conf/algo/commdqn.yaml."""
+
+    message: Literal["none", "learned", "q_values", "discrete"]
+    message_size: int
+    delay: int
+    dru_sigma: float | None
+    delivery: float
+    pooling: Literal["sum", "concat"]
+    gate: bool
+    shared: bool
+    memory: int
+    actor: bool
+    agents: list[str]
+    inputs: int  # of the agent that has most,
+    actions: int  # and likewise
+    hidden: list[int]
+    activation: str
+    channels: list[int] | None  # of the convolutions, for images
+    shape: list[int] | None

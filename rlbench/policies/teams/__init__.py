@@ -1,0 +1,1 @@
+"""The networks, messages and policy of agents that communicate."""

@@ -1,0 +1,1 @@
+"""The vision, memory and controller of a world model, and how they act."""

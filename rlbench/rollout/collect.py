@@ -1,0 +1,68 @@
+"""Playing episodes to learn from: every step is kept."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch, EnvFactory, Step
+from rlbench.policies.policy import Decision, Policy
+from rlbench.rollout.episodes import Episodes
+from rlbench.rollout.play import Quota, play
+from rlbench.rollout.shaping import UNSHAPED, Shaping
+
+
+class Trajectory(NamedTuple):
+    """One row per step, episode after episode."""
+
+    observations: Batch
+    actions: Batch
+    rewards: np.ndarray  # unshaped. With several agents, one column each
+    next_observations: Batch
+    terminated: np.ndarray
+    success: np.ndarray
+    extras: dict[str, Any]  # the policy's and the environment's
+    steps_left: np.ndarray  # in the row's episode, the row included
+
+    def lengths(self) -> np.ndarray:
+        """Of each episode."""
+        return np.diff(np.flatnonzero(self.steps_left == 1), prepend=-1)
+
+    def take(self, rows: Any) -> "Trajectory":
+        return Trajectory(*spaces.take(tuple(self), rows))
+
+
+def collect(
+    env: EnvFactory,
+    policy: Policy,
+    seeds: np.ndarray,
+    shaping: Shaping = UNSHAPED,
+    quota: Quota | None = None,
+) -> tuple[Trajectory, Episodes]:
+    """Play one episode per seed, or with a quota as many of them as it takes.
+
+    A policy with a view may be shown no frame on some steps, so its observations are left empty.
+    It can give its reduced frames among its extras.
+    """
+    owners: list[np.ndarray] = []
+    steps: list[tuple[Any, ...]] = []
+
+    def keep(episodes: np.ndarray, seen: Batch, decision: Decision, step: Step) -> None:
+        seen, next_seen = ((), ()) if policy.view else (seen, step.observations)
+        rewards = step.rewards if step.agent_rewards is None else step.agent_rewards
+        success = np.zeros_like(step.terminated) if step.success is None else step.success
+        extras = (decision.extras or {}) | (step.extras or {})
+        steps.append((seen, decision.actions, rewards, next_seen, step.terminated, success, extras))
+        owners.append(episodes)
+
+    episodes = play(env, policy, seeds, None, shaping, keep, quota)
+    order = np.argsort(np.concatenate(owners), kind="stable")
+    steps_left = episodes.lengths.cumsum().repeat(episodes.lengths) - np.arange(len(order))
+    columns = spaces.take(spaces.concatenate(steps), order)
+    return Trajectory._make([*columns, steps_left.astype(np.int32)]), episodes
+
+
+def valid_steps(trajectory: Trajectory, episodes: Episodes) -> Trajectory:
+    """Without the episodes that met NaN or infinity."""
+    valid = np.isfinite(episodes.returns)
+    return trajectory if valid.all() else trajectory.take(valid.repeat(episodes.lengths))

@@ -1,0 +1,57 @@
+"""What is known of episodes once they have ended, and the figures that are reported of them."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.policies.normaliser import Moments
+
+
+class Episodes(NamedTuple):
+    """One entry per episode. An episode that met NaN or infinity has NaN returns."""
+
+    returns: np.ndarray
+    shaped_returns: np.ndarray
+    lengths: np.ndarray
+    success: np.ndarray  # 1, 0, or NaN where the environment does not say
+    agent_returns: np.ndarray  # (episodes, agents); no columns with a single agent
+    seen: Moments | None  # of the observations, if the policy has a normaliser
+
+    @classmethod
+    def join(cls, parts: Sequence[tuple[Any, ...]]) -> "Episodes":
+        *arrays, seen = zip(*parts, strict=True)
+        moments = None
+        if seen[0] is not None:
+            moments = functools.reduce(Moments.merged, (Moments(*part) for part in seen))
+        return cls._make([*map(np.concatenate, arrays), moments])
+
+
+def summarise(episodes: Episodes, agents: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The figures of a validation or a test. One invalid episode leaves the mean undefined."""
+    summary: dict[str, Any] = {
+        "return_mean": float(episodes.returns.mean()),
+        "return_std": float(episodes.returns.std()),
+    }
+    for agent, returns in zip(agents, episodes.agent_returns.T, strict=False):
+        summary[f"return_mean/{agent}"] = float(returns.mean())
+    return summary | _rates(episodes)
+
+
+def training_metrics(episodes: Episodes) -> dict[str, Any]:
+    """What every algorithm reports of its training episodes."""
+    valid = episodes.returns[np.isfinite(episodes.returns)]
+    valid = valid if len(valid) else np.array([np.nan])
+    figures = {"return_min": valid.min(), "return_mean": valid.mean(), "return_max": valid.max()}
+    metrics = {f"train/{name}": value for name, value in (figures | _rates(episodes)).items()}
+    return {"steps": int(episodes.lengths.sum()), **metrics}
+
+
+def _rates(episodes: Episodes) -> dict[str, Any]:
+    rates: dict[str, Any] = {}
+    if not np.isnan(episodes.success).all():
+        rates["success_rate"] = float(np.nan_to_num(episodes.success).mean())
+    if invalid := int(np.isnan(episodes.returns).sum()):
+        rates["invalid_episodes"] = invalid
+    return rates

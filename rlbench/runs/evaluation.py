@@ -1,0 +1,77 @@
+"""Scoring a saved policy again, and writing out what it does."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench import seeding
+from rlbench.algos.comm import demonstration
+from rlbench.envs.factory import describe_env
+from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError
+from rlbench.launchers.launcher import Launcher
+from rlbench.media import traces, video
+from rlbench.plain import strict
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.episodes import summarise
+from rlbench.rollout.evaluate import RolloutWorkers
+from rlbench.runs.folder import RunFolder
+
+
+class Recordings(NamedTuple):
+    """The files to write beside the score, if any."""
+
+    video: Path | None = None
+    trace: Path | None = None
+    demonstration: Path | None = None
+
+    def checked(self, run: RunFolder) -> "Recordings":
+        """With absolute paths, each of which can be written."""
+        files = Recordings(*(path and _writable(path, run) for path in self))
+        if files.video:
+            video.check_path(files.video)
+        return files
+
+
+def evaluate(
+    policy: PolicyData, env: EnvSettings, launcher: Launcher, episodes: int, files: Recordings
+) -> dict[str, Any]:
+    """On the test seeds. A team is also scored with its messages muted and shuffled."""
+    if not 0 < episodes <= seeding.MAX_EPISODES:
+        raise InputError(f"--episodes: must be from 1 to {seeding.MAX_EPISODES:,}; got {episodes}.")
+    info, seeds = describe_env(env), seeding.test_seeds(episodes)
+    policy.check_fits(info, "env")
+    _record(policy, env, seeds, files)
+    workers = RolloutWorkers.of(launcher, env, info)
+    result = summarise(workers.score("the test", policy, seeds), info.agents)
+    if info.agents and policy.spec["team"]["message"] != "none":
+        result["channel"] = {"intact": result["return_mean"]}
+        for fault in ("muted", "shuffled"):
+            tampered = PolicyData(policy.spec | {"channel": fault}, policy.arrays)
+            result["channel"][fault] = workers.score(fault, tampered, seeds).returns.mean()
+    plain: dict[str, Any] = strict(result | {"episodes": episodes, "backend": env.backend})
+    return plain
+
+
+def _record(policy: PolicyData, env: EnvSettings, seeds: np.ndarray, files: Recordings) -> None:
+    if files.demonstration:
+        demonstration.simulator_for(env, "--demonstration")
+        traces.write_demonstration(env, policy, int(seeds[0]), files.demonstration)
+    if files.video:
+        video.film(env, policy, int(seeds[0]), files.video)
+    if files.trace:
+        traces.write_trace(env, policy, seeds, files.trace)
+
+
+def _writable(path: Path, run: RunFolder) -> Path:
+    path = path.expanduser().resolve()
+    own = (run.record_file, run.config_file, run.metrics_file, run.policy_file)
+    if path in [file.resolve() for file in own]:
+        raise InputError(f"{path}: is one of the run's own files. Choose another name.")
+    existing = next(parent for parent in path.parents if parent.exists())
+    if path.is_dir() or not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"{path}: cannot be written. Name a file in a folder of yours.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
