@@ -31,9 +31,11 @@ WORLD_MODELS = Driver("algos.world_models.pipeline:WorldModelEvolution")
 ALGOS = {  # by `algo.family`
     "cma": Entry("algos.evolution.cmaes:CMASettings", "CMAES", STRATEGY),
     "openes": Entry("algos.evolution.openes:OpenESSettings", "OpenES", STRATEGY),
+    "ars": Entry("algos.evolution.ars:ARSSettings", "ARS", STRATEGY),
     "es": Entry("algos.evolution.user:UserStrategySettings", "make_strategy", STRATEGY),
     "neat": Entry("algos.evolution.neat_settings:NEATSettings", "algos.evolution.neat:NEAT"),
     "ddpg": Entry("algos.off_policy.ddpg:DDPGSettings", "DDPG", OFF_POLICY),
+    "td3": Entry("algos.off_policy.td3:TD3Settings", "TD3", OFF_POLICY),
     "comm": Entry("algos.comm.settings:CommSettings", "algos.comm.learner:TeamLearner", OFF_POLICY),
     "custom": Entry("algos.custom:CustomSettings", "Custom"),
 }

@@ -155,7 +155,7 @@ def set_linear(learner, *networks):
         flat.copy_(torch.tensor([weight for network in networks for weight in network]))
 
 
-@pytest.mark.parametrize("algo", ["ddpg algo.twin_critics=true"])
+@pytest.mark.parametrize("algo", ["ddpg algo.twin_critics=true", "td3"])
 def test_the_target_takes_the_lower_critic_at_a_noisy_action(algo):
     linear = ["model=linear", "algo.critic_hidden=[]", "algo.target_noise=0.2"]
     learner = build(*f"algo={algo}".split(), *COUNTER[:2], *linear).learner
@@ -188,7 +188,7 @@ def test_the_derived_support_by_hand(rewards, terminated, given, expected):
     assert statistics.value_range(0.5, *given) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("algo", ["ddpg", "d4pg"])
+@pytest.mark.parametrize("algo", ["ddpg", "d4pg", "td3"])
 def test_divergence_is_an_error_that_names_the_rate(algo):
     learner = build(f"algo={algo}", *POINT, "algo.learning_rate=1e30")
     with pytest.raises(DivergedError, match=r"lower algo\.learning_rate"):
@@ -236,7 +236,22 @@ def test_with_truncation_only_q_approaches_ten(algo):
     assert [learner.step() for _ in range(40)][-1]["train/value_mean"] == pytest.approx(10, abs=0.4)
 
 
-@pytest.mark.parametrize("algo", ["ddpg", "d4pg"])
+def test_td3_is_ddpg_with_its_three_changes():
+    same = ["env=pendulum", "preset=none", "algo.batch_size=9", "algo.tau=0.1"]
+    td3 = build("algo=td3", *same).learner
+    ddpg = build("algo=ddpg", *same, "algo.twin_critics=true", "algo.target_noise=0.2").learner
+    start = td3.networks.weights.clone()
+    for learner in (td3, ddpg):
+        learner.prepare()
+        rng = np.random.default_rng(0)
+        for learner.updates in range(1, 6):
+            learner.learn(random_batch(rng), torch.from_numpy(rng.random(9, "f4")), rng)
+    assert (td3.networks.weights != start).all()
+    for name in ("weights", "target_weights"):
+        torch.testing.assert_close(getattr(td3.networks, name), getattr(ddpg.networks, name))
+
+
+@pytest.mark.parametrize("algo", ["ddpg", "d4pg", "td3"])
 @pytest.mark.parametrize("topology", ["actor_learner", "hogwild"])
 def test_it_learns_a_small_task(algo, topology):
     run = train(

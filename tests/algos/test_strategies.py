@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from rlbench import CMAES, OpenES
+from rlbench.algos.evolution.ars import ARS
 from rlbench.algos.evolution.fitness import _keep_ahead
 from rlbench.algos.evolution.openes import centred_ranks
 from rlbench.errors import InputError
@@ -86,6 +87,22 @@ def test_one_openes_step_by_hand():
     np.testing.assert_allclose(search.mean, mean + 0.1 * ranks @ noise / (6 * 0.5), atol=1e-6)
 
 
+def test_one_ars_step_by_hand():
+    search = ARS([1.0, 2.0], sigma=0.5, population=6, top_directions=2, learning_rate=0.1, seed=0)
+    directions = (search.ask()[0::2] - [1, 2]) / 0.5
+    search.tell([1.0, 7, 6, 6, 9, 3])  # the middle pair is dropped, though its mean is as high
+    step = (9 - 3) * directions[2] + (1 - 7) * directions[0]
+    np.testing.assert_allclose(search.mean, [1, 2] + 0.1 / (2 * np.sqrt(10)) * step, atol=1e-6)
+    before = search.mean
+    search.tell(np.ones(6))
+    np.testing.assert_array_equal(search.mean, before)
+
+
+def test_ars_cannot_follow_more_directions_than_it_tries():
+    with pytest.raises(InputError, match="at most half"):
+        build("algo=ars", *POINT, "algo.top_directions=4")
+
+
 @pytest.mark.parametrize("diagonal", [False, True])
 @pytest.mark.parametrize("population", [6, 7])
 def test_with_a_decaying_sigma_candidates_come_in_mirrored_pairs(population, diagonal):
@@ -129,6 +146,7 @@ def test_openes_traffic_does_not_grow_with_parameters_times_population():
         "algo=cma",
         "algo=cma algo.diagonal=true algo.averaging=0.5",
         "algo=openes algo.learning_rate=0.1",
+        "algo=ars",
         "algo=es algo.strategy._target_=mine.Elite algo.strategy.elites=3",
     ],
 )

@@ -121,7 +121,7 @@ def test_list_says_what_fits(cli):
         if line
     }
     assert set(files.Folders().options("algo")) <= set(rows)
-    assert rows["cartpole"] == ["native", "cma", "es", "neat", "openes"]
+    assert rows["cartpole"] == ["native", "ars", "cma", "es", "neat", "openes"]
     assert rows["switch"] == ["native", "commac", "commdqn", "dial", "rial"]
     assert "d4pg" in rows["pendulum"]
 

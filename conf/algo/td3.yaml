@@ -1,0 +1,15 @@
+# TD3 (Fujimoto et al. 2018). More keys are in _continuous.yaml.
+defaults: [_continuous, _self_]
+name: td3
+family: td3
+warmup_steps: 4000        # of random actions, before learning starts
+updates_per_step: 1.0     # the replay ratio
+sigma: 0.1                # of the exploration noise, for actions in [-1, 1]
+
+n_step: 1                 # rewards in a target, before the critics' own value
+batch_size: 100           # transitions per update
+learning_rate: 0.001      # of the actor and the critics
+actor_every: 2            # critic updates per update of the actor and the targets
+tau: 0.005                # how far the targets move each time
+target_noise: 0.2         # on the target's action,
+target_noise_clip: 0.5    # and at most this large
