@@ -1,6 +1,6 @@
 import sys
 
-from rlbench.cli.main import main
+from rlbench.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

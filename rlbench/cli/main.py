@@ -1,14 +1,18 @@
 """The command line: dispatch, and errors as exit statuses."""
 
 import argparse
+import atexit
+import contextlib
+import gc
 import importlib
 import os
 import sys
 import traceback
 from collections.abc import Callable
 
-from rlbench import machine
+from rlbench import machine, startup
 from rlbench.errors import InputError, Interrupted, RunError, suggest
+from rlbench.launchers import mpi, multiprocess
 
 COMMANDS = {
     "resume": "continue a run, perhaps with a larger budget or another launcher",
@@ -22,11 +26,25 @@ COMMANDS = {
 }
 
 
-def main() -> int:
+def program() -> int:
+    """`main`, for a process that does nothing else, tuned to start and end quickly."""
     os.environ.update(machine.ONE_THREAD)  # before NumPy loads
-    from rlbench.launchers import mpi
+    atexit.register(gc.freeze)  # a last collection would only delay the exit
+    with contextlib.ExitStack() as stack:
+        if _trains_on_the_default_pool(sys.argv[1:]):
+            stack.enter_context(multiprocess.started_early())
+        return main()
 
+
+def main() -> int:
+    os.environ.update(machine.ONE_THREAD)
     return _guarded(lambda: mpi.run_on_root(lambda: _guarded(lambda: _dispatch(sys.argv[1:]))))
+
+
+def _trains_on_the_default_pool(argv: list[str]) -> bool:
+    """A guess from the words alone. A wrong one costs only time."""
+    other = ("-", "launcher", "experiment")
+    return not mpi.started_ranks() and all("=" in w and not w.startswith(other) for w in argv)
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -38,7 +56,8 @@ def _dispatch(argv: list[str]) -> int:
             f"There is no command '{argv[0]}'. {suggest(argv[0], COMMANDS)} "
             "To train, give only settings, as in `rlbench algo=cma env=cartpole`."
         )
-    module = importlib.import_module(f"rlbench.cli.{command}")
+    with startup.lasting_objects():
+        module = importlib.import_module(f"rlbench.cli.{command}")
     listing = "\n".join(f"  {name:8}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="rlbench" if command == "train" else f"rlbench {command}",

@@ -9,7 +9,7 @@ import traceback
 from collections import OrderedDict
 from typing import Any
 
-from rlbench import machine, signals, usercode
+from rlbench import machine, registry, signals, startup, usercode
 from rlbench.errors import InputError
 
 DONE, MISSING, REFUSED, FAILED = range(4)
@@ -64,10 +64,13 @@ def _prepare(folder: str) -> None:
 
 
 def serve(parent: int | None = None) -> None:
-    """Set up a worker process: leave signals to the root, and do not outlive `parent`."""
+    """Set up a worker process: leave signals to the root, do not outlive `parent`, load kernels."""
     signals.ignore()
     if parent is not None:
         exit_with(parent)
+    # Every worker does this at once, while the root still loads, and not in turn in a first task.
+    with startup.lasting_objects():
+        registry.load("rollout.play:warm_up")()
 
 
 def exit_with(parent: int) -> None:

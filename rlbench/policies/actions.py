@@ -18,7 +18,7 @@ class ActionMap:
         self.space = space
         if isinstance(space, Discrete | MultiDiscrete):
             options = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
-            self._ends = np.cumsum(options)
+            self._ends, self._starts = np.cumsum(options), np.ravel(space.start).astype(np.int64)
             self.size = int(options.sum())
         else:
             self.size = int(np.prod(space.shape or ()))
@@ -35,8 +35,9 @@ class ActionMap:
 
     def __call__(self, outputs: np.ndarray, squash: bool = True) -> np.ndarray:
         """Actions for rows of outputs. Without `squash`, [-1, 1] spans a Box as it is."""
-        space, outputs = self.space, outputs[:, : self.size]
+        space = self.space
         if isinstance(space, Box):
+            outputs = outputs[:, : self.size]
             if squash:
                 outputs = outputs.copy()  # tanh is several times faster on adjacent numbers
                 np.tanh(outputs, out=outputs, where=self._bounded)
@@ -45,10 +46,9 @@ class ActionMap:
             if space.dtype.kind != "f":
                 actions = actions.round()
         elif isinstance(space, Discrete | MultiDiscrete):
-            picks = [part.argmax(axis=1) for part in np.split(outputs, self._ends[:-1], axis=1)]
-            actions = np.stack(picks, axis=1) + np.ravel(space.start)
+            actions = _choose(outputs, self._ends, self._starts)
         else:
-            actions = outputs > 0
+            actions = outputs[:, : self.size] > 0
         return actions.astype(space.dtype, copy=False).reshape(len(outputs), *(space.shape or ()))
 
 
@@ -58,3 +58,18 @@ def _spread(outputs: np.ndarray, ranges: np.ndarray, actions: np.ndarray) -> Non
         rest, reach, low, high = ranges[0, i], ranges[1, i], ranges[2, i], ranges[3, i]
         for row in range(len(outputs)):
             actions[row, i] = min(max(rest + reach * outputs[row, i], low), high)
+
+
+@kernel
+def _choose(outputs: np.ndarray, ends: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """For each row and choice, its first option with the largest output. NaN counts as largest."""
+    actions = np.empty((len(outputs), len(ends)), np.int64)
+    for row in range(len(outputs)):
+        first = 0
+        for choice, end in enumerate(ends):
+            best = first
+            for i in range(first + 1, end):
+                if not (outputs[row, i] <= outputs[row, best] or np.isnan(outputs[row, best])):
+                    best = i
+            actions[row, choice], first = starts[choice] + best - first, end
+    return actions

@@ -104,6 +104,12 @@ def play_on(
     return Episodes(returns, shaped, lengths, success[:begun], agent_returns[:begun], seen)
 
 
+def warm_up() -> None:
+    """Load a first kernel, before which Numba spends most of a second setting itself up."""
+    none, flags = np.zeros(0), np.zeros(0, dtype=bool)
+    _tally(np.zeros((0, 5)), np.arange(0), none, flags, flags, np.array(UNSHAPED), flags)
+
+
 @kernel
 def _tally(
     statistics: np.ndarray,

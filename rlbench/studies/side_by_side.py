@@ -21,8 +21,9 @@ from rlbench.studies.outcome import Outcome
 
 # A run of its own, which ends when the study's process does.
 _CHILD = (
-    "import sys; from rlbench.launchers.worker import exit_with; from rlbench.cli.main import main;"
-    "exit_with(int(sys.argv.pop(1))); sys.exit(main())"
+    "import sys; from rlbench.cli.main import program;"
+    "from rlbench.launchers.worker import exit_with;"
+    "exit_with(int(sys.argv.pop(1))); sys.exit(program())"
 )
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, MultiDiscrete
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -76,6 +76,15 @@ def test_outputs_span_the_bounds_and_a_brake_rests_at_zero():
     fit = ActionMap(Box(np.float32([-1, 0, 0]), np.float32([3, 1, 1])), one_sided=[2])
     outputs = np.float32([[0, 0, 0], [-30, -30, -1], [30, 30, 30]])
     np.testing.assert_allclose(fit(outputs), [[1, 0.5, 0], [-1, 0, 0], [3, 1, 1]])
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=4), seeds)
+def test_choices_are_numpys_argmax_with_ties_and_nan(options, seed):
+    outputs = np.random.default_rng(seed).choice([0, 1, 2, np.nan], (9, sum(options) + 2))
+    parts = np.split(outputs, np.cumsum(options), axis=1)[:-1]
+    expected = np.stack([part.argmax(axis=1) for part in parts], axis=1) - 1
+    choose = ActionMap(MultiDiscrete(options, start=[-1] * len(options)))
+    np.testing.assert_array_equal(choose(outputs), expected)
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=5), seeds)

@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Ge
 from numpy.typing import ArrayLike
 
-from rlbench import seeding
+from rlbench import seeding, startup
 from rlbench.algos.evolution import foreign
 from rlbench.algos.evolution.settings import Decay, StrategySettings
 from rlbench.algos.evolution.strategy import check_start, rankable
@@ -56,8 +56,8 @@ class CMAES:
         sigma_floor: float = 0.01,
         seed: int = 0,
     ) -> None:
-        import cma
-
+        # pycma would spend a second on loading one function, of which it has its own version.
+        cma = startup.import_without("cma", "scipy.stats")
         if population < 3:
             raise ValueError(f"population must be at least 3, got {population}.")
         if sigma_decay is not None and not 0 < sigma_decay <= 1:
