@@ -1,4 +1,4 @@
-# Population-based training, for ddpg, d4pg and the communicating agents. An iteration is then a round.
+# Population-based training, for the learners from replay. An iteration is then a round.
 name: truncation
 members: 8
 iterations: 10            # of each member's own, per round
