@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rlbench import usercode
+from rlbench import references, usercode
 
 if TYPE_CHECKING:
     import pandas
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rlbench.runs.run import Run
 
 
-def train(*overrides: str) -> "Run":
+def train(*overrides: str, trust: bool = False) -> "Run":
     """Train one run as the command line would, as in `train("algo=cma", "env=pendulum")`.
 
     Returns the run, with `dir`, `result` and `metrics`. Bad input raises a `ValueError`.
@@ -23,25 +23,32 @@ def train(*overrides: str) -> "Run":
     from rlbench.loggers.progress import Progress
     from rlbench.runs.run import execute
 
-    return execute(compose(overrides), Progress())
+    with references.trusting(trust):
+        return execute(compose(overrides), Progress())
 
 
-def load_policy(path: str | os.PathLike[str]) -> "LoadedPolicy":
-    """The policy in a run folder or a policy file, with `reset()` and `act(observation)`."""
+def load_policy(path: str | os.PathLike[str], trust: bool = False) -> "LoadedPolicy":
+    """The policy in a run folder or a policy file, with `reset()` and `act(observation)`.
+
+    One that names code, and is not from a run of your own, needs `trust`.
+    """
     from rlbench.policies import storage
-    from rlbench.runs.folder import RunFolder
+    from rlbench.runs import owner
+    from rlbench.runs.folder import run_around
 
-    data = storage.read(Path(path))
-    folder = RunFolder(Path(path) if Path(path).is_dir() else Path(path).parent)
-    # A policy on the user's own torch module must find that module.
-    with usercode.inside(folder.record()["launch_folder"] if folder.exists() else os.getcwd()):
+    data, run = storage.read(Path(path)), run_around(path)
+    with references.trusting(trust):
+        named = references.in_policies(data.spec)
+        folder = owner.admit(run, named) if named else ""
+    with usercode.inside(folder):
         return storage.LoadedPolicy(data)
 
 
-def load_runs(*folders: str | os.PathLike[str]) -> "pandas.DataFrame":
+def load_runs(*folders: str | os.PathLike[str], trust: bool = False) -> "pandas.DataFrame":
     """One row per run below the folders (`outputs` by default), with a column per setting.
 
-    A damaged run is skipped with a warning, and a copied one counts once.
+    A damaged run is skipped with a warning, and a copied one counts once. Nothing that a run
+    names is ever imported here, with or without `trust`.
     """
     from rlbench.analysis.runs import as_table, load
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from rlbench.errors import Interrupted
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 INSIST_SECONDS = 10  # a second signal this long after the first stops without saving
 
 
@@ -32,7 +32,9 @@ def deferred() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = {number: signal.signal(number, _handle) for number in STOP_SIGNALS}
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    heard = [number for number in STOP_SIGNALS if not (number == signal.SIGHUP and under_nohup)]
+    before = {number: signal.signal(number, _handle) for number in heard}
     try:
         yield
     finally:

@@ -16,6 +16,7 @@ from rlbench.analysis.runs import LoadedRun
 from rlbench.runs.folder import variant_id
 from rlbench.runs.settings import CIRCUMSTANCES
 
+UNEQUAL_STEPS = 1.25  # the ratio of most to fewest that a report flags
 ENOUGH_SEEDS = 5
 MAX_DRAWN = 10  # groups per environment, in figures and in pairs
 TARGET_SHARE = 0.9  # of the way from the worst first validation to the best score
@@ -94,8 +95,12 @@ class Comparison:
             (r.record["hardware"]["cpu"], r.record["hardware"].get("workers")) for r in runs
         }
         few = [group.label for group in self.groups if len(group.scored) < ENOUGH_SEEDS]
+        steps = [r.record["steps"] for group in self.groups for r in group.scored] or [0]
         checks = {
             "Budgets are unequal.": any(key.startswith("budget.") for key in keys),
+            f"The runs took unequal numbers of steps, from {min(steps):,} to {max(steps):,}.": (
+                len(self.groups) > 1 and max(steps) > UNEQUAL_STEPS * min(steps)
+            ),
             "Reward shaping in training differs.": any(k.startswith("env.shaping.") for k in keys),
             "Hardware or worker counts differ, so seconds do not compare.": len(machines) > 1,
             "Tests have different numbers of episodes.": "eval.episodes" in keys,

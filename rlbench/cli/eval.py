@@ -1,5 +1,6 @@
 """Score a run's policy on the test seeds, perhaps on a changed environment (env.key=value).
 
+A policy file outside its run folder needs its environment named, as in env=cartpole.
 A team is also scored with its messages muted and shuffled. The run folder is left as it is.
 """
 
@@ -15,11 +16,13 @@ from rlbench.launchers.factory import open_launcher
 from rlbench.loggers import progress
 from rlbench.policies import storage
 from rlbench.runs.evaluation import Recordings, evaluate
-from rlbench.runs.folder import RunFolder
+from rlbench.runs.folder import run_around
+
+DEFAULT_EPISODES = 100
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run folder, or a policy file inside one")
+    parser.add_argument("run", metavar="RUN", help="a run folder, or a policy file")
     parser.add_argument("overrides", nargs="*", metavar="env.key=value")
     parser.add_argument("--episodes", type=int, metavar="N", help="default: as in the run's test")
     parser.add_argument("--video", type=Path, metavar="FILE", help="film an episode: .gif or .mp4")
@@ -31,12 +34,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    source = Path(arguments.run).expanduser().absolute()
-    policy = storage.read(source)
-    folders = (RunFolder(path) for path in (source, *source.parents[:2]))
-    folder = next((candidate for candidate in folders if candidate.exists()), RunFolder(source))
-    launch_folder, config = stored.launch_folder(folder.record()), folder.config()
-    episodes = config["eval"]["episodes"] if arguments.episodes is None else arguments.episodes
+    policy, folder = storage.read(arguments.run), run_around(arguments.run)
+    launch_folder = stored.admit_for_evaluation(folder, policy, arguments.overrides)
+    episodes = arguments.episodes
+    if episodes is None:
+        episodes = folder.config()["eval"]["episodes"] if folder.exists() else DEFAULT_EPISODES
     outputs = Recordings(arguments.video, arguments.trace, arguments.demonstration)
     files = outputs.checked(folder)
     # An environment's own prints must not get into the JSON.

@@ -10,7 +10,7 @@ import sys
 import traceback
 from collections.abc import Callable
 
-from rlbench import machine, startup
+from rlbench import machine, references, startup
 from rlbench.errors import InputError, Interrupted, RunError, suggest
 from rlbench.launchers import mpi, multiprocess
 
@@ -67,7 +67,12 @@ def _dispatch(argv: list[str]) -> int:
         allow_abbrev=False,
     )
     module.declare(parser)
-    return int(module.run(parser.parse_intermixed_args(argv)))
+    parser.add_argument(
+        "--trust", action="store_true", help="let other people's runs run the code that they name"
+    )
+    arguments = parser.parse_intermixed_args(argv)
+    with references.trusting(arguments.trust):
+        return int(module.run(arguments))
 
 
 def _guarded(action: Callable[[], int]) -> int:
@@ -82,7 +87,8 @@ def _guarded(action: Callable[[], int]) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except Interrupted as interruption:
-        print("Interrupted, and saved. The same command continues.", file=sys.stderr)
+        with contextlib.suppress(OSError):  # after SIGHUP there is no terminal
+            print("Interrupted, and saved. The same command continues.", file=sys.stderr)
         return interruption.exit_status
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -1,34 +1,34 @@
 """Settings from a run folder, with the changes that `resume` and `eval` allow."""
 
 import dataclasses
-import os
 from collections.abc import Iterable
 from typing import Any
 
-from rlbench import usercode
+from rlbench import references, usercode
 from rlbench.config import compose, layers, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
+from rlbench.config.overrides import key_of
 from rlbench.envs.factory import resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
 from rlbench.launchers.settings import LauncherSettings
+from rlbench.policies.policy import PolicyData
+from rlbench.runs import owner
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.settings import LIMITS, Job, Settings
-
-
-def launch_folder(record: dict[str, Any]) -> str:
-    """The recorded one; or the current one, on a machine that lacks it."""
-    return record["launch_folder"] if os.path.isdir(record["launch_folder"]) else os.getcwd()
+from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 
 def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
-    record, texts = folder.record(), tuple(texts)
-    with usercode.inside(launch_folder(record)):
+    record, texts, config = folder.record(), tuple(texts), folder.config()
+    before = schema.to_settings(config)
+    used = to_config(before)
+    if "launcher" in map(key_of, texts):
+        del used["launcher"]
+    launch_folder = owner.admit(folder, references.in_config(used), typed=bool(texts))
+    with usercode.inside(launch_folder):
         _, choices, preset, values = command = read_command(texts)
-        config = folder.config()
-        before = schema.to_settings(config)
         for group, name in choices.items():
             if group not in ("launcher", "logger") and name != config[group]["name"]:
                 raise _would_alter([group])
@@ -47,7 +47,7 @@ def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
             raise _would_alter(changed or ["preset"])
         if settings.budget != before.budget:
             _check_new_budget(folder, record, settings)
-        return compose.make_job(settings, texts)
+        return dataclasses.replace(compose.make_job(settings, texts), launch_folder=launch_folder)
 
 
 def _changed(config: dict[str, Any], command: Command) -> dict[str, Any]:
@@ -66,7 +66,8 @@ def _would_alter(keys: list[str]) -> InputError:
 
 def _check_new_budget(folder: RunFolder, record: dict[str, Any], settings: Settings) -> None:
     """The result must be that of a run which had this budget from the start."""
-    rows = folder.metrics()[: record["iterations"]][:-1]  # those after which training went on
+    # The rows after which training went on.
+    rows = [row for row in folder.readable_rows() if row["iteration"] < record["iterations"]]
     budget = settings.budget
     for name, column in zip(LIMITS, ("steps", "iteration", "time/seconds"), strict=True):
         if rows and (limit := getattr(budget, name)) and rows[-1][column] >= limit:
@@ -81,15 +82,36 @@ def _check_new_budget(folder: RunFolder, record: dict[str, Any], settings: Setti
         raise InputError(f"budget: {target} already holds this run with that budget. Resume that.")
 
 
-def for_evaluation(folder: RunFolder, texts: Iterable[str]) -> tuple[EnvSettings, LauncherSettings]:
-    """The run's reference environment with `env.*` changes. Call it inside the launch folder."""
+def admit_for_evaluation(folder: RunFolder, policy: PolicyData, texts: list[str]) -> str:
+    """Check the code that the policy and its environment name. Returns where to look for it."""
+    named = references.in_policies(policy.spec)
+    if folder.exists():
+        env = to_config(schema.to_group("env", folder.config()["env"]))
+        replaced = set(map(key_of, texts))
+        named |= {r for r in references.in_config({"env": env}) if r.key not in replaced}
+    return owner.admit(folder, named, typed=bool(texts))
+
+
+def for_evaluation(folder: RunFolder, texts: list[str]) -> tuple[EnvSettings, LauncherSettings]:
+    """The run's reference environment with `env.*` changes. Call it inside the launch folder.
+
+    A policy with no run around it has no environment, so `texts` must then choose one.
+    """
     _, choices, preset, values = command = read_command(texts)
-    wrong = [*(choices.keys() - {"launcher"}), *(["preset"] if preset else [])]
+    groups = {"launcher"} if folder.exists() else {"launcher", "env"}
+    wrong = [*(choices.keys() - groups), *(["preset"] if preset else [])]
     if wrong := wrong + [o.key for o in values if not o.key.startswith(("env.", "launcher."))]:
         raise InputError(f"{wrong[0]}: `eval` takes only env.* and launcher settings.")
+    if not folder.exists() and "env" not in choices:
+        raise InputError(
+            f"{folder.path}: lies in no run folder, so name its environment, as in env=cartpole."
+        )
     choices.setdefault("launcher", "mpi" if mpi.started_ranks() > 1 else "multiprocess")
-    config = _changed(folder.config(), command)
-    env, launcher = (schema.to_group(group, config[group]) for group in ("env", "launcher"))
+    if folder.exists():
+        config = _changed(folder.config(), command)
+        env, launcher = (schema.to_group(group, config[group]) for group in ("env", "launcher"))
+    else:
+        env, launcher = (compose.group_settings(g, choices[g], texts) for g in ("env", "launcher"))
     if any(override.key == "env.backend" for override in values):
         return resolve_backend(env), launcher
     return resolve_backend(dataclasses.replace(env, backend="auto")).reference(), launcher

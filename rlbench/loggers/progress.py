@@ -53,17 +53,20 @@ class Progress:
         self._recent: deque[tuple[float, int, float]] = deque()
 
     def say(self, text: str) -> None:
-        if self._bar:
-            self._bar.console.print(text, markup=False, highlight=False, soft_wrap=True)
-        elif not self.quiet:
-            with contextlib.suppress(OSError):  # a closed pipe or a full log must not end a run
+        with contextlib.suppress(OSError):  # a lost terminal or a full log must not end a run
+            if self._bar:
+                self._bar.console.print(text, markup=False, highlight=False, soft_wrap=True)
+            elif not self.quiet:
                 print(text, flush=True)
 
     def stage(self, name: str, done: float) -> None:
         """Work other than iterations, such as pretraining."""
         self._show(name, done, f"{name} {done:.0%}")
 
-    def iteration(self, row: dict[str, Any], best: float | None, done: float) -> None:
+    def iteration(
+        self, row: dict[str, Any], best: float | None, done: float, cut: str = ""
+    ) -> None:
+        """`cut` says how the episodes of training are cut short, if they are."""
         now, steps = row["time/seconds"], row["steps"]
         if self._stage != "training":
             self._recent.clear()
@@ -79,7 +82,7 @@ class Progress:
             f"iteration {row['iteration']}",
             f"{count(steps)} steps",
             f"{count(speed)} steps/s",
-            f"return {score(row.get('train/return_mean'))}",
+            f"return {score(row.get('train/return_mean'))}" + (f" ({cut})" if cut else ""),
             f"best validation {score(best)}",
             f"{duration(max(left, 0))} left" if left is not None else duration(now),
         ]
@@ -87,7 +90,8 @@ class Progress:
 
     def close(self) -> None:
         if self._bar:
-            self._bar.stop()
+            with contextlib.suppress(OSError):
+                self._bar.stop()
             self._bar = None
 
     def _show(self, stage: str, done: float, text: str, force: bool = False) -> None:

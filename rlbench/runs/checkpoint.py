@@ -110,7 +110,8 @@ def _decode(node: Any, arrays: dict[str, np.ndarray]) -> Any:
             return items if tag == "list" else tuple(items)
         case "generator":
             state = _decode(content, arrays)
-            bits = getattr(np.random, state["bit_generator"])()
+            kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
+            bits = kinds[state["bit_generator"]]()
             bits.state = state
             return np.random.Generator(bits)
         case "tensor":

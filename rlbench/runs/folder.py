@@ -1,5 +1,6 @@
 """The files of a run folder. Whole files are replaced atomically."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -85,6 +86,25 @@ class RunFolder:
             raise InputError(f"{self.metrics_file}: damaged ({error}).") from None
         return rows
 
+    def readable_rows(self) -> list[dict[str, Any]]:
+        """What is left of metrics that may be damaged: one row at most for each iteration."""
+        rows = {}
+        for line in self.lines():
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                row = json.loads(line)
+                rows[row["iteration"]] = row
+        return list(rows.values())
+
+    def has_policy(self) -> bool:
+        try:
+            return bool(storage.read(self.policy_file))
+        except InputError:
+            return False
+
+    def is_writable(self) -> bool:
+        paths = (self.path, self.path / lock.FILE_NAME, self.metrics_file, self.checkpoint_dir)
+        return all(os.access(path, os.W_OK) for path in paths if path.exists())
+
     def write_record(self, record: dict[str, Any]) -> None:
         write(self.record_file, (json.dumps(strict(record), indent=2) + "\n").encode())
 
@@ -101,17 +121,24 @@ class RunFolder:
         with self.metrics_file.open("ab") as file:
             os.fsync(file.fileno())
 
-    def end_rows_with(self, row: dict[str, Any] | None) -> None:
-        """Make `row` the last of the metrics: its own iteration's old row and all later ones go."""
-        kept = self.lines()[: row["iteration"] - 1] if row else []
-        write(
-            self.metrics_file,
-            b"".join(line + b"\n" for line in kept) + (_line(row) if row else b""),
-        )
+    def end_rows_with(self, row: dict[str, Any] | None) -> int:
+        """Make `row` the last of the metrics, and return how many rows they then have."""
+        rows = []
+        if row:
+            rows = [*(r for r in self.readable_rows() if r["iteration"] < row["iteration"]), row]
+        write(self.metrics_file, b"".join(map(_line, rows)))
+        return len(rows)
 
 
 def _line(row: dict[str, Any]) -> bytes:
     return json.dumps(strict(row), allow_nan=False).encode() + b"\n"
+
+
+def run_around(policy: str | os.PathLike[str]) -> RunFolder:
+    """The run that a path is, or holds it as its policy or a snapshot. It may not exist."""
+    path = RunFolder(Path(policy)).path
+    folders = (RunFolder(place) for place in (path, *path.parents[:2]))
+    return next((folder for folder in folders if folder.exists()), RunFolder(path))
 
 
 def find_runs(root: Path, skip: tuple[str, ...] = ()) -> Iterator[RunFolder]:

@@ -1,12 +1,13 @@
 """The one training loop, for every algorithm: budgets, validation, checkpoints and the test."""
 
 import contextlib
+import math
 import shutil
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from rlbench import seeding, signals
+from rlbench import references, seeding, signals
 from rlbench.atomic import write
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
@@ -19,13 +20,18 @@ from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.settings import Job
+from rlbench.runs.settings import Job, to_config
 
 MAX_SAVING_SHARE = 0.05  # of the run's time: slow checkpoints are spaced further apart
 INVALID_WARNING = (
     "The environment or the policy produced NaN or infinity. Such episodes were ranked last and "
     "kept out of all learning; the metrics count them as invalid_episodes."
 )
+LOST_ROWS_WARNING = (
+    "metrics.jsonl was damaged, and has lost {:,} of its rows. The curves have a gap; the policy "
+    "and the result are not affected."
+)
+MAX_OVERSHOOT = 1.25  # times budget.steps
 
 
 @dataclass
@@ -69,6 +75,9 @@ class Training:
         """Take up the last checkpoint, if there is one."""
         found: list[str] = []
         if state := checkpoint.load(self.folder.checkpoint_dir, found.append):
+            named = references.in_policies(state) - references.in_config(to_config(self.settings))
+            if named and not references.trusted():
+                raise references.refusal(self.folder.checkpoint_dir, named)
             self.tally = Tally(**state["tally"])
             self.launcher.remembered = state["tasks"]
             self.algorithm.restore(state["algorithm"])
@@ -78,7 +87,8 @@ class Training:
 
     def rewind_folder(self) -> None:
         """Undo what was written after the checkpoint."""
-        self.folder.end_rows_with(self.tally.row)
+        if lost := self.tally.iterations - self.folder.end_rows_with(self.tally.row):
+            self.warn(LOST_ROWS_WARNING.format(lost))
         if self.tally.best:
             self._write_policy()
         for snapshot in self.folder.snapshot_dir.glob("*.safetensors"):
@@ -131,7 +141,7 @@ class Training:
         tally.row, tally.unvalidated = row, None
         if not self._spent():  # the last row may yet gain a validation
             self.logger.log(row)
-        self.progress.iteration(row, self._best_score(), min(self._used(), 1.0))
+        self.progress.iteration(row, self._best_score(), min(self._used(), 1.0), self._cut())
 
     def _validate(self, iteration: int) -> dict[str, Any]:
         """Score the present policy, and keep it if it is the best so far."""
@@ -154,6 +164,11 @@ class Training:
         settings, tally = self.settings, self.tally
         assert tally.row
         self.launcher.drop_tasks()
+        if (limit := settings.budget.steps) and tally.steps > MAX_OVERSHOOT * limit:
+            self.warn(
+                f"The run took {tally.steps:,} steps for a budget.steps of {limit:,}, since an "
+                "iteration is never cut short. Give more steps, or make the iterations smaller."
+            )
         if "eval/return_mean" not in tally.row:
             tally.row |= self._validate(tally.iterations)
             self.folder.end_rows_with(tally.row)
@@ -181,6 +196,13 @@ class Training:
     def _show_test(self, done_before: int, tasks: int) -> None:
         signals.check()
         self.progress.stage("testing", (self.launcher.tasks_done - done_before) / tasks)
+
+    def _cut(self) -> str:
+        """How training's episodes differ from whole ones, if they do."""
+        shaping = self.settings.env.shaping
+        if shaping.max_steps and shaping.max_steps < (self.info.max_steps or math.inf):
+            return f"episodes cut to {shaping.max_steps:,} steps"
+        return "stalled episodes cut" if shaping.patience else ""
 
     def _used(self) -> float:
         tally = self.tally

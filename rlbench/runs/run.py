@@ -19,9 +19,9 @@ from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
 from rlbench.plain import flatten
 from rlbench.policies import storage
-from rlbench.runs import checkpoint, lock, provenance
+from rlbench.runs import checkpoint, lock, owner, provenance
 from rlbench.runs.folder import FORMAT, RunFolder
-from rlbench.runs.loop import Training
+from rlbench.runs.loop import LOST_ROWS_WARNING, Training
 from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
 
 REPLACED = ".replaced"  # hidden, so reports do not look there
@@ -45,7 +45,7 @@ def execute(job: Job, progress: Progress, resuming: Path | None = None) -> Run:
             _make_folder(folder)
             if job.settings.fresh and not resuming and not _requeued():
                 _move_aside(folder, progress)
-            with lock.holding(folder.path):
+            with lock.holding(folder.path) if folder.is_writable() else contextlib.nullcontext():
                 return _execute(job, folder, progress, resuming is not None)
     except OSError as error:
         if error.errno not in _DISK_ERRORS:
@@ -65,21 +65,46 @@ def _execute(job: Job, folder: RunFolder, progress: Progress, resuming: bool) ->
     if folder.exists() and not resuming:
         _refuse_changes(job, folder, record, changed)
     same_budget = record["hash"] == job.settings.hash()
-    if record["status"] == "finished" and same_budget:
-        note = f", by older code ({', '.join(changed)} changed since)" if changed else ""
-        progress.say(f"This run is already finished{note}.")
-        return Run(folder.path, record["result"], folder.metrics())
-    if record["status"] == "finished" and not checkpoint.files(folder.checkpoint_dir):
-        raise InputError(
-            f"{folder.path}: the run kept no checkpoint (checkpoint.keep_finished), so it cannot "
-            "go on. Train anew with the larger budget."
-        )
+    if record["status"] == "finished":
+        if same_budget and folder.has_policy():
+            return _as_it_is(folder, record, changed, progress)
+        why = "its policy is missing or damaged" if same_budget else "the budget is another"
+        if not checkpoint.files(folder.checkpoint_dir):
+            raise InputError(
+                f"{folder.path}: {why}, and the run kept no checkpoint (checkpoint.keep_finished) "
+                "to go on from. Train anew, with fresh=true or the larger budget."
+            )
+        if same_budget:
+            progress.say(f"This run has finished, but {why}. Rebuilding it from the checkpoint.")
+    if not folder.is_writable():
+        raise _read_only(folder)
     if changed:
         record["code_changes"].append({"iteration": record["iterations"], "changed": changed})
         progress.say(f"Going on with changed code: {', '.join(changed)}.")
-    record.update(code=code, launch_folder=job.launch_folder)
+    record["code"] = code
+    if not resuming or owner.is_own(folder):  # to resume another's run does not make it one's own
+        record["launch_folder"] = job.launch_folder or record["launch_folder"]
+        record["owner"] = owner.signature(record["launch_folder"], to_config(job.settings))
     folder = _train(job, folder, record, progress)
     return Run(folder.path, record["result"], folder.metrics())
+
+
+def _as_it_is(
+    folder: RunFolder, record: dict[str, Any], changed: list[str], progress: Progress
+) -> Run:
+    note = f", by older code ({', '.join(changed)} changed since)" if changed else ""
+    progress.say(f"This run is already finished{note}.")
+    rows = folder.readable_rows()
+    if lost := record["iterations"] - len(rows):
+        progress.say(f"Warning: {LOST_ROWS_WARNING.format(lost)}")
+    return Run(folder.path, record["result"], rows)
+
+
+def _read_only(folder: RunFolder) -> InputError:
+    return InputError(
+        f"{folder.path}: you may not write there. Copy the run to a folder of yours and `resume` "
+        "that, or give another output_dir or run_dir."
+    )
 
 
 def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progress) -> RunFolder:
@@ -111,6 +136,11 @@ def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progre
             stack.callback(training.logger.close)
             training.run()
         except BaseException as error:
+            if isinstance(error, OSError) and not folder.exists():
+                raise RunError(
+                    f"{folder.path}: was moved or deleted while the run was going. If it was "
+                    "moved, `rlbench resume` on its new place goes on from the last checkpoint."
+                ) from None
             interrupted = isinstance(error, KeyboardInterrupt)
             record.update(status="interrupted" if interrupted else "failed")
             record.update(error=None if interrupted else str(error).strip() or repr(error))
@@ -190,6 +220,8 @@ def _requeued() -> bool:
 def _move_aside(folder: RunFolder, progress: Progress) -> None:
     if not folder.exists():
         return
+    if not folder.is_writable() or not os.access(folder.path.parent, os.W_OK):
+        raise _read_only(folder)
     stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     target = folder.path.parent / REPLACED / f"{folder.path.name}-{stamp}"
     with lock.holding(folder.path):
