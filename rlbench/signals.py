@@ -61,6 +61,10 @@ def check() -> None:
         raise Interrupted(_request.number)
 
 
+def requested() -> bool:
+    return bool(_request.number)
+
+
 def ignore() -> None:
     """For workers: a signal to the whole job is for the root to act on."""
     for number in STOP_SIGNALS:

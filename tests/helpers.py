@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from rlbench.config.compose import compose
 from rlbench.launchers.factory import open_launcher
 from rlbench.loggers.progress import Progress
@@ -61,6 +63,13 @@ def finish(process, status=0):
     output = process.communicate(timeout=400)[0]
     assert process.returncode == status or (status is None and process.returncode), output
     return output
+
+
+def terminate_all(process):
+    """As Slurm does: SIGTERM to every process of the job."""
+    for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            each.terminate()
 
 
 def command(*arguments, status=0, **options):

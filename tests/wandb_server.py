@@ -16,6 +16,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.runs = defaultdict(lambda: {"history": [], "config": {}, "summary": {}})
         self.sweep, self.trials, self.reports, self.artifacts, self.uploads = None, [], [], [], []
+        self.deleted, self.refusal = set(), 410
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def handle_error(self, request, address):
@@ -161,6 +162,8 @@ class Server(ThreadingHTTPServer):
             run["history"][history["offset"] :] = map(json.loads, history["content"])
         if summary := files.get("wandb-summary.json"):
             run["summary"] = json.loads(summary["content"][-1])
+        if body.get("preempting"):
+            run["preempting"] = True
         if body.get("complete"):
             run["exit"] = body["exitcode"]
 
@@ -171,6 +174,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.path.endswith("/file_stream"):
             self.server.stream(self.path.split("/")[-2], body)
             return self.reply({"exitcode": None, "limits": {}})
+        name = (body.get("variables") or {}).get("name")
+        if "upsertBucket" in body["query"] and name in self.server.deleted:
+            message = f"run {name} was previously created and deleted; try a new run name"
+            return self.reply({"errors": [{"message": message}]}, self.server.refusal)
         operation = re.search(r"(?:query|mutation)\s*(\w*)", body["query"])[1]
         return self.reply(
             {"data": self.server.answer(operation, body["query"], body.get("variables") or {})}
@@ -187,9 +194,9 @@ class Handler(BaseHTTPRequestHandler):
             gzip.decompress(content) if self.headers.get("Content-Encoding") == "gzip" else content
         )
 
-    def reply(self, data):
+    def reply(self, data, status=200):
         content = json.dumps(data).encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()

@@ -11,6 +11,11 @@ from rlbench.envs.batch import EnvInfo
 from rlbench.policies.actions import ActionMap
 from rlbench.policies.settings import ModelSettings
 
+_IMAGES: dict[str, Any] = {
+    "pictures": (spaces.is_image, "uint8, height x width x channels"),
+    "grids": (spaces.image_shape, "at least 5 x 5, with channels first or last, or stacked"),
+}
+
 
 def misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings | None = None) -> str | None:
     """Why these do not fit together and what would, or None if they do."""
@@ -24,8 +29,12 @@ def trainable_models(can: Capabilities) -> list[str]:
 
 def default_model(algo: AlgoSettings, info: EnvInfo) -> str:
     can = algo.capabilities
-    images = all(map(spaces.is_image, _observation_spaces(info)))
-    return can.image_model if images and can.image_model else can.default_model
+    if can.image_model:
+        needs = registry.load(registry.MODELS[can.image_model].settings).capabilities.needs
+        suits = spaces.is_picture if needs == "pictures" else spaces.is_image
+        if all(map(suits, _observation_spaces(info))):
+            return can.image_model
+    return can.default_model
 
 
 def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
@@ -81,12 +90,12 @@ def _model_misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings) -> st
             f"model: algo={algo.name} cannot train model={model.name}. "
             f"Choose from: {', '.join(models)}."
         )
-    if model.capabilities.needs_images:
-        seen = _observation_spaces(info)
-        if others := [space for space in seen if not spaces.is_image(space)]:
+    if needs := model.capabilities.needs:
+        seen, (takes, form) = _observation_spaces(info), _IMAGES[needs]
+        if others := [space for space in seen if not takes(space)]:
             return (
-                f"model: {model.name} needs images (uint8, height x width x channels), and the "
-                f"environment gives {others[0]}. Use model=mlp."
+                f"model: {model.name} needs images ({form}), and the environment gives "
+                f"{others[0]}. Use model={'cnn' if spaces.image_shape(others[0]) else 'mlp'}."
             )
         if len({space.shape for space in seen}) > 1:
             return f"model: {model.name} needs images of one size. Use model=mlp."

@@ -9,7 +9,7 @@ from rlbench.analysis.comparison import Comparison
 from rlbench.analysis.figures import colours
 from rlbench.analysis.tables import Table
 
-Place = tuple[str, str]  # a W&B entity and project
+Place = tuple[str, str, str]  # a run's entity, project and id on W&B
 
 
 def publish(
@@ -28,10 +28,10 @@ def publish(
             runs = [run for run in group.scored if run.path in places]
             if not runs:
                 continue
-            variant, ids = runs[0].variant, [run.record["id"] for run in runs]
+            variant, ids = runs[0].variant, [places[run.path][2] for run in runs]
             runsets.append(
                 reports.Runset(
-                    *places[runs[0].path],
+                    *places[runs[0].path][:2],
                     name=group.label,
                     filters=f"ID in {ids!r}",
                     groupby=["config.variant"],
@@ -56,7 +56,7 @@ def publish(
             reports.P(table.caption),
             reports.MarkdownBlock(_markdown(table)),
         ]
-    entity, project = next(iter(places.values()))
+    entity, project, _ = next(iter(places.values()))
     title = "rlbench: " + ", ".join(comparison.label for comparison in comparisons)
     return str(
         reports.Report(project, entity, title[:120], blocks=blocks, width="fluid").save().url

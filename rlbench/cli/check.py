@@ -9,7 +9,7 @@ import textwrap
 
 import numpy as np
 
-from rlbench import machine, usercode
+from rlbench import machine, notices, usercode
 from rlbench.cli.options import declare_config_dir
 from rlbench.config.compose import compose
 from rlbench.launchers.factory import plan_pool
@@ -33,10 +33,13 @@ def run(arguments: argparse.Namespace) -> int:
     _line("Actions", f"{info.action_space!s:.300}")
     _line("Episode limit", f"{info.max_steps:,} steps" if info.max_steps else "none declared")
     with usercode.inside(job.launch_folder), machine.one_thread():
+        notices.take()
         _baseline(job)
         faults = list(preflight.seeding_faults(job))
         _line("Seeding", f"WARNING: {faults[0]}" if faults else "ok: a seed fixes its episode")
         _cost(job)
+    for message in notices.take():
+        _line("Environment", f"WARNING: {message}")
     _line("Folder", shorten(job.path))
     return 0
 

@@ -10,7 +10,7 @@ import json
 import sys
 from pathlib import Path
 
-from rlbench import usercode
+from rlbench import notices, usercode
 from rlbench.config import stored
 from rlbench.launchers.factory import open_launcher
 from rlbench.loggers import progress
@@ -46,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
         env, launching = stored.for_evaluation(folder, arguments.overrides)
         with contextlib.closing(open_launcher(launching, launch_folder)) as launcher:
             result = evaluate(policy, env, launcher, episodes, files)
+        for message in notices.take():
+            print(f"Warning: {message}")
 
     if arguments.json:
         print(json.dumps(result))

@@ -1,6 +1,5 @@
 """One run's overrides, sorted by what they do."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +34,7 @@ class Command(NamedTuple):
         return self._replace(choices=choices, values=values)
 
     def _is_gymnasium_id(self, name: str) -> bool:
-        if self.folders.find("env", name) or os.path.isfile(f"conf/env/{name}.yml"):
+        if self.folders.find("env", name):
             return False
         if ":" not in name and name not in gymnasium.registry:
             options = self.folders.options("env")

@@ -35,6 +35,8 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         draft = _plain(_stack(command, found), cache)
         algo, env = schema.to_group("algo", draft["algo"]), schema.to_group("env", draft["env"])
         info = describe_env(resolve_backend(env))
+        if info.fault:
+            raise InputError(info.fault)
         if reason := fit.misfit(algo, info):
             raise MismatchError(reason)
         default = presets.named_model(found[1:]) or fit.default_model(algo, info)
@@ -48,6 +50,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         config = _stack(command, found)
         settings = schema.to_settings(plain := _plain(config, cache))
         settings = dataclasses.replace(settings, algo=settings.algo.completed(settings.model))
+        settings.logger.check()
         job = make_job(settings, texts, info)
         return dataclasses.replace(job, pinned=layers.pinned_times(config, plain))
 

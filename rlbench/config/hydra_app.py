@@ -23,8 +23,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlbench.config.command import SEARCH_PATH
-from rlbench.config.files import BUILT_IN, Folders, read_yaml
+from rlbench.config.files import BUILT_IN, Folders
 from rlbench.config.overrides import to_text
+from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, require
 
 RESOLVED = "rlbench_resolved"  # the name of a run's final config in Hydra's store

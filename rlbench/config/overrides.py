@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from hydra.core.override_parser.types import Glob, IntervalSweep, Quote, QuotedS
 from hydra.errors import HydraException
 
 from rlbench.config.files import Folders
+from rlbench.config.yaml_file import TEXT_KEYS
 from rlbench.errors import InputError
 
 GROUPS = ("algo", "env", "model", "launcher", "logger", "pbt")
@@ -19,6 +21,7 @@ MAX_JOBS = 10_000
 MAX_LENGTH = 20_000  # characters in one override
 # Hydra's names for our two folders.
 ALIASES = {"hydra.run.dir": "run_dir", "hydra.sweep.dir": "output_dir"}
+_NUMBER_LIKE = re.compile(r"(?<![^\[,])(?:[-+.\d][\w.+-]*|inf|nan)(?![^\],])", re.IGNORECASE)
 DELETE: Any = object()
 
 
@@ -43,6 +46,8 @@ def _parse(text: str) -> Any:
         raise InputError(f"{key[:60]}: too long for the command line. Put it in a file in conf/.")
     if not equals and not text.startswith("~"):
         raise InputError(f"'{text}' is neither a command nor key=value. See `rlbench --help`.")
+    if key_of(text) in (*TEXT_KEYS, "logger.tags") and not set(value) & set("({'\""):
+        text = key + equals + _NUMBER_LIKE.sub(r"'\g<0>'", value)
     attempts = [text]
     if not set(value) & set("[]{}'\""):  # paths with accents or brackets need quotes in Hydra
         quoted = (QuotedString(part, Quote.single).with_quotes() for part in value.split(","))

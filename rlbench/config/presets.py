@@ -5,7 +5,7 @@ from typing import Any
 
 from rlbench import registry
 from rlbench.config.command import Command
-from rlbench.config.files import read_yaml
+from rlbench.config.yaml_file import read_yaml
 
 Preset = dict[str, Any]
 

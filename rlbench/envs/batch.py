@@ -24,7 +24,10 @@ class Step(NamedTuple):
 
 
 class BatchEnv(Protocol):
-    """Many episodes side by side. A lane holds one at a time, and has its own clock."""
+    """Many episodes side by side. A lane holds one at a time, and has its own clock.
+
+    One that masks a single agent's choices keeps them in `allowed`, a (lanes, choices) array.
+    """
 
     def reset(self, seeds: np.ndarray) -> Batch:
         """Start one lane per seed."""
@@ -62,3 +65,4 @@ class EnvInfo:
     max_steps: int | None
     agents: tuple[str, ...] = ()  # if there are several, both spaces are Dicts by agent
     has_goals: bool = False
+    fault: str | None = None  # why no new run should train on it

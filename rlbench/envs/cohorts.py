@@ -52,6 +52,17 @@ class Cohorts:
         fields = zip(*steps, strict=True)
         return Step._make(None if parts[0] is None else _merge(parts, groups) for parts in fields)
 
+    @property
+    def allowed(self) -> np.ndarray | None:
+        merged = None
+        for number, batch in self.batches.items():
+            if (own := getattr(batch, "allowed", None)) is not None:
+                merged = (
+                    np.ones((len(self.cohort), own.shape[1]), bool) if merged is None else merged
+                )
+                merged[self.cohort == number] = own[self.inner_lane[self.cohort == number]]
+        return merged
+
     def close(self) -> None:
         while self.batches:
             self.batches.popitem()[1].close()

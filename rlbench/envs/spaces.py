@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatdim
 
 from rlbench.envs.batch import Batch
 from rlbench.errors import MismatchError
 
 LEAVES = (Box, Discrete, MultiDiscrete, MultiBinary)
+LARGEST = 1e30  # of a network's inputs, with room in a float32 for sums of them
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 
@@ -30,6 +31,30 @@ def is_image(space: Space[Any]) -> bool:
     if not isinstance(space, Box) or space.dtype != np.uint8 or len(space.shape) not in (2, 3):
         return False
     return min(space.shape[:2]) >= 5 and space.shape[2:] <= (4,)
+
+
+def is_picture(space: Space[Any]) -> bool:
+    """An image that is large enough to show a scene. A smaller one is a grid of symbols."""
+    return is_image(space) and min((space.shape or ())[:2]) > 8
+
+
+def image_shape(space: Space[Any]) -> list[int] | None:
+    """How convolutions read a space: [height, width, channels], after the planes if it has any.
+
+    Planes are channels that come first, or stacked frames. None if it is no grid.
+    """
+    shape = list(space.shape or ())
+    if not isinstance(space, Box | MultiBinary) or len(shape) not in (2, 3, 4):
+        return None
+    if len(shape) == 3 and not is_image(space):
+        channels_last = shape[0] == shape[1] or (shape[2] < shape[0] and shape[1] != shape[2])
+        shape = shape if channels_last else [*shape, 1]
+    return shape if min(shape[1:3] if len(shape) == 4 else shape[:2]) >= 5 else None
+
+
+def choices(space: Space[Any]) -> int:
+    """How many entries an action mask has, or 0 if the space takes none."""
+    return flatdim(space) if isinstance(space, Discrete | MultiDiscrete) else 0
 
 
 def layout(space: Space[Any]) -> Any:
@@ -79,6 +104,8 @@ def stack(space: Space[Any], values: Sequence[Any]) -> Batch:
 def flatten(space: Space[Any], batch: Batch) -> np.ndarray:
     """Float32 rows of `gymnasium.spaces.flatdim(space)`: choices one-hot, bytes in [0, 1]."""
     if isinstance(space, Box | MultiBinary):
+        if batch.dtype == np.float64:  # what is finite must stay so
+            batch = np.minimum(np.maximum(batch, -LARGEST), LARGEST)
         rows = np.ascontiguousarray(batch, dtype=np.float32).reshape(len(batch), -1)
         return rows / np.float32(255) if space.dtype == np.uint8 else rows
     if isinstance(space, Discrete | MultiDiscrete):

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Discrete, flatdim
+from gymnasium.spaces import Dict, Discrete, flatdim
 
-from rlbench.envs import spaces
+from rlbench.envs import contract, spaces
 from rlbench.envs.batch import Batch
 from rlbench.errors import MismatchError
 
@@ -55,15 +55,12 @@ class Team:
             here = batch["present"][:, index] = [agent in seen for seen in observations]
             if not (rows := np.flatnonzero(here).tolist()):
                 continue
-            flat = spaces.flatten(
-                space, spaces.stack(space, [observations[r][agent] for r in rows])
-            )
+            values = [declared_part(space, observations[row][agent]) for row in rows]
+            flat = spaces.flatten(space, spaces.stack(space, values))
             batch["features"][rows, index, : flat.shape[1]] = flat
             for row in rows:
                 seen, info = observations[row][agent], infos[row].get(agent) or {}
-                mask = seen.get("action_mask") if isinstance(seen, dict) else None
-                mask = info.get("action_mask") if mask is None else mask
-                if mask is not None and np.any(mask):
+                if (mask := contract.action_mask(seen, info)) is not None:
                     batch["masks"][row, index, : len(mask)] = mask
                 if "hears" in info:
                     batch["hears"][row, index] = [other in info["hears"] for other in self.agents]
@@ -76,3 +73,10 @@ class Team:
         return {
             agent: int(space.start) + index for (agent, space), index in pairs if agent in acting
         }
+
+
+def declared_part(space: Space[Any], seen: Any) -> Any:
+    """PettingZoo's tutorials give {observation, action_mask} for a space of the first alone."""
+    paired = isinstance(seen, dict) and seen.keys() == {"observation", "action_mask"}
+    described = isinstance(space, Dict) and "observation" in space.spaces
+    return seen["observation"] if paired and not described else seen

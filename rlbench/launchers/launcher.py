@@ -13,7 +13,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from rlbench import signals
+from rlbench import notices, signals
 from rlbench.errors import InputError, RunError
 from rlbench.launchers import worker
 
@@ -200,6 +200,9 @@ class Launcher:
 
     def _accept(self, task: Task, status: int, value: Any) -> None:
         if status == worker.DONE:
+            value, posted = value
+            for message in posted:
+                notices.post(message)
             task.result.append(value)
             self.tasks_done += 1
             if self.remembered is not None:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
@@ -61,6 +62,7 @@ def _abort_if_stuck(exit_status: int) -> int:
     if _stuck:
         sys.stdout.flush()
         sys.stderr.flush()
+        time.sleep(0.5)  # for mpiexec to pass on our last lines, which an abort would drop
         load().COMM_WORLD.Abort(exit_status)
     return exit_status
 

@@ -9,7 +9,7 @@ import traceback
 from collections import OrderedDict
 from typing import Any
 
-from rlbench import machine, registry, signals, startup, usercode
+from rlbench import machine, notices, registry, signals, startup, usercode
 from rlbench.errors import InputError
 
 DONE, MISSING, REFUSED, FAILED = range(4)
@@ -43,7 +43,7 @@ def run(folder: str | None, call: bytes, payloads: dict[str, bytes]) -> tuple[in
         function, arguments = _Unpickler(io.BytesIO(call)).load()
         while len(_shared) > CACHED:
             _shared.popitem(last=False)
-        return DONE, function(*arguments)
+        return DONE, (function(*arguments), notices.take())
     except _MissError:
         return MISSING, None
     except InputError as error:

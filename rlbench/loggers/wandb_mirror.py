@@ -1,22 +1,21 @@
 """Mirroring a run folder to Weights & Biases. Live logging and `upload` are the same code."""
 
 import contextlib
+import functools
 import os
 import shlex
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from rlbench import signals
 from rlbench.errors import InputError, RunError
 from rlbench.loggers.logger import Logger, StoredRun
-from rlbench.loggers.settings import WandbSettings
+from rlbench.loggers.settings import WandbSettings, place
 from rlbench.media.video import RUN_VIDEO
 from rlbench.plain import flatten
 
 EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as killed
-
-
-def default_project() -> str:
-    return os.environ.get("WANDB_PROJECT") or "rlbench"
+MAX_DELETIONS = 20  # of one run on the server
 
 
 def _load() -> Any:
@@ -54,6 +53,24 @@ def reporting_errors(what: str) -> Iterator[None]:
         raise RunError(f"{what}: W&B says: {error}") from None
 
 
+def disconnect() -> None:
+    """End the client's helper process, or forget it if a signal has ended it already."""
+    with contextlib.suppress(Exception, SystemExit):
+        _load().teardown()
+    os.environ.pop("WANDB_SERVICE", None)
+
+
+def _under_a_free_id(start: Callable[..., Any], own: str) -> Any:
+    """The id of a run that was deleted on W&B is never free again, so count on from it."""
+    for number in range(MAX_DELETIONS):
+        try:
+            return start(id=f"{own}-{number + 1}" if number else own)
+        except _load().Error as error:
+            if "deleted" not in str(error):
+                raise
+    raise RunError(f"This run has been deleted on W&B {MAX_DELETIONS} times.")
+
+
 class Mirror:
     """One W&B run per run folder. It sends only the rows that the server lacks."""
 
@@ -64,9 +81,9 @@ class Mirror:
         # Flat, since a swept `env` would replace a nested one. Reports group by dotless keys.
         flat = dict(flatten(config)) | {"algo": algo, "env": env, "variant": folder.variant()}
         self.trial = "WANDB_SWEEP_ID" in os.environ  # the agent has then chosen the run and project
-        place = {"id": record["id"], "resume": "allow", "entity": settings.entity}
-        place["project"] = settings.project or default_project()
-        self.run = self.wandb.init(
+        entity, project = place(settings.project, settings.entity)
+        start = functools.partial(
+            self.wandb.init,
             name=f"{algo}-{env}-seed{config['seed']}",
             group=config["study"] or f"{algo}-{env}-{record['hash']}",
             job_type=algo,
@@ -76,14 +93,16 @@ class Mirror:
             mode="offline" if offline else settings.mode,
             allow_val_change=True,
             reinit="create_new",
+            resume="allow",
             settings=self.wandb.Settings(
                 init_timeout=settings.timeout,
                 finish_timeout=4 * settings.timeout,
                 finish_timeout_raises=True,
                 console="off",
             ),
-            **({} if self.trial else place),
         )
+        here = functools.partial(start, entity=entity, project=project)
+        self.run = start() if self.trial else _under_a_free_id(here, record["id"])
         self.run.define_metric("*", step_metric="steps")
         self.sent = max(self.run.step - 1, 0)
         self.complete = self.run.summary.get("final/hash") == record["hash"]
@@ -97,9 +116,11 @@ class Mirror:
                 {k: v for k, v in row.items() if v is not None}, step=self.sent, commit=True
             )
 
-    def close(self) -> None:
+    def close(self, preempted: bool = False) -> None:
         record = self.folder.record()
         try:
+            if preempted and self.trial:  # the server then hands the trial to the next agent
+                self.run.mark_preempting()
             if record["status"] == "finished" and not self.complete:
                 self._send_result(record)
         finally:
@@ -127,12 +148,14 @@ class WandbLogger(Logger):
         self, settings: WandbSettings, folder: StoredRun, say: Callable[[str], None]
     ) -> None:
         super().__init__(settings, folder, say)
+        self.settings, self.online = settings, False
         self.mirror: Mirror | None = None
         with self._surviving():
             online = (settings.mode or _load().setup().settings.mode) == "online"
             if online and not _logged_in():
                 raise RunError("you are not logged in")
             self.mirror = Mirror(settings, folder)
+            self.online = online
         if self.mirror is None:
             with contextlib.suppress(Exception):
                 self.mirror = Mirror(settings, folder, offline=True)
@@ -144,8 +167,23 @@ class WandbLogger(Logger):
 
     def close(self) -> None:
         with self._surviving():
-            if self.mirror:
+            if signals.requested() and self.online:
+                self._close_after_a_signal()
+            elif self.mirror:
                 self.mirror.close()
+        if signals.requested():
+            disconnect()
+
+    def _close_after_a_signal(self) -> None:
+        """A scheduler signals every process, which ends the client's helper too.
+
+        That tells a preemption from a trial that its sweep has stopped for good.
+        """
+        with contextlib.suppress(Exception):
+            if self.mirror:
+                return self.mirror.close()
+        disconnect()
+        return Mirror(self.settings, self.folder).close(preempted=True)
 
     @contextlib.contextmanager
     def _surviving(self) -> Iterator[None]:

@@ -49,5 +49,5 @@ class NetworkPolicy(Policy):
         return self.network(self.normaliser(inputs, lanes) if self.normaliser else inputs, lanes)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        outputs = self.outputs(observations, lanes)
+        outputs = self.masked(self.outputs(observations, lanes), lanes)
         return Decision(self.to_actions(outputs, squash=not self.network.bounded))

@@ -27,6 +27,7 @@ class Policy(ABC):
 
     view: View | None = None  # the frames that it reduces images to, if it does
     normaliser: Normaliser | None = None  # if it gathers statistics of what it sees
+    allowed: np.ndarray | None = None  # (lanes, choices): a single agent's action masks, if any
 
     @abstractmethod
     def start(self, members: np.ndarray) -> None:
@@ -38,6 +39,12 @@ class Policy(ABC):
     @abstractmethod
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         """Raw observations of the listed lanes in, actions for the environment out."""
+
+    def masked(self, outputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+        """Outputs for these lanes, among which no forbidden choice is the largest."""
+        if self.allowed is None:
+            return outputs
+        return np.where(self.allowed[lanes], outputs[:, : self.allowed.shape[1]], -np.inf)
 
     def captions(self) -> list[str]:
         """Lines on lane 0's last decision, for videos."""

@@ -15,7 +15,7 @@ class ModelCapabilities(NamedTuple):
     """What a model is, needs and gives."""
 
     form: Form
-    needs_images: bool = False
+    needs: Literal["grids", "pictures"] | None = None  # `spaces.image_shape`, or `is_image`
     recurrent: bool = False
 
 
@@ -59,7 +59,7 @@ class RNNSettings(ModelSettings):
 class CNNSettings(ModelSettings):
     """Convolutions, and then a perceptron."""
 
-    capabilities = ModelCapabilities("convolutional", needs_images=True)
+    capabilities = ModelCapabilities("convolutional", needs="grids")
 
     channels: Annotated[Widths, MinLen(1)]
     hidden: Widths
@@ -87,7 +87,7 @@ class GenomeSettings(ModelSettings):
 class WorldModelSettings(ModelSettings):
     """A VAE and an MDN-RNN under a small controller, and how the first two are trained."""
 
-    capabilities = ModelCapabilities("world_model", needs_images=True, recurrent=True)
+    capabilities = ModelCapabilities("world_model", needs="pictures", recurrent=True)
 
     vision: Literal["dense", "conv"]
     frame_size: Annotated[Count, Le(256)]

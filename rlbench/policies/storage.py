@@ -8,7 +8,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from rlbench.envs import spaces
+from rlbench.envs import contract, spaces
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
 
@@ -54,6 +54,7 @@ class LoadedPolicy:
     def __init__(self, data: PolicyData) -> None:
         self._policy = data.build()
         self._space = spaces.from_json(data.spec["observation_space"])
+        self._choices = spaces.choices(spaces.from_json(data.spec["action_space"]))
         self._team = data.spec["kind"] == "team"
         self.reset()
 
@@ -62,9 +63,14 @@ class LoadedPolicy:
         self._policy.start(_LANE)
 
     def act(self, observation: Any, infos: Any = None) -> Any:
-        """The action for `env.step`. With several agents, PettingZoo's dicts in and out."""
+        """The action for `env.step`. With several agents, PettingZoo's dicts in and out.
+
+        An `action_mask` in the observation or in `infos` is obeyed.
+        """
         if self._team:
             return self._policy.act_by_name(observation, infos or {})
+        mask = contract.action_mask(observation, infos or {})
+        self._policy.allowed = None if mask is None or len(mask) != self._choices else mask[None]
         action = self._policy.act(spaces.stack(self._space, [observation]), _LANE).actions[0]
         return action if isinstance(action, np.ndarray) else action.item()
 

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from rlbench import seeding, usercode
+from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError
 from rlbench.policies.architecture import Architecture, sizes
@@ -35,24 +36,24 @@ def load_weights(module: nn.Module, arrays: dict[str, np.ndarray], prefix: str =
 
 
 class ConvEncoder(nn.Module):
-    """From images of shape (..., height x width x channels) to flat features.
+    """From flattened images, of a `spaces.image_shape`, to flat features.
 
     Each convolution halves an image larger than 8 pixels a side, and keeps a smaller one.
     """
 
     def __init__(self, shape: list[int], channels: list[int]) -> None:
         super().__init__()
-        height, width, depth = self.shape = (*shape, 1)[:3]
+        planes, height, width, depth = self.shape = shape if len(shape) == 4 else [1, *shape, 1][:4]
         layers: list[nn.Module] = []
-        for before, depth in itertools.pairwise([self.shape[2], *channels]):
+        for before, after in itertools.pairwise([planes * depth, *channels]):
             stride = 2 if min(height, width) > 8 else 1
-            layers += [nn.Conv2d(before, depth, 3, stride, padding=1), nn.ReLU()]
+            layers += [nn.Conv2d(before, after, 3, stride, padding=1), nn.ReLU()]
             height, width = -(-height // stride), -(-width // stride)
         self.layers = nn.Sequential(*layers)
-        self.features = height * width * depth
+        self.features = height * width * channels[-1]
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        images = pixels.reshape(-1, *self.shape).permute(0, 3, 1, 2)
+        images = pixels.reshape(-1, *self.shape).movedim(1, 3).flatten(3).permute(0, 3, 1, 2)
         features: torch.Tensor = self.layers(images)
         return features.reshape(*pixels.shape[:-1], self.features)
 
@@ -111,7 +112,7 @@ def cnn(model: CNNSettings, info: EnvInfo) -> Architecture:
             inputs=inputs,
             outputs=outputs,
             type="cnn",
-            shape=list(info.observation_space.shape or ()),
+            shape=spaces.image_shape(info.observation_space) or [],
             channels=model.channels,
             hidden=model.hidden,
             activation=model.activation,

@@ -74,6 +74,7 @@ def play_on(
     observations, steps_wanted = simulator.reset(seeds[:begun]), quota.steps if quota else 0
     policy.start(members[:begun])
     while len(lanes):
+        policy.allowed = getattr(simulator, "allowed", None)
         decision = policy.act(observations, lanes)
         step = simulator.step(decision.actions, lanes)
         if observer:

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from rlbench import references, seeding, signals
+from rlbench import notices, references, seeding, signals
 from rlbench.atomic import write
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
@@ -65,6 +65,7 @@ class Training:
         self.tally = Tally()
         self.workers = RolloutWorkers.of(launcher, job.settings.env, job.info)
         launcher.remembered = {}
+        notices.take()  # those of whatever this process did before
         self._closing = contextlib.ExitStack()
         self.algorithm = job.build(
             launcher, pause=self._settle, warn=self.warn, on_close=self._closing.callback
@@ -120,6 +121,10 @@ class Training:
         if message not in self.tally.warnings:
             self.tally.warnings.append(message)
             self.progress.say(f"Warning: {message}")
+
+    def _take_notices(self) -> None:
+        for message in notices.take():
+            self.warn(message)
 
     def _iterate(self) -> None:
         tally = self.tally
@@ -187,6 +192,7 @@ class Training:
         summary = summarise(workers.score("the test", self._best(), seeds), self.info.agents)
         if "invalid_episodes" in summary:
             self.warn(INVALID_WARNING)
+        self._take_notices()
         scored = {"episodes": len(seeds), "backend": env.backend, "seeds": settings.eval.final}
         self.record.update(status="finished", result=strict(summary | scored))
         self.folder.write_record(self.record)
@@ -224,6 +230,7 @@ class Training:
 
     def _pause(self) -> None:
         """A moment at which the state is whole: stop if asked to, and save if it is time."""
+        self._take_notices()
         signals.check()
         interval = self.settings.checkpoint.every_seconds
         if interval:

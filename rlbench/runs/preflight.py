@@ -22,6 +22,7 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies import storage
+from rlbench.policies.actions import ActionMap
 from rlbench.policies.policy import Decision, Policy
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.play import play, play_on
@@ -48,6 +49,9 @@ class RandomPolicy(Policy):
         if self.agents:
             allowed = observations["masks"]
             return Decision((self.rng.random(allowed.shape) + allowed).argmax(axis=-1))
+        if self.allowed is not None:
+            draws = self.rng.random((len(lanes), self.allowed.shape[1]))
+            return Decision(ActionMap(self.space)(self.masked(draws, lanes)))
         return Decision(spaces.stack(self.space, [self.space.sample() for _ in lanes]))
 
 

@@ -19,7 +19,7 @@ from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
 from rlbench.plain import flatten
 from rlbench.policies import storage
-from rlbench.runs import checkpoint, lock, owner, provenance
+from rlbench.runs import checkpoint, fingerprint, lock, owner, provenance
 from rlbench.runs.folder import FORMAT, RunFolder
 from rlbench.runs.loop import LOST_ROWS_WARNING, Training
 from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
@@ -59,9 +59,9 @@ def execute(job: Job, progress: Progress, resuming: Path | None = None) -> Run:
 
 
 def _execute(job: Job, folder: RunFolder, progress: Progress, resuming: bool) -> Run:
-    code = provenance.fingerprint(job.settings)
+    code = fingerprint.of(job.settings)
     record = folder.record() if folder.exists() else _new_record(job, code)
-    changed = provenance.changes(record["code"], code)
+    changed = fingerprint.changes(record["code"], code)
     if folder.exists() and not resuming:
         _refuse_changes(job, folder, record, changed)
     same_budget = record["hash"] == job.settings.hash()

@@ -1,5 +1,6 @@
 """A sweep file's search, carried out here with no W&B server."""
 
+import math
 import shlex
 import sys
 from typing import Any
@@ -17,10 +18,12 @@ DEFAULT_COUNT = 20  # of a search that has no end of its own
 
 def run_locally(search: sweep_file.Sweep, count: int | None) -> int:
     """The search is seeded and finished trials are stored, so the same command goes on."""
-    if "early_terminate" in search.config:
-        print("Note: early_terminate needs a W&B server. Every trial runs to its budget.")
+    for note in search.ignored_locally():
+        print(f"Note: {note}.")
     endless = search.config["method"] != "grid"
-    count = count or search.config.get("run_cap") or (DEFAULT_COUNT if endless else None)
+    limits = filter(None, (count, search.config.get("run_cap")))
+    count = min(limits, default=DEFAULT_COUNT if endless else None)
+    target = search.config["metric"].get("target", math.inf)
     history: list[tuple[dict[str, Any], float | None]] = []
     failures = 0
     with signals.deferred():
@@ -37,4 +40,7 @@ def run_locally(search: sweep_file.Sweep, count: int | None) -> int:
                 outcome = f"{'skipped' if isinstance(error, MismatchError) else 'failed'}: {error}"
             print(f"  {outcome}", flush=True)
             history.append((values, score))
+            if score is not None and score >= target:
+                print(f"That reaches metric.target, {target:g}.")
+                break
     return 0 if print_best(trials_folder(search.fixed, search.label)) and not failures else 1

@@ -5,8 +5,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rlbench.config import files, overrides, schema
+from rlbench.config import overrides, schema
 from rlbench.config.command import folders_of
+from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError
 from rlbench.plain import flatten
 from rlbench.runs.settings import LIMITS
@@ -56,7 +57,7 @@ def plan(texts: list[str], multirun: bool) -> Study | None:
     if not names:
         return Study(combinations, 1, hydra)
     path = folders.require("experiment", names[-1])
-    experiment = schema.validate(Experiment, files.read_yaml(path), f"{path}: ")
+    experiment = schema.validate(Experiment, read_yaml(path), f"{path}: ")
     own = _runs(experiment, set(map(overrides.key_of, given)), str(path))
     overrides.check_job_count(len(own) * len(combinations))
     label = overrides.to_text("study", names[-1])

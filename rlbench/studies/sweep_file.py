@@ -1,5 +1,6 @@
 """W&B sweep files: read, completed, and checked against our schemas."""
 
+import copy
 import hashlib
 import json
 import warnings
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from rlbench import seeding
-from rlbench.config import files, overrides
+from rlbench.config import overrides
 from rlbench.config.compose import compose
+from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, MismatchError
 from rlbench.plain import strict
 
@@ -39,6 +41,13 @@ class Sweep:
         digest = hashlib.sha256(json.dumps([self.config, self.fixed], sort_keys=True).encode())
         return f"{self.name}-{digest.hexdigest()[:8]}"
 
+    def ignored_locally(self) -> Iterator[str]:
+        if "early_terminate" in self.config:
+            yield "early_terminate needs a W&B server, and is ignored: trials run to their budget"
+        weighted = any("probabilities" in spec for spec in self.config["parameters"].values())
+        if weighted and self.config["method"] != "random":
+            yield f"probabilities are ignored by a local {self.config['method']} search"
+
     def suggest(self, history: list[tuple[dict[str, Any], float | None]]) -> dict[str, Any] | None:
         """The next trial's values, given those before it and their objectives. None at the end."""
         runs = [
@@ -52,7 +61,7 @@ class Sweep:
         seed = seeding.derive(0, "sweep", len(history))  # so that the search repeats itself
         with seeding.lend_global_generators(seed), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            run = sweeps.next_run(self.config, runs)
+            run = sweeps.next_run(_for_the_library(self.config), runs)
         return None if run is None else {k: strict(v["value"]) for k, v in run.config.items()}
 
 
@@ -62,7 +71,7 @@ def as_overrides(values: dict[str, Any]) -> list[str]:
 
 def read(path: Path, more: list[str]) -> Sweep:
     """`more` are overrides from the command line."""
-    config = files.read_yaml(path)
+    config = read_yaml(path)
     metric = config.setdefault("metric", {"name": METRIC})
     if (
         not isinstance(metric, dict)
@@ -73,16 +82,21 @@ def read(path: Path, more: list[str]) -> Sweep:
     if not isinstance(config.get("parameters"), dict) or not config["parameters"]:
         raise InputError(f"{path}: parameters: name the keys to search, such as algo.sigma.")
     config["parameters"] = dict(_dotted(config["parameters"], path))
+    if type(cap := config.get("run_cap", 1)) is not int or cap < 1:
+        raise InputError(f"{path}: run_cap: must be a whole number from 1; got {cap!r}.")
     command = config.pop("command", [])
     if not isinstance(command, list):
         raise InputError(f"{path}: command: must be a list, with one argument per line.")
     fixed = [word for word in map(str, command) if "=" in word and not word.startswith(("$", "-"))]
     config.pop("program", None)
     try:
-        problems = sweeps.config.schema_violations_from_proposed_config(config)
+        problems = sweeps.config.schema_violations_from_proposed_config(_for_the_library(config))
     except Exception as error:  # it raises many kinds on odd shapes
         problems = [str(error)]
-    if problems:
+    older_styles = tuple(sweeps.params.PARAM_DEPRECATION_MAP.values())  # which W&B still runs
+    if outdated := [problem for problem in problems if problem.endswith(older_styles)]:
+        print(f"Note: {outdated[0]}")
+    if problems := [problem for problem in problems if problem not in outdated]:
         raise InputError(f"{path}: not a valid W&B sweep: {problems[0].splitlines()[0]:.300}")
     if clash := config["parameters"].keys() & set(map(overrides.key_of, more)):
         raise InputError(f"{min(clash)}: {path} already sets it. Change it there.")
@@ -97,8 +111,26 @@ def _dotted(parameters: dict[str, Any], path: Path, prefix: str = "") -> Iterato
             raise InputError(f"{path}: {prefix}{key}: needs `value`, `values`, or `min` and `max`.")
         if isinstance(spec.get("parameters"), dict):
             yield from _dotted(spec["parameters"], path, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", spec
+            continue
+        for name in ("min", "max", "q", "mu", "sigma"):
+            if type(spec.get(name, 0)) not in (int, float):
+                raise InputError(
+                    f"{path}: {prefix}{key}: {name} must be a number, with a decimal point and no "
+                    f"comma or quotes; got {spec[name]!r}."
+                )
+        yield f"{prefix}{key}", spec
+
+
+def _for_the_library(config: dict[str, Any]) -> dict[str, Any]:
+    """Without what W&B's server takes and its `sweeps` library does not."""
+    config = copy.deepcopy(config)
+    config.pop("run_cap", None)
+    if isinstance(config.get("early_terminate"), dict):
+        config["early_terminate"].pop("strict", None)
+    for spec in config["parameters"].values():
+        if config.get("method") == "bayes" and spec.pop("probabilities", None):
+            spec["distribution"] = "categorical"
+    return config
 
 
 def _check(sweep: Sweep, path: Path) -> None:

@@ -3,7 +3,9 @@
 import contextlib
 import shlex
 import sys
+from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import yaml
@@ -34,22 +36,24 @@ def trials_folder(texts: list[str], label: str) -> Path:
 
 
 def print_best(folder: Path) -> bool:
-    scored = []
+    """Settings are ranked by their mean over the seeds that they were tried with."""
+    by_settings = defaultdict(list)
     for run in find_runs(folder):
         with contextlib.suppress(InputError):
             record = run.record()
             if record["result"] and record["result"]["return_mean"] is not None:
-                scored.append((record["result"]["return_mean"], run, record))
-    if not scored:
+                by_settings[record["hash"]].append((record["result"]["return_mean"], run, record))
+    if not by_settings:
         print(f"No trial in {folder} has finished with a score.", file=sys.stderr)
         return False
-    score, run, record = max(scored, key=lambda trial: trial[0])
+    best = max(by_settings.values(), key=lambda trials: fmean(trial[0] for trial in trials))
+    score, (_, run, record) = fmean(trial[0] for trial in best), best[0]
     given = overrides.parse(shlex.split(record["command"])[3:])
     incidental = (*CIRCUMSTANCES, "seed")
     own = [o for o in given if o.key.split(".")[0] not in incidental and o.key != "eval.final"]
-    print(
-        f"\nBest of {len(scored)} trials in {shorten(folder.absolute())}: {progress.score(score)}"
-    )
+    count, place = sum(map(len, by_settings.values())), shorten(folder.absolute())
+    seeds = f", the mean over {len(best)} seeds" if len(best) > 1 else ""
+    print(f"\nBest of {count} trials in {place}: {progress.score(score)}{seeds}")
     print(f"  python -m rlbench {shlex.join(override.text for override in own)}")
 
     config = run.config()

@@ -13,9 +13,11 @@ from rlbench.loggers.settings import WandbSettings
 from rlbench.runs.folder import RunFolder
 
 
-def upload(runs: Iterable[RunFolder], texts: list[str]) -> tuple[dict[Path, tuple[str, str]], int]:
-    """The entity and project of each run that W&B now has, and the number of failures."""
-    group_settings("logger", "wandb", texts)
+def upload(
+    runs: Iterable[RunFolder], texts: list[str]
+) -> tuple[dict[Path, tuple[str, str, str]], int]:
+    """The entity, project and id of each run that W&B now has, and the number of failures."""
+    group_settings("logger", "wandb", texts).check()
     wandb_mirror.connect("Uploading")
     places, failures = {}, 0
     for folder in runs:
@@ -25,7 +27,7 @@ def upload(runs: Iterable[RunFolder], texts: list[str]) -> tuple[dict[Path, tupl
                 continue
             with wandb_mirror.reporting_errors(str(folder.path)):
                 mirror = wandb_mirror.Mirror(_settings(folder, texts), folder)
-                places[folder.path] = (mirror.run.entity, mirror.run.project)
+                places[folder.path] = (mirror.run.entity, mirror.run.project, mirror.run.id)
                 mirror.close()
             print(f"Uploaded {shorten(folder.path)}", flush=True)
         except (InputError, RunError) as error:

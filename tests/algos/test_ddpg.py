@@ -17,6 +17,7 @@ from rlbench.algos.off_policy.statistics import Statistics, Summary
 from rlbench.config import files
 from rlbench.config.compose import compose
 from rlbench.errors import DivergedError, InputError
+from rlbench.policies.normaliser import Moments
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
 from tests.helpers import BRIEF, ROOT, build, outcome, train
@@ -183,8 +184,10 @@ def test_the_derived_support_by_hand(rewards, terminated, given, expected):
     steps = {"rewards": np.float32(rewards), "steps_left": np.arange(3, 0, -1)}
     steps |= {"inputs": np.zeros((3, 1)), "terminated": np.array([False, False, terminated])}
     statistics = Statistics(inputs=1, warmup_steps=3)
-    statistics.add(Summary.of(steps, gamma=0.5))
-    statistics.add(Summary.of(steps | {"rewards": 100 * steps["rewards"]}, 0.5))  # too late
+    statistics.add(Summary.of(steps, Moments.of(steps["inputs"]), gamma=0.5))
+    statistics.add(
+        Summary.of(steps | {"rewards": 100 * steps["rewards"]}, Moments.of(steps["inputs"]), 0.5)
+    )  # too late
     assert statistics.value_range(0.5, *given) == pytest.approx(expected)
 
 

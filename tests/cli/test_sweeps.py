@@ -7,8 +7,10 @@ import pytest
 
 import rlbench
 from rlbench.config.compose import compose
+from rlbench.loggers import progress
+from rlbench.runs.folder import RunFolder, find_runs
 from rlbench.studies import sweep_file
-from tests.helpers import BRIEF, ROOT, command
+from tests.helpers import BRIEF, POINT, ROOT, command, finish, started, terminate_all, wait_for
 
 FIXED = [*BRIEF, "launcher=local", "budget.iterations=2"]
 GRID = """\
@@ -105,3 +107,71 @@ def test_a_registered_sweep_serves_our_agent_and_a_plain_one(server):
 def test_without_a_login_a_sweep_points_to_local():
     Path("s.yaml").write_text(GRID)
     assert "--local" in command("sweep", "s.yaml", status=2)
+
+
+def local(cli, text, *more, status=0):
+    Path("s.yaml").write_text(text)
+    return cli("sweep", "s.yaml", "--local", *POINT, "launcher=local", *more, status=status)
+
+
+def test_settings_are_ranked_by_their_mean_over_seeds(cli):
+    grid = "{algo.sigma: {values: [0.01, 0.9]}, seed: {values: [0, 1, 2]}}"
+    output = local(cli, f"method: grid\nparameters: {grid}")
+    means = rlbench.load_runs("outputs/sweeps").groupby("algo.sigma")["return_mean"].mean()
+    assert f": {progress.score(means.max())}, the mean over 3 seeds" in output
+    assert f"algo.sigma={means.idxmax()}" in output.partition("Best of")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "sigma", "trials", "note"),
+    [
+        ("method: random", "{distribution: log_uniform, min: -4, max: -1}", 3, "log_uniform"),
+        ("method: random\nrun_cap: 2", "{min: 0.1, max: 0.5}", 2, ""),
+        ("method: bayes", "{values: [0.1, 0.2], probabilities: [0.3, 0.7]}", 3, "ignored"),
+        (
+            "method: grid\nearly_terminate: {type: hyperband, min_iter: 2, strict: true}",
+            "{values: [0.1]}",
+            1,
+            "early_terminate",
+        ),
+        (
+            "method: grid\nmetric: {name: eval/return_mean, target: -1000000}",
+            "{values: [0.1, 0.2]}",
+            1,
+            "metric.target",
+        ),
+    ],
+)
+def test_what_wandb_accepts_runs(text, sigma, trials, note, cli):
+    output = local(cli, f"{text}\nparameters:\n  algo.sigma: {sigma}", "--count", 3)
+    assert output.count("Trial ") == trials
+    assert note in output
+
+
+def test_a_decimal_comma_is_named(cli):
+    text = "method: random\nparameters:\n  algo.sigma:\n    min: 0,05\n    max: 0.5"
+    assert "s.yaml: algo.sigma: min must be a number" in local(cli, text, status=2)
+
+
+def test_an_agent_skips_pairs_that_do_not_fit_and_fails_with_its_trials(server):
+    Path("s.yaml").write_text("method: grid\nparameters: {algo: {values: [cma, ddpg]}}")
+    server.trials = [{"algo": "ddpg"}] * 3 + [{"algo": "nothing"}] * 3
+    output = command("sweep", "s.yaml", "env=cartpole", status=1)
+    assert output.count("Trial skipped") == 3
+    assert "agent failed" in output
+
+
+def test_a_preempted_trial_says_so_and_continues_when_it_is_handed_back(server):
+    Path("s.yaml").write_text("method: grid\nparameters: {algo.sigma: {values: [0.2]}}")
+    fixed = [*POINT, "budget.iterations=300", "launcher=local", "logger.video=false"]
+    server.trials = [{"algo.sigma": 0.2}]
+    with started("sweep", "s.yaml", *fixed) as agent:
+        wait_for(lambda: any(map(RunFolder.lines, find_runs(Path("outputs")))), agent)
+        terminate_all(agent)
+        assert "Traceback" not in finish(agent, 143)
+    [run] = server.runs.values()
+    assert (run["preempting"], run["exit"]) == (True, 255)
+
+    server.trials = [{"algo.sigma": 0.2}]
+    assert "Continuing after" in command("sweep", "--join", "team/rlbench/sweep1", "--count", 1)
+    assert [row["iteration"] for row in run["history"][:-1]] == list(range(1, 301))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from rlbench.config import files, overrides, schema
 from rlbench.config.compose import compose
+from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError
 from rlbench.plain import flatten
 from rlbench.runs.settings import to_config
@@ -95,7 +96,7 @@ def test_every_preset_loads_by_itself(name):
     more = f"env.kwargs.{more}" if "=" in more else more and f"model={more}"
     more += " env.kwargs.view=window" * (more == "model=cnn")
     loaded = settings(f"algo={'commdqn' if algo == 'comm' else algo} env={env} {more}")
-    preset, config = files.read_yaml(files.Folders().require("preset", name)), to_config(loaded)
+    preset, config = read_yaml(files.Folders().require("preset", name)), to_config(loaded)
     assert dict(flatten(preset)).items() <= dict(flatten(config)).items()
     limits = {key: value for key, value in config["budget"].items() if value}
     assert set(limits) <= {"steps", "iterations"}

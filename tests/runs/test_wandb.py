@@ -6,7 +6,17 @@ from pathlib import Path
 import pytest
 
 from rlbench.runs.folder import RunFolder
-from tests.helpers import BRIEF, POINT, command, outcome, train
+from tests.helpers import (
+    BRIEF,
+    POINT,
+    command,
+    finish,
+    outcome,
+    started,
+    terminate_all,
+    train,
+    wait_for,
+)
 
 LOGGED = [*POINT, "launcher=local", "logger=wandb"]
 
@@ -76,3 +86,28 @@ def test_upload_is_safe_to_repeat_and_a_report_is_saved(server):
 def test_upload_without_a_login_is_refused():
     train(*POINT)
     assert "wandb login" in command("upload", "outputs", status=2)
+
+
+@pytest.mark.parametrize("refusal", [409, 410])
+def test_a_run_that_was_deleted_there_is_uploaded_under_a_new_id(refusal, server):
+    own = RunFolder(train(*POINT).dir).record()["id"]
+    server.deleted, server.refusal = {own}, refusal
+    command("report", "outputs", "--wandb", "logger.project=team/paper", "logger.timeout=5")
+    assert {name: run["project"] for name, run in server.runs.items()} == {f"{own}-2": "paper"}
+    assert f"{own}-2" in json.dumps(server.reports)
+
+
+@pytest.mark.parametrize("more", [["logger.project=a/b/c"], ["logger.entity=other"]])
+def test_a_project_that_cannot_exist_is_refused_early(more, cli):
+    assert "logger.project" in cli(*LOGGED, "logger.project=team/paper", *more, status=2)
+
+
+@pytest.mark.parametrize("mode", ["online", "offline"])
+def test_a_signal_to_every_process_ends_the_run_cleanly(mode, server):
+    endless = ["budget.iterations=1000000", "run_dir=run", f"logger.mode={mode}"]
+    with started(*LOGGED, *endless) as process:
+        wait_for(RunFolder("run").lines, process)
+        terminate_all(process)
+        assert "Traceback" not in finish(process, 143)
+    rows = list(range(1, len(RunFolder("run").lines()) + 1))
+    assert [iterations(run) for run in server.runs.values()] == [rows] * (mode == "online")

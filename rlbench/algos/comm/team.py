@@ -3,6 +3,7 @@
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.comm import demonstration
 from rlbench.algos.comm.settings import CommSettings
+from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.teams import Team
 from rlbench.errors import InputError
@@ -16,7 +17,7 @@ TRAINING_ONLY = ("delivery", "dru_sigma")
 
 def describe_team(setup: Setup, settings: CommSettings) -> TeamSpec:
     team, model = Team(setup.info.observation_space, setup.info.action_space), setup.model
-    images = model.capabilities.needs_images
+    images = model.capabilities.needs
     return TeamSpec(
         message=settings.message,
         message_size=settings.message_size,
@@ -34,7 +35,7 @@ def describe_team(setup: Setup, settings: CommSettings) -> TeamSpec:
         hidden=model.hidden,
         activation=model.activation,
         channels=model.channels if images else None,
-        shape=list(team.observation_spaces[team.agents[0]].shape) if images else None,
+        shape=spaces.image_shape(team.observation_spaces[team.agents[0]]) if images else None,
     )
 
 

@@ -18,6 +18,7 @@ from rlbench.rollout.episodes import Episodes, training_metrics
 from rlbench.rollout.evaluate import Candidates, Recipe
 
 MAX_GENERATION = 10_000_000  # episodes
+_PIXELS = (np.uint8, np.bool_)
 _REDUCTIONS: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min}
 
 
@@ -50,10 +51,10 @@ class Evaluator:
         self.context, self.settings = context, settings
         self.generation = 0
         space = context.setup.info.observation_space
+        model = context.setup.model
+        pixels = spaces.is_picture(space) or (model.capabilities.needs and space.dtype in _PIXELS)
         # Saved weights mean nothing without the statistics that they came with.
-        wanted = settings.normalise and not (
-            spaces.is_image(space) or context.setup.model.init_from
-        )
+        wanted = settings.normalise and not (pixels or model.init_from)
         self.moments = Moments.empty(flatdim(space)) if wanted else None
 
     def normalised(self, policy: PolicyData) -> PolicyData:

@@ -7,6 +7,7 @@ from typing import Any
 
 import neat
 import numpy as np
+from gymnasium.spaces import flatdim
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Driver, Setup
@@ -15,10 +16,13 @@ from rlbench.algos.evolution.fitness import Evaluator, check_generation
 from rlbench.algos.evolution.neat_config import neat_config
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.evolution.strategy import rankable
+from rlbench.envs import spaces
 from rlbench.errors import InputError
 from rlbench.policies.genome import compile_genome, join_genomes
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.evaluate import Recipe
+
+NEVER_NEGATIVE = ("relu", "softplus", "exp", "abs", "square")  # and not rescaled, as sigmoid is
 
 
 class NEAT(Driver):
@@ -56,6 +60,12 @@ class NEAT(Driver):
         }
         self.base = PolicyData.describe("network", setup.env, setup.info, network=network)
         self.champion, self.evaluations = self.base, 0
+        if genome.activation_default in NEVER_NEGATIVE and _needs_negative_outputs(setup):
+            context.warn(
+                f"algo.genome.activation_default={genome.activation_default} is never negative, so "
+                "half of the actions are out of an output node's reach. Use tanh or sigmoid, and "
+                f"keep {genome.activation_default} among activation_options."
+            )
         genome.node_indexer = itertools.count(genome.num_outputs + genome.num_hidden)
         with self._own_random():
             self._speciate(self._new_population())
@@ -171,6 +181,11 @@ class Genomes:
 
     def recipe(self, members: np.ndarray) -> Recipe:
         return functools.partial(dict, join_genomes([self.compiled[i] for i in members]))
+
+
+def _needs_negative_outputs(setup: Setup) -> bool:
+    space = setup.info.action_space
+    return not spaces.choices(space) and len(set(setup.env.one_sided_actions)) < flatdim(space)
 
 
 def _peek(owner: Any, name: str) -> int:

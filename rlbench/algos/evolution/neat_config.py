@@ -7,7 +7,7 @@ from typing import Any
 
 import neat
 
-from rlbench.algos.evolution.neat_settings import DERIVED, SECTIONS, NEATSettings
+from rlbench.algos.evolution.neat_settings import DERIVED, MAX_FIRST_LINKS, SECTIONS, NEATSettings
 from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError, suggest
 from rlbench.policies.architecture import sizes
@@ -52,7 +52,18 @@ def neat_config(settings: NEATSettings, info: EnvInfo) -> Any:
     known = {parameter.name for parameter in config.genome_config._params} - set(DERIVED)
     for key in settings.genome.keys() - known:  # neat-python would pass over a typo here
         raise InputError(f"algo.genome.{key}: unknown key. {suggest(key, known)}")
+    _check_size(config.genome_config, settings.population)
     return config
+
+
+def _check_size(genome: Any, population: int) -> None:
+    hidden = genome.num_hidden
+    genes = hidden * (1 + genome.num_inputs + genome.num_outputs) * population
+    if genes > MAX_FIRST_LINKS:
+        raise InputError(
+            f"algo.genome.num_hidden: {hidden:,} nodes in each genome make {genes:,} genes in the "
+            f"first population, and the limit is {MAX_FIRST_LINKS:,}. NEAT grows its own nodes."
+        )
 
 
 def _check_value(key: str, value: Any) -> None:

@@ -96,6 +96,8 @@ class ContinuousLearner(SharedLearner):
         return NoisyActor(env_factory(env), shaping, policy, noise, self.settings.gamma)
 
     def observe(self, experience: Experience) -> None:
+        if self.hindsight and experience.entries:
+            self.hindsight.check(experience.entries)
         if experience.summary:
             self.statistics.add(Summary(*experience.summary))
 

@@ -8,6 +8,7 @@ from rlbench.algos.off_policy.experience import Entries
 from rlbench.algos.off_policy.statistics import Summary
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, EnvFactory
+from rlbench.policies.normaliser import Moments, Normaliser
 from rlbench.policies.policy import Decision, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.noise import OrnsteinUhlenbeck
@@ -69,4 +70,7 @@ class NoisyActor(NamedTuple):
             "success": trajectory.success,
             "steps_left": trajectory.steps_left,
         }
-        return entries, Summary.of(entries, self.gamma)
+        arrays, measure = self.policy.arrays, Moments.of
+        if "input_mean" in arrays:
+            measure = Normaliser(arrays["input_mean"], arrays["input_scale"], 1).moments_of
+        return entries, Summary.of(entries, measure(entries["inputs"]), self.gamma)

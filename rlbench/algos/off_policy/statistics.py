@@ -17,7 +17,7 @@ class Summary(NamedTuple):
     values: tuple[float, float]  # likewise, of the discounted returns from any step
 
     @classmethod
-    def of(cls, steps: dict[str, np.ndarray], gamma: float) -> Self:
+    def of(cls, steps: dict[str, np.ndarray], inputs: Moments, gamma: float) -> Self:
         rewards, last = steps["rewards"].tolist(), (steps["steps_left"] == 1).tolist()
         values, later = np.empty(len(rewards)), 0.0
         beyond = float(np.mean(rewards)) * _horizon(gamma)  # a guess at what follows a truncation
@@ -26,7 +26,7 @@ class Summary(NamedTuple):
                 later = 0.0 if steps["terminated"][row] else beyond
             values[row] = later = rewards[row] + gamma * later
         extremes = (min(rewards), max(rewards)), (float(values.min()), float(values.max()))
-        return cls(Moments.of(steps["inputs"]), *extremes)
+        return cls(inputs, *extremes)
 
 
 class Statistics:

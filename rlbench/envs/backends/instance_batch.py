@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.envs import spaces
+from rlbench.envs import contract, spaces
 from rlbench.envs.backends import instances
 from rlbench.envs.batch import Batch, EnvInfo, View
 from rlbench.envs.settings import EnvSettings
@@ -25,6 +25,7 @@ class InstanceBatch(ABC):
     def __init__(self, settings: EnvSettings, kwargs: dict[str, Any]) -> None:
         self.settings, self.kwargs = settings, kwargs
         self.envs: list[Any] = []
+        self.seeds: list[int] = []  # of the lanes' episodes
         self._idle = _idle[repr((os.getcwd(), settings, kwargs))] if settings.reuse else None
 
     @abstractmethod
@@ -32,8 +33,12 @@ class InstanceBatch(ABC):
         """What one instance says of itself."""
 
     @abstractmethod
-    def first_batch(self, observations: Sequence[Any], infos: Sequence[Any]) -> Batch:
+    def first_batch(self, lanes: np.ndarray, seen: Sequence[Any], infos: Sequence[Any]) -> Batch:
         """The results of `reset` as a batch."""
+
+    @abstractmethod
+    def check_observation(self, observation: Any) -> None:
+        """Hold what one instance gave against the contract."""
 
     def info(self) -> EnvInfo:
         self.envs = self.envs or [self._borrow()]
@@ -46,10 +51,11 @@ class InstanceBatch(ABC):
         self.close()
         self.seeds, self.clocks = seeds.tolist(), [0] * len(seeds)
         self._began_invalid: set[int] = set()
+        self._unchecked = contract.CHECKED_STEPS
         results = []
         for lane in range(len(seeds)):
             self.envs.append(self._borrow())
-            results.append(self._reset_instance(lane))
+            results.append(self.checked_reset(self.envs[lane], self.seeds[lane]))
         self.known = self.info()
         return self._first_observations(np.arange(len(seeds)), results)
 
@@ -58,7 +64,7 @@ class InstanceBatch(ABC):
         for lane, seed in zip(lanes.tolist(), seeds.tolist(), strict=True):
             self._give_back(self.envs[lane])
             self.envs[lane], self.seeds[lane], self.clocks[lane] = self._borrow(), seed, 0
-            results.append(self._reset_instance(lane))
+            results.append(self.checked_reset(self.envs[lane], self.seeds[lane]))
         return self._first_observations(lanes, results)
 
     def step_each(self, actions: Iterable[Any], lanes: np.ndarray) -> list[Any]:
@@ -73,8 +79,13 @@ class InstanceBatch(ABC):
             try:
                 results.append(self.envs[lane].step(action))
             except Exception as error:
+                contract.check_error("step", error)
                 error.add_note(f"In step {clock} of the episode with seed {self.seeds[lane]}.")
                 raise
+        if self._unchecked:
+            self._unchecked -= 1
+            contract.check_result("step", results[0])
+            self.check_observation(results[0][0])
         return results
 
     def marked(self, rewards: np.ndarray, batch: Batch, lanes: np.ndarray) -> np.ndarray:
@@ -93,16 +104,20 @@ class InstanceBatch(ABC):
         while self.envs:
             self._give_back(self.envs.pop())
 
-    def _reset_instance(self, lane: int) -> Any:
+    def checked_reset(self, env: Any, seed: int) -> Any:
         try:
-            return self.envs[lane].reset(seed=self.seeds[lane])
+            result = env.reset(seed=seed)
         except Exception as error:
-            error.add_note(f"In the reset of the episode with seed {self.seeds[lane]}.")
+            contract.check_error("reset", error)
+            error.add_note(f"In the reset of the episode with seed {seed}.")
             raise
+        contract.check_result("reset", result)
+        return result
 
     def _first_observations(self, lanes: np.ndarray, results: list[Any]) -> Batch:
         """They are safe to act on. A lane that began non-finite is marked by its first reward."""
-        batch = self.first_batch(*zip(*results, strict=True))
+        self.check_observation(results[0][0])
+        batch = self.first_batch(lanes, *zip(*results, strict=True))
         if (finite := spaces.finite_rows(batch)) is True:
             return batch
         self._began_invalid.update(lanes[~finite].tolist())

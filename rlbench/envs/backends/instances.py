@@ -10,6 +10,7 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
 from rlbench import registry, usercode
+from rlbench.envs import contract
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, require, suggest
 
@@ -59,7 +60,7 @@ def _call_factory(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
     if not isinstance(env, gymnasium.Env):
         raise InputError(
             f"env.entry_point: {path} returns a {type(env).__name__}, not a gymnasium.Env. "
-            "For several agents use env=pettingzoo."
+            f"For several agents use env=pettingzoo. {contract.SHIMMY}"
         )
     return gymnasium.wrappers.TimeLimit(env, settings.max_steps) if settings.max_steps else env
 
@@ -84,6 +85,8 @@ def _find_spec(env_id: str) -> Any:
     spec = gymnasium.registry[name]
     if str(spec.entry_point).startswith("gymnasium.envs.mujoco"):
         require("mujoco", "mujoco", f"env: {name}")
+    if str(spec.entry_point).startswith("gymnasium.envs.box2d"):
+        require("Box2D", "box2d", f"env: {name}")
     return spec
 
 

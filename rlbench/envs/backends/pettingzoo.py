@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium.spaces import Dict
 from pettingzoo import AECEnv
 
-from rlbench.envs import spaces
+from rlbench.envs import contract, spaces
 from rlbench.envs.backends.instance_batch import InstanceBatch
 from rlbench.envs.batch import Batch, EnvInfo, Step
-from rlbench.envs.teams import Team
+from rlbench.envs.teams import Team, declared_part
 from rlbench.errors import InputError
 
 
@@ -24,6 +24,8 @@ class PettingZooBatch(InstanceBatch):
                 f"env.entry_point: {source} makes a turn-based environment, and rlbench needs "
                 "agents that act at once. Name its parallel_env, if it has one."
             )
+        if hasattr(env, "reset") and not self.seeds:
+            self.checked_reset(env, 0)  # some set up their agents or spaces only there
         if not getattr(env, "possible_agents", None):
             raise InputError(
                 f"env.entry_point: {source} does not make a PettingZoo ParallelEnv with "
@@ -39,28 +41,50 @@ class PettingZooBatch(InstanceBatch):
         )
         return EnvInfo(seen, done, limit, agents)
 
-    def first_batch(self, observations: Sequence[Any], infos: Sequence[Any]) -> Batch:
-        return self.team.pack(observations, infos)
+    def check_observation(self, observation: Any) -> None:
+        for agent, space in self.team.observation_spaces.items():
+            if agent in observation:
+                contract.check_observation(space, declared_part(space, observation[agent]))
+
+    def reset(self, seeds: np.ndarray) -> Batch:
+        # By lane: the agents that have ended, and that the environment still lists.
+        self.gone: list[set[str]] = [set() for _ in seeds]
+        return super().reset(seeds)
+
+    def first_batch(self, lanes: np.ndarray, seen: Sequence[Any], infos: Sequence[Any]) -> Batch:
+        for lane in lanes:
+            self.gone[lane].clear()
+        return self.team.pack(seen, infos)
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
         envs = [self.envs[lane] for lane in lanes]
         by_name = [
             self.team.unpack(row, env.agents) for row, env in zip(actions, envs, strict=True)
         ]
-        results = self.step_each(by_name, lanes)
-        observations, rewards, terminations, _, infos = zip(*results, strict=True)
+        results = map(self._of_those_left, lanes, self.step_each(by_name, lanes))
+        observations, rewards, terminations, agents, infos = zip(*results, strict=True)
 
         def table(rows: Any, dtype: type) -> np.ndarray:
             return np.array([[row.get(a, 0) for a in self.team.agents] for row in rows], dtype)
 
         batch, by_agent = self.team.pack(observations, infos), table(rewards, float)
         batch["present"] &= ~table(terminations, bool)
-        batch["acting"] = batch["present"] & table([dict.fromkeys(e.agents, 1) for e in envs], bool)
+        batch["acting"] = batch["present"] & table(agents, bool)
         team = by_agent.sum(axis=1)
         if self.settings.common_reward:
             team /= [max(len(row), 1) for row in rewards]
-        over = np.array([not env.agents for env in envs])
+        over = np.array([not playing for playing in agents])
         terminated = over & ~batch["present"].any(axis=1)
         out_of_time = [self.clocks[lane] == self.settings.max_steps for lane in lanes]
         truncated = (over & ~terminated) | out_of_time
         return Step(batch, self.marked(team, batch, lanes), terminated, truncated, None, by_agent)
+
+    def _of_those_left(self, lane: int, result: Any) -> tuple[Any, ...]:
+        """A step's result without agents that ended before it, and with who goes on playing."""
+        (seen, rewards, terminations, truncations, infos), gone = result, self.gone[lane]
+        seen = {agent: value for agent, value in seen.items() if agent not in gone}
+        rewards = {a: contract.as_reward(reward) for a, reward in rewards.items() if a not in gone}
+        listed = self.envs[lane].agents
+        ended = {a for a in listed if a in gone or terminations.get(a) or truncations.get(a)}
+        self.gone[lane] = ended
+        return seen, rewards, terminations, {a: True for a in listed if a not in ended}, infos

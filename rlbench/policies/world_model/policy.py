@@ -73,7 +73,7 @@ class WorldModelPolicy(Policy):
         return Decision(self.repeater(self._decide, observations, lanes))
 
     def _decide(self, observations: Batch, lanes: np.ndarray) -> Batch:
-        actions = self.to_actions(self.outputs(observations, lanes))
+        actions = self.to_actions(self.masked(self.outputs(observations, lanes), lanes))
         self.recur(actions, lanes)
         return actions
 

@@ -11,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from rlbench import notices
 from rlbench.algos.off_policy.replay.buffer import Replay
 from rlbench.kernels.jit import kernel
 
@@ -37,6 +38,18 @@ class Hindsight:
     desired: slice
     reward: GoalFunction
     reached: GoalFunction | None  # whether reaching a goal ends the episode
+
+    def check(self, steps: dict[str, np.ndarray]) -> None:
+        """Warn if relabelling with the true goal would not give back the true rewards."""
+        inputs = steps["next_inputs"]
+        computed = self.reward(inputs[:, self.achieved], steps["inputs"][:, self.desired])
+        # One step may differ by rounding, on the very edge of the goal.
+        if np.count_nonzero(~np.isclose(computed, steps["rewards"], rtol=1e-3, atol=1e-3)) > 1:
+            notices.post(
+                "compute_reward disagrees with the rewards that step gives, so algo.her learns "
+                "from two different tasks. A wrapper that changes rewards must change "
+                "compute_reward too; or use env.shaping, which applies to both."
+            )
 
     def thinned(
         self, steps: dict[str, np.ndarray], keep_idle: float, rng: np.random.Generator
