@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import shlex
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,10 +19,19 @@ EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as
 MAX_DELETIONS = 20  # of one run on the server
 
 
+@functools.cache
 def _load() -> Any:
     os.environ.setdefault("WANDB_SILENT", "true")
     import wandb
 
+    report = threading.excepthook
+
+    def unless_stopping(failure: Any) -> None:
+        """The client's threads fail once a signal to the whole job has ended its helper."""
+        if not (signals.requested() and getattr(failure.thread, "name", "").startswith("wandb")):
+            report(failure)
+
+    threading.excepthook = unless_stopping
     return wandb
 
 

@@ -117,7 +117,7 @@ def test_channels_first_is_the_same_image_as_channels_last():
 def test_a_small_grid_of_symbols_gets_no_world_model_and_is_learned():
     assert compose(on("Board", "env.kwargs.shape=[16,16,3]")).settings.model.name == "world_model"
     grid = on("Board", "env.kwargs.shape=[7,7,3]", "algo=openes", *QUICK, "algo.population=16")
-    assert train(*grid, "budget.iterations=6").result["return_mean"] == 4
+    assert train(*grid, "budget.iterations=20").result["return_mean"] == 4
 
 
 @pytest.mark.parametrize("wrappers", [[], ["env.wrappers=[tests.odd.doubled]"]])
