@@ -50,7 +50,7 @@ def collect(
     def keep(episodes: np.ndarray, seen: Batch, decision: Decision, step: Step) -> None:
         seen, next_seen = ((), ()) if policy.view else (seen, step.observations)
         rewards = step.rewards if step.agent_rewards is None else step.agent_rewards
-        success = np.zeros_like(step.terminated) if step.success is None else step.success
+        success = np.zeros(len(episodes), bool) if step.success is None else step.success
         extras = (decision.extras or {}) | (step.extras or {})
         steps.append((seen, decision.actions, rewards, next_seen, step.terminated, success, extras))
         owners.append(episodes)

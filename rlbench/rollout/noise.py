@@ -8,14 +8,14 @@ class OrnsteinUhlenbeck:
 
     def __init__(self, theta: float, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self.theta, self.rng = theta, rng
+        self.kick = np.sqrt(theta * (2 - theta))
         self.values = rng.standard_normal(shape)
 
     def restart(self, lanes: np.ndarray) -> None:
         self.values[lanes] = self._draw(lanes)
 
     def __call__(self, lanes: np.ndarray) -> np.ndarray:
-        kick = np.sqrt(self.theta * (2 - self.theta)) * self._draw(lanes)
-        values: np.ndarray = (1 - self.theta) * self.values[lanes] + kick
+        values: np.ndarray = (1 - self.theta) * self.values[lanes] + self.kick * self._draw(lanes)
         self.values[lanes] = values
         return values
 

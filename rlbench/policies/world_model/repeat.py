@@ -14,19 +14,22 @@ class Repeater:
     def __init__(self, every: int, lanes: int) -> None:
         self.every, self.steps = every, 0
         self.phases = np.zeros(lanes, dtype=np.int64)
+        self.in_step = True  # whether all lanes are due at the same steps
         self.held: Batch = None
 
     def restart(self, lanes: np.ndarray) -> None:
-        self.phases[lanes] = self.steps % self.every
+        self.phases[lanes], self.in_step = self.steps % self.every, False
 
     def __call__(
         self, decide: Callable[[Batch, np.ndarray], Batch], observations: Batch, lanes: np.ndarray
     ) -> Batch:
-        (due,) = (self.phases[lanes] == self.steps % self.every).nonzero()
-        self.steps += 1
-        if len(due) == len(lanes):
+        phase, self.steps = self.steps % self.every, self.steps + 1
+        if self.in_step and not phase:
             self.held, self.lanes = decide(observations, lanes), lanes
-        elif len(due):
+        if self.in_step and len(lanes) == len(self.lanes):
+            return self.held
+        if not self.in_step and len(due := np.flatnonzero(self.phases[lanes] == phase)):
             decided = decide(spaces.take(observations, due), lanes[due])
+            self.held = spaces.map_batch(np.copy, self.held)  # its last step may have been kept
             spaces.put(self.held, self.lanes.searchsorted(lanes[due]), decided)
         return spaces.take(self.held, self.lanes.searchsorted(lanes))
