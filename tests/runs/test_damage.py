@@ -54,8 +54,13 @@ def test_a_folder_that_may_not_be_written_is_reported_but_not_continued(cli, mon
     assert not Path("run/.lock").exists()
 
 
+def on_hangup(action):
+    """Whatever the tests themselves were started with."""
+    return lambda: signal.signal(signal.SIGHUP, action)
+
+
 def test_a_hangup_saves_the_run():
-    with started(*ENDLESS) as process:
+    with started(*ENDLESS, preexec_fn=on_hangup(signal.SIG_DFL)) as process:
         wait_for(RunFolder("run").lines, process)
         process.send_signal(signal.SIGHUP)
         assert "Interrupted, and saved" in finish(process, 143)
@@ -64,7 +69,7 @@ def test_a_hangup_saves_the_run():
 
 def test_a_hangup_under_nohup_is_ignored_and_a_renamed_folder_is_named(cli):
     folder = RunFolder("run")
-    with started(*ENDLESS, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as job:
+    with started(*ENDLESS, preexec_fn=on_hangup(signal.SIG_IGN)) as job:
         wait_for(folder.lines, job)
         job.send_signal(signal.SIGHUP)
         rows = len(folder.lines())
