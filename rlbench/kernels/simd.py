@@ -2,7 +2,8 @@
 
 Numba's own vectoriser gives up on short rows and never keeps a tile of sums in registers. With this
 type a kernel says what is parallel, and LLVM maps it to whatever the CPU has (AVX-512, AVX2, NEON).
-Vectors support `+ - * /`, also with scalars. Offsets count elements in memory from an
+Vectors support `+ - * /`, `min`, `max` and `abs`, also with scalars, so one function can serve both.
+A comparison gives a mask, and masks support `&` and `|`. Offsets count elements in memory from an
 array's first, and nothing checks bounds.
 """
 
@@ -34,6 +35,7 @@ class _VectorType(types.Type):
 
 
 _VECTOR = _VectorType()
+VECTOR_TYPE = _VECTOR  # for other modules' intrinsics
 
 
 @register_model(_VectorType)
@@ -109,6 +111,77 @@ absolute = _unary(_llvm("fabs"))
 # A NaN in the first argument comes through.
 minimum = _binary(lambda b, x, y: b.select(b.fcmp_ordered("<", y, x), y, x))
 maximum = _binary(lambda b, x, y: b.select(b.fcmp_ordered(">", y, x), y, x))
+
+_define(operator.isub, lambda b, x, y: b.fsub(x, y, flags=_FUSE))
+_define(min, lambda b, x, y: b.select(b.fcmp_ordered("<", y, x), y, x))
+_define(max, lambda b, x, y: b.select(b.fcmp_ordered(">", y, x), y, x))
+
+
+def _define_unary(symbol: Callable[..., Any], operation: Any) -> None:
+    def choose(x: Any) -> Any:
+        return (lambda x: operation(x)) if x == _VECTOR else None
+
+    overload(symbol, strict=False, jit_options={"forceinline": True})(choose)
+
+
+_define_unary(abs, absolute)
+_define_unary(operator.neg, _unary(lambda b, x: b.fneg(x)))
+
+
+class _MaskType(types.Type):
+    """One truth value for each element of a vector."""
+
+    def __init__(self) -> None:
+        super().__init__(name="rlbench.Mask")
+
+
+_MASK = _MaskType()
+
+
+@register_model(_MaskType)
+class _MaskModel(models.PrimitiveModel):
+    """A mask in a register."""
+
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, ir.VectorType(ir.IntType(1), WIDTH))
+
+
+def _define_test(symbol: Callable[..., Any], operand: Any, emit: Callable[..., Any]) -> None:
+    @intrinsic
+    def test(_: Any, x: Any, y: Any) -> Any:
+        if operand == _MASK:
+            return _MASK(x, y), lambda c, b, s, v: emit(b, *v)
+        return _MASK(x, y), lambda c, b, s, v: emit(b, *_operands(c, b, s, v))
+
+    def choose(x: Any, y: Any) -> Any:
+        return (lambda x, y: test(x, y)) if operand in (x, y) else None
+
+    overload(symbol, strict=False, jit_options={"forceinline": True})(choose)
+
+
+_define_test(operator.le, _VECTOR, lambda b, x, y: b.fcmp_ordered("<=", x, y))
+_define_test(operator.gt, _VECTOR, lambda b, x, y: b.fcmp_ordered(">", x, y))
+_define_test(operator.and_, _MASK, lambda b, x, y: b.and_(x, y))
+_define_test(operator.or_, _MASK, lambda b, x, y: b.or_(x, y))
+
+
+@intrinsic
+def select(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        options = _operands(context, builder, _VECTOR(chosen, otherwise), values[1:])
+        return builder.select(values[0], *options)
+
+    return _VECTOR(_MASK, chosen, otherwise), emit
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A mask as an integer, whose lowest bit is the first element's."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(_MASK), emit
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:

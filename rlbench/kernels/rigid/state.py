@@ -1,0 +1,116 @@
+"""The solver's constants and records. Units are metres, kilograms, seconds and radians.
+
+A `MACHINE` is what all lanes share: shapes, masses and hinges. A `WORLD` is one lane's state.
+"""
+
+import math
+
+import numpy as np
+
+from rlbench.kernels.records import record
+
+# Float32 constants keep the arithmetic around them in float32.
+ZERO, HALF, ONE, FAR = np.array([0, 0.5, 1, 1e30], "f4")
+
+DT = np.float32(1 / 50)
+LINEAR_SLOP = np.float32(0.005)  # errors this small are left alone, so that contacts last
+ANGULAR_SLOP = np.float32(math.radians(2))
+SKIN = np.float32(0.02)  # two polygons touch when they are this close
+
+MAX_BODIES, MAX_JOINTS, MAX_CORNERS = 5, 4, 6
+MAX_CONTACTS, MAX_POINTS = 16, 6  # for each body
+
+# Corners go anticlockwise. Each has the outward normal of the face from it to the next.
+CORNER = record("x y nx ny")
+POLYGON = record(ints="count", corners=(CORNER, MAX_CORNERS))
+BOX = record("left bottom right top")
+
+SHAPE = record(
+    "inverse_mass inverse_inertia"
+    " friction"  # against the terrain
+    " centre_x centre_y"  # of mass, from the origin of the body's drawing
+    " reach",  # from that centre to the furthest corner
+    polygon=POLYGON,  # about that centre
+)
+HINGE = record(
+    "ax ay bx by"  # the pin, from each body's centre
+    " reference"  # the difference of the bodies' angles that counts as zero
+    " lower upper",
+    ints="a b",
+)
+EFFORT = record(
+    "velocity_tolerance"  # N s: passes end once one of them changes the impulses by less
+    " position_tolerance",  # and once one of them changes the joints' errors by less
+    ints="velocity_passes position_passes",  # at most
+)
+MACHINE = record(
+    "gravity",
+    ints="body_count joint_count",
+    effort=EFFORT,
+    shapes=(SHAPE, MAX_BODIES),
+    hinges=(HINGE, MAX_JOINTS),
+)
+
+POSE = record("x y angle")  # of the centre of mass
+VELOCITY = record("x y spin")
+
+# A corner against a face. One of them is the body's, and the other the terrain's.
+TOUCH = record(
+    "body_x body_y"  # the corner or a point of the face, in the body's frame
+    " ground_x ground_y"  # its counterpart, in the world's
+    " nx ny"  # the normal towards the body, in the frame of the face's owner
+    " body_face"  # 1 if that is the body, else 0
+    " skin"  # SKIN, or 0 in a pack's unused points
+)
+CONTACT_ROW = record("nx ny normal_arm tangent_arm normal_mass tangent_mass")
+CONTACT_IMPULSE = record("normal tangent")
+POINT = record(
+    ints="feature",  # names the corner and the face, to find the point again in the next step
+    touch=TOUCH,
+    row=CONTACT_ROW,
+    impulse=CONTACT_IMPULSE,
+)
+# A piece of terrain that is near a body.
+CONTACT = record(
+    "gap end_gap",  # along `axis`, where the body's move begins and ends
+    ints="piece axis touching"
+    " impacts missed",  # in this step: how many there were, and whether the last did not touch
+)
+BODY = record(
+    "cos sin",  # of the pose's angle
+    ints="point_count contact_count"
+    " grounded"  # set when any touch begins and cleared when any ends, as Gymnasium does
+    " struck",  # whether a touch has ever begun
+    pose=POSE,
+    velocity=VELOCITY,
+    start=POSE,  # where its move began
+    bounds=BOX,
+    loose_bounds=BOX,  # wider, and moved only when the body leaves them
+    outline=POLYGON,  # at `pose`
+    points=(POINT, MAX_POINTS),
+    contacts=(CONTACT, MAX_CONTACTS),  # the oldest first
+)
+
+JOINT_ROW = record(
+    "ax ay bx by"  # the pin from each centre, in the world's frame
+    " mass_xx mass_xy mass_yy"  # the inverse of the pin's 2x2 matrix K
+    " coupling_x coupling_y"  # the pin's impulse that offsets a unit of angular impulse
+    " inertia"  # about the pin, of one body against the other
+    " drive cap"  # the impulse that takes the joint from rest to the motor's speed, and its bound
+)
+# Each is 0 if the joint began the step at that limit, and otherwise FAR on the limit's side.
+STOPS = record("lower upper")
+JOINT_IMPULSE = record("x y angular")
+JOINT = record("motor_speed max_torque", stops=STOPS, row=JOINT_ROW, impulse=JOINT_IMPULSE)
+
+WORLD = record(
+    "still_time"  # for which every body has been slow
+    " passes error",  # the solver's count, and the joints' error in its last position pass
+    ints="terrain asleep"
+    " settled"  # whether the position passes met their tolerance
+    " lane",  # in a pack, whose seat this is
+    joints=(JOINT, MAX_JOINTS),
+    bodies=(BODY, MAX_BODIES),
+)
+# Room for trial poses and for an impact's points.
+SCRATCH = record(outline=POLYGON, body=BODY)
