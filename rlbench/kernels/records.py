@@ -19,6 +19,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import imputils
 from numba.core.typing import templates
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import models, register_model
 
 from rlbench.kernels import simd
@@ -29,13 +30,18 @@ F = TypeVar("F", bound=Callable[..., Any])
 _WORD = 4  # bytes
 _VECTOR_BYTES = _WORD * simd.WIDTH
 _BYTES, _INT = ir.IntType(8).as_pointer(), ir.IntType(32)
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 _lowering = imputils.builtin_registry
 
 
 def routine(function: F) -> F:
-    """A part of a kernel that Python never calls, and so needs no wrapper compiled for it."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(F, numba.njit(forceinline=True, **options)(function))
+    """A part of kernels that is compiled into each caller. Python cannot call it."""
+    return cast(F, numba.njit(forceinline=True, **_NO_WRAPPERS)(function))
+
+
+def subroutine(function: F) -> F:
+    """A larger part, of which one copy serves all its callers in a kernel."""
+    return cast(F, numba.njit(**_NO_WRAPPERS)(function))
 
 
 def record(floats: str = "", ints: str = "", **parts: Any) -> np.dtype:
@@ -44,12 +50,17 @@ def record(floats: str = "", ints: str = "", **parts: Any) -> np.dtype:
     return np.dtype([*fields, *parts.items()], align=True)
 
 
-def empty_pack(layout: np.dtype) -> np.ndarray:
-    """Zeroed memory for a pack, which begins on a cache line."""
-    size = layout.itemsize * simd.WIDTH
+def empty_packs(layout: np.dtype, count: int) -> np.ndarray:
+    """Zeroed packs with at least `count` seats. NumPy can read them only through `words`."""
+    size = layout.itemsize * simd.padded(count)
     memory = np.zeros(size + _VECTOR_BYTES, np.uint8)
-    start = -memory.ctypes.data % _VECTOR_BYTES
+    start = -memory.ctypes.data % _VECTOR_BYTES  # Each vector is then one cache line.
     return memory[start : start + size].view(layout)
+
+
+def words(memory: np.ndarray) -> np.ndarray:
+    """A view of packs as int32, of shape (packs, fields, seats)."""
+    return memory.view(np.int32).reshape(-1, memory.itemsize // _WORD, simd.WIDTH)
 
 
 class _RefType(types.Type):
@@ -127,7 +138,10 @@ def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     ref, given = signature.args
     pointer = _moved(builder, values[0], ref.target.offset(name), ref.spread)
-    value = context.cast(builder, values[1], given, ref.part(ref.target.typeof(name)))
+    kind = ref.target.typeof(name)
+    value = context.cast(builder, values[1], given, ref.part(kind))
+    if ref.vectors and isinstance(kind, types.Integer):
+        value = builder.fptosi(value, ir.VectorType(_INT, simd.WIDTH))
     builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=_WORD)
 
 
@@ -172,9 +186,9 @@ def rows(_: Any, array: Any) -> Any:
 
 
 @simd.intrinsic
-def pack(_: Any, memory: Any) -> Any:
-    """The pack in the memory that `empty_pack` gave."""
-    ref = _RefType(memory.dtype, simd.WIDTH, True)
+def packs(_: Any, memory: Any) -> Any:
+    """The packs that `empty_packs` gave, to index."""
+    ref = _RefType(types.Array(memory.dtype, 1, "C"), simd.WIDTH, True)
     return ref(memory), lambda c, b, s, v: _first(c, b, memory, v[0])
 
 
@@ -182,3 +196,15 @@ def pack(_: Any, memory: Any) -> Any:
 def seat(_: Any, packed: Any, index: Any) -> Any:
     ref = _RefType(packed.target, simd.WIDTH, False)
     return ref(packed, types.intp), lambda c, b, s, v: _moved(b, *v, _WORD)
+
+
+@routine
+def at(all_packs: Ref, place: int) -> Ref:
+    """The record at a place, counting on through the seats of one pack after another."""
+    return seat(all_packs[place // simd.WIDTH], place % simd.WIDTH)
+
+
+@routine
+def lowest(bits: int) -> int:
+    """The first seat among some, given as bits. `bits &= bits - 1` then drops it."""
+    return int(trailing_zeros(bits))

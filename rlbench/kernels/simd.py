@@ -2,11 +2,12 @@
 
 Numba's own vectoriser gives up on short rows and never keeps a tile of sums in registers. With this
 type a kernel says what is parallel, and LLVM maps it to whatever the CPU has (AVX-512, AVX2, NEON).
-Vectors support `+ - * /`, `min`, `max` and `abs`, also with scalars, so one function can serve both.
-A comparison gives a mask, and masks support `&` and `|`. Offsets count elements in memory from an
-array's first, and nothing checks bounds.
+Vectors support `+ - * /`, `min`, `max`, `abs` and `math.sqrt`, also with scalars, so one function
+can serve both. A comparison gives a mask, and masks support `&` and `|`. Offsets count elements in
+memory from an array's first, and nothing checks bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -113,6 +114,7 @@ minimum = _binary(lambda b, x, y: b.select(b.fcmp_ordered("<", y, x), y, x))
 maximum = _binary(lambda b, x, y: b.select(b.fcmp_ordered(">", y, x), y, x))
 
 _define(operator.isub, lambda b, x, y: b.fsub(x, y, flags=_FUSE))
+_define(operator.imul, lambda b, x, y: b.fmul(x, y, flags=_FUSE))
 _define(min, lambda b, x, y: b.select(b.fcmp_ordered("<", y, x), y, x))
 _define(max, lambda b, x, y: b.select(b.fcmp_ordered(">", y, x), y, x))
 
@@ -125,6 +127,7 @@ def _define_unary(symbol: Callable[..., Any], operation: Any) -> None:
 
 
 _define_unary(abs, absolute)
+_define_unary(math.sqrt, _unary(_llvm("sqrt")))
 _define_unary(operator.neg, _unary(lambda b, x: b.fneg(x)))
 
 
@@ -160,6 +163,8 @@ def _define_test(symbol: Callable[..., Any], operand: Any, emit: Callable[..., A
 
 
 _define_test(operator.le, _VECTOR, lambda b, x, y: b.fcmp_ordered("<=", x, y))
+_define_test(operator.lt, _VECTOR, lambda b, x, y: b.fcmp_ordered("<", x, y))
+_define_test(operator.ge, _VECTOR, lambda b, x, y: b.fcmp_ordered(">=", x, y))
 _define_test(operator.gt, _VECTOR, lambda b, x, y: b.fcmp_ordered(">", x, y))
 _define_test(operator.and_, _MASK, lambda b, x, y: b.and_(x, y))
 _define_test(operator.or_, _MASK, lambda b, x, y: b.or_(x, y))
@@ -167,11 +172,16 @@ _define_test(operator.or_, _MASK, lambda b, x, y: b.or_(x, y))
 
 @intrinsic
 def select(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen` where the mask holds. With a plain truth value, it picks between two float32."""
+    kind = _VECTOR if mask == _MASK else types.float32
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if mask != _MASK:
+            return builder.select(*values)
         options = _operands(context, builder, _VECTOR(chosen, otherwise), values[1:])
         return builder.select(values[0], *options)
 
-    return _VECTOR(_MASK, chosen, otherwise), emit
+    return (kind(mask, chosen, otherwise) if mask == _MASK else kind(mask, kind, kind)), emit
 
 
 @intrinsic

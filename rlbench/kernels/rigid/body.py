@@ -1,17 +1,18 @@
 """One body: its motion, and its list of the terrain's pieces that are near it.
 
 The list grows and shrinks as Box2D's does, because its order decides `grounded` whenever one touch
-begins and another ends in the same step.
+begins and another ends in the same step. The functions up to `follow` take one body or a pack.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from rlbench.kernels import records
-from rlbench.kernels.records import Ref, routine
-from rlbench.kernels.rigid.polygon import collide, place
-from rlbench.kernels.rigid.state import FAR, HALF, MAX_CONTACTS, ONE, SKIN, ZERO
+from rlbench.kernels import records, simd
+from rlbench.kernels.records import Ref, routine, subroutine
+from rlbench.kernels.rigid.polygon import collide, corners, place
+from rlbench.kernels.rigid.state import HALF, MAX_CONTACTS, MAX_POINTS, ONE, SKIN, ZERO
 from rlbench.kernels.rigid.terrain import column_at
 from rlbench.kernels.trig import sincos32
 
@@ -19,11 +20,10 @@ MAX_MOVE, MAX_TURN = np.float32(2.0), np.float32(math.pi / 2)  # in one step
 SLACK = np.float32(0.1)  # of loose bounds, on every side
 LOOKAHEAD = np.float32(2.0)  # they also stretch ahead by this many of the last move
 NEAR = SLACK + HALF * SKIN  # the terrain's pieces have loose bounds too
-ALOFT = np.float32(0.3)  # a body this far above all ground around it needs no outline
 
 
 @routine
-def push(shape: Ref, body: Ref, x: float, y: float, moment: float) -> None:
+def push(shape: Ref, body: Ref, x: Any, y: Any, moment: Any) -> None:
     """Apply an impulse at the centre of mass, and an angular one."""
     body.velocity.x += shape.inverse_mass * x
     body.velocity.y += shape.inverse_mass * y
@@ -31,7 +31,7 @@ def push(shape: Ref, body: Ref, x: float, y: float, moment: float) -> None:
 
 
 @routine
-def origin(shape: Ref, body: Ref) -> tuple[float, float]:
+def origin(shape: Ref, body: Ref) -> tuple[Any, Any]:
     """What Box2D calls the body's position."""
     x = body.pose.x - (body.cos * shape.centre_x - body.sin * shape.centre_y)
     return x, body.pose.y - (body.sin * shape.centre_x + body.cos * shape.centre_y)
@@ -39,63 +39,60 @@ def origin(shape: Ref, body: Ref) -> tuple[float, float]:
 
 @routine
 def move(body: Ref, dt: float) -> None:
-    velocity = body.velocity
-    x, y, turn = dt * velocity.x, dt * velocity.y, abs(dt * velocity.spin)
-    if x * x + y * y > MAX_MOVE * MAX_MOVE:
-        ratio = MAX_MOVE / math.sqrt(x * x + y * y)
-        velocity.x, velocity.y = velocity.x * ratio, velocity.y * ratio
-    if turn > MAX_TURN:
-        velocity.spin *= MAX_TURN / turn
-    records.copy(body.start, body.pose)
-    body.pose.x += dt * velocity.x
-    body.pose.y += dt * velocity.y
-    body.pose.angle += dt * velocity.spin
+    velocity, pose = body.velocity, body.pose
+    distance = dt * math.sqrt(velocity.x * velocity.x + velocity.y * velocity.y)
+    allowed = min(ONE, MAX_MOVE / distance)
+    velocity.x, velocity.y = allowed * velocity.x, allowed * velocity.y
+    velocity.spin = min(max(velocity.spin, -MAX_TURN / dt), MAX_TURN / dt)
+    body.start.x, body.start.y, body.start.angle = pose.x, pose.y, pose.angle
+    pose.x += dt * velocity.x
+    pose.y += dt * velocity.y
+    pose.angle += dt * velocity.spin
 
 
-@routine
+@subroutine
 def redraw(shape: Ref, body: Ref) -> None:
     """Bring the rotation, the outline and its bounds up to date with the pose."""
     body.sin, body.cos = sincos32(body.pose.angle)
     place(body.outline, shape.polygon, body.pose.x, body.pose.y, body.sin, body.cos)
-    left, bottom, right, top = FAR, FAR, -FAR, -FAR
-    for index in range(shape.polygon.count):
+    left = right = body.pose.x
+    bottom = top = body.pose.y
+    for index in corners(shape.polygon):
         x, y = body.outline.corners[index].x, body.outline.corners[index].y
-        left, right = x if x < left else left, x if x > right else right
-        bottom, top = y if y < bottom else bottom, y if y > top else top
+        left, bottom, right, top = min(left, x), min(bottom, y), max(right, x), max(top, y)
     box, skin = body.bounds, HALF * SKIN
     box.left, box.bottom, box.right, box.top = left - skin, bottom - skin, right + skin, top + skin
 
 
 @routine
-def is_aloft(shape: Ref, body: Ref, terrain: Ref) -> bool:
-    if body.contact_count:
-        return False
-    return bool(body.pose.y - shape.reach - ALOFT > column_at(terrain, body.pose.x).ceiling)
-
-
-@routine
-def follow(shape: Ref, body: Ref, terrain: Ref) -> None:
-    """After a move: redraw the body, and add a contact for each piece that it has come near."""
+def follow(shape: Ref, body: Ref) -> Any:
+    """Redraw the body after a move. Returns whether it left its loose bounds, which then move."""
     box, loose = body.bounds, body.loose_bounds
     left, bottom, right, top = box.left, box.bottom, box.right, box.top
-    dx, dy = body.pose.x - body.start.x, body.pose.y - body.start.y
     redraw(shape, body)
-    if left == right:  # It was aloft, and had no bounds.
-        left, bottom, right, top = box.left - dx, box.bottom - dy, box.right - dx, box.top - dy
     left, bottom = min(left, box.left), min(bottom, box.bottom)
     right, top = max(right, box.right), max(top, box.top)
-    if loose.left <= left and loose.bottom <= bottom and right <= loose.right and top <= loose.top:
-        return
-    loose.left = left - SLACK + LOOKAHEAD * min(dx, ZERO)
-    loose.right = right + SLACK + LOOKAHEAD * max(dx, ZERO)
-    loose.bottom = bottom - SLACK + LOOKAHEAD * min(dy, ZERO)
-    loose.top = top + SLACK + LOOKAHEAD * max(dy, ZERO)
-    for index in range(column_at(terrain, loose.left - NEAR).first, terrain.count):
-        bounds = terrain.pieces[index].bounds
-        if not bounds.left - NEAR <= loose.right:
-            break
-        if _is_near(loose, bounds):
-            _add_contact(body, index)
+    out = (left < loose.left) | (bottom < loose.bottom) | (right > loose.right) | (top > loose.top)
+    dx, dy = LOOKAHEAD * (body.pose.x - body.start.x), LOOKAHEAD * (body.pose.y - body.start.y)
+    loose.left = simd.select(out, left - SLACK + min(dx, ZERO), loose.left)
+    loose.right = simd.select(out, right + SLACK + max(dx, ZERO), loose.right)
+    loose.bottom = simd.select(out, bottom - SLACK + min(dy, ZERO), loose.bottom)
+    loose.top = simd.select(out, top + SLACK + max(dy, ZERO), loose.top)
+    return out
+
+
+@subroutine
+def find_contacts(body: Ref, terrain: Ref) -> None:
+    """Add a contact for each piece that the body's loose bounds have come near."""
+    loose = body.loose_bounds
+    column = column_at(terrain, loose.left - NEAR)
+    for first, end in ((column.box, terrain.box_count), (column.edge, terrain.count)):
+        for index in range(first, end):
+            bounds = terrain.pieces[index].bounds
+            if not bounds.left - NEAR <= loose.right:
+                break
+            if _is_near(loose, bounds):
+                _add_contact(body, index)
 
 
 @routine
@@ -140,9 +137,20 @@ def find_points(body: Ref, terrain: Ref, before: Ref) -> None:
             body.contact_count -= 1
             for later in range(index, body.contact_count):
                 records.copy(body.contacts[later], body.contacts[later + 1])
+    for index in range(body.point_count, known):
+        records.clear(body.points[index])
     for index in range(body.point_count):
         point = body.points[index]
         records.clear(point.impulse)
         for old in range(known):
             if before.points[old].feature == point.feature:
                 records.copy(point.impulse, before.points[old].impulse)
+
+
+@routine
+def points_in_use(bodies: Ref) -> range:
+    """By any body of a pack. The others' are all zeros."""
+    count = 0
+    while count < MAX_POINTS and simd.bits(bodies.point_count > count):
+        count += 1
+    return range(count)

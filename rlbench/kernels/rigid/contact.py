@@ -1,6 +1,6 @@
 """A point of a body against the terrain: it does not sink, does not bounce, and has friction.
 
-The tangent is the normal turned clockwise. The two `solve` functions take one body or a pack, in
+The tangent is the normal turned clockwise. Each function takes one body or a pack, in
 which a point that is all zeros changes nothing.
 """
 
@@ -29,15 +29,15 @@ def _locate(pose: Ref, sin: Any, cos: Any, touch: Ref) -> tuple[Any, Any, Any, A
 
 
 @routine
-def prepare(shape: Ref, body: Ref, point: Ref) -> None:
+def prepare(shape: Ref, body: Ref, point: Ref, relaxation: float) -> None:
     nx, ny, x, y, gap = _locate(body.pose, body.sin, body.cos, point.touch)
     row = point.row
     row.nx, row.ny, row.normal_arm = nx, ny, x * ny - y * nx
     # Friction acts midway between the corner and the face.
     row.tangent_arm = -(x * nx + y * ny) - (point.touch.body_face - HALF) * gap
     mass, inertia = shape.inverse_mass, shape.inverse_inertia
-    row.normal_mass = ONE / (mass + inertia * row.normal_arm * row.normal_arm)
-    row.tangent_mass = ONE / (mass + inertia * row.tangent_arm * row.tangent_arm)
+    row.normal_mass = relaxation / (mass + inertia * row.normal_arm * row.normal_arm)
+    row.tangent_mass = relaxation / (mass + inertia * row.tangent_arm * row.tangent_arm)
 
 
 @routine
@@ -53,7 +53,12 @@ def solve_velocity(shape: Ref, velocity: Ref, point: Ref) -> Any:
 
     The bounds come first in `min` and `max`, so that a lane's NaN cannot stay in an unused point.
     """
-    row, impulse, mass, inertia = point.row, point.impulse, shape.inverse_mass, shape.inverse_inertia
+    row, impulse, mass, inertia = (
+        point.row,
+        point.impulse,
+        shape.inverse_mass,
+        shape.inverse_inertia,
+    )
     vx, vy, spin, nx, ny = velocity.x, velocity.y, velocity.spin, row.nx, row.ny
 
     grip, sliding = shape.friction * impulse.normal, vx * ny - vy * nx + spin * row.tangent_arm
@@ -66,7 +71,10 @@ def solve_velocity(shape: Ref, velocity: Ref, point: Ref) -> Any:
     normal = max(ZERO, impulse.normal - row.normal_mass * rising)
     lift = normal - impulse.normal
     velocity.spin = spin + inertia * row.normal_arm * lift
-    velocity.x, velocity.y = vx + mass * (ny * drag + nx * lift), vy + mass * (ny * lift - nx * drag)
+    velocity.x, velocity.y = (
+        vx + mass * (ny * drag + nx * lift),
+        vy + mass * (ny * lift - nx * drag),
+    )
     impulse.normal, impulse.tangent = normal, tangent
     return abs(drag) + abs(lift)
 

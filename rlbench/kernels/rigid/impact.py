@@ -8,9 +8,9 @@ vector, so they are solved one at a time.
 import numpy as np
 
 from rlbench.kernels import records
-from rlbench.kernels.records import Ref, routine
+from rlbench.kernels.records import Ref, routine, subroutine
 from rlbench.kernels.rigid import contact
-from rlbench.kernels.rigid.body import follow, move, note_touch, redraw
+from rlbench.kernels.rigid.body import find_contacts, follow, move, note_touch, redraw
 from rlbench.kernels.rigid.polygon import BODY_FACES, collide, gap_along, place, widest_gap
 from rlbench.kernels.rigid.state import DT, HALF, LINEAR_SLOP, ONE, ZERO
 from rlbench.kernels.trig import sincos32
@@ -32,20 +32,20 @@ def _pose_at(body: Ref, time: float) -> tuple[float, float, float]:
     return x, y, start.angle + time * (end.angle - start.angle)
 
 
-@routine
+@subroutine
 def _draw_at(outline: Ref, shape: Ref, body: Ref, time: float) -> None:
     x, y, angle = _pose_at(body, time)
     sin, cos = sincos32(angle)
     place(outline, shape.polygon, x, y, sin, cos)
 
 
-@routine
+@subroutine
 def time_of_impact(shape: Ref, body: Ref, ground: Ref, outline: Ref) -> float:
     """The share of its move after which the body arrives at a piece, or 1 if it does not.
 
     Nothing can touch until the widest gap has closed. So go to that time, and look again.
     """
-    time = ZERO
+    time, outline.count = ZERO, shape.polygon.count
     _draw_at(outline, shape, body, time)
     for _ in range(MAX_SEARCHES):
         gap, axis = widest_gap(ground, outline)
@@ -115,7 +115,7 @@ def _rebound(shape: Ref, arrived: Ref, effort: Ref) -> None:
             break
     redraw(shape, arrived)
     for index in range(arrived.point_count):
-        contact.prepare(shape, arrived, arrived.points[index])
+        contact.prepare(shape, arrived, arrived.points[index], ONE)
         records.clear(arrived.points[index].impulse)
     for _ in range(effort.velocity_passes):
         change = ZERO
@@ -126,20 +126,17 @@ def _rebound(shape: Ref, arrived: Ref, effort: Ref) -> None:
 
 
 @routine
-def finish_move(shape: Ref, body: Ref, terrain: Ref, effort: Ref, scratch: Ref) -> None:
-    """Follow the body's move, and cut it short at each impact."""
-    arrived, remaining, moved = scratch.body, ONE, True
+def finish_move(shape: Ref, body: Ref, terrain: Ref, effort: Ref, arrived: Ref) -> None:
+    """Cut the body's move short at each impact. `arrived` is a spare body."""
+    remaining = ONE
     while True:
-        if moved:
-            follow(shape, body, terrain)
-        time, index = _first_impact(shape, body, terrain, scratch.outline)
+        time, index = _first_impact(shape, body, terrain, arrived.outline)
         if ONE - remaining * (ONE - time) > END_OF_STEP:
             return
         body.contacts[index].impacts += 1
         arrived.pose.x, arrived.pose.y, arrived.pose.angle = _pose_at(body, time)
         redraw(shape, arrived)
-        moved = _touch_all(body, arrived, terrain, index)
-        if moved:
+        if _touch_all(body, arrived, terrain, index):
             records.copy(arrived.velocity, body.velocity)
             _rebound(shape, arrived, effort)
             records.copy(body.pose, arrived.pose)
@@ -147,3 +144,5 @@ def finish_move(shape: Ref, body: Ref, terrain: Ref, effort: Ref, scratch: Ref) 
             records.copy(body.bounds, arrived.bounds)
             remaining *= ONE - time
             move(body, remaining * DT)
+            if follow(shape, body):
+                find_contacts(body, terrain)

@@ -1,7 +1,8 @@
 """A revolute joint: a pin through two bodies, a motor, and a limit on each side.
 
-Box2D solves the motor apart from the pin. Here all three are one exact block, which has the same
-solution and reaches it in fewer passes. The two `solve` functions take a pack.
+The three can be solved as one exact block, which needs the fewest passes. Box2D splits the motor
+off. That has the same solution, but a light limb under load is still far from it after 180 passes,
+and gives like a spring. The solver calls these functions on packs.
 """
 
 import math
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rlbench.kernels import simd
 from rlbench.kernels.records import Ref, routine
 from rlbench.kernels.rigid.body import push
 from rlbench.kernels.rigid.state import ANGULAR_SLOP, DT, FAR, ONE, ZERO
@@ -48,15 +50,22 @@ def prepare(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
     ia, ib = shape_a.inverse_inertia, shape_b.inverse_inertia
     kx, ky = -ia * ay - ib * by, ia * ax + ib * bx
     coupling_x, coupling_y = xx * kx + xy * ky, xy * kx + yy * ky
-    inertia = ONE / (ia + ib - kx * coupling_x - ky * coupling_y)
+    relaxation = machine.effort.relaxation
+    inertia = relaxation / (ia + ib - kx * coupling_x - ky * coupling_y)
 
     row.ax, row.ay, row.bx, row.by = ax, ay, bx, by
-    row.mass_xx, row.mass_xy, row.mass_yy = xx, xy, yy
+    row.mass_xx, row.mass_xy, row.mass_yy = relaxation * xx, relaxation * xy, relaxation * yy
     row.coupling_x, row.coupling_y, row.inertia = coupling_x, coupling_y, inertia
-    row.drive, row.cap = inertia * joint.motor_speed, DT * joint.max_torque
-    turned = angle(hinge, world)
-    joint.stops.lower = ZERO if turned <= hinge.lower else -FAR
-    joint.stops.upper = ZERO if turned >= hinge.upper else FAR
+    lower, upper = angle(hinge, world) <= hinge.lower, angle(hinge, world) >= hinge.upper
+    joint.stops.lower = simd.select(lower, ZERO, -FAR)
+    joint.stops.upper = simd.select(upper, ZERO, FAR)
+    impulse = joint.impulse
+    if machine.effort.split_motors:
+        row.drive = row.cap = simd.splat(ZERO)
+        impulse.angular = simd.select(lower | upper, impulse.angular, ZERO)
+    else:
+        row.drive, row.cap = inertia * joint.motor.speed, DT * joint.motor.max_torque
+        impulse.angular, impulse.motor = impulse.angular + impulse.motor, simd.splat(ZERO)
 
 
 @routine
@@ -69,12 +78,45 @@ def _apply(machine: Ref, hinge: Ref, world: Ref, row: Ref, x: Any, y: Any, angul
 @routine
 def warm_start(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
     impulse = joint.impulse
-    _apply(machine, hinge, world, joint.row, impulse.x, impulse.y, impulse.angular)
+    _apply(machine, hinge, world, joint.row, impulse.x, impulse.y, impulse.angular + impulse.motor)
+
+
+@routine
+def _motor_change(machine: Ref, hinge: Ref, world: Ref, joint: Ref, passes: Any) -> Any:
+    """What a split motor adds to its impulse in some passes at the joint's present speed."""
+    a, b, cap = machine.shapes[hinge.a], machine.shapes[hinge.b], DT * joint.motor.max_torque
+    inertia = passes * machine.effort.relaxation / (a.inverse_inertia + b.inverse_inertia)
+    wanted = joint.impulse.motor + inertia * (joint.motor.speed - speed(hinge, world))
+    return min(max(wanted, -cap), cap) - joint.impulse.motor
+
+
+@routine
+def _solve_motor(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> Any:
+    """For a split motor. Returns the change of its impulse."""
+    change = _motor_change(machine, hinge, world, joint, ONE)
+    joint.impulse.motor += change
+    world.bodies[hinge.a].velocity.spin -= machine.shapes[hinge.a].inverse_inertia * change
+    world.bodies[hinge.b].velocity.spin += machine.shapes[hinge.b].inverse_inertia * change
+    return change
+
+
+@routine
+def wind_up(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
+    """Make up for the passes that were left out, in which a split motor would have pressed on.
+
+    Against a limit it moves nothing, but it builds up the impulse that later carries a load.
+    """
+    skipped = max(machine.effort.velocity_passes - world.passes, ZERO)
+    change, impulse = _motor_change(machine, hinge, world, joint, skipped), joint.impulse
+    change = simd.select(change * impulse.angular < ZERO, change, ZERO)
+    impulse.motor, impulse.angular = impulse.motor + change, impulse.angular - change
 
 
 @routine
 def solve_velocity(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> Any:
     """Returns by how much the impulse changed."""
+    split = machine.effort.split_motors
+    driven = _solve_motor(machine, hinge, world, joint) if split else simd.splat(ZERO)
     a, b = world.bodies[hinge.a].velocity, world.bodies[hinge.b].velocity
     row, impulse = joint.row, joint.impulse
     slip_x = (b.x - b.spin * row.by) - (a.x - a.spin * row.ay)
@@ -91,7 +133,7 @@ def solve_velocity(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> Any:
     y = -(row.mass_xy * slip_x + row.mass_yy * slip_y) - row.coupling_y * twist
     impulse.x, impulse.y, impulse.angular = impulse.x + x, impulse.y + y, angular
     _apply(machine, hinge, world, row, x, y, twist)
-    return abs(x) + abs(y) + abs(twist)
+    return abs(x) + abs(y) + abs(twist + driven)
 
 
 @routine

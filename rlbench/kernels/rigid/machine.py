@@ -38,8 +38,11 @@ class Effort(NamedTuple):
 
     velocity_tolerance: float = 0.0
     position_tolerance: float = 0.0
+    relaxation: float = 1.0
     velocity_passes: int = 180
     position_passes: int = 60
+    round: int = 4
+    split_motors: bool = True
 
 
 def rectangle(half_width: float, half_height: float) -> list[Pair]:
@@ -80,9 +83,8 @@ def assemble(
         corners = np.array(part.corners)
         mass, centre, inertia = mass_of(corners, part.density)
         centres.append(centre)
-        reach = np.linalg.norm(corners - centre, axis=1).max()
         outline = polygons((corners - centre)[None])[0]
-        machine["shapes"][0, index] = 1 / mass, 1 / inertia, part.friction, *centre, reach, outline
+        machine["shapes"][0, index] = 1 / mass, 1 / inertia, part.friction, *centre, outline
         cos, sin = math.cos(part.angle), math.sin(part.angle)
         position = part.origin + np.array([[cos, -sin], [sin, cos]]) @ centre
         world["bodies"]["pose"][0, index] = *position, part.angle
@@ -90,6 +92,5 @@ def assemble(
         pins = *(hinge.pin_a - centres[hinge.a]), *(hinge.pin_b - centres[hinge.b])
         reference = parts[hinge.b].angle - parts[hinge.a].angle
         machine["hinges"][0, index] = *pins, reference, *hinge.limits, hinge.a, hinge.b
-        joint = world["joints"][0, index]
-        joint["motor_speed"], joint["max_torque"] = hinge.motor_speed, hinge.max_torque
+        world["joints"]["motor"][0, index] = hinge.motor_speed, hinge.max_torque
     return machine, world

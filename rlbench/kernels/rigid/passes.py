@@ -1,60 +1,86 @@
-"""Passes over all constraints, for 16 lanes at once: first on velocities, then on positions.
+"""Passes over all constraints, for 16 worlds at once: first on velocities, then on positions.
 
-One lane needs two passes and another sixty. So a lane leaves the pack as soon as it is done, and
-the next takes its seat. What a lane computes depends on neither its seat nor its neighbours.
+One world needs two passes and another a hundred. So only the first round is done in the worlds' own
+packs. Those that need more queue for a shared pack, which each leaves as soon as it is done. What a
+world computes depends on neither its seat nor its neighbours.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from rlbench.kernels import records, simd
-from rlbench.kernels.records import Ref, routine
+from rlbench.kernels.records import Ref, routine, subroutine
 from rlbench.kernels.rigid import contact, joint
-from rlbench.kernels.rigid.state import FAR, LINEAR_SLOP, ZERO
+from rlbench.kernels.rigid.body import move, points_in_use
+from rlbench.kernels.rigid.state import DT, LINEAR_SLOP, ZERO
 
 ALL_SEATS = 2**simd.WIDTH - 1
-VELOCITY_ROUND = 4  # passes between two looks at which lanes are done
 PUSH_SHARE = np.float32(0.2)  # of an overlap, undone in each position pass
 MAX_DEPTH = np.float32(3) * LINEAR_SLOP  # the overlap of skins at which a contact counts as solved
 
 
-def _in_turns(enter: Any, work: Any, leave: Any) -> Callable[..., None]:
-    """A routine that seats the lanes of a queue, and repeats `work` until each is done."""
+@routine
+def taken_seats(count: int, pack: int) -> int:
+    """As bits, if `count` worlds fill the packs from the first on."""
+    return ALL_SEATS >> max((pack + 1) * simd.WIDTH - count, 0)
+
+
+def _in_rounds(begin: Any, work: Any, enter: Any, leave: Any) -> Callable[..., None]:
+    """A routine that gives each pack to `begin`, and repeats `work` until every world is done.
+
+    `work` returns the seats that are done, as bits. `enter` and `leave` copy a world's part of the
+    problem to its seat in the shared pack, and back.
+    """
 
     @routine
-    def run(machine: Ref, worlds: Ref, queue: Ref, length: int, pack: Ref) -> None:
-        free, entered = ALL_SEATS, 0
-        while entered < length or free != ALL_SEATS:
-            while free and entered < length:
-                seat, lane = records.seat(pack, trailing_zeros(free)), queue[entered]
-                seat.lane, seat.passes = lane, ZERO
-                enter(machine, worlds[lane], seat)
-                free, entered = free & (free - 1), entered + 1
-            done = simd.bits(work(machine, pack)) & ~free
+    def run(machine: Ref, packs: Ref, count: int, shared: Ref, guests: np.ndarray) -> None:
+        free, begun, waiting = ALL_SEATS, 0, 0
+        while True:
+            while free and (waiting or begun * simd.WIDTH < count):
+                if waiting:
+                    seat, place = records.lowest(free), (begun - 1) * simd.WIDTH
+                    guests[seat] = place + records.lowest(waiting)
+                    enter(machine, records.at(packs, guests[seat]), records.seat(shared, seat))
+                    free, waiting = free & (free - 1), waiting & (waiting - 1)
+                else:
+                    begin(machine, packs[begun])
+                    packs[begun].passes = simd.splat(ZERO)
+                    waiting = taken_seats(count, begun) & ~work(machine, packs[begun])
+                    begun += 1
+            if free == ALL_SEATS:
+                return
+            done = work(machine, shared) & ~free
             free |= done
             while done:
-                seat = records.seat(pack, trailing_zeros(done))
-                leave(machine, worlds[seat.lane], seat)
+                seat = records.lowest(done)
+                leave(machine, records.at(packs, guests[seat]), records.seat(shared, seat))
                 done &= done - 1
 
     return run
 
 
 @routine
-def _points_in_use(body: Ref) -> int:
-    count = 0
-    while simd.bits(body.point_count > count):
-        count += 1
-    return count
+def _begin_velocities(machine: Ref, pack: Ref) -> None:
+    """Apply gravity, and start from the last step's impulses."""
+    for index in range(machine.body_count):
+        shape, body = machine.shapes[index], pack.bodies[index]
+        body.velocity.y += DT * machine.gravity
+        for point in points_in_use(body):
+            contact.prepare(shape, body, body.points[point], machine.effort.relaxation)
+            contact.warm_start(shape, body, body.points[point])
+    for index in range(machine.joint_count):
+        joint.prepare(machine, machine.hinges[index], pack, pack.joints[index])
+        joint.warm_start(machine, machine.hinges[index], pack, pack.joints[index])
 
 
 @routine
 def _enter_velocities(machine: Ref, world: Ref, seat: Ref) -> None:
+    seat.passes = world.passes
     for index in range(machine.joint_count):
         own, seated = world.joints[index], seat.joints[index]
+        records.copy(seated.motor, own.motor)
         records.copy(seated.stops, own.stops)
         records.copy(seated.row, own.row)
         records.copy(seated.impulse, own.impulse)
@@ -67,20 +93,21 @@ def _enter_velocities(machine: Ref, world: Ref, seat: Ref) -> None:
             records.copy(body.points[point].impulse, own_body.points[point].impulse)
 
 
-@routine
-def _velocity_round(machine: Ref, pack: Ref) -> Any:
-    change = simd.splat(ZERO)
-    for _ in range(VELOCITY_ROUND):
+@subroutine
+def _velocity_round(machine: Ref, pack: Ref) -> int:
+    effort, change = machine.effort, simd.splat(ZERO)
+    for _ in range(effort.round):
         change = simd.splat(ZERO)
         for index in range(machine.joint_count):
             change += joint.solve_velocity(machine, machine.hinges[index], pack, pack.joints[index])
         for index in range(machine.body_count):
             shape, body = machine.shapes[index], pack.bodies[index]
-            for point in range(_points_in_use(body)):
+            for point in points_in_use(body):
                 change += contact.solve_velocity(shape, body.velocity, body.points[point])
-    pack.passes += VELOCITY_ROUND
-    effort = machine.effort
-    return (change <= effort.velocity_tolerance) | (effort.velocity_passes <= pack.passes)
+    pack.passes += effort.round
+    return simd.bits(
+        (change <= effort.velocity_tolerance) | (pack.passes >= effort.velocity_passes)
+    )
 
 
 @routine
@@ -99,8 +126,16 @@ def _leave_velocities(machine: Ref, world: Ref, seat: Ref) -> None:
 
 
 @routine
+def _begin_positions(machine: Ref, pack: Ref) -> None:
+    for index in range(machine.joint_count if machine.effort.split_motors else 0):
+        joint.wind_up(machine, machine.hinges[index], pack, pack.joints[index])
+    for index in range(machine.body_count):
+        move(pack.bodies[index], DT)
+
+
+@routine
 def _enter_positions(machine: Ref, world: Ref, seat: Ref) -> None:
-    seat.error = FAR
+    seat.passes = world.passes
     for index in range(machine.joint_count):
         records.copy(seat.joints[index].stops, world.joints[index].stops)
     for index in range(machine.body_count):
@@ -111,12 +146,12 @@ def _enter_positions(machine: Ref, world: Ref, seat: Ref) -> None:
             records.copy(body.points[point].touch, own_body.points[point].touch)
 
 
-@routine
-def _position_pass(machine: Ref, pack: Ref) -> Any:
+@subroutine
+def _position_pass(machine: Ref, pack: Ref) -> int:
     depth = overshoot = gap_squared = simd.splat(ZERO)
     for index in range(machine.body_count):
         shape, body = machine.shapes[index], pack.bodies[index]
-        for point in range(_points_in_use(body)):
+        for point in points_in_use(body):
             touch = body.points[point].touch
             depth = max(depth, contact.solve_position(shape, body.pose, touch, PUSH_SHARE))
     for index in range(machine.joint_count):
@@ -126,14 +161,13 @@ def _position_pass(machine: Ref, pack: Ref) -> Any:
     effort = machine.effort
     closed = (depth <= MAX_DEPTH) & (gap_squared <= LINEAR_SLOP * LINEAR_SLOP)
     settled = closed & (overshoot <= effort.position_tolerance)
-    pack.error = simd.select(settled, 0, 1)
-    return settled | (effort.position_passes <= pack.passes)
+    pack.settled = simd.select(settled, 1, 0)
+    return simd.bits(settled | (pack.passes >= effort.position_passes))
 
 
 @routine
 def _leave_positions(machine: Ref, world: Ref, seat: Ref) -> None:
-    world.settled = seat.error == ZERO
-    world.error = seat.passes
+    world.passes, world.settled = seat.passes, seat.settled
     for index in range(machine.body_count):
         body = seat.bodies[index]
         records.copy(world.bodies[index].pose, body.pose)
@@ -142,5 +176,7 @@ def _leave_positions(machine: Ref, world: Ref, seat: Ref) -> None:
         body.point_count = 0
 
 
-solve_velocities = _in_turns(_enter_velocities, _velocity_round, _leave_velocities)
-solve_positions = _in_turns(_enter_positions, _position_pass, _leave_positions)
+solve_velocities = _in_rounds(
+    _begin_velocities, _velocity_round, _enter_velocities, _leave_velocities
+)
+solve_positions = _in_rounds(_begin_positions, _position_pass, _enter_positions, _leave_positions)

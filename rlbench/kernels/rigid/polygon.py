@@ -1,8 +1,10 @@
 """Convex polygons: placing one, the gap between two, and the points at which they touch."""
 
+from typing import Any
+
 import numpy as np
 
-from rlbench.kernels.records import Ref, routine
+from rlbench.kernels.records import Ref, routine, subroutine
 from rlbench.kernels.rigid.state import FAR, MAX_CORNERS, MAX_POINTS, ONE, SKIN, ZERO
 
 # An axis is a face of the terrain's piece or, counted on from here, a face of the body.
@@ -12,9 +14,15 @@ PREFERENCE, PREFERENCE_MARGIN = np.float32(0.98), np.float32(0.001)
 
 
 @routine
-def place(outline: Ref, polygon: Ref, x: float, y: float, sin: float, cos: float) -> None:
-    outline.count = polygon.count
-    for index in range(polygon.count):
+def corners(polygon: Ref) -> range:
+    # Knowing that the loop is short keeps the compiler from vectorising it.
+    return range(min(polygon.count, MAX_CORNERS))
+
+
+@routine
+def place(outline: Ref, polygon: Ref, x: Any, y: Any, sin: Any, cos: Any) -> None:
+    """For one outline or a pack, which already has the polygon's `count`."""
+    for index in corners(polygon):
         own, placed = polygon.corners[index], outline.corners[index]
         px, py, nx, ny = own.x, own.y, own.nx, own.ny
         placed.x, placed.y = x + (cos * px - sin * py), y + (sin * px + cos * py)
@@ -25,7 +33,7 @@ def place(outline: Ref, polygon: Ref, x: float, y: float, sin: float, cos: float
 def height_over(face: Ref, polygon: Ref) -> float:
     """Of the polygon's lowest corner over a face's line."""
     lowest = FAR
-    for index in range(polygon.count):
+    for index in corners(polygon):
         corner = polygon.corners[index]
         height = face.nx * (corner.x - face.x) + face.ny * (corner.y - face.y)
         lowest = height if height < lowest else lowest
@@ -43,7 +51,7 @@ def gap_along(axis: int, ground: Ref, outline: Ref) -> float:
 def widest_gap(polygon: Ref, other: Ref) -> tuple[float, int]:
     """The face of `polygon` that `other` is furthest from, and how far. Overlap is negative."""
     widest, chosen = -FAR, 0
-    for face in range(polygon.count):
+    for face in corners(polygon):
         gap = height_over(polygon.corners[face], other)
         if gap > widest:
             widest, chosen = gap, face
@@ -53,7 +61,7 @@ def widest_gap(polygon: Ref, other: Ref) -> tuple[float, int]:
 @routine
 def _most_opposed(polygon: Ref, face: Ref) -> int:
     lowest, chosen = FAR, 0
-    for index in range(polygon.count):
+    for index in corners(polygon):
         facing = polygon.corners[index].nx * face.nx + polygon.corners[index].ny * face.ny
         if facing < lowest:
             lowest, chosen = facing, index
@@ -65,13 +73,9 @@ def _next(polygon: Ref, index: int) -> Ref:
     return polygon.corners[index + 1 if index + 1 < polygon.count else 0]
 
 
-@routine
+@subroutine
 def collide(body: Ref, ground: Ref, contact: Ref) -> bool:
-    """Whether the body touches a piece. Adds up to two points to it, and notes the contact's gap.
-
-    The face with the widest gap is the reference. The other polygon's most opposed face is cut to
-    the reference's length, and each end of it that is within the skin is a point.
-    """
+    """Whether the body touches a piece. Gives it up to two points, and notes the widest gap."""
     ground_gap, ground_face = widest_gap(ground, body.outline)
     contact.gap, contact.axis = ground_gap, ground_face
     if ground_gap > SKIN:
@@ -82,30 +86,39 @@ def collide(body: Ref, ground: Ref, contact: Ref) -> bool:
     if body_gap > SKIN:
         return False
 
-    on_body = body_gap > PREFERENCE * ground_gap + PREFERENCE_MARGIN
-    owner, other = (body.outline, ground) if on_body else (ground, body.outline)
-    index = body_face if on_body else ground_face
+    overhang = SKIN if ground.count > 2 else ZERO  # Box2D's skin overhangs a box, but not an edge.
+    if body_gap > PREFERENCE * ground_gap + PREFERENCE_MARGIN:
+        return _clip(body, contact.piece, body.outline, body_face, ground, overhang, True)
+    return _clip(body, contact.piece, ground, ground_face, body.outline, overhang, False)
+
+
+@routine
+def _clip(
+    body: Ref, piece: int, owner: Ref, index: int, other: Ref, overhang: float, on_body: bool
+) -> bool:
+    """Cut the other's most opposed face to a face's length. Each end within the skin is a point."""
     face, face_end = owner.corners[index], _next(owner, index)
-    opposed = _most_opposed(other, face)
+    opposed = _most_opposed(other, face) if other.count > 2 else 1  # An edge goes left to right.
     a, b = other.corners[opposed], _next(other, opposed)
 
-    # Distances along the face fall from a to b. Box2D lets the skin overhang a box, not an edge.
-    overhang = SKIN if ground.count > 2 else ZERO
     length = face.nx * (face_end.y - face.y) - face.ny * (face_end.x - face.x)
     along_a = face.nx * (a.y - face.y) - face.ny * (a.x - face.x)
     along_b = face.nx * (b.y - face.y) - face.ny * (b.x - face.x)
     low, high, touching = -overhang, length + overhang, False
     if (along_a < low and along_b < low) or (along_a > high and along_b > high):
         return False
-    for end in range(2):
+    # The position passes depend on the points' order, and Box2D puts an end that was cut last.
+    swapped = along_a > high or (along_a < low and along_b <= high)
+    for turn in range(2):
+        end = turn ^ swapped
         along, share = (along_b, ONE) if end else (along_a, ZERO)
         if along < low or along > high:
             share = ((low if along < low else high) - along_a) / (along_b - along_a)
         x, y = a.x + share * (b.x - a.x), a.y + share * (b.y - a.y)
         if face.nx * (x - face.x) + face.ny * (y - face.y) <= SKIN:
             touching = True
-            corner = (opposed + end) % other.count
-            feature = contact.piece * 256 + on_body * 64 + index * 8 + corner
+            corner = opposed + end if opposed + end < other.count else 0
+            feature = piece * 256 + on_body * 64 + index * 8 + corner
             _add_point(body, feature, face, x, y, on_body)
     return touching
 

@@ -18,7 +18,7 @@ ANGULAR_SLOP = np.float32(math.radians(2))
 SKIN = np.float32(0.02)  # two polygons touch when they are this close
 
 MAX_BODIES, MAX_JOINTS, MAX_CORNERS = 5, 4, 6
-MAX_CONTACTS, MAX_POINTS = 16, 6  # for each body
+MAX_CONTACTS, MAX_POINTS = 12, 6  # for each body
 
 # Corners go anticlockwise. Each has the outward normal of the face from it to the next.
 CORNER = record("x y nx ny")
@@ -28,8 +28,7 @@ BOX = record("left bottom right top")
 SHAPE = record(
     "inverse_mass inverse_inertia"
     " friction"  # against the terrain
-    " centre_x centre_y"  # of mass, from the origin of the body's drawing
-    " reach",  # from that centre to the furthest corner
+    " centre_x centre_y",  # of mass, from the origin of the body's drawing
     polygon=POLYGON,  # about that centre
 )
 HINGE = record(
@@ -40,8 +39,11 @@ HINGE = record(
 )
 EFFORT = record(
     "velocity_tolerance"  # N s: passes end once one of them changes the impulses by less
-    " position_tolerance",  # and once one of them changes the joints' errors by less
-    ints="velocity_passes position_passes",  # at most
+    " position_tolerance"  # rad: how far past its limit's slop a joint may be left
+    " relaxation",  # each change of an impulse is stretched by this, from 1 to below 2
+    ints="velocity_passes position_passes"  # at most
+    " round"  # velocity passes between two looks at the tolerance
+    " split_motors",  # whether motors are solved apart from their pins, as in Box2D
 )
 MACHINE = record(
     "gravity",
@@ -100,17 +102,14 @@ JOINT_ROW = record(
 )
 # Each is 0 if the joint began the step at that limit, and otherwise FAR on the limit's side.
 STOPS = record("lower upper")
-JOINT_IMPULSE = record("x y angular")
-JOINT = record("motor_speed max_torque", stops=STOPS, row=JOINT_ROW, impulse=JOINT_IMPULSE)
+JOINT_IMPULSE = record("x y angular motor")  # Only a split motor has an impulse of its own.
+MOTOR = record("speed max_torque")
+JOINT = record(motor=MOTOR, stops=STOPS, row=JOINT_ROW, impulse=JOINT_IMPULSE)
 
 WORLD = record(
     "still_time"  # for which every body has been slow
-    " passes error",  # the solver's count, and the joints' error in its last position pass
-    ints="terrain asleep"
-    " settled"  # whether the position passes met their tolerance
-    " lane",  # in a pack, whose seat this is
+    " passes",  # of the present kind, so far
+    ints="terrain asleep settled",  # whether the position passes met their tolerance
     joints=(JOINT, MAX_JOINTS),
     bodies=(BODY, MAX_BODIES),
 )
-# Room for trial poses and for an impact's points.
-SCRATCH = record(outline=POLYGON, body=BODY)

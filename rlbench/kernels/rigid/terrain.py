@@ -1,5 +1,7 @@
 """Fixed ground made of edges and boxes: finding the pieces near a place, and casting rays."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rlbench.kernels import simd
@@ -7,33 +9,36 @@ from rlbench.kernels.records import Ref, record, routine
 from rlbench.kernels.rigid.machine import polygons
 from rlbench.kernels.rigid.state import BOX, ONE, POLYGON, ZERO
 
-MAX_PIECES = 288
+MAX_EDGES, MAX_BOXES = 200, 64
 COLUMNS, COLUMN_WIDTH = 200, np.float32(0.5)  # from x = 0; the outer two go on for ever
-SURROUNDINGS = 1.75  # a column's ceiling covers this far to each side: a body's reach and move
 
 PIECE = record(bounds=BOX, polygon=POLYGON)
-COLUMN = record("ceiling", ints="first")  # the highest ground around it, and its first piece
-TERRAIN = record(ints="count", columns=(COLUMN, COLUMNS), pieces=(PIECE, MAX_PIECES))
+COLUMN = record(ints="box edge")  # the first of each that reaches it
+# The pieces are the boxes and then the edges, each from left to right.
+TERRAIN = record(
+    ints="box_count count",
+    columns=(COLUMN, COLUMNS),
+    line=(record("x y"), MAX_EDGES + 1),  # the edges' ends again, close together for the rays
+    pieces=(PIECE, MAX_BOXES + MAX_EDGES),
+)
 
 
-def make_terrain(line: np.ndarray, boxes: np.ndarray | None = None) -> np.ndarray:
-    """One `TERRAIN`, from (points, 2) going right and (boxes, 4) as left, bottom, right, top."""
-    outlines = [np.stack([line[1:], line[:-1]], axis=1)]  # Each piece's first face is its top.
-    if boxes is not None and len(boxes):
-        outlines.insert(0, boxes[:, [[2, 3], [0, 3], [0, 1], [2, 1]]])
+def make_terrain(line: np.ndarray, boxes: Sequence[Sequence[float]] = ()) -> np.ndarray:
+    """One `TERRAIN`, from (points, 2) and from boxes as left, bottom, right, top. Both go right."""
+    sides = np.reshape(boxes, (-1, 4))
+    # Each piece's first face is its top.
+    outlines = sides[:, [[2, 3], [0, 3], [0, 1], [2, 1]]], np.stack([line[1:], line[:-1]], axis=1)
     bounds = np.concatenate([np.hstack([part.min(axis=1), part.max(axis=1)]) for part in outlines])
-    order = np.argsort(bounds[:, 0], kind="stable")
-    left, _, right, top = bounds[order].T
 
     terrain = np.zeros((), TERRAIN)
-    terrain["count"] = len(order)
-    pieces = terrain["pieces"][: len(order)]
-    pieces["polygon"] = np.concatenate([polygons(part) for part in outlines])[order]
-    pieces["bounds"] = bounds[order].astype(np.float32).view(BOX)[:, 0]
-    sides = np.r_[-np.inf, np.arange(1, COLUMNS) * COLUMN_WIDTH, np.inf][:, None]
-    around = (right >= sides[:-1] - SURROUNDINGS) & (left <= sides[1:] + SURROUNDINGS)
-    terrain["columns"]["ceiling"] = np.where(around, top, -np.inf).max(axis=1)
-    terrain["columns"]["first"] = np.searchsorted(np.maximum.accumulate(right), sides[:-1, 0])
+    terrain["box_count"], terrain["count"] = len(sides), len(bounds)
+    terrain["line"]["x"][: len(line)], terrain["line"]["y"][: len(line)] = line.T
+    pieces = terrain["pieces"][: len(bounds)]
+    pieces["polygon"][: len(sides)], pieces["polygon"][len(sides) :] = map(polygons, outlines)
+    pieces["bounds"] = bounds.astype(np.float32).view(BOX)[:, 0]
+    lefts = np.append(-np.inf, np.arange(1, COLUMNS) * COLUMN_WIDTH)
+    terrain["columns"]["box"] = np.searchsorted(sides[:, 2], lefts)
+    terrain["columns"]["edge"] = len(sides) + np.searchsorted(line[1:, 0], lefts)
     return terrain
 
 
@@ -49,20 +54,40 @@ def column_at(terrain: Ref, x: float) -> Ref:
 def cast_rays(
     terrain: Ref, x: float, y: float, dx: simd.Vector, dy: simd.Vector, reach: float
 ) -> simd.Vector:
-    """The share of each ray from (x, y) that is clear. Rays go 0 to `reach` to the right."""
-    clear = simd.splat(ONE)
-    for index in range(column_at(terrain, x).first, terrain.count):
-        piece = terrain.pieces[index]
-        if not piece.bounds.left <= x + reach:
+    """The share of each ray that is clear. Rays begin above the line, at (x, y).
+
+    They go down, and from 0 to `reach` to the right.
+    """
+    column = column_at(terrain, x)
+    clear = _cast_at_line(terrain, column.edge - terrain.box_count, x, y, dx, dy, reach)
+    for index in range(column.box, terrain.box_count):
+        box = terrain.pieces[index].bounds
+        if not box.left <= x + reach:
             break
-        count = piece.polygon.count
-        for face in range(count):
-            a = piece.polygon.corners[face]
-            height = a.nx * (x - a.x) + a.ny * (y - a.y)
-            if height > ZERO:
-                # A ray's line enters through the face if one end of the face is on each side.
-                b = piece.polygon.corners[face + 1 if face + 1 < count else 0]
-                a_side, b_side = dx * (a.y - y) - dy * (a.x - x), dx * (b.y - y) - dy * (b.x - x)
-                share = -height / (a.nx * dx + a.ny * dy)
-                clear = simd.select(max(-a_side, b_side) <= ZERO, min(clear, share), clear)
+        enters = max((box.left - x) / dx, (box.top - y) / dy)
+        leaves = min((box.right - x) / dx, (box.bottom - y) / dy)
+        clear = simd.select((enters >= ZERO) & (enters <= leaves), min(clear, enters), clear)
     return clear
+
+
+@routine
+def _cast_at_line(
+    terrain: Ref, first: int, x: float, y: float, dx: simd.Vector, dy: simd.Vector, reach: float
+) -> simd.Vector:
+    """A ray stops at the first edge that crosses it upwards. Going left, that one comes last."""
+    line, edges, last = terrain.line, terrain.count - terrain.box_count, first
+    while last < edges and line[last].x <= x + reach:
+        last += 1
+    area, slant = simd.splat(ONE), simd.splat(ONE)  # The share is their ratio.
+    right_x, right_y = line[last].x - x, line[last].y - y
+    right_side = dx * right_y - dy * right_x
+    while last > first and right_x > ZERO:
+        last -= 1
+        left_x, left_y = line[last].x - x, line[last].y - y
+        left_side = dx * left_y - dy * left_x
+        crosses = (right_side > ZERO) & (left_side <= ZERO)
+        area = simd.select(crosses, left_x * right_y - left_y * right_x, area)
+        slant = simd.select(crosses, right_side - left_side, slant)
+        right_x, right_y, right_side = left_x, left_y, left_side
+    share = area / slant
+    return simd.select(share >= ZERO, min(share, ONE), ONE)

@@ -1,150 +1,149 @@
-"""A step of many worlds, each with the same machine on a terrain of its own choice."""
+"""Many worlds with the same machine, kept in full packs, and the order of their step."""
 
 import math
 
 import numpy as np
 
-from rlbench.kernels import records
+from rlbench.kernels import records, simd
 from rlbench.kernels.jit import kernel
 from rlbench.kernels.records import Ref, routine
-from rlbench.kernels.rigid import contact, joint
-from rlbench.kernels.rigid.body import find_points, is_aloft, move, redraw
+from rlbench.kernels.rigid.body import find_contacts, find_points, follow, redraw
 from rlbench.kernels.rigid.impact import finish_move
-from rlbench.kernels.rigid.passes import solve_positions, solve_velocities
-from rlbench.kernels.rigid.state import DT, MAX_BODIES, SCRATCH, WORLD, ZERO
-from rlbench.kernels.trig import sincos32
+from rlbench.kernels.rigid.passes import solve_positions, solve_velocities, taken_seats
+from rlbench.kernels.rigid.state import BODY, DT, WORLD, ZERO
 
 SLEEP_SPEED, SLEEP_SPIN = np.float32(0.01), np.float32(math.radians(2))  # m/s and rad/s
 SLEEP_TIME = np.float32(0.5)  # for which every body must be slower than those
-STANCES = 2**MAX_BODIES  # the sets of bodies that can be on the ground
 
 
-class Solver:
-    """Steps `WORLD` records. It holds working memory only, so it can serve any of them."""
+class Worlds:
+    """One world for each lane. A kernel finds a lane's with `records.at(packs, places[lane])`."""
 
-    def __init__(self) -> None:
-        self._pack, self._scratch = records.empty_pack(WORLD), np.zeros(1, SCRATCH)
+    def __init__(self, machine: np.ndarray, worlds: np.ndarray, terrains: np.ndarray) -> None:
+        """From one `MACHINE` and `WORLD` records, whose `terrain` is a row of `terrains`."""
+        self.machine, self.terrains, self.count = machine, terrains, len(worlds)
+        self.packs, self.places = records.empty_packs(WORLD, self.count), np.arange(self.count)
+        self._shared, self._spare = records.empty_packs(WORLD, 1), records.empty_packs(BODY, 1)
+        self._guests, self._words = np.zeros(simd.WIDTH, np.int64), records.words(self.packs)
+        self.write(self.places, worlds)
 
-    def step(
-        self, machine: np.ndarray, worlds: np.ndarray, terrains: np.ndarray, lanes: np.ndarray
-    ) -> None:
-        """Move the listed worlds on by `DT`. A world's `terrain` is a row of `terrains`."""
+    def read(self, lanes: np.ndarray) -> np.ndarray:
+        """Copies, as `WORLD` records."""
+        pack, seat = np.divmod(self.places[lanes], simd.WIDTH)
+        return np.ascontiguousarray(self._words[pack, :, seat]).view(WORLD)[:, 0]
+
+    def write(self, lanes: np.ndarray, worlds: np.ndarray) -> None:
+        pack, seat = np.divmod(self.places[lanes], simd.WIDTH)
+        self._words[pack, :, seat] = worlds.view(np.int32).reshape(len(worlds), -1)
+
+    def set_down(self) -> None:
+        """Call this before the next step if poses were changed from outside."""
+        _set_down(self.machine, self.packs, self.count, self.terrains)
+
+    def step(self, lanes: np.ndarray) -> None:
+        """Move the listed worlds on by `DT`. All others are dropped for good."""
+        if len(lanes) < self.count:
+            _close_ranks(self._words, self.places, lanes, self.count)
+            self.count = len(lanes)
         # Each stage is a kernel of its own, since one large kernel takes much longer to compile.
-        queue = np.empty(2 * len(lanes) + STANCES + 1, np.int64)
-        _prepare(machine, worlds, terrains, lanes, self._scratch, queue)
-        _solve(machine, worlds, queue, len(lanes), self._pack)
-        _finish(machine, worlds, terrains, lanes, self._scratch)
+        worlds = self.machine, self.packs, self.count
+        _collide(*worlds, self.terrains, self._spare)
+        _solve(*worlds, self._shared, self._guests)
+        _finish(*worlds, self.terrains, self._spare)
 
 
 @kernel
-def set_down(machines: np.ndarray, all_worlds: np.ndarray) -> None:
-    """Call this after writing poses, and before the next step."""
+def _close_ranks(words: np.ndarray, places: np.ndarray, lanes: np.ndarray, count: int) -> None:
+    """Move the last worlds into the seats of those that were dropped, and clear the rest."""
+    taken, gap = np.zeros(count, np.bool_), 0
+    for lane in lanes:
+        taken[places[lane]] = True
+    for lane in lanes:
+        if places[lane] >= len(lanes):
+            while taken[gap]:
+                gap += 1
+            pack, seat = divmod(places[lane], simd.WIDTH)
+            for word in range(words.shape[1]):
+                words[gap // simd.WIDTH, word, gap % simd.WIDTH] = words[pack, word, seat]
+            places[lane], taken[gap] = gap, True
+    for place in range(len(lanes), count):
+        for word in range(words.shape[1]):
+            words[place // simd.WIDTH, word, place % simd.WIDTH] = 0
+
+
+@kernel
+def _set_down(machines: np.ndarray, memory: np.ndarray, count: int, terrains: np.ndarray) -> None:
     machine = records.rows(machines)[0]
-    for lane in range(len(all_worlds)):
+    for place in range(count):
+        world = records.at(records.packs(memory), place)
         for index in range(machine.body_count):
-            body = records.rows(all_worlds)[lane].bodies[index]
-            redraw(machine.shapes[index], body)
+            shape, body = machine.shapes[index], world.bodies[index]
+            body.outline.count = shape.polygon.count
+            records.copy(body.start, body.pose)
+            redraw(shape, body)
+            if follow(shape, body):
+                find_contacts(body, records.rows(terrains)[world.terrain])
             for near in range(body.contact_count):
                 body.contacts[near].end_gap = ZERO
 
 
 @kernel
-def _prepare(
-    machines: np.ndarray,
-    all_worlds: np.ndarray,
-    terrains: np.ndarray,
-    lanes: np.ndarray,
-    scratch: np.ndarray,
-    queue: np.ndarray,
+def _collide(
+    machines: np.ndarray, memory: np.ndarray, count: int, terrains: np.ndarray, spare: np.ndarray
 ) -> None:
-    """Find the constraints, and begin `queue` with the lanes in order of their stance.
-
-    Lanes that stand on the same bodies then share a pack, which skips the other bodies' points.
-    Those in the air come last, as they are soonest done.
-    """
-    machine, worlds, count = records.rows(machines)[0], records.rows(all_worlds), len(lanes)
-    ranks, starts = count, 2 * count  # where these two lists are in `queue`
-    for rank in range(STANCES + 1):
-        queue[starts + rank] = 0
-    for row in range(count):
-        world = worlds[lanes[row]]
-        terrain = records.rows(terrains)[world.terrain]
-        rank = STANCES - 1 - _constrain(machine, world, terrain, records.rows(scratch)[0])
-        queue[ranks + row] = rank
-        queue[starts + rank + 1] += 1
-    for rank in range(STANCES):
-        queue[starts + rank + 1] += queue[starts + rank]
-    for row in range(count):
-        place = starts + queue[ranks + row]
-        queue[queue[place]] = lanes[row]
-        queue[place] += 1
-
-
-@routine
-def _constrain(machine: Ref, world: Ref, terrain: Ref, scratch: Ref) -> int:
-    """Apply gravity and the last step's impulses. Returns a bit for each body on the ground."""
-    stance = 0
-    for index in range(machine.body_count):
-        shape, body = machine.shapes[index], world.bodies[index]
-        body.velocity.y += DT * machine.gravity
-        if body.contact_count:
-            find_points(body, terrain, scratch.body)
-            stance |= (body.point_count > 0) << index
-            for point in range(body.point_count):
-                contact.prepare(shape, body, body.points[point])
-                contact.warm_start(shape, body, body.points[point])
-    for index in range(machine.joint_count):
-        joint.prepare(machine, machine.hinges[index], world, world.joints[index])
-        joint.warm_start(machine, machine.hinges[index], world, world.joints[index])
-    return stance
+    machine, spare_body = records.rows(machines)[0], records.at(records.packs(spare), 0)
+    for number in range(-(-count // simd.WIDTH)):
+        pack = records.packs(memory)[number]
+        for index in range(machine.body_count):
+            near = simd.bits(pack.bodies[index].contact_count > 0) & taken_seats(count, number)
+            while near:
+                world = records.seat(pack, records.lowest(near))
+                find_points(world.bodies[index], records.rows(terrains)[world.terrain], spare_body)
+                near &= near - 1
 
 
 @kernel
 def _solve(
-    machines: np.ndarray, all_worlds: np.ndarray, lanes: np.ndarray, count: int, memory: np.ndarray
+    machines: np.ndarray, memory: np.ndarray, count: int, shared: np.ndarray, guests: np.ndarray
 ) -> None:
-    machine, worlds = records.rows(machines)[0], records.rows(all_worlds)
-    queue, pack = records.rows(lanes), records.pack(memory)
-    solve_velocities(machine, worlds, queue, count, pack)
-    for row in range(count):
-        for index in range(machine.body_count):
-            move(worlds[queue[row]].bodies[index], DT)
-    solve_positions(machine, worlds, queue, count, pack)
+    machine, packs = records.rows(machines)[0], records.packs(memory)
+    solve_velocities(machine, packs, count, records.packs(shared)[0], guests)
+    solve_positions(machine, packs, count, records.packs(shared)[0], guests)
 
 
 @kernel
 def _finish(
-    machines: np.ndarray,
-    all_worlds: np.ndarray,
-    terrains: np.ndarray,
-    lanes: np.ndarray,
-    scratch: np.ndarray,
+    machines: np.ndarray, memory: np.ndarray, count: int, terrains: np.ndarray, spare: np.ndarray
 ) -> None:
-    machine = records.rows(machines)[0]
-    for lane in lanes:
-        world = records.rows(all_worlds)[lane]
-        terrain = records.rows(terrains)[world.terrain]
-        _doze(machine, world)
+    machine, spare_body = records.rows(machines)[0], records.at(records.packs(spare), 0)
+    for number in range(-(-count // simd.WIDTH)):
+        pack, taken = records.packs(memory)[number], taken_seats(count, number)
+        _doze(machine, pack)
         for index in range(machine.body_count):
-            shape, body = machine.shapes[index], world.bodies[index]
-            if is_aloft(shape, body, terrain):
-                body.sin, body.cos = sincos32(body.pose.angle)
-                records.clear(body.bounds)
-                records.clear(body.loose_bounds)
-            else:
-                finish_move(shape, body, terrain, machine.effort, records.rows(scratch)[0])
+            shape, bodies = machine.shapes[index], pack.bodies[index]
+            strayed = simd.bits(follow(shape, bodies)) & taken
+            while strayed:
+                world = records.seat(pack, records.lowest(strayed))
+                find_contacts(world.bodies[index], records.rows(terrains)[world.terrain])
+                strayed &= strayed - 1
+            near = simd.bits(bodies.contact_count > 0) & taken
+            while near:
+                world = records.seat(pack, records.lowest(near))
+                terrain = records.rows(terrains)[world.terrain]
+                finish_move(shape, world.bodies[index], terrain, machine.effort, spare_body)
+                near &= near - 1
 
 
 @routine
-def _doze(machine: Ref, world: Ref) -> None:
+def _doze(machine: Ref, pack: Ref) -> None:
     """A machine that has been still for long enough falls asleep. The next step wakes it."""
-    still = True
+    time = pack.still_time + DT
     for index in range(machine.body_count):
-        v = world.bodies[index].velocity
-        still &= (v.x * v.x + v.y * v.y <= SLEEP_SPEED * SLEEP_SPEED) & (abs(v.spin) <= SLEEP_SPIN)
-    world.still_time = world.still_time + DT if still else ZERO
-    world.asleep = world.still_time >= SLEEP_TIME and world.settled != 0
-    if world.asleep:
-        world.still_time = ZERO
-        for index in range(machine.body_count):
-            records.clear(world.bodies[index].velocity)
+        v = pack.bodies[index].velocity
+        slow = (v.x * v.x + v.y * v.y <= SLEEP_SPEED * SLEEP_SPEED) & (abs(v.spin) <= SLEEP_SPIN)
+        time = simd.select(slow, time, ZERO)
+    awake = simd.select((time >= SLEEP_TIME) & (pack.settled > 0), 0, 1)
+    pack.asleep, pack.still_time = 1 - awake, awake * time
+    for index in range(machine.body_count):
+        v = pack.bodies[index].velocity
+        v.x, v.y, v.spin = awake * v.x, awake * v.y, awake * v.spin
