@@ -30,7 +30,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _WORD = 4  # bytes
 _VECTOR_BYTES = _WORD * simd.WIDTH
 _BYTES, _INT = ir.IntType(8).as_pointer(), ir.IntType(32)
-_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_NO_WRAPPERS: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 _lowering = imputils.builtin_registry
 
 
@@ -90,7 +90,7 @@ class _Fields(templates.AttributeTemplate):
 
     key = _RefType
 
-    def generic_resolve(self, ref: _RefType, name: str) -> Any:
+    def generic_resolve(self, ref: _RefType, name: str) -> Any:  # type: ignore[override]
         return ref.part(ref.target.typeof(name)) if name in ref.target.fields else None
 
 
@@ -130,7 +130,7 @@ def _get_field(context: Any, builder: Any, ref: _RefType, pointer: Any, name: st
 def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     ref = signature.args[0]
     size = context.get_abi_sizeof(context.get_data_type(ref.target.dtype))
-    pointer = _moved(builder, *values, size * ref.spread)
+    pointer = _moved(builder, values[0], values[1], size * ref.spread)
     return _read(context, builder, ref, ref.target.dtype, pointer)
 
 
@@ -195,7 +195,7 @@ def packs(_: Any, memory: Any) -> Any:
 @simd.intrinsic
 def seat(_: Any, packed: Any, index: Any) -> Any:
     ref = _RefType(packed.target, simd.WIDTH, False)
-    return ref(packed, types.intp), lambda c, b, s, v: _moved(b, *v, _WORD)
+    return ref(packed, types.intp), lambda c, b, s, v: _moved(b, v[0], v[1], _WORD)
 
 
 @routine
@@ -207,4 +207,4 @@ def at(all_packs: Ref, place: int) -> Ref:
 @routine
 def lowest(bits: int) -> int:
     """The first seat among some, given as bits. `bits &= bits - 1` then drops it."""
-    return int(trailing_zeros(bits))
+    return int(trailing_zeros(bits))  # type: ignore[call-arg]

@@ -68,6 +68,12 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[A
     return vectors
 
 
+@extending.lower_cast(types.Number, _VectorType)
+def _repeat(context: Any, builder: Any, kind: Any, _: Any, value: Any) -> Any:
+    """Lets a kernel assign a scalar to a field that holds a vector."""
+    return _operands(context, builder, _VECTOR(kind), [value])[0]
+
+
 def _unary(emit: Callable[..., Any]) -> Any:
     def declare(_: Any, a: Any) -> Any:
         return _VECTOR(a), lambda c, b, s, v: emit(b, *_operands(c, b, s, v))

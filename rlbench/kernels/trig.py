@@ -31,7 +31,7 @@ _ROUNDER = np.float32(1.5 * 2**23)  # a sum this large has no bits left for a fr
 
 @inline
 def sincos32(angle: Any) -> tuple[Any, Any]:
-    """For a float32 or a vector. The error is below 1e-6 within three turns of zero."""
+    """For a float32 or a vector. The error is below 2e-6 within three turns of zero."""
     half_turns = (angle * _PER_PI + _ROUNDER) - _ROUNDER
     turns = half_turns * _HALF
     sign = _ONE - _FOUR * abs(turns - ((turns + _ROUNDER) - _ROUNDER))

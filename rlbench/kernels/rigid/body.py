@@ -7,18 +7,16 @@ begins and another ends in the same step. The functions up to `follow` take one 
 import math
 from typing import Any
 
-import numpy as np
-
 from rlbench.kernels import records, simd
 from rlbench.kernels.records import Ref, routine, subroutine
 from rlbench.kernels.rigid.polygon import collide, corners, place
-from rlbench.kernels.rigid.state import HALF, MAX_CONTACTS, MAX_POINTS, ONE, SKIN, ZERO
+from rlbench.kernels.rigid.state import HALF, MAX_CONTACTS, MAX_POINTS, ONE, SKIN, ZERO, single
 from rlbench.kernels.rigid.terrain import column_at
 from rlbench.kernels.trig import sincos32
 
-MAX_MOVE, MAX_TURN = np.float32(2.0), np.float32(math.pi / 2)  # in one step
-SLACK = np.float32(0.1)  # of loose bounds, on every side
-LOOKAHEAD = np.float32(2.0)  # they also stretch ahead by this many of the last move
+MAX_MOVE, MAX_TURN = single(2.0), single(math.pi / 2)  # in one step
+SLACK = single(0.1)  # of loose bounds, on every side
+LOOKAHEAD = single(2.0)  # they also stretch ahead by this many of the last move
 NEAR = SLACK + HALF * SKIN  # the terrain's pieces have loose bounds too
 
 

@@ -6,14 +6,12 @@ which a point that is all zeros changes nothing.
 
 from typing import Any
 
-import numpy as np
-
 from rlbench.kernels.records import Ref, routine
 from rlbench.kernels.rigid.body import push
-from rlbench.kernels.rigid.state import HALF, LINEAR_SLOP, ONE, ZERO
+from rlbench.kernels.rigid.state import HALF, LINEAR_SLOP, ONE, ZERO, single
 from rlbench.kernels.trig import sincos32
 
-MAX_CORRECTION = np.float32(0.2)  # in one position pass
+MAX_CORRECTION = single(0.2)  # in one position pass
 
 
 @routine
@@ -29,15 +27,20 @@ def _locate(pose: Ref, sin: Any, cos: Any, touch: Ref) -> tuple[Any, Any, Any, A
 
 
 @routine
-def prepare(shape: Ref, body: Ref, point: Ref, relaxation: float) -> None:
+def prepare(shape: Ref, body: Ref, point: Ref) -> None:
     nx, ny, x, y, gap = _locate(body.pose, body.sin, body.cos, point.touch)
     row = point.row
     row.nx, row.ny, row.normal_arm = nx, ny, x * ny - y * nx
     # Friction acts midway between the corner and the face.
     row.tangent_arm = -(x * nx + y * ny) - (point.touch.body_face - HALF) * gap
     mass, inertia = shape.inverse_mass, shape.inverse_inertia
-    row.normal_mass = relaxation / (mass + inertia * row.normal_arm * row.normal_arm)
-    row.tangent_mass = relaxation / (mass + inertia * row.tangent_arm * row.tangent_arm)
+    row.normal_mass = ONE / (mass + inertia * row.normal_arm * row.normal_arm)
+    row.tangent_mass = ONE / (mass + inertia * row.tangent_arm * row.tangent_arm)
+
+
+@routine
+def relax(row: Ref, factor: float) -> None:
+    row.normal_mass, row.tangent_mass = factor * row.normal_mass, factor * row.tangent_mass
 
 
 @routine

@@ -5,23 +5,21 @@ step. The next step closes the gap that this leaves at its joints. Impacts are t
 vector, so they are solved one at a time.
 """
 
-import numpy as np
-
 from rlbench.kernels import records
 from rlbench.kernels.records import Ref, routine, subroutine
 from rlbench.kernels.rigid import contact
 from rlbench.kernels.rigid.body import find_contacts, follow, move, note_touch, redraw
 from rlbench.kernels.rigid.polygon import BODY_FACES, collide, gap_along, place, widest_gap
-from rlbench.kernels.rigid.state import DT, HALF, LINEAR_SLOP, ONE, ZERO
+from rlbench.kernels.rigid.state import DT, HALF, LINEAR_SLOP, ONE, ZERO, single
 from rlbench.kernels.trig import sincos32
 
-TARGET, TOLERANCE = LINEAR_SLOP, np.float32(0.25) * LINEAR_SLOP  # the gap at which a body arrives
+TARGET, TOLERANCE = LINEAR_SLOP, single(0.25) * LINEAR_SLOP  # the gap at which a body arrives
 ARRIVED = TARGET + TOLERANCE
-END_OF_STEP = np.float32(1 - 1e-6)
+END_OF_STEP = single(1 - 1e-6)
 MAX_IMPACTS = 9  # with one piece in one step
 MAX_SEARCHES = 20
-PUSH_SHARE, PUSH_PASSES = np.float32(0.75), 20
-MAX_DEPTH = np.float32(1.5) * LINEAR_SLOP  # the overlap of skins at which pushing ends
+PUSH_SHARE, PUSH_PASSES = single(0.75), 20
+MAX_DEPTH = single(1.5) * LINEAR_SLOP  # the overlap of skins at which pushing ends
 
 
 @routine
@@ -115,7 +113,7 @@ def _rebound(shape: Ref, arrived: Ref, effort: Ref) -> None:
             break
     redraw(shape, arrived)
     for index in range(arrived.point_count):
-        contact.prepare(shape, arrived, arrived.points[index], ONE)
+        contact.prepare(shape, arrived, arrived.points[index])
         records.clear(arrived.points[index].impulse)
     for _ in range(effort.velocity_passes):
         change = ZERO

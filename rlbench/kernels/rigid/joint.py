@@ -8,15 +8,13 @@ and gives like a spring. The solver calls these functions on packs.
 import math
 from typing import Any
 
-import numpy as np
-
 from rlbench.kernels import simd
 from rlbench.kernels.records import Ref, routine
 from rlbench.kernels.rigid.body import push
-from rlbench.kernels.rigid.state import ANGULAR_SLOP, DT, FAR, ONE, ZERO
+from rlbench.kernels.rigid.state import ANGULAR_SLOP, BOX2D_PASSES, DT, FAR, ONE, ZERO, single
 from rlbench.kernels.trig import sincos32
 
-MAX_CORRECTION = np.float32(math.radians(8))  # in one position pass
+MAX_CORRECTION = single(math.radians(8))  # in one position pass
 
 
 @routine
@@ -50,22 +48,32 @@ def prepare(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
     ia, ib = shape_a.inverse_inertia, shape_b.inverse_inertia
     kx, ky = -ia * ay - ib * by, ia * ax + ib * bx
     coupling_x, coupling_y = xx * kx + xy * ky, xy * kx + yy * ky
-    relaxation = machine.effort.relaxation
-    inertia = relaxation / (ia + ib - kx * coupling_x - ky * coupling_y)
+    inertia = ONE / (ia + ib - kx * coupling_x - ky * coupling_y)
 
     row.ax, row.ay, row.bx, row.by = ax, ay, bx, by
-    row.mass_xx, row.mass_xy, row.mass_yy = relaxation * xx, relaxation * xy, relaxation * yy
+    row.mass_xx, row.mass_xy, row.mass_yy = xx, xy, yy
     row.coupling_x, row.coupling_y, row.inertia = coupling_x, coupling_y, inertia
     lower, upper = angle(hinge, world) <= hinge.lower, angle(hinge, world) >= hinge.upper
     joint.stops.lower = simd.select(lower, ZERO, -FAR)
     joint.stops.upper = simd.select(upper, ZERO, FAR)
     impulse = joint.impulse
     if machine.effort.split_motors:
-        row.drive = row.cap = simd.splat(ZERO)
+        joint.motor.inertia, row.drive, row.cap = ONE / (ia + ib), ZERO, ZERO
         impulse.angular = simd.select(lower | upper, impulse.angular, ZERO)
     else:
         row.drive, row.cap = inertia * joint.motor.speed, DT * joint.motor.max_torque
-        impulse.angular, impulse.motor = impulse.angular + impulse.motor, simd.splat(ZERO)
+        impulse.angular, impulse.motor = impulse.angular + impulse.motor, ZERO
+
+
+@routine
+def relax(joint: Ref, factor: float) -> None:
+    row = joint.row
+    row.mass_xx *= factor
+    row.mass_xy *= factor
+    row.mass_yy *= factor
+    row.inertia *= factor
+    row.drive *= factor
+    joint.motor.inertia *= factor
 
 
 @routine
@@ -82,10 +90,8 @@ def warm_start(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
 
 
 @routine
-def _motor_change(machine: Ref, hinge: Ref, world: Ref, joint: Ref, passes: Any) -> Any:
-    """What a split motor adds to its impulse in some passes at the joint's present speed."""
-    a, b, cap = machine.shapes[hinge.a], machine.shapes[hinge.b], DT * joint.motor.max_torque
-    inertia = passes * machine.effort.relaxation / (a.inverse_inertia + b.inverse_inertia)
+def _motor_change(hinge: Ref, world: Ref, joint: Ref, inertia: Any) -> Any:
+    cap = DT * joint.motor.max_torque
     wanted = joint.impulse.motor + inertia * (joint.motor.speed - speed(hinge, world))
     return min(max(wanted, -cap), cap) - joint.impulse.motor
 
@@ -93,7 +99,7 @@ def _motor_change(machine: Ref, hinge: Ref, world: Ref, joint: Ref, passes: Any)
 @routine
 def _solve_motor(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> Any:
     """For a split motor. Returns the change of its impulse."""
-    change = _motor_change(machine, hinge, world, joint, ONE)
+    change = _motor_change(hinge, world, joint, joint.motor.inertia)
     joint.impulse.motor += change
     world.bodies[hinge.a].velocity.spin -= machine.shapes[hinge.a].inverse_inertia * change
     world.bodies[hinge.b].velocity.spin += machine.shapes[hinge.b].inverse_inertia * change
@@ -106,8 +112,9 @@ def wind_up(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
 
     Against a limit it moves nothing, but it builds up the impulse that later carries a load.
     """
-    skipped = max(machine.effort.velocity_passes - world.passes, ZERO)
-    change, impulse = _motor_change(machine, hinge, world, joint, skipped), joint.impulse
+    a, b, impulse = machine.shapes[hinge.a], machine.shapes[hinge.b], joint.impulse
+    skipped = max(BOX2D_PASSES - world.passes, ZERO)
+    change = _motor_change(hinge, world, joint, skipped / (a.inverse_inertia + b.inverse_inertia))
     change = simd.select(change * impulse.angular < ZERO, change, ZERO)
     impulse.motor, impulse.angular = impulse.motor + change, impulse.angular - change
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlbench.kernels.rigid.state import MACHINE, POLYGON, WORLD
+from rlbench.kernels.rigid.state import BOX2D_PASSES, MACHINE, POLYGON, WORLD
 
 Pair = tuple[float, float]
 
@@ -39,9 +39,8 @@ class Effort(NamedTuple):
     velocity_tolerance: float = 0.0
     position_tolerance: float = 0.0
     relaxation: float = 1.0
-    velocity_passes: int = 180
+    velocity_passes: int = BOX2D_PASSES
     position_passes: int = 60
-    round: int = 4
     split_motors: bool = True
 
 
@@ -52,8 +51,8 @@ def rectangle(half_width: float, half_height: float) -> list[Pair]:
 def polygons(corners: np.ndarray) -> np.ndarray:
     """`POLYGON` records for (polygons, corners, 2) points. Two corners make a two-sided edge."""
     corners = corners.astype(np.float32)
-    faces = np.roll(corners, -1, axis=1) - corners
-    faces /= np.linalg.norm(faces, axis=2, keepdims=True)
+    faces = corners[:, [*range(1, corners.shape[1]), 0]] - corners
+    faces /= np.hypot(faces[..., :1], faces[..., 1:])
     made = np.zeros(len(corners), POLYGON)
     made["count"] = corners.shape[1]
     used = made["corners"][:, : corners.shape[1]]
@@ -92,5 +91,5 @@ def assemble(
         pins = *(hinge.pin_a - centres[hinge.a]), *(hinge.pin_b - centres[hinge.b])
         reference = parts[hinge.b].angle - parts[hinge.a].angle
         machine["hinges"][0, index] = *pins, reference, *hinge.limits, hinge.a, hinge.b
-        world["joints"]["motor"][0, index] = hinge.motor_speed, hinge.max_torque
+        world["joints"]["motor"][0, index] = hinge.motor_speed, hinge.max_torque, 0
     return machine, world

@@ -14,11 +14,12 @@ from rlbench.kernels import records, simd
 from rlbench.kernels.records import Ref, routine, subroutine
 from rlbench.kernels.rigid import contact, joint
 from rlbench.kernels.rigid.body import move, points_in_use
-from rlbench.kernels.rigid.state import DT, LINEAR_SLOP, ZERO
+from rlbench.kernels.rigid.state import DT, LINEAR_SLOP, ZERO, single
 
 ALL_SEATS = 2**simd.WIDTH - 1
-PUSH_SHARE = np.float32(0.2)  # of an overlap, undone in each position pass
-MAX_DEPTH = np.float32(3) * LINEAR_SLOP  # the overlap of skins at which a contact counts as solved
+ROUND = 4  # velocity passes between two looks at which worlds are done
+PUSH_SHARE = single(0.2)  # of an overlap, undone in each position pass
+MAX_DEPTH = single(3) * LINEAR_SLOP  # the overlap of skins at which a contact counts as solved
 
 
 @routine
@@ -30,7 +31,7 @@ def taken_seats(count: int, pack: int) -> int:
 def _in_rounds(begin: Any, work: Any, enter: Any, leave: Any) -> Callable[..., None]:
     """A routine that gives each pack to `begin`, and repeats `work` until every world is done.
 
-    `work` returns the seats that are done, as bits. `enter` and `leave` copy a world's part of the
+    Both return the seats that are done, as bits. `enter` and `leave` copy a world's part of the
     problem to its seat in the shared pack, and back.
     """
 
@@ -45,9 +46,7 @@ def _in_rounds(begin: Any, work: Any, enter: Any, leave: Any) -> Callable[..., N
                     enter(machine, records.at(packs, guests[seat]), records.seat(shared, seat))
                     free, waiting = free & (free - 1), waiting & (waiting - 1)
                 else:
-                    begin(machine, packs[begun])
-                    packs[begun].passes = simd.splat(ZERO)
-                    waiting = taken_seats(count, begun) & ~work(machine, packs[begun])
+                    waiting = taken_seats(count, begun) & ~begin(machine, packs[begun])
                     begun += 1
             if free == ALL_SEATS:
                 return
@@ -62,17 +61,29 @@ def _in_rounds(begin: Any, work: Any, enter: Any, leave: Any) -> Callable[..., N
 
 
 @routine
-def _begin_velocities(machine: Ref, pack: Ref) -> None:
-    """Apply gravity, and start from the last step's impulses."""
+def _begin_velocities(machine: Ref, pack: Ref) -> int:
+    """Apply gravity, start from the last step's impulses, and do the first round.
+
+    What error is left after it is the slow kind, where a light limb carries a heavy body. With
+    each change stretched by w, a pass does the work of w / (2 - w) passes on that.
+    """
     for index in range(machine.body_count):
         shape, body = machine.shapes[index], pack.bodies[index]
         body.velocity.y += DT * machine.gravity
         for point in points_in_use(body):
-            contact.prepare(shape, body, body.points[point], machine.effort.relaxation)
+            contact.prepare(shape, body, body.points[point])
             contact.warm_start(shape, body, body.points[point])
     for index in range(machine.joint_count):
         joint.prepare(machine, machine.hinges[index], pack, pack.joints[index])
         joint.warm_start(machine, machine.hinges[index], pack, pack.joints[index])
+    pack.passes = ZERO
+    done = _velocity_round(machine, pack)
+    for index in range(machine.joint_count):
+        joint.relax(pack.joints[index], machine.effort.relaxation)
+    for index in range(machine.body_count):
+        for point in points_in_use(pack.bodies[index]):
+            contact.relax(pack.bodies[index].points[point].row, machine.effort.relaxation)
+    return done
 
 
 @routine
@@ -93,18 +104,25 @@ def _enter_velocities(machine: Ref, world: Ref, seat: Ref) -> None:
             records.copy(body.points[point].impulse, own_body.points[point].impulse)
 
 
+@routine
+def _velocity_pass(machine: Ref, pack: Ref) -> Any:
+    change = simd.splat(ZERO)
+    for index in range(machine.joint_count):
+        change += joint.solve_velocity(machine, machine.hinges[index], pack, pack.joints[index])
+    for index in range(machine.body_count):
+        shape, body = machine.shapes[index], pack.bodies[index]
+        for point in points_in_use(body):
+            change += contact.solve_velocity(shape, body.velocity, body.points[point])
+    return change
+
+
 @subroutine
 def _velocity_round(machine: Ref, pack: Ref) -> int:
-    effort, change = machine.effort, simd.splat(ZERO)
-    for _ in range(effort.round):
-        change = simd.splat(ZERO)
-        for index in range(machine.joint_count):
-            change += joint.solve_velocity(machine, machine.hinges[index], pack, pack.joints[index])
-        for index in range(machine.body_count):
-            shape, body = machine.shapes[index], pack.bodies[index]
-            for point in points_in_use(body):
-                change += contact.solve_velocity(shape, body.velocity, body.points[point])
-    pack.passes += effort.round
+    effort = machine.effort
+    for _ in range(ROUND - 1):
+        _velocity_pass(machine, pack)
+    change = _velocity_pass(machine, pack)
+    pack.passes += ROUND
     return simd.bits(
         (change <= effort.velocity_tolerance) | (pack.passes >= effort.velocity_passes)
     )
@@ -126,11 +144,13 @@ def _leave_velocities(machine: Ref, world: Ref, seat: Ref) -> None:
 
 
 @routine
-def _begin_positions(machine: Ref, pack: Ref) -> None:
+def _begin_positions(machine: Ref, pack: Ref) -> int:
     for index in range(machine.joint_count if machine.effort.split_motors else 0):
         joint.wind_up(machine, machine.hinges[index], pack, pack.joints[index])
     for index in range(machine.body_count):
         move(pack.bodies[index], DT)
+    pack.passes = ZERO
+    return _position_pass(machine, pack)
 
 
 @routine

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from rlbench.kernels.records import Ref, routine, subroutine
-from rlbench.kernels.rigid.state import FAR, MAX_CORNERS, MAX_POINTS, ONE, SKIN, ZERO
+from rlbench.kernels.rigid.state import FAR, MAX_CORNERS, MAX_POINTS, ONE, SKIN, ZERO, single
 
 # An axis is a face of the terrain's piece or, counted on from here, a face of the body.
 BODY_FACES = MAX_CORNERS
 # The terrain's face is preferred by this factor and margin, so that the choice does not flicker.
-PREFERENCE, PREFERENCE_MARGIN = np.float32(0.98), np.float32(0.001)
+PREFERENCE, PREFERENCE_MARGIN = single(0.98), single(0.001)
 
 
 @routine

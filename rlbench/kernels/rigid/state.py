@@ -4,18 +4,20 @@ A `MACHINE` is what all lanes share: shapes, masses and hinges. A `WORLD` is one
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from rlbench.kernels.records import record
 
-# Float32 constants keep the arithmetic around them in float32.
-ZERO, HALF, ONE, FAR = np.array([0, 0.5, 1, 1e30], "f4")
+single: Any = np.float32  # Constants of this type keep the arithmetic around them in float32.
+ZERO, HALF, ONE, FAR = single(0), single(0.5), single(1), single(1e30)
 
-DT = np.float32(1 / 50)
-LINEAR_SLOP = np.float32(0.005)  # errors this small are left alone, so that contacts last
-ANGULAR_SLOP = np.float32(math.radians(2))
-SKIN = np.float32(0.02)  # two polygons touch when they are this close
+DT = single(1 / 50)
+LINEAR_SLOP = single(0.005)  # errors this small are left alone, so that contacts last
+ANGULAR_SLOP = single(math.radians(2))
+SKIN = single(0.02)  # two polygons touch when they are this close
+BOX2D_PASSES = 180  # on velocities, as Gymnasium asks of it
 
 MAX_BODIES, MAX_JOINTS, MAX_CORNERS = 5, 4, 6
 MAX_CONTACTS, MAX_POINTS = 12, 6  # for each body
@@ -40,9 +42,8 @@ HINGE = record(
 EFFORT = record(
     "velocity_tolerance"  # N s: passes end once one of them changes the impulses by less
     " position_tolerance"  # rad: how far past its limit's slop a joint may be left
-    " relaxation",  # each change of an impulse is stretched by this, from 1 to below 2
+    " relaxation",  # after the first round, changes of impulse are stretched by this; below 2
     ints="velocity_passes position_passes"  # at most
-    " round"  # velocity passes between two looks at the tolerance
     " split_motors",  # whether motors are solved apart from their pins, as in Box2D
 )
 MACHINE = record(
@@ -103,7 +104,7 @@ JOINT_ROW = record(
 # Each is 0 if the joint began the step at that limit, and otherwise FAR on the limit's side.
 STOPS = record("lower upper")
 JOINT_IMPULSE = record("x y angular motor")  # Only a split motor has an impulse of its own.
-MOTOR = record("speed max_torque")
+MOTOR = record("speed max_torque inertia")  # The last is the solver's, for a split motor.
 JOINT = record(motor=MOTOR, stops=STOPS, row=JOINT_ROW, impulse=JOINT_IMPULSE)
 
 WORLD = record(

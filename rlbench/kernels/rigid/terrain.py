@@ -7,10 +7,10 @@ import numpy as np
 from rlbench.kernels import simd
 from rlbench.kernels.records import Ref, record, routine
 from rlbench.kernels.rigid.machine import polygons
-from rlbench.kernels.rigid.state import BOX, ONE, POLYGON, ZERO
+from rlbench.kernels.rigid.state import BOX, ONE, POLYGON, ZERO, single
 
 MAX_EDGES, MAX_BOXES = 200, 64
-COLUMNS, COLUMN_WIDTH = 200, np.float32(0.5)  # from x = 0; the outer two go on for ever
+COLUMNS, COLUMN_WIDTH = 200, single(0.5)  # from x = 0; the outer two go on for ever
 
 PIECE = record(bounds=BOX, polygon=POLYGON)
 COLUMN = record(ints="box edge")  # the first of each that reaches it

@@ -10,31 +10,33 @@ from rlbench.kernels.records import Ref, routine
 from rlbench.kernels.rigid.body import find_contacts, find_points, follow, redraw
 from rlbench.kernels.rigid.impact import finish_move
 from rlbench.kernels.rigid.passes import solve_positions, solve_velocities, taken_seats
-from rlbench.kernels.rigid.state import BODY, DT, WORLD, ZERO
+from rlbench.kernels.rigid.state import BODY, DT, WORLD, ZERO, single
 
-SLEEP_SPEED, SLEEP_SPIN = np.float32(0.01), np.float32(math.radians(2))  # m/s and rad/s
-SLEEP_TIME = np.float32(0.5)  # for which every body must be slower than those
+SLEEP_SPEED, SLEEP_SPIN = single(0.01), single(math.radians(2))  # m/s and rad/s
+SLEEP_TIME = single(0.5)  # for which every body must be slower than those
 
 
 class Worlds:
     """One world for each lane. A kernel finds a lane's with `records.at(packs, places[lane])`."""
 
-    def __init__(self, machine: np.ndarray, worlds: np.ndarray, terrains: np.ndarray) -> None:
-        """From one `MACHINE` and `WORLD` records, whose `terrain` is a row of `terrains`."""
-        self.machine, self.terrains, self.count = machine, terrains, len(worlds)
+    def __init__(
+        self, machine: np.ndarray, terrains: np.ndarray, worlds: np.ndarray, index: np.ndarray
+    ) -> None:
+        """Lane i begins as `worlds[index[i]]`, whose `terrain` is a row of `terrains`."""
+        self.machine, self.terrains, self.count = machine, terrains, len(index)
         self.packs, self.places = records.empty_packs(WORLD, self.count), np.arange(self.count)
         self._shared, self._spare = records.empty_packs(WORLD, 1), records.empty_packs(BODY, 1)
-        self._guests, self._words = np.zeros(simd.WIDTH, np.int64), records.words(self.packs)
-        self.write(self.places, worlds)
+        self._guests = np.zeros(simd.WIDTH, np.int64)
+        _fill(records.words(self.packs), worlds.view(np.int32).reshape(len(worlds), -1), index)
 
     def read(self, lanes: np.ndarray) -> np.ndarray:
         """Copies, as `WORLD` records."""
         pack, seat = np.divmod(self.places[lanes], simd.WIDTH)
-        return np.ascontiguousarray(self._words[pack, :, seat]).view(WORLD)[:, 0]
+        return np.ascontiguousarray(records.words(self.packs)[pack, :, seat]).view(WORLD)[:, 0]
 
     def write(self, lanes: np.ndarray, worlds: np.ndarray) -> None:
         pack, seat = np.divmod(self.places[lanes], simd.WIDTH)
-        self._words[pack, :, seat] = worlds.view(np.int32).reshape(len(worlds), -1)
+        records.words(self.packs)[pack, :, seat] = worlds.view(np.int32).reshape(len(worlds), -1)
 
     def set_down(self) -> None:
         """Call this before the next step if poses were changed from outside."""
@@ -43,13 +45,21 @@ class Worlds:
     def step(self, lanes: np.ndarray) -> None:
         """Move the listed worlds on by `DT`. All others are dropped for good."""
         if len(lanes) < self.count:
-            _close_ranks(self._words, self.places, lanes, self.count)
+            _close_ranks(records.words(self.packs), self.places, lanes, self.count)
             self.count = len(lanes)
         # Each stage is a kernel of its own, since one large kernel takes much longer to compile.
         worlds = self.machine, self.packs, self.count
         _collide(*worlds, self.terrains, self._spare)
         _solve(*worlds, self._shared, self._guests)
         _finish(*worlds, self.terrains, self._spare)
+
+
+@kernel
+def _fill(words: np.ndarray, rows: np.ndarray, index: np.ndarray) -> None:
+    for first in range(0, len(index), simd.WIDTH):
+        for word in range(words.shape[1]):
+            for seat in range(min(simd.WIDTH, len(index) - first)):
+                words[first // simd.WIDTH, word, seat] = rows[np.uint64(index[first + seat]), word]
 
 
 @kernel
