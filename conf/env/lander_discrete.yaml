@@ -1,0 +1,3 @@
+name: lander_discrete
+id: LunarLander-v3
+reuse: true

@@ -1,0 +1,49 @@
+"""The walkers and landers: whole OpenAI-ES generations against EnvPool's bare step rate."""
+
+from experiments.speed import harness  # isort: skip
+
+import envpool
+import numpy as np
+
+from rlbench import registry
+
+POOL_LANES = 32
+# Generations to skip. Walking and landing take more passes than falling, so they are what counts.
+TASKS = {
+    "walker": ("BipedalWalker-v3", 120),
+    "walker_hardcore": ("BipedalWalkerHardcore-v3", 30),
+    "lander": ("LunarLanderContinuous-v3", 60),
+}
+
+
+def measure(name: str, env_id: str, skipped: int) -> None:
+    rng, native = np.random.default_rng(0), registry.simulator(env_id)()
+    pool = envpool.make_gymnasium(env_id, num_envs=POOL_LANES, num_threads=1)
+    pool.reset()
+    actions = rng.uniform(-1, 1, (1000, native.lanes_per_task, *pool.action_space.shape))
+    actions, turns = actions.astype(np.float32), iter(range(10**9))
+
+    def peer() -> float:
+        pool.step(actions[next(turns) % len(actions), :POOL_LANES])
+        return POOL_LANES
+
+    def ours() -> float:
+        """Random actions too, and new episodes once half of the lanes have ended."""
+        lanes, steps = np.arange(native.lanes_per_task), 0
+        native.reset(rng.integers(2**30) + lanes % 4)
+        while 2 * len(lanes) > native.lanes_per_task and native.steps < len(actions):
+            steps += len(lanes)
+            lanes = lanes[~native.step(actions[native.steps, : len(lanes)], lanes).terminated]
+        return steps
+
+    harness.compare(f"{name}, bare steps / EnvPool's", ours, peer)
+    generation = harness.iterations("algo=openes", f"env={name}", "seed=1000")
+    for _ in range(skipped):
+        generation()
+    harness.compare(f"{name}, whole OpenAI-ES generations / EnvPool's bare steps", generation, peer)
+
+
+if __name__ == "__main__":
+    harness.one_core()
+    for task, arguments in TASKS.items():
+        measure(task, *arguments)
