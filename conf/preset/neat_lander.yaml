@@ -1,5 +1,6 @@
 algo:
-  episodes: 3
+  population: 128
+  episodes: 16
   heats: 2
   genome:
     node_add_prob: 0.05
@@ -10,5 +11,5 @@ algo:
     weight_mutate_power: 0.3
     bias_mutate_power: 0.3
 env: {shaping: {max_steps: 400}}   # hovering wastes time
-budget: {iterations: 60}
-eval: {every: 4, validation_episodes: 32}
+budget: {iterations: 100}
+eval: {every: 4, validation_episodes: 128}

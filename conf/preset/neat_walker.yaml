@@ -1,4 +1,5 @@
 algo:
+  population: 256
   episodes: 1
   heats: 2
   genome:
@@ -12,11 +13,10 @@ algo:
     bias_init_stdev: 0.1
     bias_mutate_power: 0.05
 env:
-  lanes_per_task: 16
   shaping:
     reward_min: -20       # at -100 for a fall, standing still wins; at nothing, diving does
     patience: 100
     min_progress: 0.5
     max_steps: 1000
-budget: {steps: 8_000_000}
-eval: {every: 15, validation_episodes: 24}
+budget: {steps: 200_000_000}
+eval: {every: 10, validation_episodes: 32}

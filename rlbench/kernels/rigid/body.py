@@ -37,6 +37,7 @@ def origin(shape: Ref, body: Ref) -> tuple[Any, Any]:
 
 @routine
 def move(body: Ref, dt: float) -> None:
+    """A body that would move or turn too far is slowed first."""
     velocity, pose = body.velocity, body.pose
     distance = dt * math.sqrt(velocity.x * velocity.x + velocity.y * velocity.y)
     allowed = min(ONE, MAX_MOVE / distance)

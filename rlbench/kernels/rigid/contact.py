@@ -40,6 +40,7 @@ def prepare(shape: Ref, body: Ref, point: Ref) -> None:
 
 @routine
 def relax(row: Ref, factor: float) -> None:
+    """Stretch every later change of the impulses."""
     row.normal_mass, row.tangent_mass = factor * row.normal_mass, factor * row.tangent_mass
 
 

@@ -53,7 +53,8 @@ def prepare(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
     row.ax, row.ay, row.bx, row.by = ax, ay, bx, by
     row.mass_xx, row.mass_xy, row.mass_yy = xx, xy, yy
     row.coupling_x, row.coupling_y, row.inertia = coupling_x, coupling_y, inertia
-    lower, upper = angle(hinge, world) <= hinge.lower, angle(hinge, world) >= hinge.upper
+    turned = angle(hinge, world)
+    lower, upper = turned <= hinge.lower, turned >= hinge.upper
     joint.stops.lower = simd.select(lower, ZERO, -FAR)
     joint.stops.upper = simd.select(upper, ZERO, FAR)
     impulse = joint.impulse
@@ -62,11 +63,13 @@ def prepare(machine: Ref, hinge: Ref, world: Ref, joint: Ref) -> None:
         impulse.angular = simd.select(lower | upper, impulse.angular, ZERO)
     else:
         row.drive, row.cap = inertia * joint.motor.speed, DT * joint.motor.max_torque
+        # The last step may have had a split motor.
         impulse.angular, impulse.motor = impulse.angular + impulse.motor, ZERO
 
 
 @routine
 def relax(joint: Ref, factor: float) -> None:
+    """Stretch every later change of the impulses."""
     row = joint.row
     row.mass_xx *= factor
     row.mass_xy *= factor

@@ -34,7 +34,7 @@ class Hinge(NamedTuple):
 
 
 class Effort(NamedTuple):
-    """When the solver's passes end. The defaults are as thorough as Gymnasium's Box2D."""
+    """The fields of an `EFFORT` record. The defaults do what Gymnasium's Box2D does."""
 
     velocity_tolerance: float = 0.0
     position_tolerance: float = 0.0

@@ -119,13 +119,12 @@ def _velocity_pass(machine: Ref, pack: Ref) -> Any:
 @subroutine
 def _velocity_round(machine: Ref, pack: Ref) -> int:
     effort = machine.effort
-    for _ in range(ROUND - 1):
+    for _ in range(ROUND - 1):  # Apart from the last, so that no time goes into their sums.
         _velocity_pass(machine, pack)
     change = _velocity_pass(machine, pack)
     pack.passes += ROUND
-    return simd.bits(
-        (change <= effort.velocity_tolerance) | (pack.passes >= effort.velocity_passes)
-    )
+    steady = change <= effort.velocity_tolerance
+    return simd.bits(steady | (pack.passes >= effort.velocity_passes))
 
 
 @routine

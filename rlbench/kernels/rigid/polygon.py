@@ -123,7 +123,7 @@ def _clip(
 
 @routine
 def _add_point(body: Ref, feature: int, face: Ref, x: float, y: float, on_body: bool) -> None:
-    """The corner (x, y) and the face, each in its owner's frame."""
+    """Store the corner (x, y) and the face, each in its owner's frame."""
     if body.point_count == MAX_POINTS:
         return
     point = body.points[body.point_count]

@@ -1,6 +1,7 @@
 """The solver's constants and records. Units are metres, kilograms, seconds and radians.
 
 A `MACHINE` is what all lanes share: shapes, masses and hinges. A `WORLD` is one lane's state.
+A constraint's row holds what stays fixed during the velocity passes of one step.
 """
 
 import math
@@ -110,7 +111,9 @@ JOINT = record(motor=MOTOR, stops=STOPS, row=JOINT_ROW, impulse=JOINT_IMPULSE)
 WORLD = record(
     "still_time"  # for which every body has been slow
     " passes",  # of the present kind, so far
-    ints="terrain asleep settled",  # whether the position passes met their tolerance
+    ints="terrain"  # its row among the terrains
+    " asleep"  # whether it fell asleep in the last step
+    " settled",  # whether the position passes met their tolerance
     joints=(JOINT, MAX_JOINTS),
     bodies=(BODY, MAX_BODIES),
 )

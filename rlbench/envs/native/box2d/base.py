@@ -31,6 +31,7 @@ class RigidEnv(NativeEnv):
     idle: np.ndarray  # the action that does nothing
     worlds: Worlds
     state: np.ndarray  # what the task keeps of each lane, beside its world
+    terrain_of: np.ndarray  # each lane's row among the worlds' terrains
 
     @abstractmethod
     def assemble(self) -> tuple[np.ndarray, np.ndarray]:
