@@ -2,9 +2,12 @@
 
 from experiments.speed import harness  # isort: skip
 
+import itertools
+
 import envpool
 import numpy as np
 
+from experiments import tables
 from rlbench import registry
 
 POOL_LANES = 32
@@ -16,12 +19,21 @@ TASKS = {
 }
 
 
+def compare(name: str, work: str, ours: harness.Work, peer: harness.Work) -> None:
+    """Store the median steps per CPU-second of five turns each."""
+    ours()
+    turns = [(harness.rate(ours, 1.0), harness.rate(peer, 0.6)) for _ in range(5)]
+    rate, pools = np.median(turns, axis=0).tolist()
+    row = {"env": name, "work": work, "ours": rate, "envpool": pools, "ratio": round(rate / pools)}
+    tables.store("physics_speed", row, "env", "work")
+
+
 def measure(name: str, env_id: str, skipped: int) -> None:
     rng, native = np.random.default_rng(0), registry.simulator(env_id)()
     pool = envpool.make_gymnasium(env_id, num_envs=POOL_LANES, num_threads=1)
     pool.reset()
     actions = rng.uniform(-1, 1, (1000, native.lanes_per_task, *pool.action_space.shape))
-    actions, turns = actions.astype(np.float32), iter(range(10**9))
+    actions, turns = actions.astype(np.float32), itertools.count()
 
     def peer() -> float:
         pool.step(actions[next(turns) % len(actions), :POOL_LANES])
@@ -36,11 +48,11 @@ def measure(name: str, env_id: str, skipped: int) -> None:
             lanes = lanes[~native.step(actions[native.steps, : len(lanes)], lanes).terminated]
         return steps
 
-    harness.compare(f"{name}, bare steps / EnvPool's", ours, peer)
+    compare(name, "bare steps", ours, peer)
     generation = harness.iterations("algo=openes", f"env={name}", "seed=1000")
     for _ in range(skipped):
         generation()
-    harness.compare(f"{name}, whole OpenAI-ES generations / EnvPool's bare steps", generation, peer)
+    compare(name, "whole OpenAI-ES generations", generation, peer)
 
 
 if __name__ == "__main__":
