@@ -63,6 +63,10 @@ def _dense(
         last = first
         while last < min(first + height, len(x)) - 1 and members[last + 1] == members[first]:
             last += 1
+        if last - first < 2 and first + 4 <= len(x):  # A tile would be mostly repeats.
+            _four_rows(x, weights, members, first, activation, out)
+            first += 4
+            continue
         base = members[first] * (inputs + 1) * width
         bias, top = base + inputs * width, _starts(first, last, stride)
         if height == 8:
@@ -82,6 +86,34 @@ def _dense(
                 _finish(out, targets, left, sums[0], simd.load(weights, bias + left), activation)
                 _finish(out, targets, right, sums[1], simd.load(weights, bias + right), activation)
         first = last + 1
+
+
+@inline
+def _four_rows(
+    x: np.ndarray,
+    weights: np.ndarray,
+    members: np.ndarray,
+    first: int,
+    activation: int,
+    out: np.ndarray,
+) -> None:
+    """Each with its own member's weights, and in the same order of addition as a tile."""
+    inputs, width, stride = weights.shape[1] - 1, weights.shape[2], x.shape[1]
+    rows, size = _starts(first, first + 3, stride), (inputs + 1) * width
+    a, b = members[first] * size, members[first + 1] * size
+    c, d = members[first + 2] * size, members[first + 3] * size
+    for left in range(0, width, simd.WIDTH):
+        sum_a = sum_b = sum_c = sum_d = simd.splat(0.0)
+        for i in range(inputs):
+            at = i * width + left
+            sum_a += simd.load_repeated(x, rows[0] + i) * simd.load(weights, a + at)
+            sum_b += simd.load_repeated(x, rows[1] + i) * simd.load(weights, b + at)
+            sum_c += simd.load_repeated(x, rows[2] + i) * simd.load(weights, c + at)
+            sum_d += simd.load_repeated(x, rows[3] + i) * simd.load(weights, d + at)
+        bias = inputs * width + left
+        for row, total in enumerate((sum_a, sum_b, sum_c, sum_d)):
+            total += simd.load(weights, members[first + row] * size + bias)
+            simd.store(out, (first + row) * width + left, _activate(total, activation))
 
 
 @inline
