@@ -21,6 +21,8 @@ eval:
   episodes: 100             # in the final test
   validation_episodes: 20
   every: 10                 # iterations between validations
+  reference_episodes: null  # on the reference environment, to choose among the best validations;
+                            # 0 for none. null is 16 for the native landers and walkers, or else 0
   final: test               # or `validation`: score on fresh validation seeds, and leave the test unseen
 
 checkpoint:
@@ -38,6 +40,7 @@ env:
   name: null                # the label in folders, presets and legends
   id: null                  # a Gymnasium id, or module:Name-v0
   entry_point: null         # or module:factory
+  native: null              # module:Class, your own rlbench.Simulator; the above is then its reference
   api: gymnasium            # or pettingzoo
   backend: auto             # native, envpool or gymnasium; auto takes the fastest that fits
   kwargs: {}                # for the constructor

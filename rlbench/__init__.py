@@ -12,14 +12,25 @@ if TYPE_CHECKING:
     from rlbench.algos.evolution.openes import OpenES
     from rlbench.algos.evolution.strategy import Strategy
     from rlbench.api import load_policy, load_runs, train
+    from rlbench.envs.native.user import Simulator
 
-__all__ = ["CMAES", "Algorithm", "OpenES", "Strategy", "load_policy", "load_runs", "train"]
+__all__ = [
+    "CMAES",
+    "Algorithm",
+    "OpenES",
+    "Simulator",
+    "Strategy",
+    "load_policy",
+    "load_runs",
+    "train",
+]
 
 # Imported on first use, so that a worker or `--help` loads only what it needs.
 _HOMES = {
     "Algorithm": "algos.algorithm",
     "CMAES": "algos.evolution.cmaes",
     "OpenES": "algos.evolution.openes",
+    "Simulator": "envs.native.user",
     "Strategy": "algos.evolution.strategy",
 }
 

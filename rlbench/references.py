@@ -47,7 +47,7 @@ def trusting(trust: bool) -> Iterator[None]:
 def in_config(config: dict[str, Any]) -> set[Reference]:
     """Of a whole config, or of some of its groups."""
     env, found = config.get("env", {}), []
-    for key in ("id", "entry_point"):
+    for key in ("id", "entry_point", "native"):
         if env.get(key) is not None:
             arguments = [env.get("kwargs"), *(env.get("tasks") or ())]
             found.append(_reference(f"env.{key}", env[key], arguments))

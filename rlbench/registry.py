@@ -98,6 +98,11 @@ class Task(NamedTuple):
     envpool: bool = False
     reference: str | None = None  # a quicker way to step Gymnasium's own, with the same results
     target: float | None = None  # the return that counts as solved, where Gymnasium names none
+    reference_episodes: int = 0  # the default of eval.reference_episodes on our simulator
+
+
+def _box2d(simulator: str) -> Task:
+    return Task(f"envs.native.box2d.{simulator}", envpool=True, reference_episodes=16)
 
 
 OWN_TASKS = "rlbench/"  # the prefix of ids that exist only here
@@ -110,10 +115,10 @@ TASKS = {
     "CartPole-v1": Task("envs.native.classic:CartPole"),
     "Pendulum-v1": Task("envs.native.classic:Pendulum", target=-170.0),
     "MountainCarContinuous-v0": Task("envs.native.classic:MountainCar"),
-    "LunarLander-v3": Task("envs.native.box2d.lander:Lander", envpool=True),
-    "LunarLanderContinuous-v3": Task("envs.native.box2d.lander:ContinuousLander", envpool=True),
-    "BipedalWalker-v3": Task("envs.native.box2d.walker:Walker", envpool=True),
-    "BipedalWalkerHardcore-v3": Task("envs.native.box2d.walker:HardcoreWalker", envpool=True),
+    "LunarLander-v3": _box2d("lander:Lander"),
+    "LunarLanderContinuous-v3": _box2d("lander:ContinuousLander"),
+    "BipedalWalker-v3": _box2d("walker:Walker"),
+    "BipedalWalkerHardcore-v3": _box2d("walker:HardcoreWalker"),
     "Swimmer-v5": Task(envpool=True),
     "Hopper-v5": Task(envpool=True),
     "HalfCheetah-v5": Task(envpool=True),

@@ -5,6 +5,9 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from pettingzoo import ParallelEnv
 
+import rlbench
+from rlbench.envs.native.adapters import as_gymnasium
+
 UNIT = Box(-1, 1, (1,), np.float32)
 
 
@@ -189,3 +192,30 @@ class Shifts(ParallelEnv):
     def shown(self):
         masked = {"observation": 1, "action_mask": np.int8([1, 0])}
         return dict.fromkeys(self.agents, masked if self.habit == "undeclared_mask" else 1)
+
+
+class Tip(rlbench.Simulator):
+    """`Tipped`, but for a flaw: the simulator pays `flaw` times the action on top."""
+
+    observation_space = action_space = UNIT
+    max_steps = 3
+
+    def __init__(self, flaw=0.0):
+        self.flaw = flaw
+
+    def initial(self, rng):
+        return rng.uniform(-1, 1, 1)
+
+    def move(self, states, actions):
+        states *= -1
+        return (self.flaw * actions - actions**2)[:, 0], np.zeros(len(states), bool)
+
+    def observe(self, states):
+        return states
+
+
+class Tipped(gymnasium.Wrapper):
+    """The best action is 0."""
+
+    def __init__(self, flaw=0.0):
+        super().__init__(as_gymnasium(Tip()))

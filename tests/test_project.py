@@ -84,6 +84,7 @@ def test_the_public_names():
         "Algorithm",
         "CMAES",
         "OpenES",
+        "Simulator",
         "Strategy",
         "load_policy",
         "load_runs",

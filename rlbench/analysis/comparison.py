@@ -24,6 +24,7 @@ TARGET_SHARE = 0.9  # of the way from the worst first validation to the best sco
 TASK_KEYS = (
     "env.id",
     "env.entry_point",
+    "env.native",
     "env.kwargs",
     "env.wrappers",
     "env.max_steps",

@@ -37,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         _baseline(job)
         faults = list(preflight.seeding_faults(job))
         _line("Seeding", f"WARNING: {faults[0]}" if faults else "ok: a seed fixes its episode")
+        if settings.env.native and settings.env != settings.env.reference():
+            _fidelity(job)
         _cost(job)
     for message in notices.take():
         _line("Environment", f"WARNING: {message}")
@@ -59,6 +61,12 @@ def _baseline(job: Job) -> None:
             f"WARNING: {invalid} of {len(episodes.returns)} episodes met NaN or infinity. Training "
             "ranks such episodes last, and one in a test leaves the score undefined.",
         )
+
+
+def _fidelity(job: Job) -> None:
+    steps, largest, difference = preflight.fidelity(job)
+    agreement = f"ok: {steps:,} steps agree, with a largest error of {largest:.1g}"
+    _line("Reference", f"WARNING: {difference}" if difference else agreement)
 
 
 def _cost(job: Job) -> None:

@@ -48,7 +48,11 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         if isinstance(algo, NEATSettings) and algo.config_file:
             found.append(neat_file.as_preset(algo.config_file))
         config = _stack(command, found)
-        settings = schema.to_settings(plain := _plain(config, cache))
+        plain = _plain(config, cache)
+        if isinstance(plain["eval"], dict) and plain["eval"].get("reference_episodes") is None:
+            native = resolve_backend(schema.to_group("env", plain["env"])).backend == "native"
+            plain["eval"]["reference_episodes"] = native * registry.task(env.id).reference_episodes
+        settings = schema.to_settings(plain)
         settings = dataclasses.replace(settings, algo=settings.algo.completed(settings.model))
         settings.logger.check()
         job = make_job(settings, texts, info)
@@ -108,7 +112,7 @@ def _plain(layered: DictConfig, cache: dict[str, Any] | None = None) -> dict[str
 def _env_label(env: dict[str, Any]) -> str:
     if env.get("id"):
         return str(env["id"]).rpartition(":")[2]
-    path = str(env.get("entry_point")).replace(":", ".").split(".")
+    path = str(env.get("entry_point") or env.get("native")).replace(":", ".").split(".")
     # A class names itself, but a factory is often just `make`.
     return path[-1] if path[-1][:1].isupper() else ".".join(path[-2:])
 

@@ -10,23 +10,24 @@ from rlbench import registry, usercode
 from rlbench.envs import spaces
 from rlbench.envs.batch import BatchEnv, EnvFactory, EnvInfo, View
 from rlbench.envs.cohorts import Cohorts
+from rlbench.envs.native import user
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, installed, require
 
 
 def resolve_backend(env: EnvSettings) -> EnvSettings:
     """The settings with `auto` replaced by the fastest backend that honours all of them."""
-    if (env.id is None) == (env.entry_point is None):
+    if (env.id is None) == (env.entry_point is None) and not (env.native and env.id is None):
         raise InputError(
             "env.id, env.entry_point: give exactly one, as env.id=module:Name-v0 "
             "or env.entry_point=module:factory."
         )
-    simulator = registry.simulator(env.id)
-    if simulator and env.is_own:
+    simulator = user.simulator_of(env)
+    if simulator and (env.is_own or env.native):
         for variant in env.variants:
             usercode.check_arguments(simulator, variant, "env.kwargs")
     keys = {key for variant in env.variants for key in variant}
-    native = simulator and keys <= set(inspect.signature(simulator).parameters)
+    native = env.native or (simulator and keys <= set(inspect.signature(simulator).parameters))
     able = {
         "native": native and not env.wrappers,
         "envpool": registry.task(env.id).envpool and not env.wrappers and not keys,
@@ -57,7 +58,16 @@ def describe_env(env: EnvSettings) -> EnvInfo:
     if any(shape != shapes[0] for shape in shapes):
         raise InputError("env.tasks: every variant must have the same spaces.")
     first: EnvInfo = infos[0]
+    if env.native and source != env.reference():
+        _check_same_spaces(first, describe_env(env.reference()))
     return first
+
+
+def _check_same_spaces(native: EnvInfo, reference: EnvInfo) -> None:
+    for name in ("observation_space", "action_space"):
+        own, other = getattr(native, name), getattr(reference, name)
+        if spaces.layout(own) != spaces.layout(other):
+            raise InputError(f"env.native: its {name} is {own}, and the reference's is {other}.")
 
 
 def lanes_per_task(env: EnvSettings, info: EnvInfo) -> int:
@@ -65,7 +75,7 @@ def lanes_per_task(env: EnvSettings, info: EnvInfo) -> int:
     if env.lanes_per_task:
         return env.lanes_per_task
     if env.backend == "native":
-        return int(registry.simulator(env.id).lanes_per_task)
+        return int(user.simulator_of(env).lanes_per_task)
     if spaces.is_image(info.observation_space):
         return 2
     return 32 if env.backend == "envpool" else 16
@@ -83,8 +93,7 @@ def build_env(env: EnvSettings, view: View | None = None) -> BatchEnv:
 
 def _build_variant(env: EnvSettings, kwargs: dict[str, Any], view: View | None) -> Any:
     if env.backend == "native":
-        batch = registry.simulator(env.id)(**kwargs)
-        batch.max_steps = env.max_steps or batch.max_steps
+        batch = user.build(env, kwargs)
     else:
         plain = env.backend == env.api and not env.wrappers
         special = registry.task(env.id).reference if plain else None

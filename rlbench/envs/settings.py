@@ -42,6 +42,7 @@ class EnvSettings(Schema):
     one_sided_actions: list[Natural]
     common_reward: bool
     shaping: ShapingSettings
+    native: str | None = None
 
     def reference(self) -> Self:
         """The environment of the final test: Gymnasium's own, where there is one."""
@@ -51,7 +52,9 @@ class EnvSettings(Schema):
 
     @property
     def is_own(self) -> bool:
-        return (self.id or "").startswith(registry.OWN_TASKS)
+        """Whether its simulator is its own reference."""
+        alone = self.native is not None and self.id is None and self.entry_point is None
+        return alone or (self.id or "").startswith(registry.OWN_TASKS)
 
     @property
     def variants(self) -> list[dict[str, Any]]:

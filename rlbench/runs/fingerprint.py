@@ -35,7 +35,7 @@ def of(settings: Settings) -> dict[str, str]:
                 module, _, name = text.rpartition(":")
                 named.append(module)
                 _sort(getattr(gymnasium.registry.get(name), "entry_point", ""), named, live)
-            elif key.endswith(("_target_", "env.entry_point", "env.wrappers")):
+            elif key.endswith(("_target_", "env.entry_point", "env.native", "env.wrappers")):
                 _sort(text, named, live)
             elif not key.endswith(".name"):
                 path = os.path.expanduser(text)

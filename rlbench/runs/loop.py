@@ -18,7 +18,7 @@ from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
-from rlbench.runs import checkpoint
+from rlbench.runs import checkpoint, guard
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import Job, to_config
 
@@ -45,6 +45,7 @@ class Tally:
     unvalidated: dict[str, Any] | None = None  # the metrics of a step that is not yet a row
     best: dict[str, Any] | None = None  # the best validation: its score, iteration and policy
     warnings: list[str] = field(default_factory=list)
+    finalists: list[guard.Validated] = field(default_factory=list)  # if there is a guard
 
 
 class Training:
@@ -155,10 +156,12 @@ class Training:
         episodes = self.workers.score("validation", policy, seeds)
         summary = strict(summarise(episodes, self.info.agents))
         score = summary["return_mean"]
+        found = {"score": score, "iteration": iteration, "policy": (policy.spec, policy.arrays)}
+        if self.settings.eval.reference_episodes:
+            self.tally.finalists = guard.shortlist(self.tally.finalists, found)
         # A tie goes to the later policy, which has trained for longer.
         if not best or best["score"] is None or (score is not None and score >= best["score"]):
-            found = {"score": score, "iteration": iteration}
-            self.tally.best = found | {"policy": (policy.spec, policy.arrays)}
+            self.tally.best = found
             self._write_policy()
         if self.settings.checkpoint.snapshots:
             self.folder.snapshot_dir.mkdir(exist_ok=True)
@@ -178,7 +181,9 @@ class Training:
             tally.row |= self._validate(tally.iterations)
             self.folder.end_rows_with(tally.row)
         self.logger.log(tally.row)
+        on_reference = self._choose_on_the_reference()
         self._update_record()
+        self.record["validation"] |= on_reference
 
         env, seeds = settings.env.reference(), seeding.test_seeds(settings.eval.episodes)
         if settings.eval.final == "validation":
@@ -198,6 +203,20 @@ class Training:
         self.folder.write_record(self.record)
         if not settings.checkpoint.keep_finished:
             shutil.rmtree(self.folder.checkpoint_dir)
+
+    def _choose_on_the_reference(self) -> dict[str, float]:
+        settings, env = self.settings, self.settings.env.reference()
+        if not self.tally.finalists or env == settings.env:
+            return {}
+        self.progress.stage("choosing on the reference", 0.0)
+        seeds = seeding.validation_seeds(settings.seed, settings.eval.reference_episodes)
+        reference = RolloutWorkers.of(self.launcher, env, self.info)
+        choice = guard.choose(self.tally.finalists, self.workers, reference, seeds)
+        self.tally.best = choice.chosen
+        self._write_policy()
+        if choice.warning:
+            self.warn(choice.warning)
+        return {"reference_return": choice.reference_return}
 
     def _show_test(self, done_before: int, tasks: int) -> None:
         signals.check()

@@ -31,6 +31,7 @@ from rlbench.runs import checkpoint
 from rlbench.runs.settings import Job
 
 PROBE_STEPS = 200  # of each episode that tests seeding
+FIDELITY_EPISODES, FIDELITY_STEPS = 10, 1000
 BASELINE_EPISODES, BASELINE_SECONDS = 20, 5.0
 TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 60.0  # train for about the first; give up at the second
 
@@ -87,6 +88,42 @@ def seeding_faults(job: Job) -> Iterator[str]:
         )
     elif job.settings.env.reuse and first != _trace(job, job.settings.env, [2, 1], world=0):
         yield "A used instance plays a seed differently from a new one. Set env.reuse=false."
+
+
+def fidelity(job: Job) -> tuple[int, float, str | None]:
+    """Steps compared with the reference, the largest error, and the first real difference."""
+    steps, largest, env = 0, 0.0, job.settings.env
+    for seed in seeding.validation_seeds(0, FIDELITY_EPISODES):
+        pairs = zip(_steps(job, env, seed), _steps(job, env.reference(), seed), strict=False)
+        for number, (own, other) in enumerate(pairs, 1):
+            for name in own:
+                if not np.allclose(own[name], other[name], rtol=1e-3, atol=1e-3):
+                    where = f"in step {number} of the episode with seed {seed}"
+                    values = f"{own[name]!s:.100} against {other[name]!s:.100}"
+                    return steps, largest, f"{where}, the {name} is {values} on the reference"
+                largest = max(largest, float(np.abs(own[name] - other[name]).max()))
+            steps += 1
+    return steps, largest, None
+
+
+def _steps(job: Job, env: EnvSettings, seed: int) -> list[dict[str, np.ndarray]]:
+    """An episode of random actions, which are the same on every backend."""
+
+    def observer(_: np.ndarray, observations: Batch, __: Decision, step: Step) -> None:
+        space = job.info.observation_space
+        parts = {
+            "observation before it": spaces.flatten(space, observations),
+            "reward": step.rewards,
+            "observation after it": spaces.flatten(space, step.observations),
+            "terminated flag": step.terminated,
+            "truncated flag": step.truncated & ~step.terminated,
+        }
+        steps.append({name: part[0].astype(float) for name, part in parts.items()})
+
+    steps: list[dict[str, np.ndarray]] = []
+    shaping = UNSHAPED._replace(max_steps=FIDELITY_STEPS)
+    play(env_factory(env), RandomPolicy(job), np.array([seed]), None, shaping, observer)
+    return steps
 
 
 def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:

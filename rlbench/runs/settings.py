@@ -7,8 +7,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from annotated_types import Le
+
+from rlbench import seeding
 from rlbench.algos.algorithm import Algorithm, Context, Setup
 from rlbench.algos.assembly import build_algorithm
 from rlbench.algos.pbt.settings import PBTSettings
@@ -53,6 +56,7 @@ class EvalSettings(Schema):
     validation_episodes: Episodes
     every: Count
     final: Literal["test", "validation"]
+    reference_episodes: Annotated[Natural, Le(seeding.MAX_EPISODES)] = 0
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def write(path, text):
         ("env=gym env.entry_point=mine:Pont", ["'Point'"]),
         ("env=gym env.id=mine:Point-v0 env.kwargs.step=2", ["env.kwargs.step", "'steps'"]),
         ("env=bitflip env.kwargs.bits=0", ["env.kwargs.bits"]),
-        ("env=lander env.backend=native", ["env.backend"]),
+        ("env=swimmer env.backend=native", ["env.backend"]),
         ("seed=1,2", ["seed", "-m"]),
         ("seed.x=1", ["seed.x"]),
         ("budget=3", ["budget"]),

@@ -68,8 +68,9 @@ def test_other_spaces_are_refused_with_a_suggestion(kwarg):
         ("env=cartpole env.kwargs.sutton_barto_reward=true", "gymnasium"),
         ("env=pendulum env.wrappers=[gymnasium.wrappers.ClipAction]", "gymnasium"),
         ("env=xor env.wrappers=[gymnasium.wrappers.ClipAction]", "gymnasium"),
-        ("env=lander", "envpool"),
-        ("env=lander env.tasks=[{gravity:-5.0},{}]", "gymnasium"),
+        ("env=lander env.tasks=[{gravity:-5.0},{}]", "native"),
+        ("env=swimmer", "envpool"),
+        ("env=swimmer env.tasks=[{ctrl_cost_weight:0.1},{}]", "gymnasium"),
         ("env=Acrobot-v1", "native"),
         ("env=MountainCar-v0", "gymnasium"),
     ],
@@ -80,14 +81,14 @@ def test_auto_takes_the_fastest_backend_that_honours_every_setting(overrides, ba
 
 def test_without_envpool_gymnasium_steps_in(monkeypatch):
     monkeypatch.setitem(sys.modules, "envpool", None)
-    assert env_of("env=walker").backend == "gymnasium"
+    assert env_of("env=swimmer").backend == "gymnasium"
     with pytest.raises(InputError, match=r'pip install "\.\[envpool\]"'):
         env_of("env=walker", "env.backend=envpool")
 
 
 @pytest.mark.parametrize("name", ["lander", "walker", "swimmer", "hopper", "halfcheetah"])
 def test_envpool_lanes_follow_their_seeds_and_limit(name):
-    settings = env_of(f"env={name}", "env.max_steps=3")
+    settings = env_of(f"env={name}", "env.max_steps=3", "env.backend=envpool")
     env, size = build_env(settings), describe_env(settings).action_space.shape[0]
     seen = env.reset(np.array([7, 8, 7]))
     assert seen.shape[1:] == describe_env(settings).observation_space.shape

@@ -11,6 +11,7 @@ from gymnasium.envs.registration import load_env_creator
 
 from rlbench import registry, usercode
 from rlbench.envs import contract
+from rlbench.envs.native import user
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, require, suggest
 
@@ -41,11 +42,9 @@ def make(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
 
 
 def _make_own(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
-    simulator = registry.simulator(settings.id)
-    if simulator is None:
+    if user.simulator_of(settings) is None:
         raise InputError(f"env.id: rlbench has no '{settings.id}'. See `rlbench list`.")
-    native = simulator(**{key: value for key, value in kwargs.items() if key != "render_mode"})
-    native.max_steps = settings.max_steps or native.max_steps
+    native = user.build(settings, {k: v for k, v in kwargs.items() if k != "render_mode"})
     return registry.load(native.adapter)(native)
 
 
