@@ -36,19 +36,25 @@ SECTIONS = {
     "Evolution": [
         *_each("cma openes neat", "env=cartpole", 475, 10),
         *_each("cma openes neat", "env=pendulum", -170, 30),
-        *_each("cma openes", "env=lander", 250, 120),
-        Target("algo=neat env=lander", 200, 600),
-        Target("algo=cma env=walker", 300, 900),
-        *_each("openes neat", "env=walker", None, None, "The same steps as `cma`"),
         Target("algo=cma env=swimmer", 340, 300),
+    ],
+    "Landers and walkers": [
+        *_each("cma openes", "env=lander", 250, 20, each=250),
+        Target("algo=neat env=lander", 250, 60, each=250),
+        *_each("cma openes", "env=lander_discrete", 250, 20, each=250),
+        Target("algo=neat env=lander_discrete", 250, 60, each=250),
+        Target("algo=openes env=walker", 335, 180, "Ha: 347", each=300),
+        Target("algo=cma env=walker", 320, 180),
+        Target("algo=neat env=walker", 280, None, "Within 2e8 steps"),
+        Target("algo=openes env=walker_hardcore", None, None, "Ha: 313; the Zoo's best: 235"),
     ],
     "DDPG and D4PG": [
         *_each("ddpg d4pg", "env=pendulum", -170, 30, f"{ZOO}: -152"),
         *_each("ddpg d4pg", "env=pendulum algo.topology=hogwild", -170, 30),
-        Target("algo=ddpg env=lander", 200, 240, f"{ZOO}: 230"),
-        Target("algo=d4pg env=lander", 250, 240),
+        Target("algo=ddpg env=lander env.backend=envpool", 200, 240, f"{ZOO}: 230"),
+        Target("algo=d4pg env=lander env.backend=envpool", 250, 240),
         Target("algo=ddpg env=mountaincar", 90, 180, f"{ZOO}: 93.5"),
-        Target("algo=d4pg env=walker", 290, 1200, f"{ZOO}: 197; its TD3: 306"),
+        Target("algo=d4pg env=walker env.backend=envpool", 290, 1200, f"{ZOO}: 197; its TD3: 306"),
         Target("algo=ddpg env=bitflip", 0.95, 180, "Success rate", **SUCCESS),
         Target(
             "algo=ddpg env=bitflip algo.her=false", None, 180, "Success rate", most=0.2, **SUCCESS

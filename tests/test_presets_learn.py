@@ -5,7 +5,7 @@ import pytest
 import rlbench
 from experiments.targets import TARGETS
 
-PUBLISHED_AS_MISSED = {"algo=cma env=walker"}
+PUBLISHED_AS_MISSED = set()
 
 
 @pytest.mark.slow

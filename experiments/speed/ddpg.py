@@ -20,6 +20,7 @@ TARGETS = {
     "pendulum": ("Pendulum-v1", -170, 1000),
     "lander": ("LunarLanderContinuous-v3", 200, 10_000),
 }
+BACKENDS = {"pendulum": (), "lander": ("env.backend=envpool",)}  # Box2D itself, like the peer
 PATIENCE = 10  # the peer is stopped at this many times our time
 
 
@@ -77,8 +78,10 @@ def time_to_target(env: str, train: Callable[[], None], act: Callable, limit: fl
 
 def race(env: str) -> None:
     env_id, target, interval = TARGETS[env]
-    harness.iterations("algo=ddpg", f"env={env}", "algo.warmup_steps=0")()  # loads the kernels
-    play, latest = harness.iterations("algo=ddpg", f"env={env}"), []
+    harness.iterations(
+        "algo=ddpg", f"env={env}", *BACKENDS[env], "algo.warmup_steps=0"
+    )()  # loads the kernels
+    play, latest = harness.iterations("algo=ddpg", f"env={env}", *BACKENDS[env]), []
 
     def train() -> None:
         steps = 0.0

@@ -18,6 +18,10 @@ LAUNCHERS = {
 }
 # Generations: the first ones are untypically short, and the world model is fitted again among them.
 WARM_UP = {"carracing": 30, "walker": 70}
+SETTINGS = {  # the walker stands for a slow simulator, so it runs on EnvPool
+    "carracing": (),
+    "walker": ("env.backend=envpool", "env.lanes_per_task=8", "algo.population=32", "model=linear"),
+}
 TURNS = 10
 
 
@@ -26,7 +30,7 @@ def measure(env: str) -> None:
     with contextlib.ExitStack() as stack:
         searches = {}
         for name, overrides in LAUNCHERS.items():
-            job = compose(["algo=cma", f"env={env}", *overrides])
+            job = compose(["algo=cma", f"env={env}", *SETTINGS[env], *overrides])
             settings = job.settings
             launcher = stack.enter_context(
                 contextlib.closing(open_launcher(settings.launcher, job.launch_folder))

@@ -15,8 +15,8 @@ MIN_STD = 1e-2  # so that a feature which has hardly moved yet is not blown up
 CLIP = 5.0
 WILD_STDS, WILD_FLOOR = 50.0, 2.0  # a wild value is further from the mean than both
 ALARMING = 100.0  # times that distance: outliers so far out get a warning
-# What is summed of each feature's distances from its mean: of the tame ones, and then the wild.
-SHIFT, SQUARE, WILD_SHIFT, WILD_SQUARE, WILD_COUNT, WILD_SIGN, WILD_LOG = range(7)
+# What is summed of each feature's distances from its mean. Of tame ones, only the first two.
+SHIFT, SQUARE, COUNT, SIGN, LOG = range(5)
 
 
 class Moments(NamedTuple):
@@ -55,41 +55,43 @@ class Normaliser:
     def __init__(self, mean: np.ndarray, scale: np.ndarray, lanes: int) -> None:
         self.mean, self.scale = mean, scale
         self.reach = np.maximum(WILD_STDS / scale.astype(float), WILD_FLOOR)
-        self.sums = np.zeros((lanes, 7, len(mean)))
+        self.sums, self.wild_sums = np.zeros((lanes, 2, len(mean))), np.zeros((0, 5, len(mean)))
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        _add_up(inputs, lanes, self.mean, self.reach, self.sums)
+        if _add_tame(inputs, lanes, self.mean, self.reach, self.sums):
+            if not len(self.wild_sums):
+                self.wild_sums = np.zeros((len(self.sums), 5, len(self.mean)))
+            _add_wild(inputs, lanes, self.mean, self.reach, self.wild_sums)
         return normalise(inputs, self.mean, self.scale)
 
     def seen(self, lengths: np.ndarray, valid: np.ndarray) -> Moments:
         samples, sums = float(lengths[valid].sum()), self.sums[valid].sum(axis=0)
-        if sums[WILD_COUNT].any():
-            sums[[SHIFT, SQUARE]] += self._admitted(sums, samples)
-        shift, square = sums[[SHIFT, SQUARE]] / max(samples, 1)
+        if len(self.wild_sums):
+            sums += self._admitted(self.wild_sums[valid].sum(axis=0), samples)
+        shift, square = sums / max(samples, 1)
         return Moments(samples, self.mean + shift, np.maximum(square - shift**2, 0))
 
     def moments_of(self, rows: np.ndarray) -> Moments:
-        """Of inputs that are all at hand."""
+        """Of inputs that are all at hand, for a normaliser that has seen no others."""
         if (np.abs(rows - self.mean) <= self.reach).all():
             return Moments.of(rows)
-        self.sums[:] = 0
         self(rows, np.zeros(len(rows), dtype=np.int64))
         return self.seen(np.array([len(rows)]), np.array([0]))
 
     def _admitted(self, sums: np.ndarray, samples: float) -> np.ndarray:
         """What the wild values add to the two sums."""
-        count = np.maximum(sums[WILD_COUNT], 1)
+        count = np.maximum(sums[COUNT], 1)
         # One outlier decides the root mean square, and hardly moves the geometric mean.
-        size, typical = np.sqrt(sums[WILD_SQUARE] / count), np.exp(sums[WILD_LOG] / count)
-        moved, spiked = sums[WILD_COUNT] > samples / 2, size > WILD_STDS * typical
+        size, typical = np.sqrt(sums[SQUARE] / count), np.exp(sums[LOG] / count)
+        moved, spiked = sums[COUNT] > samples / 2, size > WILD_STDS * typical
         if np.where(moved, spiked, size > ALARMING * self.reach).any():
             notices.post(
                 "Some observations lay thousands of standard deviations from the rest. They were "
                 "clipped, and kept out of the normaliser's statistics. Look for a blow-up in the "
                 "environment."
             )
-        stand_ins = [sums[WILD_SIGN] * typical, count * typical**2]
-        admitted: np.ndarray = moved * np.where(spiked, stand_ins, sums[[WILD_SHIFT, WILD_SQUARE]])
+        stand_ins = [sums[SIGN] * typical, count * typical**2]
+        admitted: np.ndarray = moved * np.where(spiked, stand_ins, sums[[SHIFT, SQUARE]])
         return admitted
 
 
@@ -107,19 +109,28 @@ def normalise(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.nda
 
 
 @kernel
-def _add_up(
+def _add_tame(
     inputs: np.ndarray, lanes: np.ndarray, mean: np.ndarray, reach: np.ndarray, sums: np.ndarray
-) -> None:
+) -> bool:
+    """Were there wild ones too?"""
+    any_wild = False
     for i in range(len(mean)):
         centre, limit = mean[i], reach[i]
         for row in range(len(lanes)):
             lane, shift = np.uint64(lanes[row]), np.float64(inputs[row, i]) - centre
-            if abs(shift) <= limit:
-                sums[lane, SHIFT, i] += shift
-                sums[lane, SQUARE, i] += shift * shift
-            else:
-                sums[lane, WILD_SHIFT, i] += shift
-                sums[lane, WILD_SQUARE, i] += shift * shift
-                sums[lane, WILD_COUNT, i] += 1
-                sums[lane, WILD_SIGN, i] += np.sign(shift)
-                sums[lane, WILD_LOG, i] += np.log(abs(shift))
+            if abs(shift) > limit:
+                any_wild = True
+                continue
+            sums[lane, SHIFT, i] += shift
+            sums[lane, SQUARE, i] += shift * shift
+    return any_wild
+
+
+def _add_wild(
+    inputs: np.ndarray, lanes: np.ndarray, mean: np.ndarray, reach: np.ndarray, sums: np.ndarray
+) -> None:
+    shifts = inputs.astype(float) - mean
+    rows, features = np.nonzero(np.abs(shifts) > reach)
+    wild = shifts[rows, features]
+    terms = np.stack([wild, wild**2, np.ones(len(wild)), np.sign(wild), np.log(np.abs(wild))], 1)
+    np.add.at(sums, (lanes[rows], slice(None), features), terms)

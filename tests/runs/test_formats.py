@@ -48,7 +48,10 @@ def test_a_stored_run_opens_and_continues(name, cli):
     if record["status"] == "finished" and record["result"]["seeds"] == "test":
         scored = json.loads(cli("eval", "run", "--json", "launcher=local"))
         assert scored["return_mean"] == pytest.approx(record["result"]["return_mean"], abs=1)
-    cli("resume", "run", "budget.iterations=5")
+    names_code = Path(name).name.startswith(("es-", "custom-"))  # and was made somewhere else
+    if names_code:
+        assert "--trust" in cli("resume", "run", "budget.iterations=5", status=2)
+    cli("resume", "run", "budget.iterations=5", *["--trust"] * names_code)
     assert folder.metrics()[: len(rows)] == rows
     assert (len(folder.metrics()), folder.record()["status"]) == (5, "finished")
 
