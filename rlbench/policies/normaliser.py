@@ -133,4 +133,4 @@ def _add_wild(
     rows, features = np.nonzero(np.abs(shifts) > reach)
     wild = shifts[rows, features]
     terms = np.stack([wild, wild**2, np.ones(len(wild)), np.sign(wild), np.log(np.abs(wild))], 1)
-    np.add.at(sums, (lanes[rows], slice(None), features), terms)
+    np.add.at(sums.swapaxes(1, 2), (lanes[rows], features), terms)
