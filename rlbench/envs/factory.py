@@ -8,6 +8,7 @@ from typing import Any
 
 from rlbench import registry, usercode
 from rlbench.envs import spaces
+from rlbench.envs.backends import instances
 from rlbench.envs.batch import BatchEnv, EnvFactory, EnvInfo, View
 from rlbench.envs.cohorts import Cohorts
 from rlbench.envs.native import user
@@ -50,6 +51,8 @@ def resolve_backend(env: EnvSettings) -> EnvSettings:
 def describe_env(env: EnvSettings) -> EnvInfo:
     """Build each variant once, to learn its spaces and to meet its faults early."""
     source, infos = env if env.backend == "native" else env.reference(), []
+    if env.id and not env.is_own:  # what the test will need must not be missed only then
+        instances.find_spec(env.id)
     for kwargs in env.variants:
         with contextlib.closing(_build_variant(source, kwargs, None)) as batch:
             infos.append(batch.info())

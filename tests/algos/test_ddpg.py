@@ -266,6 +266,16 @@ def test_it_learns_a_small_task(algo, topology):
     )
 
 
+def test_a_half_written_shared_adam_takes_no_huge_step():
+    learner = build("algo=ddpg", *POINT).learner
+    learner.work_in(learner.shared_vector().copy())
+    adam = learner.networks.critic_adam
+    before = adam.weights.clone()
+    adam.first.fill_(0.1)  # another worker has come this far
+    adam.step(1e-3)
+    assert 0 < (adam.weights - before).abs().max() < 1e-2
+
+
 def test_hogwild_shares_one_adam_and_continues(cli):
     run = train("algo=ddpg", *POINT, "algo.topology=hogwild", "budget.iterations=6", "run_dir=run")
     cli("resume", "run", "budget.iterations=9")

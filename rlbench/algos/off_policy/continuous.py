@@ -146,6 +146,7 @@ class ContinuousLearner(SharedLearner):
         before = self.networks
         self.networks = ActorCritic(before.widths, before.activation, torch.from_numpy(vector))
         self.networks.target_weights.copy_(before.target_weights)
+        self.networks.actor_adam.shared = self.networks.critic_adam.shared = True
 
     def state(self) -> dict[str, Any]:
         return {

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from rlbench.policies.torch_network import perceptron, seeded
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+MAX_RATIO = 7.3  # of Adam's first moment to the root of its second, with these betas
 LAST_LAYER_RANGE = 3e-3  # so that first actions and values are near zero
 
 
@@ -47,6 +48,7 @@ class Adam:
         """`state` holds both moments, and then the step count."""
         self.weights, self.gradient = weights, gradient
         self.first, self.second, self.steps = state.split([len(weights), len(weights), 1])
+        self.shared = False
         self.parameters: list[nn.Parameter] = []  # the views of `weights` that autograd knows
 
     def differentiate(self, loss: Tensor) -> None:
@@ -62,7 +64,11 @@ class Adam:
         correction = math.sqrt(1 - BETA2**steps)
         spread = torch.sqrt(self.second, out=self.gradient).add_(EPSILON * correction)
         size = learning_rate * correction / (1 - BETA1**steps)
-        self.weights.addcdiv_(self.first, spread, value=-size)
+        if self.shared:  # another process may have added to one moment and not yet to the other
+            ratio = torch.div(self.first, spread, out=spread).clamp_(-MAX_RATIO, MAX_RATIO)
+            self.weights.sub_(ratio, alpha=size)
+        else:
+            self.weights.addcdiv_(self.first, spread, value=-size)
 
 
 class ActorCritic:

@@ -23,7 +23,7 @@ def make(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
     if settings.is_own:
         env = _make_own(settings, kwargs)
     elif settings.id:
-        spec = _find_spec(settings.id)
+        spec = find_spec(settings.id)
         _check_kwargs(spec.entry_point, tuple(spec.kwargs | kwargs))
         limit = settings.max_steps
         env = gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **kwargs)
@@ -70,7 +70,7 @@ def _require_extra(path: str) -> None:
         require(package, registry.ENV_EXTRAS[package], f"env: {path}")
 
 
-def _find_spec(env_id: str) -> Any:
+def find_spec(env_id: str) -> Any:
     module, _, name = env_id.rpartition(":")
     if module:
         _require_extra(module)
