@@ -5,8 +5,6 @@ import pytest
 import rlbench
 from experiments.targets import TARGETS
 
-PUBLISHED_AS_MISSED = set()
-
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -22,8 +20,6 @@ def test_the_median_of_three_seeds_reaches_a_presets_target(target):
         scores.append(score(2))
     reached = sorted(scores)[1] >= target.least
 
-    if not reached and target.settings in PUBLISHED_AS_MISSED:
-        pytest.xfail(f"{scores} against {target.least}: see docs/results.md")
     assert reached, scores
     if target.each is not None:
         assert min(scores) >= target.each

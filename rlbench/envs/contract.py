@@ -74,15 +74,21 @@ def action_mask(observation: Any, info: Any) -> np.ndarray | None:
 
 def wrapper_fault(env: Any) -> str | None:
     """Why no new run should train through these wrappers, if so."""
-    while env is not None:
+    for layer in layers(env):
         for kind, ours in _RUNNING_STATISTICS.items():
-            if isinstance(env, kind) and env.update_running_mean:
+            if isinstance(layer, kind) and layer.update_running_mean:
                 return (
                     f"env.wrappers: {kind.__name__} keeps running statistics, which would start "
                     f"anew in every episode and worker. Leave it out, and use {ours}."
                 )
-        env = getattr(env, "env", None)
     return None
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """An environment's wrappers from the outside in, and then the environment itself."""
+    while env is not None:
+        yield env
+        env = getattr(env, "env", None)
 
 
 def _old_api(method: str) -> InputError:

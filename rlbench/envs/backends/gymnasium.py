@@ -70,8 +70,5 @@ class GymnasiumBatch(InstanceBatch):
 
 
 def _limit(env: Any) -> int | None:
-    while env is not None:
-        if isinstance(env, TimeLimit):
-            return int(env._max_episode_steps)
-        env = getattr(env, "env", None)
-    return None
+    limits = (layer for layer in contract.layers(env) if isinstance(layer, TimeLimit))
+    return next((int(limit._max_episode_steps) for limit in limits), None)
