@@ -2,6 +2,9 @@
 
 Numba notices a change only in a kernel's own file. So the cache folder is named after all kernel
 sources that a kernel may call into: those in its own folder, and those in this one.
+
+It is named after the CPU type too. Numba numbers its files without a lock, so two nodes that
+compile at once into one home folder could leave one's instructions under the other's name.
 """
 
 import functools
@@ -13,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import cpu_target
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,7 +39,8 @@ def inline(function: F) -> F:
 
 @functools.cache
 def _cache_folder(source_folder: Path) -> str | None:
-    digest = hashlib.sha256()
+    cpu: Any = cpu_target.target_context
+    digest = hashlib.sha256(repr(cpu.codegen().magic_tuple()).encode())
     here = Path(__file__).parent
     for path in sorted({*here.rglob("*.py"), *source_folder.glob("*.py")}):
         source = path.read_bytes()
