@@ -34,6 +34,16 @@ class LoadedRun:
         result = self.record["result"] if self.status == "finished" else None
         return result["return_mean"] if result else None
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The columns that name the run in a table."""
+        labels = {"env": self.config["env.name"], "algo": self.config["algo.name"]}
+        return labels | {
+            "dir": str(self.path),
+            "seed": self.config["seed"],
+            "variant": self.variant,
+        }
+
 
 def load(
     roots: Iterable[str | os.PathLike[str]], with_metrics: bool = True
@@ -83,9 +93,7 @@ def as_table(runs: list[LoadedRun]) -> Any:
 
     rows = []
     for run in runs:
-        labels = {"env": run.config["env.name"], "algo": run.config["algo.name"]}
-        known = run.record | (run.record["result"] or {}) | labels | {"seed": run.config["seed"]}
-        known |= {"dir": str(run.path), "status": run.status, "variant": run.variant}
+        known = run.record | (run.record["result"] or {}) | run.identity | {"status": run.status}
         rows.append({name: known.get(name, np.nan) for name in COLUMNS} | run.config)
     table = pandas.DataFrame(rows, columns=None if rows else COLUMNS)
     return table.sort_values(["env", "algo", "variant", "seed"], ignore_index=True)
