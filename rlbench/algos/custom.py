@@ -88,6 +88,8 @@ class Custom(Driver):
         return (training_metrics(Episodes.join(played)) if played else {}) | metrics
 
     def policy(self) -> PolicyData:
+        if not self.problem._iteration:  # the user's class need not have one before its first step
+            return self.problem.policy(self.problem.initial)
         return self.algorithm.policy()
 
     def state(self) -> dict[str, Any]:

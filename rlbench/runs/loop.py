@@ -46,6 +46,7 @@ class Tally:
     best: dict[str, Any] | None = None  # the best validation: its score, iteration and policy
     warnings: list[str] = field(default_factory=list)
     finalists: list[guard.Validated] = field(default_factory=list)  # if there is a guard
+    untrained: bool = False  # the policy from before the first step is yet to be validated
 
 
 class Training:
@@ -63,7 +64,7 @@ class Training:
         self.folder, self.record = folder, record
         self.launcher, self.progress = launcher, progress
         self.logger = Logger(None, folder, progress.say)
-        self.tally = Tally()
+        self.tally = Tally(untrained=True)
         self.workers = RolloutWorkers.of(launcher, job.settings.env, job.info)
         launcher.remembered = {}
         notices.take()  # those of whatever this process did before
@@ -102,6 +103,8 @@ class Training:
         self._saved = time.monotonic()
         self.launcher.on_wait, self.launcher.warn = self._pause, self.warn
         try:
+            if self.tally.untrained:
+                self._validate_untrained()
             while self.tally.unvalidated or not self._spent():
                 self._iterate()
                 self._settle()
@@ -149,12 +152,24 @@ class Training:
             self.logger.log(row)
         self.progress.iteration(row, self._best_score(), min(self._used(), 1.0), self._cut())
 
+    def _score(self, policy: PolicyData) -> dict[str, Any]:
+        seeds = seeding.validation_seeds(self.settings.seed, self.settings.eval.validation_episodes)
+        episodes = self.workers.score("validation", policy, seeds)
+        summary: dict[str, Any] = strict(summarise(episodes, self.info.agents))
+        return summary
+
+    def _validate_untrained(self) -> None:
+        """A curve's point at step 0. It is no row, and has no say in which policy is saved."""
+        policy = self.algorithm.policy()
+        if policy.arrays:  # some algorithms have no weights until their first iteration
+            self.record["initial_validation"] = self._score(policy)
+            self.folder.write_record(self.record)
+        self.tally.untrained, self.launcher.remembered = False, {}
+
     def _validate(self, iteration: int) -> dict[str, Any]:
         """Score the present policy, and keep it if it is the best so far."""
         policy, best = self.algorithm.policy(), self.tally.best
-        seeds = seeding.validation_seeds(self.settings.seed, self.settings.eval.validation_episodes)
-        episodes = self.workers.score("validation", policy, seeds)
-        summary = strict(summarise(episodes, self.info.agents))
+        summary = self._score(policy)
         score = summary["return_mean"]
         found = {"score": score, "iteration": iteration, "policy": (policy.spec, policy.arrays)}
         if self.settings.eval.reference_episodes:

@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import rlbench
+from rlbench import seeding
 from rlbench.errors import InputError, RunError
 from rlbench.policies import storage
 from rlbench.runs import checkpoint, lock
@@ -234,3 +235,15 @@ def test_kernels_cache_elsewhere_when_the_usual_folder_cannot_be_written(project
     }
     subprocess.run([sys.executable, "-c", code], env=os.environ | unwritable, check=True)
     assert list((project / "scratch").rglob("*.nbc"))
+
+
+def test_the_untrained_policy_is_validated_outside_the_rows(cli):
+    run = train(*POINT, "env.kwargs.steps=1")
+    # A linear model starts at zero, so its return is minus the square of the number shown.
+    seeds = seeding.validation_seeds(0, 4)
+    shown = np.array([2 * np.random.default_rng(seed).random() - 1 for seed in seeds])
+    initial = RunFolder(run.dir).record()["initial_validation"]
+    assert initial["return_mean"] == pytest.approx(-(shown**2).mean())
+    assert [row["iteration"] for row in run.metrics] == [1, 2, 3, 4]
+    cli("resume", run.dir, "budget.iterations=6")
+    assert next(find_runs(run.dir.parent)).record()["initial_validation"] == initial
