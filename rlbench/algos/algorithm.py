@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from rlbench import registry
+from rlbench.algos.workload import Workload
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.launchers.launcher import Launcher
@@ -79,6 +80,11 @@ class Driver:
     def bytes_to_come(cls, setup: Setup, settings: Any, steps: float) -> float:
         """How much the state will grow over this many steps."""
         return 0
+
+    @classmethod
+    def workload(cls, setup: Setup, settings: Any) -> Workload | None:
+        """The tasks that it has at once. None if only running it can tell."""
+        return None
 
     @classmethod
     def build(cls, context: Context, settings: Any) -> Algorithm:

@@ -71,7 +71,11 @@ def _fidelity(job: Job) -> None:
 
 def _cost(job: Job) -> None:
     workers = plan_pool(job.settings.launcher).workers
-    cost = preflight.project_cost(job, workers)
+    cost, work = preflight.project_cost(job, workers), preflight.workload(job)
+    if work:
+        _line("Workers", work.describe(workers))
+    elif cost:
+        _line("Workers", f"an iteration has {cost.tasks:,} task(s) to share among them")
     if cost is None:
         _line("Time", f"unknown: the first iteration takes over {preflight.TRIAL_LIMIT:.0f} s")
         return
@@ -83,7 +87,11 @@ def _cost(job: Job) -> None:
     )
     free = shutil.disk_usage(next(path for path in job.path.parents if path.exists())).free
     for label, needed, room in (
-        ("Memory", cost.memory, machine.memory()),
+        (
+            "Memory" if job.settings.launcher.on_this_machine else "Root's memory",
+            cost.memory,
+            machine.memory(),
+        ),
         ("Disk", cost.disk, free),
     ):
         warning = "WARNING: " if needed > room else ""

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import hashlib
+import math
 import resource
 import sys
 import time
@@ -13,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import machine, seeding
+from rlbench import machine, registry, seeding
 from rlbench.algos.assembly import driver_of
+from rlbench.algos.workload import Workload
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env, env_factory
@@ -140,14 +142,29 @@ def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:
     return digest.hexdigest()
 
 
+def workload(job: Job) -> Workload | None:
+    settings = job.settings
+    if population := registry.implementation("pbt", settings.pbt.name):
+        members: Workload = population.workload(settings.pbt)
+        return members
+    return driver_of(job.setup, settings.algo).workload(job.setup, settings.algo)
+
+
+def idle_workers(job: Job, workers: int) -> str | None:
+    """What to tell a run that has more workers than tasks."""
+    work = workload(job)
+    return f"Workers: {work.describe(workers)}" if work and work.tasks < workers else None
+
+
 @dataclass(frozen=True)
 class Cost:
     """What a whole run is projected to take."""
 
     seconds: float | None  # None without a limit on steps, iterations or seconds
     steps_per_second: float
-    memory: float  # bytes
+    memory: float  # bytes on this machine, where a launcher over several has only the root
     disk: float
+    tasks: int  # in an iteration
 
 
 class _TooSlowError(Exception):
@@ -164,14 +181,17 @@ def project_cost(job: Job, workers: int) -> Cost | None:
 
     launcher = Launcher(local.pool(), job.launch_folder)
     launcher.on_wait = pause
+    work, here = workload(job), settings.launcher.on_this_machine
+    cores = min(workers, machine.cores()) if here else workers
     trials: list[tuple[float, int]] = []
     with contextlib.suppress(_TooSlowError), contextlib.ExitStack() as stack:
         algorithm = job.build(launcher, pause=pause, on_close=stack.callback)
         while len(trials) < 2 or sum(seconds for seconds, _ in trials[1:]) < TRIAL_SECONDS:
-            start, waited, tasks = time.monotonic(), launcher.seconds_waited, launcher.tasks_done
+            start, waited, done = time.monotonic(), launcher.seconds_waited, launcher.tasks_done
             steps = algorithm.step()["steps"]
-            parallel = launcher.seconds_waited - waited
-            spread = max(1, min(workers, machine.cores(), launcher.tasks_done - tasks))
+            parallel, tasks = launcher.seconds_waited - waited, launcher.tasks_done - done
+            at_once = work.tasks if work else max(tasks, 1)
+            spread = at_once / math.ceil(at_once / cores)  # the last wave of tasks is seldom full
             trials.append((time.monotonic() - start - parallel + parallel / spread, steps))
             if time.monotonic() - started > TRIAL_LIMIT / 6 and len(trials) > 1:
                 break
@@ -190,5 +210,5 @@ def project_cost(job: Job, workers: int) -> Cost | None:
     saved = checkpoint.KEPT * (checkpoint.size(algorithm.state()) + later)
     disk = saved + 3 * len(storage.encode(algorithm.policy())) + 300 * iterations + 100_000
     total = trials[0][0] + iterations * seconds if used else None
-    processes = 1 if settings.launcher.name == "local" else 1 + workers
-    return Cost(total, steps_each / seconds, peak * processes + later, disk)
+    processes = 1 + workers if here and settings.launcher.name != "local" else 1
+    return Cost(total, steps_each / seconds, peak * processes + later, disk, tasks)

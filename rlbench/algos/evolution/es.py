@@ -7,11 +7,12 @@ import numpy as np
 
 from rlbench import machine, registry, usercode
 from rlbench.algos.algorithm import Context, Driver, Setup
-from rlbench.algos.evolution.fitness import Evaluator, Rows, check_generation
+from rlbench.algos.evolution.fitness import Evaluator, Rows, check_generation, generation_workload
 from rlbench.algos.evolution.mirrored import MirroredSearch
 from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of, rankable
 from rlbench.algos.start import network_start
+from rlbench.algos.workload import Workload
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.evaluate import Candidates
 
@@ -43,6 +44,10 @@ class EvolutionStrategy(Driver):
         check_search(setup, settings)
         if setup.model.init_from:
             network_start(setup)
+
+    @classmethod
+    def workload(cls, setup: Setup, settings: StrategySettings) -> Workload:
+        return generation_workload(setup, settings)
 
     @classmethod
     def build(cls, context: Context, settings: StrategySettings) -> "EvolutionStrategy":

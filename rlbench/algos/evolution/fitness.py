@@ -8,8 +8,9 @@ import numpy as np
 from gymnasium.spaces import flatdim
 
 from rlbench import seeding
-from rlbench.algos.algorithm import Context
+from rlbench.algos.algorithm import Context, Setup
 from rlbench.algos.evolution.settings import EvolutionSettings
+from rlbench.algos.workload import Workload
 from rlbench.envs import spaces
 from rlbench.errors import InputError
 from rlbench.policies.normaliser import Moments
@@ -44,6 +45,22 @@ def check_generation(settings: EvolutionSettings) -> None:
         )
 
 
+def generation_workload(setup: Setup, settings: EvolutionSettings) -> Workload:
+    """That of a generation's first round. Each round of halving has half as much."""
+    first, last = (
+        settings.population * _episodes(setup, settings, generation)
+        for generation in (0, max(settings.double_episodes_at, default=0))
+    )
+    return Workload.of_episodes(setup.env, setup.info, first, "algo.population", last)
+
+
+def _episodes(setup: Setup, settings: EvolutionSettings, generation: int) -> int:
+    """Per candidate and round of halving: a multiple of the number of `env.tasks`."""
+    doublings = sum(generation >= start for start in settings.double_episodes_at)
+    variants = len(setup.env.variants)
+    return int(math.ceil(settings.episodes * 2**doublings / variants) * variants)
+
+
 class Evaluator:
     """Scores one generation after another."""
 
@@ -70,7 +87,8 @@ class Evaluator:
 
         With successive halving, the better half of each round plays as many episodes again.
         """
-        context, episodes = self.context, self._episodes()
+        context = self.context
+        episodes = _episodes(context.setup, self.settings, self.generation)
         seeds = seeding.training_seeds(
             context.setup.seed, "generation", self.generation, episodes * self.settings.heats
         )
@@ -101,12 +119,6 @@ class Evaluator:
     def restore(self, state: dict[str, Any]) -> None:
         self.generation = state["generation"]
         self.moments = None if state["moments"] is None else Moments(*state["moments"])
-
-    def _episodes(self) -> int:
-        """Per candidate and round of halving: a multiple of the number of `env.tasks`."""
-        doublings = sum(self.generation >= start for start in self.settings.double_episodes_at)
-        variants = len(self.context.setup.env.variants)
-        return int(math.ceil(self.settings.episodes * 2**doublings / variants) * variants)
 
 
 def _keep_ahead(fitness: np.ndarray, members: np.ndarray) -> None:

@@ -12,10 +12,11 @@ from gymnasium.spaces import flatdim
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Driver, Setup
 from rlbench.algos.evolution import foreign
-from rlbench.algos.evolution.fitness import Evaluator, check_generation
+from rlbench.algos.evolution.fitness import Evaluator, check_generation, generation_workload
 from rlbench.algos.evolution.neat_config import neat_config
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.evolution.strategy import rankable
+from rlbench.algos.workload import Workload
 from rlbench.envs import spaces
 from rlbench.errors import InputError
 from rlbench.policies.genome import compile_genome, join_genomes
@@ -39,6 +40,10 @@ class NEAT(Driver):
                 f"algo.population: must be at least {smallest}, for algo.reproduction's elitism "
                 "and min_species_size."
             )
+
+    @classmethod
+    def workload(cls, setup: Setup, settings: NEATSettings) -> Workload:
+        return generation_workload(setup, settings)
 
     def __init__(self, context: Context, settings: NEATSettings) -> None:
         self.context, self.evaluator = context, Evaluator(context, settings)

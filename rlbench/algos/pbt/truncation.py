@@ -14,6 +14,7 @@ from rlbench.algos.off_policy.driver import check_replay_fits
 from rlbench.algos.off_policy.settings import OffPolicySettings
 from rlbench.algos.pbt.settings import Range, TruncationSettings
 from rlbench.algos.settings import AlgoSettings
+from rlbench.algos.workload import Workload
 from rlbench.errors import DivergedError, InputError, MismatchError, suggest
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
@@ -43,6 +44,10 @@ class PopulationTraining:
             if bounds.step != "additive" and bounds.low <= 0:
                 raise InputError(f"pbt.tune.{key}.low: must be above 0, unless step is additive.")
         check_replay_fits(setup, settings.member_settings(algo, {}), copies=3 * settings.members)
+
+    @staticmethod
+    def workload(settings: TruncationSettings) -> Workload:
+        return Workload(settings.members, "pbt.members")
 
     def __init__(self, context: Context, algo: AlgoSettings, settings: TruncationSettings) -> None:
         self.context, self.settings, self.algo = context, settings, algo

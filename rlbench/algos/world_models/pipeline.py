@@ -13,8 +13,9 @@ import numpy as np
 from rlbench import machine, seeding
 from rlbench.algos.algorithm import Context, Driver, Setup
 from rlbench.algos.evolution.es import EvolutionStrategy, check_search, make_strategy
-from rlbench.algos.evolution.fitness import Evaluator
+from rlbench.algos.evolution.fitness import Evaluator, generation_workload
 from rlbench.algos.evolution.settings import StrategySettings
+from rlbench.algos.workload import Workload
 from rlbench.algos.world_models.directions import AlongDirections
 from rlbench.algos.world_models.exploration import explore
 from rlbench.algos.world_models.fitting import Fitting
@@ -45,6 +46,10 @@ class WorldModelEvolution(Driver):
             "Lower model.frames.",
         )
         _check_saved_model(setup)
+
+    @classmethod
+    def workload(cls, setup: Setup, settings: StrategySettings) -> Workload:
+        return generation_workload(setup, settings)
 
     def __init__(self, context: Context, settings: StrategySettings) -> None:
         self.context, self.settings, setup = context, settings, context.setup
