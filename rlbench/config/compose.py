@@ -7,7 +7,7 @@ from typing import Any
 
 from omegaconf import DictConfig
 
-from rlbench import registry, usercode
+from rlbench import machine, registry, usercode
 from rlbench.algos import fit
 from rlbench.algos.assembly import check_algorithm
 from rlbench.algos.evolution.neat_settings import NEATSettings
@@ -118,7 +118,7 @@ def _env_label(env: dict[str, Any]) -> str:
 
 
 def _device(device: str) -> Any:
-    if device == "cpu":
+    if device == "cpu" or not machine.runs_here():
         return device
     import torch
 

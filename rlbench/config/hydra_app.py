@@ -93,18 +93,31 @@ def multirun(
 
     Each job calls `task` with the overrides that the sweeper gave it.
     """
-    for text in arguments:
-        for module, extra in PLUGIN_EXTRAS.items():
-            if text.startswith(("hydra/launcher=", "hydra/sweeper=")) and f"={module}" in text:
-                require(module, extra, text)
 
     def job(_: Any) -> Any:
         given = HydraConfig.get().overrides.task
         return task([text for text in given if text.partition("=")[0] not in choices])
 
+    _main(["--multirun", *_selecting(folders, choices), *_with_plugins(arguments, logs)], task=job)
+
+
+def launcher_settings(folders: Folders, arguments: Sequence[str], logs: Path) -> dict[str, Any]:
+    """`hydra.launcher`, as `multirun` would have it."""
+    texts = [*_selecting(folders, {}), *_with_plugins(arguments, logs)]
+    with _own_hydra(), hydra.initialize_config_dir(str(BUILT_IN), version_base="1.3"):
+        config = hydra.compose("config", texts, return_hydra_config=True)
+        HydraConfig.instance().set_config(config)  # for `${hydra:...}`
+        settings: Any = OmegaConf.to_container(config.hydra.launcher, resolve=True)
+    return dict(settings)
+
+
+def _with_plugins(arguments: Sequence[str], logs: Path) -> list[str]:
+    for text in arguments:
+        for module, extra in PLUGIN_EXTRAS.items():
+            if text.startswith(("hydra/launcher=", "hydra/sweeper=")) and f"={module}" in text:
+                require(module, extra, text)
     quiet = ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra.job.name=rlbench"]
-    own = [to_text("hydra.sweep.dir", str(logs)), *quiet]
-    _main(["--multirun", *_selecting(folders, choices), *own, *arguments], task=job)
+    return [to_text("hydra.sweep.dir", str(logs)), *quiet, *arguments]
 
 
 def _selecting(folders: Folders, choices: dict[str, str]) -> list[str]:

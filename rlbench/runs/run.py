@@ -19,7 +19,7 @@ from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
 from rlbench.plain import flatten
 from rlbench.policies import storage
-from rlbench.runs import checkpoint, fingerprint, lock, owner, provenance
+from rlbench.runs import checkpoint, fingerprint, lock, owner, preflight, provenance
 from rlbench.runs.folder import FORMAT, RunFolder
 from rlbench.runs.loop import LOST_ROWS_WARNING, Training
 from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
@@ -130,6 +130,8 @@ def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progre
             f"model {settings.model.name}, seed {settings.seed}, "
             f"{launcher.pool.workers} {settings.launcher.name} worker(s)\n{shorten(folder.path)}"
         )
+        if idle := preflight.idle_workers(job, launcher.pool.workers):
+            progress.say(idle)
         try:
             training.rewind_folder()
             training.logger = open_logger(settings.logger, folder, progress.say)
