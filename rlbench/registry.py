@@ -26,6 +26,7 @@ class Entry(NamedTuple):
 
 STRATEGY = Driver("algos.evolution.es:EvolutionStrategy", preset="es")
 OFF_POLICY = Driver("algos.off_policy.driver:OffPolicy", preset="ddpg")
+ON_POLICY = Driver("algos.on_policy.driver:OnPolicy")
 WORLD_MODELS = Driver("algos.world_models.pipeline:WorldModelEvolution")
 
 ALGOS = {  # by `algo.family`
@@ -36,6 +37,9 @@ ALGOS = {  # by `algo.family`
     "neat": Entry("algos.evolution.neat_settings:NEATSettings", "algos.evolution.neat:NEAT"),
     "ddpg": Entry("algos.off_policy.ddpg:DDPGSettings", "DDPG", OFF_POLICY),
     "td3": Entry("algos.off_policy.td3:TD3Settings", "TD3", OFF_POLICY),
+    "sac": Entry("algos.off_policy.sac:SACSettings", "SAC", OFF_POLICY),
+    "dqn": Entry("algos.off_policy.dqn:DQNSettings", "DQN", OFF_POLICY),
+    "ppo": Entry("algos.on_policy.ppo:PPOSettings", "PPO", ON_POLICY),
     "comm": Entry("algos.comm.settings:CommSettings", "algos.comm.learner:TeamLearner", OFF_POLICY),
     "custom": Entry("algos.custom:CustomSettings", "Custom"),
 }

@@ -13,14 +13,18 @@ EVOLUTION = ["env=cartpole", "algo.population=8", "algo.episodes=3", "env.lanes_
 DDPG = ["env=bitflip", "env.kwargs.bits=5", "algo.her=true", "algo.per=true", "algo.n_step=3"]
 DDPG += ["algo.actors=3", "algo.episodes=3", "algo.warmup_steps=40", "algo.batch_size=16"]
 DDPG += ["algo.replay_size=150", "model.hidden=[16]", "algo.her_keep_idle=0.5"]
+DQN = ["env=cartpole", *(text for text in DDPG[2:] if "her" not in text), "algo.episodes=1"]
+PPO = ["env=cartpole", "algo.actors=3", "algo.lanes=2", "algo.steps=50", "algo.batch_size=64"]
+PPO += ["algo.epochs=2", "algo.decay_steps=2000", "model.hidden=[16]"]
 COMM = ["env=switch", "model.hidden=[8]", "algo.episodes=6", "env.lanes_per_task=2"]
 COMM += ["algo.updates=2", "algo.batch_size=8", "algo.target_every=3", "algo.replay_size=40"]
 BY_FAMILY = {
     "es": [*EVOLUTION, "algo.strategy._target_=mine.Elite"],
     "neat": [*EVOLUTION, "algo.genome.node_add_prob=0.8"],
     "comm": COMM,
+    "dqn": [*DQN, "algo.duelling=true", "algo.target_every=5", "algo.epsilon_steps=300"],
 }
-BY_DRIVER = {registry.STRATEGY: EVOLUTION, registry.OFF_POLICY: DDPG}
+BY_DRIVER = {registry.STRATEGY: EVOLUTION, registry.OFF_POLICY: DDPG, registry.ON_POLICY: PPO}
 MORE = {
     "dial": ["algo=dial", *COMM, "algo.dru_growth_steps=100"],
     "world_model": [

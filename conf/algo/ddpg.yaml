@@ -1,8 +1,7 @@
-# DDPG (Lillicrap et al. 2016). More keys are in _continuous.yaml.
-defaults: [_continuous, _self_]
+# DDPG (Lillicrap et al. 2016). More keys are in _deterministic.yaml and _transitions.yaml.
+defaults: [_deterministic, _self_]
 name: ddpg
 family: ddpg
-warmup_steps: 4000        # of random actions, before learning starts
 updates_per_step: 0.5     # the replay ratio
 sigma: 0.2                # of the exploration noise, for actions in [-1, 1]
 

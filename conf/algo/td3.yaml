@@ -1,8 +1,7 @@
-# TD3 (Fujimoto et al. 2018). More keys are in _continuous.yaml.
-defaults: [_continuous, _self_]
+# TD3 (Fujimoto et al. 2018). More keys are in _deterministic.yaml and _transitions.yaml.
+defaults: [_deterministic, _self_]
 name: td3
 family: td3
-warmup_steps: 4000        # of random actions, before learning starts
 updates_per_step: 1.0     # the replay ratio
 sigma: 0.1                # of the exploration noise, for actions in [-1, 1]
 

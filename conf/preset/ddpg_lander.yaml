@@ -1,5 +1,6 @@
 # Also for d4pg.
-algo: {episodes: 2, updates_per_step: 0.4, n_step: 5, sigma: 0.15}
+algo: {episodes: 4, updates_per_step: 0.25, n_step: 5, sigma: 0.2, warmup_steps: 10_000}
+model: {name: mlp, hidden: [64, 64], activation: relu}
 env: {shaping: {max_steps: 500}}   # hovering wastes time
-budget: {steps: 150_000}
-eval: {every: 8, validation_episodes: 32}
+budget: {steps: 300_000}
+eval: {every: 5, validation_episodes: 64}

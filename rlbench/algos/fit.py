@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gymnasium.spaces import Box, flatdim
+from gymnasium.spaces import Box, Discrete, flatdim
 
 from rlbench import registry
 from rlbench.algos.settings import AlgoSettings, Capabilities
@@ -13,7 +13,7 @@ from rlbench.policies.settings import ModelSettings
 
 _IMAGES: dict[str, Any] = {
     "pictures": (spaces.is_image, "uint8, height x width x channels"),
-    "grids": (spaces.image_shape, "at least 5 x 5, with channels first or last, or stacked"),
+    "grids": (spaces.images, "at least 5 x 5, with channels first or last, or stacked"),
 }
 
 
@@ -32,7 +32,10 @@ def default_model(algo: AlgoSettings, info: EnvInfo) -> str:
     if can.image_model:
         needs = registry.load(registry.MODELS[can.image_model].settings).capabilities.needs
         suits = spaces.is_picture if needs == "pictures" else spaces.is_image
-        if all(map(suits, _observation_spaces(info))):
+        seen = _observation_spaces(info)
+        if needs == "grids" and not info.agents:  # One image in a Dict is enough.
+            seen = [leaf for _, leaf in spaces.leaves(seen[0]) if suits(leaf)]
+        if seen and all(map(suits, seen)):
             return can.image_model
     return can.default_model
 
@@ -45,7 +48,7 @@ def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
             if info.agents
             else (
                 f"algo: {name} trains several agents, and this environment has one. Use "
-                "algo=cma, openes, neat or ddpg, or an environment such as env=signal."
+                "algo=cma, openes, neat or ppo, or an environment such as env=signal."
             )
         )
     if info.agents:
@@ -57,13 +60,18 @@ def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
         if not isinstance(space, Box) or space.dtype.kind != "f":
             return (
                 f"algo: {name} needs continuous actions, and this environment has {space}. "
-                "Use algo=cma, openes or neat."
+                "Use algo=cma, openes, neat or ppo."
             )
         if not space.is_bounded():
             return (
                 f"algo: {name} needs bounded actions, and this environment has {space}. "
-                "Bound them with a wrapper, or use algo=cma, openes or neat."
+                "Bound them with a wrapper, or use algo=cma, openes, neat or ppo."
             )
+    if can.actions == "discrete" and not isinstance(space, Discrete):
+        return (
+            f"algo: {name} needs Discrete actions, and this environment has {space}. "
+            "Use algo=cma, openes, neat or ppo."
+        )
     if not isinstance(space, spaces.LEAVES):
         return (
             f"env: {type(space).__name__} actions are not supported. Add a wrapper to "
@@ -92,10 +100,13 @@ def _model_misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings) -> st
         )
     if needs := model.capabilities.needs:
         seen, (takes, form) = _observation_spaces(info), _IMAGES[needs]
+        if info.agents and needs == "grids":  # A team's convolutions take one image alone.
+            takes = spaces.image_shape
         if others := [space for space in seen if not takes(space)]:
+            other = "cnn" if needs != "grids" and spaces.images(others[0]) else "mlp"
             return (
                 f"model: {model.name} needs images ({form}), and the environment gives "
-                f"{others[0]}. Use model={'cnn' if spaces.image_shape(others[0]) else 'mlp'}."
+                f"{others[0]}. Use model={other}."
             )
         if len({space.shape for space in seen}) > 1:
             return f"model: {model.name} needs images of one size. Use model=mlp."

@@ -7,6 +7,7 @@ from rlbench.policies.settings import Form, ModelSettings
 from rlbench.settings import Schema
 
 NETWORKS: tuple[Form, ...] = ("dense", "linear", "convolutional", "module")  # on flat parameters
+CRITIC_HIDDEN = (128, 128)  # beside an actor that has no hidden layers for it to take
 
 
 class Capabilities(NamedTuple):
@@ -16,7 +17,7 @@ class Capabilities(NamedTuple):
     recurrent: bool = False  # whether those models may be
     default_model: str = "mlp"
     image_model: str | None = None  # the default on images, if that is another
-    actions: Literal["any", "bounded"] = "any"  # bounded: a float Box with finite bounds
+    actions: Literal["any", "bounded", "discrete"] = "any"  # bounded: a float Box, all finite
     teams: bool = False  # it trains several agents, and never a single one
     needs_goals: bool = False
     max_inputs: int | None = None
@@ -38,3 +39,8 @@ class AlgoSettings(Schema):
     def completed(self, model: ModelSettings) -> Self:
         """With the values filled in that depend on the model. A stored run keeps its own."""
         return self
+
+
+def critic_layers(given: list[int] | None, model: ModelSettings) -> list[int] | None:
+    """`algo.critic_hidden`, which may stay None only if the actor has hidden layers."""
+    return list(CRITIC_HIDDEN) if given is None and not getattr(model, "hidden", None) else given

@@ -1,5 +1,7 @@
 """Batches of values from Gymnasium spaces: stacking, flattening, and spaces as JSON."""
 
+import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,20 +12,20 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from rlbench.envs.batch import Batch
 from rlbench.errors import MismatchError
 
+Path = tuple[str | int, ...]
+
 LEAVES = (Box, Discrete, MultiDiscrete, MultiBinary)
 LARGEST = 1e30  # of a network's inputs, with room in a float32 for sums of them
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 
 def check_observable(space: Space[Any]) -> None:
-    if isinstance(space, Dict | Tuple):
-        for part in space.values() if isinstance(space, Dict) else space:
-            check_observable(part)
-    elif not isinstance(space, LEAVES):
-        raise MismatchError(
-            f"env: observations of type {type(space).__name__} have no fixed size. "
-            "Add a wrapper to env.wrappers that turns them into arrays."
-        )
+    for _, leaf in leaves(space):
+        if not isinstance(leaf, LEAVES):
+            raise MismatchError(
+                f"env: observations of type {type(leaf).__name__} have no fixed size. "
+                "Add a wrapper to env.wrappers that turns them into arrays."
+            )
 
 
 def is_image(space: Space[Any]) -> bool:
@@ -50,6 +52,28 @@ def image_shape(space: Space[Any]) -> list[int] | None:
         channels_last = shape[0] == shape[1] or (shape[2] < shape[0] and shape[1] != shape[2])
         shape = shape if channels_last else [*shape, 1]
     return shape if min(shape[1:3] if len(shape) == 4 else shape[:2]) >= 5 else None
+
+
+def leaves(space: Space[Any], path: Path = ()) -> list[tuple[Path, Space[Any]]]:
+    """The spaces inside Dicts and Tuples, each with its keys, in the order of `flatten`."""
+    if not isinstance(space, Dict | Tuple):
+        return [(path, space)]
+    parts: Any = space.items() if isinstance(space, Dict) else enumerate(space)
+    return [leaf for key, part in parts for leaf in leaves(part, (*path, key))]
+
+
+def part_at(batch: Batch, path: Path) -> Any:
+    return functools.reduce(operator.getitem, path, batch)
+
+
+def images(space: Space[Any]) -> list[tuple[int, list[int]]]:
+    """Each grid in a space: where it begins among the flat inputs, and its `image_shape`."""
+    found, start = [], 0
+    for _, leaf in leaves(space):
+        if shape := image_shape(leaf):
+            found.append((start, shape))
+        start += flatdim(leaf)
+    return found
 
 
 def choices(space: Space[Any]) -> int:

@@ -11,7 +11,6 @@ from rlbench.kernels import simd
 from rlbench.kernels.jit import inline, kernel
 
 ACTIVATIONS = {"identity": 0, "tanh": 1, "relu": 2}
-ALIGNMENT = 64  # bytes; a vector load across two cache lines costs double
 
 
 class Dense:
@@ -20,10 +19,10 @@ class Dense:
     def __init__(self, weights: np.ndarray, activation: str = "identity") -> None:
         """`weights` is (members, inputs + 1, outputs), with the bias as each member's last row."""
         members, rows, self.outputs = weights.shape
-        self.weights = _aligned_zeros((members, rows, simd.padded(self.outputs)))
+        self.weights = simd.aligned_zeros((members, rows, simd.padded(self.outputs)))
         self.weights[:, :, : self.outputs] = weights
         self.activation = ACTIVATIONS[activation]
-        self._out = _aligned_zeros((0, simd.padded(self.outputs)))
+        self._out = simd.aligned_zeros((0, simd.padded(self.outputs)))
 
     def __call__(self, inputs: np.ndarray, members: np.ndarray) -> np.ndarray:
         """Outputs, padded with zeros to whole vectors and valid until the next call.
@@ -31,20 +30,13 @@ class Dense:
         `inputs` is float32 and C-contiguous, and may have spare columns.
         """
         if len(inputs) > len(self._out):
-            self._out = _aligned_zeros((len(inputs), self._out.shape[1]))
+            self._out = simd.aligned_zeros((len(inputs), self._out.shape[1]))
         _dense(inputs, self.weights, members, self.activation, self._out)
         return self._out[: len(inputs)]
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
-    size = int(np.prod(shape))
-    buffer = np.zeros(size + ALIGNMENT // 4, dtype=np.float32)
-    start = -buffer.ctypes.data % ALIGNMENT // 4
-    return buffer[start : start + size].reshape(shape)
-
-
 @inline
-def _activate(x: simd.Vector, activation: int) -> simd.Vector:
+def activate(x: simd.Vector, activation: int) -> simd.Vector:
     if activation == 1:
         return simd.tanh(x)
     return simd.maximum(x, 0.0) if activation == 2 else x
@@ -68,17 +60,17 @@ def _dense(
             first += 4
             continue
         base = members[first] * (inputs + 1) * width
-        bias, top = base + inputs * width, _starts(first, last, stride)
+        bias, top = base + inputs * width, starts(first, last, stride)
         if height == 8:
-            rows, shift = (top, _starts(first + 4, last, stride)), simd.load(weights, bias)
+            rows, shift = (top, starts(first + 4, last, stride)), simd.load(weights, bias)
             upper, lower = simd.tile(x, rows, 1, weights, (base, base), width, inputs)
-            _finish(out, _starts(first, last, width), 0, upper, shift, activation)
-            _finish(out, _starts(first + 4, last, width), 0, lower, shift, activation)
+            _finish(out, starts(first, last, width), 0, upper, shift, activation)
+            _finish(out, starts(first + 4, last, width), 0, lower, shift, activation)
         else:
             for left in range(0, width, 2 * simd.WIDTH):
                 right, targets = (
                     min(left + simd.WIDTH, width - simd.WIDTH),
-                    _starts(first, last, width),
+                    starts(first, last, width),
                 )
                 sums = simd.tile(
                     x, (top, top), 1, weights, (base + left, base + right), width, inputs
@@ -99,7 +91,7 @@ def _four_rows(
 ) -> None:
     """Each with its own member's weights, and in the same order of addition as a tile."""
     inputs, width, stride = weights.shape[1] - 1, weights.shape[2], x.shape[1]
-    rows, size = _starts(first, first + 3, stride), (inputs + 1) * width
+    rows, size = starts(first, first + 3, stride), (inputs + 1) * width
     a, b = members[first] * size, members[first + 1] * size
     c, d = members[first + 2] * size, members[first + 3] * size
     for left in range(0, width, simd.WIDTH):
@@ -113,11 +105,11 @@ def _four_rows(
         bias = inputs * width + left
         for row, total in enumerate((sum_a, sum_b, sum_c, sum_d)):
             total += simd.load(weights, members[first + row] * size + bias)
-            simd.store(out, (first + row) * width + left, _activate(total, activation))
+            simd.store(out, (first + row) * width + left, activate(total, activation))
 
 
 @inline
-def _starts(first: int, last: int, stride: int) -> simd.Rows:
+def starts(first: int, last: int, stride: int) -> simd.Rows:
     """Where four rows begin, none of them beyond `last`."""
     a, b, c, d = min(first, last), min(first + 1, last), min(first + 2, last), min(first + 3, last)
     return a * stride, b * stride, c * stride, d * stride
@@ -127,7 +119,7 @@ def _starts(first: int, last: int, stride: int) -> simd.Rows:
 def _finish(
     out: np.ndarray, rows: simd.Rows, column: int, sums: Any, bias: simd.Vector, activation: int
 ) -> None:
-    simd.store(out, rows[0] + column, _activate(sums[0] + bias, activation))
-    simd.store(out, rows[1] + column, _activate(sums[1] + bias, activation))
-    simd.store(out, rows[2] + column, _activate(sums[2] + bias, activation))
-    simd.store(out, rows[3] + column, _activate(sums[3] + bias, activation))
+    simd.store(out, rows[0] + column, activate(sums[0] + bias, activation))
+    simd.store(out, rows[1] + column, activate(sums[1] + bias, activation))
+    simd.store(out, rows[2] + column, activate(sums[2] + bias, activation))
+    simd.store(out, rows[3] + column, activate(sums[3] + bias, activation))

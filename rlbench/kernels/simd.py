@@ -12,6 +12,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -50,6 +51,14 @@ class _VectorModel(models.PrimitiveModel):
 def padded(size: int) -> int:
     """The next multiple of the vector width."""
     return -(-size // WIDTH) * WIDTH
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Float32 that begin on a cache line. A vector load across two lines costs double."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + WIDTH, dtype=np.float32)
+    start = -buffer.ctypes.data // 4 % WIDTH
+    return buffer[start : start + size].reshape(shape)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
@@ -198,6 +207,20 @@ def bits(_: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
 
     return types.int64(_MASK), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector's elements, half onto half, so that it is the same on every CPU."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value, size = values[0], WIDTH
+        while size := size // 2:
+            halves = (list(range(start, start + size)) for start in (0, size))
+            value = builder.fadd(*(_shuffle(builder, value, value, half) for half in halves))
+        return builder.extract_element(value, _INT(0))
+
+    return types.float32(_VECTOR), emit
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:

@@ -28,6 +28,7 @@ class Policy(ABC):
     view: View | None = None  # the frames that it reduces images to, if it does
     normaliser: Normaliser | None = None  # if it gathers statistics of what it sees
     allowed: np.ndarray | None = None  # (lanes, choices): a single agent's action masks, if any
+    choices = 0  # if it is not 0, trajectories keep those masks, which have this many entries
 
     @abstractmethod
     def start(self, members: np.ndarray) -> None:

@@ -12,6 +12,7 @@ class NetworkSpec(TypedDict, total=False):
     hidden: list[int]  # layer widths
     activation: str
     shape: list[int]  # of an observation, for cnn and torch
+    images: list[Any]  # in place of a cnn's shape, for a Dict: each image's first input and shape
     channels: list[int]  # of a cnn's convolutions
     target: str  # the user's module,
     kwargs: dict[str, Any]  # and its arguments

@@ -2,10 +2,13 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 import torch
+from gymnasium import Space
 from torch import nn
 
 from rlbench import seeding, usercode
@@ -58,6 +61,35 @@ class ConvEncoder(nn.Module):
         return features.reshape(*pixels.shape[:-1], self.features)
 
 
+class MixedEncoder(nn.Module):
+    """Each image of a Dict through convolutions of its own, and the other inputs as they are."""
+
+    def __init__(self, inputs: int, images: list[Any], channels: list[int]) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleList(ConvEncoder(shape, channels) for _, shape in images)
+        edges = [0, *(edge for at, shape in images for edge in (at, at + math.prod(shape))), inputs]
+        self.sizes = np.diff(edges).tolist()  # of what lies between images, and of those, in turn
+        self.features = sum(self.sizes[::2]) + sum(cast(Any, e).features for e in self.encoders)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        parts = list(inputs.split(self.sizes, dim=-1))
+        parts[1::2] = [own(x) for own, x in zip(self.encoders, parts[1::2], strict=True)]
+        return torch.cat([part for part in parts if part.shape[-1]], dim=-1)
+
+
+def image_spec(space: Space[Any], channels: list[int]) -> Any:
+    """The keys of a `NetworkSpec` that say how its convolutions read a space."""
+    if shape := spaces.image_shape(space):
+        return {"shape": shape, "channels": channels}
+    return {"images": [list(image) for image in spaces.images(space)], "channels": channels}
+
+
+def build_encoder(spec: NetworkSpec) -> ConvEncoder | MixedEncoder:
+    if "images" in spec:
+        return MixedEncoder(spec["inputs"], spec["images"], spec["channels"])
+    return ConvEncoder(spec["shape"], spec["channels"])
+
+
 def perceptron(widths: list[int], activation: str = "relu") -> nn.Sequential:
     """Linear layers with the activation between them."""
     layers: list[nn.Module] = []
@@ -69,7 +101,7 @@ def perceptron(widths: list[int], activation: str = "relu") -> nn.Sequential:
 def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
     with seeded(seed):
         if spec["type"] == "cnn":
-            encoder = ConvEncoder(spec["shape"], spec["channels"])
+            encoder = build_encoder(spec)
             widths = [encoder.features, *spec["hidden"], spec["outputs"]]
             return nn.Sequential(encoder, perceptron(widths, spec["activation"]))
         factory = usercode.locate(spec["target"], "model._target_")
@@ -84,7 +116,7 @@ def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
 def initial_parameters(spec: NetworkSpec, seed: int) -> np.ndarray:
     module = build_module(spec, seed)
     if not list(module.parameters()):
-        raise InputError(f"model._target_: {spec['target']} has no parameters to evolve.")
+        raise InputError(f"model._target_: {spec['target']} has no parameters to train.")
     with torch.no_grad():
         shape = getattr(module(torch.zeros(2, spec["inputs"])), "shape", None)
     if shape != (2, spec["outputs"]):
@@ -107,17 +139,9 @@ class ModuleArchitecture(Architecture):
 
 def cnn(model: CNNSettings, info: EnvInfo) -> Architecture:
     inputs, outputs = sizes(info)
-    return ModuleArchitecture(
-        NetworkSpec(
-            inputs=inputs,
-            outputs=outputs,
-            type="cnn",
-            shape=spaces.image_shape(info.observation_space) or [],
-            channels=model.channels,
-            hidden=model.hidden,
-            activation=model.activation,
-        )
-    )
+    spec = NetworkSpec(inputs=inputs, outputs=outputs, type="cnn")
+    spec |= image_spec(info.observation_space, model.channels)
+    return ModuleArchitecture(spec | {"hidden": model.hidden, "activation": model.activation})
 
 
 def users_module(model: TorchSettings, info: EnvInfo) -> Architecture:
@@ -147,6 +171,9 @@ class TorchNetwork:
             name: block.reshape(-1, *parameter.shape)
             for (name, parameter), block in zip(named.items(), blocks, strict=True)
         }
+        self.alone = len(parameters) == 1  # One member needs no vmap, which is slow to call.
+        if self.alone:
+            nn.utils.vector_to_parameters(torch.tensor(parameters[0]), self.module.parameters())
         self.forward = torch.vmap(lambda p, x: torch.func.functional_call(self.module, p, (x,)))
 
     def start(self, members: np.ndarray) -> None:
@@ -155,7 +182,12 @@ class TorchNetwork:
     def restart(self, lanes: np.ndarray) -> None:
         """A module keeps no state."""
 
+    @torch.no_grad()
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+        outputs: np.ndarray
+        if self.alone:
+            outputs = self.module(torch.tensor(inputs)).numpy()
+            return outputs
         if len(lanes) != self.live:  # lay the rows out as (members still playing, their lanes)
             self.live, members = len(lanes), self.members[lanes]
             playing, first, self.row = np.unique(members, return_index=True, return_inverse=True)
@@ -163,6 +195,5 @@ class TorchNetwork:
             self.playing = {name: block[playing] for name, block in self.parameters.items()}
             self.grid = np.zeros((len(playing), self.column.max() + 1, inputs.shape[1]), np.float32)
         self.grid[self.row, self.column] = inputs
-        with torch.no_grad():
-            outputs: np.ndarray = self.forward(self.playing, torch.from_numpy(self.grid)).numpy()
+        outputs = self.forward(self.playing, torch.from_numpy(self.grid)).numpy()
         return outputs[self.row, self.column]

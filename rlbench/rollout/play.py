@@ -76,8 +76,11 @@ def play_on(
     while len(lanes):
         policy.allowed = getattr(simulator, "allowed", None)
         decision = policy.act(observations, lanes)
+        allowed = None if policy.allowed is None else policy.allowed[lanes]
         step = simulator.step(decision.actions, lanes)
         if observer:
+            if choices := policy.choices:
+                step = _with_masks(step, allowed, simulator, lanes, choices)
             observer(episodes + first, observations, decision, step)
         if step.success is not None:
             success[episodes] = step.success
@@ -103,6 +106,18 @@ def play_on(
     if policy.normaliser and not quota:  # its sums are by lane, and a lane was then one episode
         seen = policy.normaliser.seen(lengths, np.isfinite(returns))
     return Episodes(returns, shaped, lengths, success[:begun], agent_returns[:begun], seen)
+
+
+def _with_masks(
+    step: Step, before: np.ndarray | None, simulator: BatchEnv, lanes: np.ndarray, choices: int
+) -> Step:
+    """With `allowed` and `next_allowed` as extras. An environment may mask only now and then."""
+    after, free = getattr(simulator, "allowed", None), np.ones((len(lanes), choices), bool)
+    masks = {
+        "allowed": free if before is None else before,
+        "next_allowed": free if after is None else after[lanes],
+    }
+    return step._replace(extras=(step.extras or {}) | masks)
 
 
 def warm_up() -> None:

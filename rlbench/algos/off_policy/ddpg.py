@@ -14,19 +14,25 @@ from annotated_types import Ge, Le
 from torch import Tensor
 
 from rlbench.algos.algorithm import Setup
-from rlbench.algos.off_policy.continuous import Batch, ContinuousLearner, smoothed, weighted_mean
-from rlbench.algos.off_policy.critics import Categorical, Scalar, lowest
-from rlbench.algos.off_policy.ddpg_compiled import CompiledGradients
-from rlbench.algos.off_policy.settings import ContinuousSettings
+from rlbench.algos.gradient.modules import Initialiser
+from rlbench.algos.gradient.weights import Networks
+from rlbench.algos.off_policy.agent import AgentLearner
+from rlbench.algos.off_policy.batch import Batch, Fit
+from rlbench.algos.off_policy.compiled import heads
+from rlbench.algos.off_policy.compiled.ddpg import CompiledDDPG
+from rlbench.algos.off_policy.deterministic import added_noise, saturation, smoothed
+from rlbench.algos.off_policy.exploration import AddedNoise
+from rlbench.algos.off_policy.heads import Categorical, Scalar, lowest
+from rlbench.algos.off_policy.settings import DeterministicSettings
 from rlbench.errors import InputError
-from rlbench.settings import Count, NonNegative, Positive
+from rlbench.settings import NonNegative, Positive
 
-TARGET_NOISE_LIMIT = 0.5
-SATURATION = 0.05  # of a target's mass, off the support
+TARGET_NOISE_CLIP = 0.5
+MAX_CLIPPED = 0.05  # of a target's mass, off the support, before the run warns
 
 
 @dataclass(frozen=True, kw_only=True)
-class DDPGSettings(ContinuousSettings):
+class DDPGSettings(DeterministicSettings):
     """The keys of conf/algo/ddpg.yaml."""
 
     critic: Literal["scalar", "categorical"]
@@ -34,59 +40,53 @@ class DDPGSettings(ContinuousSettings):
     value_min: float | None
     value_max: float | None
     twin_critics: bool
-    target_noise: NonNegative
-    actor_every: Count
     actor_rate_factor: Positive
     action_l2: NonNegative
 
 
-class DDPG(ContinuousLearner):
+class DDPG(AgentLearner):
     """The critics regress on an n-step target, and the actor climbs the first critic."""
 
+    EXPLORER = AddedNoise
     settings: DDPGSettings
-    compiled: CompiledGradients | None = None  # it stands in for autograd on the CPU
+    head: Scalar | Categorical
 
-    def learn(self, batch: Batch, weights: Tensor | None, rng: np.random.Generator) -> None:
-        settings, nets, compiled = self.settings, self.networks, self.compiled
-        target = self.td_target(batch, rng)
-        if compiled:
-            outputs = compiled.of_critic_loss(self.head, batch, target, weights)
-        else:
-            loss, outputs = self.critic_loss(batch, target, weights)
-            nets.critic_adam.differentiate(loss)
-        nets.critic_adam.step(settings.learning_rate)
-        self.last = (outputs, target)
-
+    def learn(self, batch: Batch, rng: np.random.Generator) -> Fit:
+        settings, path = self.settings, self.compiled or self
+        noise = self.gaussian(rng, batch.actions) if settings.target_noise else None
+        fit: Fit = path.critic_gradient(batch, noise)
+        self.critic_adam.step(settings.learning_rate)
         if self.updates % settings.actor_every == 0:
-            if compiled:
-                compiled.of_actor_loss(self.head, batch.inputs, settings.action_l2)
-            else:
-                nets.actor_adam.differentiate(self.actor_loss(batch.inputs))
-            nets.actor_adam.step(settings.learning_rate * settings.actor_rate_factor)
-            nets.move_targets(settings.tau)
+            path.actor_gradient(batch.inputs)
+            self.actor_adam.step(settings.learning_rate * settings.actor_rate_factor * self.release)
+            self.networks.move_targets(settings.tau)
+        return fit
 
-    def td_target(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+    def td_target(self, batch: Batch, noise: Tensor | None) -> Tensor:
         """y = R + γⁿ Q'(s', μ'(s')), as a value or as a distribution."""
-        nets, later = self.compiled or self.networks, batch.next_inputs
-        sigma = self.settings.target_noise
-        actions = smoothed(nets.target_actor(later), sigma, TARGET_NOISE_LIMIT, rng)
-        outputs = lowest(self.head, [critic(later, actions) for critic in nets.target_critics])
+        actor, *critics = self.networks.targets
+        actions = actor(batch.next_inputs).tanh()
+        if noise is not None:
+            actions = smoothed(actions, noise, self.settings.target_noise, TARGET_NOISE_CLIP)
+        outputs = lowest(self.head, [critic(batch.next_inputs, actions) for critic in critics])
         return self.head.target(outputs, batch.returns, batch.discounts)
 
-    def critic_loss(
-        self, batch: Batch, target: Tensor, weights: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        """The squared error or cross-entropy of all critics, and the first one's outputs."""
-        outputs = [critic(batch.inputs, batch.actions) for critic in self.networks.critics]
-        losses = torch.stack([self.head.loss(own, target) for own in outputs]).sum(0)
-        return weighted_mean(losses, weights), outputs[0].detach()
+    def critic_gradient(self, batch: Batch, noise: Tensor | None) -> Fit:
+        """Of the squared error or the cross-entropy, summed over the critics."""
+        head, target = self.head, self.td_target(batch, noise)
+        outputs = [critic(batch.inputs, batch.actions) for critic in self.networks.online[1:]]
+        losses = torch.stack([head.loss(own, target) for own in outputs]).sum(0)
+        self.critic_adam.differentiate((batch.weights * losses).mean())
+        return Fit(head.value(outputs[0]), head.error(outputs[0], target))
 
-    def actor_loss(self, inputs: Tensor) -> Tensor:
-        """-Q(s, μ(s)), whose gradient is the deterministic policy gradient, and an action cost."""
-        actions = self.networks.actor(inputs)
-        value = self.head.value(self.networks.critics[0](inputs, actions))
-        loss: Tensor = self.settings.action_l2 * actions.square().mean() - value.mean()
-        return loss
+    def actor_gradient(self, inputs: Tensor) -> None:
+        """Of -Q(s, μ(s)), which is the deterministic policy gradient, and of two costs."""
+        settings, (actor, critic, *_) = self.settings, self.networks.online
+        outputs = actor(inputs)
+        loss = -self.head.value(critic(inputs, outputs.tanh())).mean()
+        loss += settings.action_l2 * outputs.tanh().square().mean()
+        loss += settings.saturation_cost * saturation(outputs).square().mean()
+        self.actor_adam.differentiate(loss)
 
     @classmethod
     def check(cls, setup: Setup, settings: DDPGSettings) -> None:
@@ -95,27 +95,39 @@ class DDPG(ContinuousLearner):
             raise InputError(f"algo.value_min: must be below algo.value_max ({high}); got {low}.")
         super().check(setup, settings)
 
-    def critic_outputs(self) -> list[int]:
-        outputs = self.settings.atoms if self.settings.critic == "categorical" else 1
-        return [outputs] * (1 + self.settings.twin_critics)
+    def build(self, draw: Initialiser) -> Networks:
+        settings = self.settings
+        outputs = settings.atoms if settings.critic == "categorical" else 1
+        groups = self.actor_and_critics([outputs] * (1 + settings.twin_critics), draw)
+        networks = Networks(groups, self.setup.device)
+        self.actor_adam, self.critic_adam = networks.adams
+        return networks
 
     def prepare(self) -> None:
-        super().prepare()
-        settings, device = self.settings, self.setup.device
+        settings = self.settings
         self.head = Scalar(settings.value_min, settings.value_max)
         if settings.critic == "categorical":
-            self.head = Categorical(*self.support(), settings.atoms, device)
-        if device == "cpu" and not self.compiled:
-            self.compiled = CompiledGradients(self.networks, settings.batch_size)
+            self.head = Categorical(*self.support(), settings.atoms, self.setup.device)
+        super().prepare()
+
+    def compile(self) -> CompiledDDPG:
+        head, settings = heads.compiled(self.head), self.settings
+        return CompiledDDPG(self.networks, head, settings, TARGET_NOISE_CLIP, settings.action_l2)
+
+    def noise(self) -> tuple[float, ...]:
+        return added_noise(self.settings, self.playing_randomly)
 
     def support(self) -> tuple[float, float]:
         settings = self.settings
         return self.statistics.value_range(settings.gamma, settings.value_min, settings.value_max)
 
+    def metrics(self) -> dict[str, float]:
+        return super().metrics() | (self.compiled or self).head.metrics()
+
     def review(self, metrics: dict[str, float], warn: Callable[[str], None]) -> None:
-        if metrics.get("clipped_mass", 0) > SATURATION:
+        if metrics.get("clipped_mass", 0) > MAX_CLIPPED:
             low, high = self.support()
             warn(
-                f"The critic's support [{low:.4g}, {high:.4g}] saturated: over {SATURATION:.0%} of "
-                "a target fell outside it. Widen it with algo.value_min and algo.value_max."
+                f"The critic's support [{low:.4g}, {high:.4g}] saturated: over {MAX_CLIPPED:.0%} "
+                "of a target fell outside it. Widen it with algo.value_min and algo.value_max."
             )

@@ -6,6 +6,7 @@ from rlbench.algos.off_policy.actor_learner import ActorLearner
 from rlbench.algos.off_policy.hogwild import Hogwild
 from rlbench.algos.off_policy.settings import OffPolicySettings
 from rlbench.algos.off_policy.trainer import learner_class
+from rlbench.algos.workload import Workload
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
 
@@ -25,6 +26,14 @@ class OffPolicy(Driver):
     def bytes_to_come(cls, setup: Setup, settings: OffPolicySettings, steps: float) -> float:
         entry: int = learner_class(settings).entry_bytes(setup, settings)
         return min(steps, settings.replay_size) * entry
+
+    @classmethod
+    def workload(cls, setup: Setup, settings: OffPolicySettings) -> Workload | None:
+        episodes, per_actor, lag, *_, hogwild_workers = settings.schedule
+        if not per_actor:
+            return Workload.of_episodes(setup.env, setup.info, episodes, "algo.episodes")
+        tasks = episodes // per_actor * (lag + 1)
+        return None if hogwild_workers else Workload(tasks, "algo.actors")
 
     @classmethod
     def build(cls, context: Context, settings: OffPolicySettings) -> Algorithm:

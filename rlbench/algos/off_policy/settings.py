@@ -5,12 +5,11 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from annotated_types import Gt, Le
 
-from rlbench.algos.settings import AlgoSettings, Capabilities
-from rlbench.policies.settings import MLPSettings, ModelSettings, Widths
+from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities, critic_layers
+from rlbench.policies.settings import ModelSettings, Widths
 from rlbench.settings import Count, Natural, NonNegative, Positive, Share
 
 Rate = Annotated[float, Gt(0), Le(1)]
-CRITIC_HIDDEN = (128, 128)  # beside an actor that has no hidden layers for it to take
 
 
 class Schedule(NamedTuple):
@@ -49,32 +48,32 @@ class OffPolicySettings(AlgoSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContinuousSettings(OffPolicySettings):
-    """The keys of conf/algo/_continuous.yaml, for an actor and critics on bounded actions."""
+class TransitionSettings(OffPolicySettings):
+    """The keys of conf/algo/_transitions.yaml, for one agent that learns from single steps."""
 
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("replay_size", "atoms", "actors", "lag")
+    ACTIONS: ClassVar[Literal["bounded", "discrete"]] = "bounded"
 
     topology: Literal["actor_learner", "hogwild"]
     actors: Annotated[Count, Le(4096)]
     lag: Annotated[Natural, Le(100)]
     updates_per_step: Annotated[Positive, Le(1000)]
     n_step: Annotated[Count, Le(1000)]
-    critic_hidden: Widths | None
-    tau: Rate
-    noise: Literal["gaussian", "ou"]
-    sigma: NonNegative
-    noise_theta: Rate
-    random_share: Share
     normalise: bool
     her: bool
     her_share: Share
     her_keep_idle: Share = 1.0
+    pixels_as_bytes: bool = False
+    hold_updates: Natural = 0
 
     @property
     def capabilities(self) -> Capabilities:
-        hogwild = self.topology == "hogwild"
         return Capabilities(
-            ("dense", "linear"), actions="bounded", needs_goals=self.her, own_processes=hogwild
+            NETWORKS,
+            image_model="cnn",
+            actions=self.ACTIONS,
+            needs_goals=self.her,
+            own_processes=self.topology == "hogwild",
         )
 
     @property
@@ -83,7 +82,26 @@ class ContinuousSettings(OffPolicySettings):
         episodes, ratio = self.actors * self.episodes, self.updates_per_step
         return Schedule(episodes, self.episodes, self.lag, ratio, hogwild_workers=workers)
 
+
+@dataclass(frozen=True, kw_only=True)
+class ActorCriticSettings(TransitionSettings):
+    """With the keys of critics that have targets."""
+
+    critic_hidden: Widths | None
+    tau: Rate
+
     def completed(self, model: ModelSettings) -> Self:
-        if self.critic_hidden is None and not (isinstance(model, MLPSettings) and model.hidden):
-            return replace(self, critic_hidden=list(CRITIC_HIDDEN))
-        return self
+        return replace(self, critic_hidden=critic_layers(self.critic_hidden, model))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeterministicSettings(ActorCriticSettings):
+    """With the keys of conf/algo/_deterministic.yaml, for an actor that explores by added noise."""
+
+    noise: Literal["gaussian", "ou"]
+    sigma: NonNegative
+    noise_theta: Rate
+    random_share: Share
+    actor_every: Count
+    target_noise: NonNegative
+    saturation_cost: NonNegative = 0.0

@@ -6,55 +6,72 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlbench.algos.off_policy.continuous import Batch, ContinuousLearner, smoothed, weighted_mean
-from rlbench.algos.off_policy.settings import ContinuousSettings
-from rlbench.settings import Count, NonNegative
+from rlbench.algos.gradient.modules import Initialiser
+from rlbench.algos.gradient.weights import Networks
+from rlbench.algos.off_policy.agent import AgentLearner
+from rlbench.algos.off_policy.batch import Batch, Fit
+from rlbench.algos.off_policy.compiled import heads
+from rlbench.algos.off_policy.compiled.ddpg import CompiledDDPG
+from rlbench.algos.off_policy.deterministic import added_noise, saturation, smoothed
+from rlbench.algos.off_policy.exploration import AddedNoise
+from rlbench.algos.off_policy.settings import DeterministicSettings
+from rlbench.settings import NonNegative
 
 
 @dataclass(frozen=True, kw_only=True)
-class TD3Settings(ContinuousSettings):
+class TD3Settings(DeterministicSettings):
     """The keys of conf/algo/td3.yaml."""
 
-    target_noise: NonNegative
     target_noise_clip: NonNegative
-    actor_every: Count
 
 
-class TD3(ContinuousLearner):
+class TD3(AgentLearner):
     """Two critics regress on the lower of their targets, and a delayed actor climbs the first."""
 
+    EXPLORER = AddedNoise
     settings: TD3Settings
 
-    def critic_outputs(self) -> list[int]:
-        return [1, 1]
+    def learn(self, batch: Batch, rng: np.random.Generator) -> Fit:
+        settings, path = self.settings, self.compiled or self
+        fit: Fit = path.critic_gradient(batch, self.gaussian(rng, batch.actions))
+        self.critic_adam.step(settings.learning_rate)
+        if self.updates % settings.actor_every == 0:  # section 5.2
+            path.actor_gradient(batch.inputs)
+            self.actor_adam.step(settings.learning_rate * self.release)
+            self.networks.move_targets(settings.tau)
+        return fit
 
-    def learn(self, batch: Batch, weights: Tensor | None, rng: np.random.Generator) -> None:
-        nets, rate = self.networks, self.settings.learning_rate
-        target = self.td_target(batch, rng)
-        values = [critic(batch.inputs, batch.actions) for critic in nets.critics]
-        nets.critic_adam.differentiate(critic_loss(values, target, weights))
-        nets.critic_adam.step(rate)
-        self.last = (values[0].detach(), target)
-
-        if self.updates % self.settings.actor_every == 0:  # section 5.2
-            nets.actor_adam.differentiate(self.actor_loss(batch.inputs))
-            nets.actor_adam.step(rate)
-            nets.move_targets(self.settings.tau)
-
-    def td_target(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+    def td_target(self, batch: Batch, noise: Tensor) -> Tensor:
         """y = r + γ min Q'(s', μ'(s') + ε): clipped double Q-learning at a smoothed action."""
-        nets, settings, later = self.networks, self.settings, batch.next_inputs
-        noise = (settings.target_noise, settings.target_noise_clip)
-        actions = smoothed(nets.target_actor(later), *noise, rng)
-        first, second = (critic(later, actions)[:, 0] for critic in nets.target_critics)
-        return batch.returns + batch.discounts * torch.minimum(first, second)
+        settings, later, (actor, *critics) = self.settings, batch.next_inputs, self.networks.targets
+        sigma, limit = settings.target_noise, settings.target_noise_clip
+        actions = smoothed(actor(later).tanh(), noise, sigma, limit)
+        first, second = (critic(later, actions)[:, 0] for critic in critics)
+        target: Tensor = batch.returns + batch.discounts * torch.minimum(first, second)
+        return target
 
-    def actor_loss(self, inputs: Tensor) -> Tensor:
-        """-Q₁(s, μ(s)), whose gradient is the deterministic policy gradient."""
-        value: Tensor = self.networks.critics[0](inputs, self.networks.actor(inputs))
-        return -value.mean()
+    def critic_gradient(self, batch: Batch, noise: Tensor) -> Fit:
+        """Of Σ (y - Qᵢ(s, a))² over both critics."""
+        values = torch.cat([q(batch.inputs, batch.actions) for q in self.networks.online[1:]], 1)
+        errors = values - self.td_target(batch, noise)[:, None]
+        self.critic_adam.differentiate((batch.weights * errors.square().sum(1)).mean())
+        return Fit(values[:, 0], errors[:, 0].abs())
 
+    def actor_gradient(self, inputs: Tensor) -> None:
+        """Of -Q₁(s, μ(s)), which is the deterministic policy gradient, and of saturation."""
+        actor, critic, _ = self.networks.online
+        outputs = actor(inputs)
+        cost = self.settings.saturation_cost * saturation(outputs).square().mean()
+        self.actor_adam.differentiate(cost - critic(inputs, outputs.tanh()).mean())
 
-def critic_loss(values: list[Tensor], target: Tensor, weights: Tensor | None) -> Tensor:
-    """Σ (y - Qᵢ(s, a))² over both critics."""
-    return weighted_mean((torch.cat(values, dim=1) - target[:, None]).square().sum(1), weights)
+    def build(self, draw: Initialiser) -> Networks:
+        networks = Networks(self.actor_and_critics([1, 1], draw), self.setup.device)
+        self.actor_adam, self.critic_adam = networks.adams
+        return networks
+
+    def compile(self) -> CompiledDDPG:
+        settings = self.settings
+        return CompiledDDPG(self.networks, heads.Scalar(), settings, settings.target_noise_clip)
+
+    def noise(self) -> tuple[float, ...]:
+        return added_noise(self.settings, self.playing_randomly)

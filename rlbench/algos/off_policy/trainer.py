@@ -9,6 +9,7 @@ from rlbench import registry, seeding
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.off_policy.experience import Experience
 from rlbench.algos.off_policy.learner import Learner
+from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.replay.buffer import Prioritisation, Replay
 from rlbench.algos.off_policy.settings import OffPolicySettings
 
@@ -38,7 +39,7 @@ class Trainer:
         before = replay.added
         for experience in experiences:
             learner.observe(experience)
-            if not (entries := experience.entries):
+            if not (entries := frames.unpacked(experience.entries or {})):
                 continue
             self.updates_due += learner.warm * schedule.updates_per_step * len(entries["rewards"])
             if len(replay):  # the first entries are kept whole, so that there is some to draw
@@ -49,6 +50,7 @@ class Trainer:
         if learner.warm and len(replay):
             self.updates_due += schedule.updates_per_round
 
+    @np.errstate(all="ignore")  # The learner's metrics report divergence.
     def train(self, pause: Callable[[], None]) -> None:
         """Do the updates that are due. The state is whole at each `pause`."""
         learner = self.learner

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.replay.sum_tree import SumTree
 
 MIN_PRIORITY = 1e-4  # so that every entry can still be drawn
@@ -71,7 +72,9 @@ class Replay:
 
     def state(self) -> dict[str, Any]:
         return {
-            "arrays": {name: array[: len(self)] for name, array in self.arrays.items()},
+            "arrays": frames.packed(
+                {name: rows[: len(self)] for name, rows in self.arrays.items()}
+            ),
             "priorities": self.tree.get(np.arange(len(self))) if self.tree else None,
             "added": self.added,
             "top_priority": self.top_priority,
@@ -80,7 +83,7 @@ class Replay:
     def restore(self, state: dict[str, Any]) -> None:
         self.added = 0
         if state["arrays"]:
-            self.add(state["arrays"])
+            self.add(frames.unpacked(state["arrays"]))
         self.added, self.top_priority = state["added"], state["top_priority"]
         if self.tree:
             self.tree.set(np.arange(len(self)), state["priorities"])

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import flatdim
 
+from rlbench.algos.gradient.inputs import GOALS, InputLayout
 from rlbench.algos.off_policy.replay.transitions import Hindsight
 from rlbench.envs.backends import instances
 from rlbench.envs.batch import EnvInfo
@@ -13,13 +13,11 @@ from rlbench.errors import InputError
 from rlbench.rollout.shaping import Shaping
 
 
-def make_hindsight(settings: EnvSettings, info: EnvInfo, share: float) -> Hindsight:
+def make_hindsight(
+    settings: EnvSettings, info: EnvInfo, layout: InputLayout, share: float
+) -> Hindsight:
     space: Any = info.observation_space
-    ends = dict(zip(space, np.cumsum([flatdim(part) for part in space.values()]), strict=True))
-    achieved, desired = (
-        slice(ends[name] - flatdim(space[name]), ends[name])
-        for name in ("achieved_goal", "desired_goal")
-    )
+    achieved, desired = map(layout.place_of, GOALS)
     env = instances.make(settings, settings.variants[0])
     shaping = Shaping.of(settings.shaping, None)
 

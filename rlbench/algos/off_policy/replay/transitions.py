@@ -1,13 +1,13 @@
 """N-step transitions from a replay of whole episodes, with hindsight goals if asked for.
 
 The replay holds one row per step: `inputs`, `actions`, `rewards`, `next_inputs`, `terminated`,
-`success`, and `steps_left` in the episode, this one included. The ring overwrites its oldest rows
-first, so the rest of a row's episode is always there.
+`success`, and `steps_left` in the episode, this one included. Images and action masks have columns
+of their own. The ring overwrites its oldest rows first, so the rest of a row's episode is there.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,18 +15,18 @@ from rlbench import notices
 from rlbench.algos.off_policy.replay.buffer import Replay
 from rlbench.kernels.jit import kernel
 
-Array = TypeVar("Array")
 GoalFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of (achieved, desired) rows
 
 
-class Transitions(NamedTuple, Generic[Array]):
-    """A batch to learn from, as arrays or as tensors."""
+class Transitions(NamedTuple):
+    """Rows of the replay, each with the steps that follow it."""
 
-    inputs: Array
-    actions: Array  # of the first step
-    returns: Array  # the discounted rewards of up to n steps
-    discounts: Array  # gamma to the number of those steps, or 0 after a termination
-    next_inputs: Array  # after the last of them
+    inputs: np.ndarray
+    actions: np.ndarray  # of the first step
+    returns: np.ndarray  # the discounted rewards of up to n steps
+    discounts: np.ndarray  # gamma to the number of those steps, or 0 after a termination
+    next_inputs: np.ndarray  # after the last of them,
+    last_rows: np.ndarray  # which is this row of the replay
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,10 @@ def transitions(
     gamma: float,
     hindsight: Hindsight | None,
     rng: np.random.Generator,
-) -> Transitions[np.ndarray]:
+) -> Transitions:
     stored = replay.arrays
-    steps_left, inputs = stored["steps_left"][rows], stored["inputs"][rows]
-    window = (
-        rows[:, None] + np.minimum(np.arange(n_step), steps_left[:, None] - 1)
-    ) % replay.capacity
+    steps_left, inputs = stored["steps_left"][rows], stored["inputs"].take(rows, axis=0)
+    window = _windows(rows, steps_left, n_step, replay.capacity)
     rewards, terminated = stored["rewards"][window], stored["terminated"][window]
 
     if hindsight and len(new := np.flatnonzero(rng.random(len(rows)) < hindsight.share)):
@@ -93,18 +91,33 @@ def transitions(
         if hindsight.reached:
             terminated[new] |= hindsight.reached(achieved, goals).reshape(-1, n_step)
 
-    returns, discounts, last = _discount(rewards, terminated, steps_left, gamma)
-    next_inputs = stored["next_inputs"][(rows + last) % replay.capacity]
+    returns, discounts, last = _discount(window, rewards, terminated, steps_left, gamma)
+    next_inputs, actions = stored["next_inputs"].take(last, axis=0), stored["actions"].take(rows, 0)
     if hindsight:
         next_inputs[:, hindsight.desired] = inputs[:, hindsight.desired]
-    return Transitions(inputs, stored["actions"][rows], returns, discounts, next_inputs)
+    return Transitions(inputs, actions, returns, discounts, next_inputs, last)
+
+
+@kernel
+def _windows(rows: np.ndarray, steps_left: np.ndarray, n_step: int, capacity: int) -> np.ndarray:
+    """Each row and the next ones, as (rows, n). An episode's last row is repeated."""
+    window = np.empty((len(rows), n_step), np.int64)
+    for row in range(len(rows)):
+        for step in range(n_step):
+            place = rows[row] + min(step, steps_left[row] - 1)
+            window[row, step] = place if place < capacity else place % capacity
+    return window
 
 
 @kernel
 def _discount(
-    rewards: np.ndarray, terminated: np.ndarray, steps_left: np.ndarray, gamma: float
+    window: np.ndarray,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    steps_left: np.ndarray,
+    gamma: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From (rows, n) windows: returns, discounts, and the last step used of each."""
+    """From (rows, n) windows: returns, discounts, and the last row used of each."""
     returns, discounts = np.empty((2, len(rewards)), np.float32)
     last = np.empty(len(rewards), np.int64)
     for row in range(len(rewards)):
@@ -112,7 +125,7 @@ def _discount(
         for step in range(min(rewards.shape[1], steps_left[row])):
             total += discount * rewards[row, step]
             discount *= gamma
-            last[row] = step
+            last[row] = window[row, step]
             if terminated[row, step]:  # a mere truncation still bootstraps
                 discount = 0.0
                 break

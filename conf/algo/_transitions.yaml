@@ -1,18 +1,20 @@
-# For an actor and critics on bounded continuous actions. `model` is the actor.
+# For one agent that learns from a replay of its steps.
 defaults: [_replay, _self_]
 topology: actor_learner   # or hogwild, which runs on one machine and is not reproducible
 actors: 2                 # tasks per round; with hogwild, processes
 episodes: 1               # per actor and round
 lag: 1                    # rounds that actors run ahead of the learner
 replay_size: 1_000_000    # steps; with hogwild, per worker
+warmup_steps: 4000        # of random actions, before learning starts
 gamma: 0.99               # the discount
 normalise: true           # scale inputs by their running statistics
-critic_hidden: null       # layer widths; null takes the actor's, or [128, 128] if it has none
-
-noise: gaussian           # on actions, to explore; or ou, for Ornstein-Uhlenbeck
-noise_theta: 0.15         # ou's pull towards zero per step
-random_share: 0.0         # of steps with a uniformly random action
+pixels_as_bytes: true     # keep each frame once, and leave it out of those statistics
+hold_updates: 2000        # with model.init_from: the saved policy plays while the values are learned
 
 her: false                # hindsight replay, for goal environments
 her_share: 0.8            # of samples that get a goal reached later in their episode
 her_keep_idle: 1.0        # the share that is stored of episodes which reach no goal but their start
+per: false                # prioritised replay,
+per_alpha: 0.6            # with priorities of the error to this power
+per_beta: 0.4             # the first strength of its importance weights,
+per_beta_updates: 100_000 # which rises to 1 over this many updates

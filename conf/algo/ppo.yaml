@@ -1,0 +1,23 @@
+# PPO (Schulman et al. 2017). `model` is the actor; the critic is a network of its own.
+name: ppo
+family: ppo
+actors: 2                 # tasks per round
+lanes: 8                  # episodes that each plays side by side,
+steps: 2048               # beginning new ones until it has this many steps; all are played out
+
+epochs: 10                # passes over a round
+batch_size: 256           # steps per update, about; a recurrent model takes whole episodes
+learning_rate: 0.001      # of Adam,
+decay_steps: null         # which falls linearly to 5% over this many steps; null keeps it
+max_gradient_norm: 0.5    # of the actor and the critic together
+clip: 0.2                 # how far an action's probability may move for a gain, as a ratio
+value_weight: 0.5         # of the critic's squared error in the loss
+entropy_weight: 0.0       # of the entropy bonus
+
+gamma: 0.99               # the discount
+gae_lambda: 0.95          # 0 trusts the critic after one step, and 1 never does
+initial_std: 0.6          # of continuous actions, before their tanh
+normalise: true           # scale inputs by their running statistics
+scale_rewards: true       # divide them by the running deviation of discounted returns
+critic_hidden: null       # layer widths; null takes the actor's, or [128, 128] if it has none
+hold_rounds: 4            # with model.init_from: the saved policy plays while its values are learned

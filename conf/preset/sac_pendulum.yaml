@@ -1,0 +1,4 @@
+algo: {warmup_steps: 1200, gamma: 0.98, learning_rate: 0.002, tau: 0.01}
+model: {name: mlp, hidden: [64, 64], activation: relu}
+budget: {steps: 10_000}
+eval: {every: 4, validation_episodes: 100}

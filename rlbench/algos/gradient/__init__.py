@@ -1,0 +1,1 @@
+"""What the single-agent gradient learners share: networks, their inputs, and exploring."""

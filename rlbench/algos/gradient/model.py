@@ -1,0 +1,106 @@
+"""From the `model` settings to the modules of an actor and its critics, and back to a policy."""
+
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import nn
+
+from rlbench import seeding
+from rlbench.algos.algorithm import Setup
+from rlbench.algos.gradient.modules import Elman, Encoded, Initialiser, Perceptron
+from rlbench.algos.start import network_start
+from rlbench.envs import spaces
+from rlbench.errors import InputError
+from rlbench.policies import torch_network
+from rlbench.policies.policy import PolicyData
+from rlbench.policies.specs import NetworkSpec
+
+CRITIC_CHANNELS = [16, 32, 32]  # on images, beside the user's own module
+
+
+class Model:
+    """The policy's network. A learner may give it `extra` outputs, which the policy leaves out."""
+
+    def __init__(self, setup: Setup, extra: int = 0) -> None:
+        self.setup = setup
+        self.base, start = network_start(setup)
+        self.spec: NetworkSpec = self.base.spec["network"]
+        self.saved = start.astype(np.float32) if setup.model.init_from else None
+        self.wide = cast(NetworkSpec, self.spec | {"outputs": self.spec["outputs"] + extra})
+        self._kept = self._own_places() if extra else slice(None)
+
+    def actor(self, draw: Initialiser) -> nn.Module:
+        """With the weights of `model.init_from`, if there are any."""
+        module = self._build(self.wide, draw)
+        if self.saved is not None:
+            weights = _flat(module)
+            weights[self._kept] = torch.from_numpy(self.saved)
+            nn.utils.vector_to_parameters(weights, module.parameters())
+        return module
+
+    def critic(
+        self, hidden: list[int] | None, actions: int, outputs: int, draw: Initialiser, number: int
+    ) -> nn.Module:
+        """It sees images through convolutions if the actor does, and remembers if that does."""
+        spec, space = self.spec, self.setup.info.observation_space
+        layers = [*(spec["hidden"] if hidden is None else hidden), outputs]
+        activation = spec.get("activation", "relu")
+        if spec["type"] == "rnn":
+            return Elman([spec["inputs"], *layers], draw)
+        if spec["type"] == "mlp" or not spaces.images(space):
+            return Perceptron([spec["inputs"] + actions, *layers], activation, draw)
+        seen = torch_network.image_spec(space, spec.get("channels", CRITIC_CHANNELS))
+        with torch_network.seeded(seeding.derive(self.setup.seed, "critic", number)):
+            encoder = torch_network.build_encoder(cast(NetworkSpec, spec | seen))
+        return Encoded(encoder, Perceptron([encoder.features + actions, *layers], activation, draw))
+
+    def policy(self, weights: np.ndarray) -> PolicyData:
+        """For an actor with these weights, but for the normaliser."""
+        return self.base.holding(parameters=weights[self._kept][None])
+
+    def wide_policy(self, arrays: dict[str, np.ndarray]) -> PolicyData:
+        """One that gives the extra outputs too."""
+        return PolicyData(self.base.spec | {"network": self.wide}, arrays)
+
+    def _build(self, spec: NetworkSpec, draw: Initialiser) -> nn.Module:
+        if spec["type"] in ("cnn", "torch"):
+            return torch_network.build_module(spec, seeding.derive(self.setup.seed, "weights"))
+        widths = [spec["inputs"], *spec["hidden"], spec["outputs"]]
+        if spec["type"] == "rnn":
+            return Elman(widths, draw)
+        return Perceptron(widths, spec["activation"], draw)
+
+    def _own_places(self) -> Any:
+        """Where the policy's weights lie among the wide network's: first along every axis."""
+        narrow, wide = (self._build(spec, _zeros) for spec in (self.spec, self.wide))
+        places, start = [], 0
+        for own, whole in zip(narrow.parameters(), wide.parameters(), strict=False):
+            numbers = np.arange(start, start := start + whole.numel()).reshape(whole.shape)
+            places.append(numbers[tuple(map(slice, own.shape))].ravel())
+        kept = np.concatenate(places)
+        if self.spec["type"] == "torch" and not self._narrows(narrow, wide, kept):
+            raise InputError(
+                f"model._target_: this algorithm needs {self.wide['outputs']} outputs while it "
+                "learns. The module must take an argument `outputs`, and use it only as the size "
+                "of a last linear layer."
+            )
+        return kept
+
+    def _narrows(self, narrow: nn.Module, wide: nn.Module, kept: np.ndarray) -> bool:
+        """Whether the user's module, given those weights, has the wide one's first outputs."""
+        if len(kept) != len(_flat(narrow)):
+            return False
+        nn.utils.vector_to_parameters(_flat(wide)[kept], narrow.parameters())
+        inputs = torch.linspace(0, 1, 2 * self.spec["inputs"]).reshape(2, -1)
+        own, whole = narrow(inputs), wide(inputs)
+        sized = whole.shape[1] == self.wide["outputs"]
+        return sized and torch.allclose(own, whole[:, : own.shape[1]], atol=1e-4)
+
+
+def _flat(module: nn.Module) -> torch.Tensor:
+    return nn.utils.parameters_to_vector(module.parameters()).detach()
+
+
+def _zeros(inputs: int, outputs: int, _: bool) -> np.ndarray:
+    return np.zeros((inputs + 1, outputs))

@@ -1,0 +1,99 @@
+"""The torch modules that gradient learners train, with parameters in the order of a policy's."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+LAST_LAYER_RANGE = 3e-3  # so that first actions and values are near zero
+
+# From a layer's (inputs, outputs), and whether it is the last, to its (inputs + 1, outputs) matrix.
+Initialiser = Callable[[int, int, bool], np.ndarray]
+
+
+def uniform(rng: np.random.Generator) -> Initialiser:
+    """As in Lillicrap et al. (2016)."""
+
+    def draw(inputs: int, outputs: int, last: bool) -> np.ndarray:
+        limit = LAST_LAYER_RANGE if last else 1 / math.sqrt(inputs)
+        return rng.uniform(-limit, limit, (inputs + 1, outputs))
+
+    return draw
+
+
+def orthogonal(rng: np.random.Generator, last_gain: float) -> Initialiser:
+    """Saxe et al. (2014), with a gain of √2 in hidden layers, and no biases."""
+
+    def draw(inputs: int, outputs: int, last: bool) -> np.ndarray:
+        q, r = np.linalg.qr(rng.standard_normal((max(inputs, outputs), min(inputs, outputs))))
+        q *= np.sign(r.diagonal()) * (last_gain if last else math.sqrt(2))
+        return np.vstack([q if inputs >= outputs else q.T, np.zeros(outputs)])
+
+    return draw
+
+
+def _parameters(matrices: Sequence[np.ndarray]) -> nn.ParameterList:
+    return nn.ParameterList(torch.tensor(matrix, dtype=torch.float32) for matrix in matrices)
+
+
+class Perceptron(nn.Module):
+    """The network of `policies.mlp`. Each layer is one matrix, whose last row is the bias."""
+
+    def __init__(self, widths: Sequence[int], activation: str, draw: Initialiser) -> None:
+        super().__init__()
+        self.widths, self.activation = list(widths), activation
+        shapes = enumerate(itertools.pairwise(widths), start=2)
+        self.layers = _parameters([draw(*shape, end == len(widths)) for end, shape in shapes])
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        """The outputs for inputs that are these parts side by side."""
+        x, (*hidden, last) = torch.cat(parts, dim=1), self.layers
+        for layer in hidden:
+            x = getattr(torch, self.activation)(torch.addmm(layer[-1], x, layer[:-1]))
+        return torch.addmm(last[-1], x, last[:-1])
+
+
+class Elman(nn.Module):
+    """The recurrent network of `policies.mlp`, over whole episodes."""
+
+    def __init__(self, widths: Sequence[int], draw: Initialiser) -> None:
+        super().__init__()
+        hidden = [draw(x + h, h, False) / math.sqrt(2) for x, h in itertools.pairwise(widths[:-1])]
+        self.layers = _parameters([*hidden, draw(widths[-2], widths[-1], True)])
+
+    def forward(self, x: Tensor, lengths: list[int]) -> Tensor:
+        """`x` has a row for each step, episode after episode."""
+        *hidden, last = self.layers
+        steps = torch.arange(max(lengths))
+        played = (steps < torch.tensor(lengths)[:, None]).to(x.device)
+        x = nn.utils.rnn.pad_sequence(list(x.split(lengths)))
+        for layer in hidden:
+            forward, recurrent, bias = layer.split([x.shape[2], layer.shape[1], 1])
+            states = [x.new_zeros(len(lengths), layer.shape[1])]
+            for drive in x @ forward + bias:
+                states.append(torch.addmm(drive, states[-1], recurrent).tanh())
+            x = torch.stack(states[1:])
+        return torch.addmm(last[-1], x.transpose(0, 1)[played], last[:-1])
+
+
+class Encoded(nn.Module):
+    """A perceptron behind convolutions. Further parts, such as actions, join after those."""
+
+    def __init__(self, encoder: nn.Module, perceptron: Perceptron) -> None:
+        super().__init__()
+        self.encoder, self.perceptron = encoder, perceptron
+
+    def forward(self, inputs: Tensor, *parts: Tensor) -> Tensor:
+        outputs: Tensor = self.perceptron(self.encoder(inputs), *parts)
+        return outputs
+
+
+class Free(nn.Module):
+    """Learned numbers that depend on no input."""
+
+    def __init__(self, values: Sequence[float]) -> None:
+        super().__init__()
+        self.values = nn.Parameter(torch.tensor(values, dtype=torch.float32))

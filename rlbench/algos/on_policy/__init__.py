@@ -1,0 +1,1 @@
+"""Learners that use each round of experience once: the driver, and PPO."""

@@ -1,0 +1,44 @@
+"""The settings that on-policy learners share."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+from annotated_types import Le
+
+from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities, critic_layers
+from rlbench.policies.settings import ModelSettings, Widths
+from rlbench.settings import Count, Natural, Positive, Share
+
+
+@dataclass(frozen=True)
+class OnPolicySettings(AlgoSettings):
+    """How a round is played."""
+
+    actors: Annotated[Count, Le(4096)]
+    lanes: Annotated[Count, Le(4096)]
+    steps: Annotated[Count, Le(500_000)]
+
+
+@dataclass(frozen=True)
+class AgentSettings(OnPolicySettings):
+    """With the keys of one agent's actor and critic."""
+
+    epochs: Annotated[Count, Le(1000)]
+    batch_size: Annotated[Count, Le(1_000_000)]
+    learning_rate: Positive
+    decay_steps: Count | None
+    max_gradient_norm: Positive
+    gamma: Share
+    gae_lambda: Share
+    initial_std: Positive
+    normalise: bool
+    scale_rewards: bool
+    critic_hidden: Widths | None
+    hold_rounds: Natural
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(NETWORKS, recurrent=True, image_model="cnn")
+
+    def completed(self, model: ModelSettings) -> Self:
+        return replace(self, critic_hidden=critic_layers(self.critic_hidden, model))

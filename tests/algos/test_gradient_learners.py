@@ -1,0 +1,174 @@
+"""What all single-agent gradient learners must do: any network, masks, images and fine-tuning."""
+
+import numpy as np
+import pytest
+import torch
+
+import rlbench
+from rlbench.algos.off_policy.replay import frames
+from rlbench.errors import DivergedError, InputError
+from rlbench.policies import storage
+from rlbench.runs import checkpoint
+from tests.helpers import build, outcome, train
+from tests.tasks import QUICK, side
+
+MLP = ["model=mlp", "model.hidden=[16]", "model.activation=tanh"]
+CNN = ["model=cnn", "model.channels=[3]", "model.hidden=[16]"]
+OWN = ["model=torch", "model._target_=tests.tasks.network"]
+MASKED = ["env=gym", "env.entry_point=tests.tasks:Masked", "model.hidden=[16]", "eval.episodes=20"]
+
+
+@pytest.mark.parametrize("algo", QUICK)
+@pytest.mark.parametrize(
+    ("sees", "model"), [("vector", MLP), ("vector", OWN), ("mixed", CNN)], ids=["mlp", "own", "cnn"]
+)
+def test_it_learns_with_any_network(algo, sees, model):
+    assert train(*side(algo, sees), *model).result["return_mean"] == 4
+
+
+@pytest.mark.parametrize("does", ["discrete", "multidiscrete", "multibinary"])
+def test_ppo_learns_every_kind_of_action(does):
+    assert train(*side("ppo", does=does), *MLP).result["return_mean"] == 4
+
+
+@pytest.mark.parametrize("does", ["box", "unbounded", "integers", "multidiscrete"])
+def test_ppo_draws_only_valid_actions(does):
+    env = ["env=gym", "env.entry_point=mine:Spaces", f"env.kwargs={{sees:nested,does:{does}}}"]
+    assert build("algo=ppo", *env, *QUICK["ppo"]).step()["steps"] >= 128
+
+
+def test_ppo_remembers_with_an_rnn_and_not_without():
+    settings = [*side("ppo", "cue", "discrete"), "budget.iterations=20", "eval.episodes=100"]
+    assert train(*settings, "model=rnn", "model.hidden=[8,8]").result["return_mean"] == 4
+    assert train(*settings, *MLP).result["return_mean"] < 3
+
+
+def test_the_rnn_that_learns_is_the_one_that_acts():
+    learner = build(*side("ppo"), "model=rnn", "model.hidden=[5,3]").learner
+    learner.networks.weights.normal_(generator=torch.Generator().manual_seed(0))
+    inputs, policy, acted = torch.linspace(-1, 1, 6)[:, None], learner.policy().build(), []
+    for episode in inputs.split([4, 2]):
+        policy.start(np.zeros(1, int))
+        acted += [policy.outputs(row[None].numpy(), np.arange(1))[0, 0] for row in episode]
+    assert learner.networks.online[0](inputs, [4, 2])[:, 0].tolist() == pytest.approx(
+        acted, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("algo", ["dqn", "ppo"])
+def test_masks_are_obeyed_in_play_and_in_targets(algo):
+    run = train(f"algo={algo}", *MASKED, *QUICK[algo], "algo.gamma=0.5", "algo.learning_rate=0.01")
+    assert run.result["return_mean"] > 5.5  # the environment asserts; the best is about 6
+    if algo == "dqn":  # Even the best action is worth no more than 2 + 1.5.
+        assert 2 < run.metrics[-1]["train/value_mean"] < 3.5
+
+
+@pytest.mark.parametrize("algo", ["sac", "dqn"])
+def test_hogwild_and_priorities_serve_the_newer_learners(algo):
+    run = train(*side(algo), *MLP, "algo.topology=hogwild", "algo.per=true")
+    assert run.result["return_mean"] == 4
+
+
+def test_hindsight_serves_dqn():
+    env = ["env=gym", "env.entry_point=tests.tasks:Bits", "model.hidden=[64]", "eval.episodes=50"]
+    settings = ["algo=dqn", *env, *QUICK["dqn"], "algo.gamma=0.8", "algo.learning_rate=0.005"]
+    with_it = train(*settings, "budget.iterations=30", "algo.her=true").result["success_rate"]
+    assert with_it > 0.9
+    assert train(*settings, "budget.iterations=30").result["success_rate"] < 0.5
+
+
+def test_the_replay_keeps_each_frame_once_as_bytes():
+    film = ["algo=dqn", "env=gym", "env.entry_point=tests.tasks:Film", *CNN, *QUICK["dqn"]]
+    algorithm, again = (build(*film, "algo.replay_size=100") for _ in range(2))
+    [algorithm.step() for _ in range(3)]  # The ring now holds 20 episodes of 8 frames.
+    state = algorithm.state()
+    again.restore(state)
+    assert checkpoint.size(state["trainer"]["replay"]) < 160 * 64 + 100 * 100
+    for stored in (own.trainer.replay.arrays for own in (algorithm, again)):
+        assert len({id(frame) for name in frames.NAMES for frame in stored[name].flat}) == 160
+        now, later = (frames.pixels_of(stored[name]) for name in frames.NAMES)
+        np.testing.assert_array_equal(now[:, 64:], later[:, :-64])
+    assert "input_mean" not in algorithm.policy().arrays
+
+
+@pytest.mark.parametrize("algo", ["sac", "ppo"])
+def test_a_run_on_mixed_observations_continues_bit_for_bit_and_its_policy_stands_alone(algo, cli):
+    settings = [*side(algo, "mixed"), *CNN]
+    whole = train(*settings, "budget.iterations=6")
+    train(*settings, "budget.iterations=3", "run_dir=run")
+    cli("resume", "run", "budget.iterations=6")
+    assert outcome("run") == outcome(whole.dir)
+    seen = {"camera": np.zeros((6, 6, 1), np.uint8), "gauge": np.float32([50])}
+    assert abs(rlbench.load_policy("run").act(seen)) <= 1
+
+
+def test_images_get_convolutions_by_default():
+    for sees in ("image", "mixed"):
+        assert build(*side("ppo", sees)).policy().spec["network"]["type"] == "cnn"
+
+
+@pytest.mark.parametrize("algo", ["ddpg", "td3"])
+def test_a_saturated_actor_recovers_only_by_its_cost(algo):
+    def last_score(*changes):
+        algorithm = build(*side(algo), *MLP, "algo.learning_rate=0.02", *changes)
+        algorithm.learner.actor_adam.weights[-1] = 12  # the output's bias
+        return [algorithm.step() for _ in range(24)][-1]["train/return_mean"]
+
+    assert last_score() > 3.5
+    assert last_score("algo.saturation_cost=0") < 2.5
+
+
+@pytest.mark.parametrize("algo", QUICK)
+def test_fine_tuning_keeps_an_evolved_policy(algo):
+    task = side(algo)[1:4]
+    start = train("algo=cma", *task, *MLP, "algo.population=8", "budget.iterations=8")
+    hold = "algo.hold_rounds=2" if algo == "ppo" else "algo.hold_updates=100"
+    run = train(*side(algo), *MLP, f"model.init_from={start.dir}", hold, "eval.every=1", "seed=1")
+    assert {row["eval/return_mean"] for row in run.metrics} == {4}
+    assert run.metrics[0]["train/return_mean"] > 2.5  # It played its own warm-up.
+    assert outcome(run.dir)[2] != outcome(start.dir)[2]
+
+
+@pytest.mark.parametrize("model", [MLP, CNN, OWN], ids=["mlp", "cnn", "own"])
+@pytest.mark.parametrize(("first", "second"), [("sac", "ppo"), ("ppo", "sac"), ("sac", "openes")])
+def test_a_policy_of_any_family_starts_any_other(first, second, model):
+    start = train(*side(first, "image"), *model, "budget.iterations=3")
+    settings = [
+        f"algo={second}",
+        *side(first, "image")[1:4],
+        *model,
+        f"model.init_from={start.dir}",
+    ]
+    saved, begun = storage.read(start.dir), build(*settings).policy()
+    assert begun.spec == saved.spec
+    np.testing.assert_array_equal(begun.arrays["parameters"], saved.arrays["parameters"])
+
+
+@pytest.mark.parametrize("algo", QUICK)
+def test_divergence_is_an_error_that_names_the_rate(algo):
+    algorithm = build(*side(algo), "algo.learning_rate=1e30")
+    with pytest.raises(DivergedError, match=r"lower algo\.learning_rate"):
+        [algorithm.step() for _ in range(3)]
+
+
+def test_nan_stays_out_of_ppo():
+    env = ["env=gym", "env.id=mine:Point-v0", "env.kwargs.fault=nan_observation"]
+    algorithm = build("algo=ppo", *env, *QUICK["ppo"])
+    assert algorithm.step()["train/invalid_episodes"] > 0
+    assert all(np.isfinite(array).all() for array in algorithm.policy().arrays.values())
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("algo=dqn env=pendulum", "Discrete actions.*ppo"),
+        ("algo=sac env=cartpole", "continuous actions.*ppo"),
+        ("algo=sac env=pendulum model=rnn", "Choose from: mlp, linear, cnn, torch"),
+        ("algo=sac env=pendulum model=torch model._target_=tests.tasks.rigid_network", "`outputs`"),
+        ("algo=ppo env=carracing algo.actors=4000 algo.steps=500000", "GB.*Lower one"),
+        ("algo=ppo env=pendulum model=cnn", "needs images"),
+    ],
+)
+def test_refusals(overrides, message):
+    with pytest.raises(InputError, match=message):
+        train(*overrides.split())

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rlbench.algos.gradient.modules import Free, Perceptron
+from rlbench.algos.gradient.weights import Networks
+from rlbench.kernels.optimisers import adam_step
+
+
+@given(
+    st.lists(st.integers(1, 21), min_size=2, max_size=4),
+    st.lists(st.integers(1, 70), min_size=2, max_size=2),
+    st.sampled_from(["relu", "tanh"]),
+)
+def test_both_passes_equal_autograds(widths, batches, activation):
+    rng = np.random.default_rng(0)
+    module = Perceptron(widths, activation, lambda i, o, _: rng.normal(0, 0.4, (i + 1, o)))
+    networks = Networks([[module]], "cpu")
+    (compiled,) = networks.compiled()
+    for rows in batches:
+        x, pull = (rng.standard_normal((rows, n), "f4") for n in (widths[0], widths[-1]))
+        inputs = torch.tensor(x, requires_grad=True)
+        networks.gradient.zero_()
+        (outputs := module(inputs)).backward(torch.tensor(pull))
+        expected = networks.gradient.clone()
+        networks.gradient.fill_(np.nan)
+
+        np.testing.assert_allclose(compiled(x[:, :1], x[:, 1:]), outputs.detach(), atol=1e-4)
+        np.testing.assert_allclose(compiled.input_gradient(pull), inputs.grad, atol=3e-4)
+        compiled.backward(pull)
+        np.testing.assert_allclose(networks.gradient, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("path", ["kernel", "any device"])
+def test_adam_equals_torchs(path):
+    rng, plain = np.random.default_rng(0), torch.zeros(37, requires_grad=True)
+    (adam,), reference = Networks([[Free([0.0] * 37)]], "cpu").adams, torch.optim.Adam([plain], 0.1)
+    if path == "any device":
+        adam._arrays = None
+    for _ in range(20):
+        plain.grad = torch.tensor(
+            rng.standard_normal(37, "f4") * np.logspace(-9, 3, 37, dtype="f4")
+        )
+        adam.gradient.copy_(plain.grad)
+        adam.step(0.1)
+        reference.step()
+    torch.testing.assert_close(adam.weights, plain.detach(), atol=1e-5, rtol=0)
+
+
+def test_a_half_written_shared_adam_takes_no_huge_step():
+    weights, state = np.zeros(1, "f4"), np.float32([0.1, 0, 0])  # A Hogwild worker came this far.
+    adam_step(weights, np.zeros(1, "f4"), state, 1e-3)
+    assert 0 < abs(weights[0]) < 1e-2
