@@ -5,19 +5,21 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from rlbench import registry
 from rlbench.analysis import statistics
-from rlbench.analysis.runs import LoadedRun
+from rlbench.analysis.options import Options, chosen
+from rlbench.analysis.runs import AXES, LoadedRun
+from rlbench.analysis.statistics import ENOUGH_SEEDS
+from rlbench.errors import InputError
 from rlbench.runs.folder import variant_id
 from rlbench.runs.settings import CIRCUMSTANCES
 
 UNEQUAL_STEPS = 1.25  # the ratio of most to fewest that a report flags
-ENOUGH_SEEDS = 5
 MAX_DRAWN = 10  # groups per environment, in figures and in pairs
 TARGET_SHARE = 0.9  # of the way from the worst first validation to the best score
 # Settings that change what a return means: runs that differ in one are never set side by side.
@@ -33,12 +35,31 @@ TASK_KEYS = (
 )
 
 
+class Names(NamedTuple):
+    """What a user may call a group or an environment, the most exact first."""
+
+    label: str  # as the report shows it
+    full: str  # the name, with the settings that tell it from its namesakes
+    name: str  # algo.name or env.name
+
+
+class Anchor(NamedTuple):
+    """A return that others are measured against."""
+
+    value: float
+    source: str
+
+
 @dataclass(frozen=True)
 class Group:
     """Runs that differ in nothing but their seed."""
 
-    label: str
+    names: Names
     runs: list[LoadedRun]
+
+    @property
+    def label(self) -> str:
+        return self.names.label
 
     @property
     def config(self) -> dict[str, Any]:
@@ -47,6 +68,10 @@ class Group:
     @property
     def scored(self) -> list[LoadedRun]:
         return [run for run in self.runs if run.score is not None]
+
+    @property
+    def validated(self) -> list[LoadedRun]:
+        return [run for run in self.scored if len(run.validations)]
 
     @property
     def scores(self) -> np.ndarray:
@@ -58,35 +83,67 @@ class Group:
 
     @functools.cached_property
     def estimate(self) -> statistics.Estimate:
-        return (
-            statistics.iqm_interval(self.scores)
-            if self.scored
-            else statistics.Estimate(*[np.nan] * 3)
-        )
+        return statistics.iqm_interval(self.scores)
+
+    def cost(self, axis: str) -> float:
+        """The median steps or seconds of the finished runs."""
+        return float(np.median([run.record[axis] for run in self.scored] or np.nan))
+
+    @functools.cached_property
+    def curves(self) -> dict[str, tuple[np.ndarray, statistics.Estimate]]:
+        """The IQM of validation returns on each axis. It starts at 0 if all runs have that."""
+        curves = {}
+        untrained = np.array([run.untrained for run in self.validated])
+        for axis in AXES if self.validated else ():
+            x, estimate = statistics.common_curve([run.curve(axis) for run in self.validated])
+            if np.isfinite(untrained).all():
+                first = statistics.iqm_interval(untrained)
+                x, estimate = np.r_[0, x], statistics.Estimate(*np.c_[[*first], [*estimate]])
+            curves[axis] = x, estimate
+        return curves
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The groups on one environment, best first."""
+    """The groups on one environment: in the user's order, and otherwise the best first."""
 
-    label: str
+    names: Names
     groups: list[Group]
     given_target: float | None
 
     @property
+    def label(self) -> str:
+        return self.names.label
+
+    @property
+    def scored(self) -> list[Group]:
+        return [group for group in self.groups if group.scored]
+
+    @property
     def drawn(self) -> list[Group]:
-        return [group for group in self.groups if group.scored][:MAX_DRAWN]
+        return self.scored[:MAX_DRAWN]
+
+    @property
+    def floor(self) -> float:
+        """The worst of the runs' first validations, or else of their scores."""
+        runs = [run for group in self.groups for run in group.validated]
+        firsts = [r.validations[0, 2] if np.isnan(r.untrained) else r.untrained for r in runs]
+        return float(min(firsts or [group.scores.min() for group in self.scored]))
 
     @functools.cached_property
-    def target(self) -> float:
+    def target(self) -> Anchor:
         env_id = self.groups[0].config.get("env.id")
         declared = getattr(gymnasium.registry.get(env_id or ""), "reward_threshold", None)
-        for known in (self.given_target, declared, registry.task(env_id).target):
-            if known is not None:
-                return float(known)
-        firsts = [r.validations[0, 2] for g in self.groups for r in g.scored if len(r.validations)]
-        best = self.groups[0].estimate.value
-        return float(best - (1 - TARGET_SHARE) * max(best - min(firsts, default=best), 0))
+        for value, source in (
+            (self.given_target, "given target"),
+            (declared, "Gymnasium's threshold"),
+            (registry.task(env_id).target, "rlbench's target"),
+        ):
+            if value is not None:
+                return Anchor(float(value), source)
+        best = max(group.estimate.value for group in self.scored)
+        value = best - (1 - TARGET_SHARE) * max(best - self.floor, 0)
+        return Anchor(float(value), f"{TARGET_SHARE:.0%} of the way to the best IQM")
 
     def flags(self) -> list[str]:
         """What makes this comparison less than fair."""
@@ -115,29 +172,38 @@ class Comparison:
             "Some scores are from validation seeds, not the test.": any(
                 c.get("eval.final") != "test" for c in configs
             ),
-            f"Fewer than {ENOUGH_SEEDS} seeds, too few for intervals: {_some(few)}.": few,
-            f"Figures and pairs show the best {MAX_DRAWN} groups only.": len(self.groups)
+            f"Fewer than {ENOUGH_SEEDS} seeds, too few for intervals: {some(few)}.": few,
+            f"Figures and pairs show the first {MAX_DRAWN} groups only.": len(self.groups)
             > MAX_DRAWN,
         }
         return [message for message, applies in checks.items() if applies]
 
 
-def compare(runs: list[LoadedRun], targets: dict[str, float]) -> list[Comparison]:
+def compare(runs: list[LoadedRun], options: Options) -> list[Comparison]:
     by_task = _sorted_into(
         runs, lambda run: json.dumps([run.config["env.name"], _task(run.config)])
     )
-    labels = _labels([(part[0].config["env.name"], _task(part[0].config)) for part in by_task])
-    comparisons = []
-    for label, part in zip(labels, by_task, strict=True):
-        seeds = _sorted_into(part, lambda run: run.variant)
-        names = _labels([(g[0].config["algo.name"], _identity(g[0])) for g in seeds])
-        groups = [
-            Group(name, sorted(g, key=lambda r: r.config["seed"]))
-            for name, g in zip(names, seeds, strict=True)
-        ]
-        groups.sort(key=lambda g: (-np.nan_to_num(g.estimate.value, nan=-np.inf), g.label))
-        comparisons.append(Comparison(label, groups, targets.get(part[0].config["env.name"])))
-    return sorted(comparisons, key=lambda comparison: comparison.label)
+    tasks = [(part[0].config["env.name"], _task(part[0].config)) for part in by_task]
+    comparisons = [
+        Comparison(names, _groups(part, options), chosen(options.targets, names))
+        for names, part in zip(_names(tasks, options.labels), by_task, strict=True)
+    ]
+    options.check_names(
+        environments={name for comparison in comparisons for name in comparison.names},
+        groups={name for c in comparisons for group in c.groups for name in group.names},
+    )
+    return sorted(comparisons, key=lambda c: (options.rank(c.names), c.label))
+
+
+def _groups(runs: list[LoadedRun], options: Options) -> list[Group]:
+    variants = _sorted_into(runs, lambda run: run.variant)
+    algorithms = [(seeds[0].config["algo.name"], _identity(seeds[0])) for seeds in variants]
+    groups = [
+        Group(names, sorted(seeds, key=lambda run: run.config["seed"]))
+        for names, seeds in zip(_names(algorithms, options.labels), variants, strict=True)
+    ]
+    groups.sort(key=lambda g: (-np.nan_to_num(g.estimate.value, nan=-np.inf), g.label))
+    return sorted(groups, key=lambda group: options.rank(group.names))
 
 
 def differing(configs: list[dict[str, Any]]) -> list[str]:
@@ -168,7 +234,20 @@ def _identity(run: LoadedRun) -> dict[str, Any]:
     return run.config | {"code": variant_id({"hash": "", "code": run.record["code"]})[1:7]}
 
 
-def _labels(named: list[tuple[str, dict[str, Any]]]) -> list[str]:
+def _names(named: list[tuple[str, dict[str, Any]]], labels: dict[str, str]) -> list[Names]:
+    """The user's label for a name also stands for it in the full names of its variants."""
+    found = []
+    for (name, _), full in zip(named, _full_names(named), strict=True):
+        label = labels.get(full, labels.get(name, str(name)) + full.removeprefix(str(name)))
+        found.append(Names(label, full, str(name)))
+    label, count = Counter(names.label for names in found).most_common(1)[0]
+    if count > 1:
+        twins = " and ".join(names.full for names in found if names.label == label)
+        raise InputError(f"labels: {twins} would both be '{label}'. Give each its own.")
+    return found
+
+
+def _full_names(named: list[tuple[str, dict[str, Any]]]) -> list[str]:
     """Each name, with enough of its settings to tell it from others of that name."""
     namesakes = defaultdict(list)
     for name, config in named:
@@ -188,5 +267,5 @@ def brief(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
     return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

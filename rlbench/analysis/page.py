@@ -2,43 +2,45 @@
 
 import base64
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from rlbench.analysis import figures
-from rlbench.analysis.comparison import Comparison
-from rlbench.analysis.tables import Table
+from rlbench.analysis.figures import Picture
+from rlbench.analysis.findings import Findings
+from rlbench.analysis.playing import Film
 
 FILE_NAME = "index.html"
 
 
-def all_flags(comparisons: list[Comparison], damaged: list[str]) -> list[tuple[str, str]]:
-    """Pairs of a subject and a caution."""
-    flags = [(c.label, " ".join(found)) for c in comparisons if (found := c.flags())]
-    if len(comparisons) > figures.MAX_PANELS:
-        flags.append(("Figures", f"Only the first {figures.MAX_PANELS} environments are drawn."))
-    return flags + [("Skipped", problem) for problem in damaged]
+def write(folder: Path, findings: Findings, pictures: list[Picture], films: list[Film]) -> None:
+    files = {f"{name}.csv": text.encode() for name, text in findings.plotted.items()}
+    drawn = []
+    for picture in pictures:
+        svg, files[f"{picture.name}.pdf"] = picture.figure.as_svg_and_pdf()
+        drawn.append((picture, _address("image/svg+xml", svg)))
+    for table in findings.tables:
+        files[f"{table.name}.csv"] = table.as_csv().encode()
+        files[f"{table.name}.tex"] = table.as_latex().encode()
+    filmed = [(film, film.path and _address("video/mp4", film.path.read_bytes())) for film in films]
+    files[FILE_NAME] = _render(findings, pictures=drawn, films=filmed).encode()
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
 
 
-def write(
-    folder: Path, comparisons: list[Comparison], tables: list[Table], damaged: list[str]
-) -> Path:
-    pictures = list(figures.make_figures(comparisons))
-    groups = [group for comparison in comparisons for group in comparison.groups]
+def _address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _render(findings: Findings, **media: Any) -> str:
+    groups = [group for comparison in findings.comparisons for group in comparison.groups]
     source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    page = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
+    return jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         finished=sum(len(group.scored) for group in groups),
         started=sum(len(group.runs) for group in groups),
-        environments=len(comparisons),
-        flags=all_flags(comparisons, damaged),
-        pictures=[(picture, base64.b64encode(picture.svg).decode()) for picture in pictures],
-        tables=tables,
+        environments=len(findings.comparisons),
+        flags=findings.flags,
+        plotted=findings.plotted,
+        tables=[table for table in findings.tables if table.rows],
+        **media,
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    for picture in pictures:
-        (folder / f"{picture.name}.pdf").write_bytes(picture.pdf)
-    for table in tables:
-        (folder / f"{table.name}.csv").write_text(table.as_csv(), encoding="utf-8")
-        (folder / f"{table.name}.tex").write_text(table.as_latex(), encoding="utf-8")
-    (folder / FILE_NAME).write_text(page, encoding="utf-8")
-    return folder / FILE_NAME

@@ -1,34 +1,99 @@
 """From folders of runs to a written report."""
 
+import contextlib
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
 
+from matplotlib.figure import Figure
+
+from rlbench import references
 from rlbench.analysis import page, runs
 from rlbench.analysis.comparison import compare
-from rlbench.analysis.tables import make_tables
+from rlbench.analysis.figures import Picture, make_figures
+from rlbench.analysis.findings import Findings, gather
+from rlbench.analysis.options import VIDEOS, Options
+from rlbench.analysis.playing import Film, Player
 from rlbench.errors import InputError
+
+Place = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Report:
-    """A written report."""
+    """A written report. Restyle its `figures`, and `save` it again."""
 
     path: Path  # of its page
+    _findings: Findings = field(repr=False)
+    _pictures: list[Picture] = field(repr=False)
+    _films: list[Film] = field(repr=False)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        """Matplotlib's, by the name of each PDF."""
+        return {picture.name: picture.figure for picture in self._pictures}
+
+    def save(self) -> None:
+        """Write the page and its files, with the figures as they are now."""
+        with _writing(self.path.parent):
+            page.write(self.path.parent, self._findings, self._pictures, self._films)
 
 
 def report(
-    *folders: str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
+    *folders: Place,
+    out: Place | None = None,
     targets: Mapping[str, float] | None = None,
+    normalise: Mapping[str, tuple[float, float]] | None = None,
+    at_steps: float | Mapping[str, float] | None = None,
+    at_seconds: float | Mapping[str, float] | None = None,
+    labels: Mapping[str, str] | None = None,
+    order: Sequence[str] | None = None,
+    colours: Mapping[str, Any] | None = None,
+    size: tuple[float, float] | None = None,
+    xscale: Literal["auto", "linear", "log"] = "auto",
+    yscale: Literal["linear", "log"] = "linear",
+    videos: int = VIDEOS,
     trust: bool = False,
 ) -> Report:
-    """Compare the runs below the folders (`outputs` by default), as `rlbench report` does."""
-    folders = folders or ("outputs",)
+    """Compare the runs below the folders (`outputs` by default), as `rlbench report` does.
+
+    By environment: `targets`, the returns that `normalise` to 0 and 1, and the costs at which
+    scores are matched. `labels` and `order` are of groups and environments, and `colours` of
+    groups. `size` is a figure's width and the height of a row of panels, in inches. `videos` is
+    how many groups get one; those of other people's runs may need `trust`.
+    """
+    measures = {"targets": targets, "normalise": normalise}
+    measures |= {"at_steps": at_steps, "at_seconds": at_seconds}  # type: ignore[dict-item]
+    looks = {"labels": labels, "order": order, "colours": colours, "size": size}
+    options = Options.of(**measures, **looks, xscale=xscale, yscale=yscale, videos=videos)
+    with references.trusting(trust):
+        return make_report(folders or ["outputs"], out, options)[0]
+
+
+def make_report(
+    folders: Sequence[Place], out: Place | None, options: Options
+) -> tuple[Report, Findings]:
     loaded, damaged = runs.load(folders)
     if not loaded:
         raise InputError("No run could be read:\n" + "\n".join(damaged[:5]))
-    comparisons = compare(loaded, dict(targets or {}))
+    comparisons = compare(loaded, options)
     folder = Path(out or Path(folders[0], "report")).expanduser()
-    return Report(page.write(folder, comparisons, make_tables(comparisons, loaded), damaged))
+    with _writing(folder), contextlib.closing(Player()) as player:
+        findings = gather(comparisons, damaged, options, player)
+        filmed = [(c, group) for c in comparisons for group in c.scored][: options.videos]
+        films = [player.film(c, group, folder.absolute() / "videos") for c, group in filmed]
+    pictures = make_figures(comparisons, findings.suite, findings.pens, options)
+    written = Report(folder.absolute() / page.FILE_NAME, findings, pictures, films)
+    written.save()
+    return written, findings
+
+
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"out: cannot write to {folder} ({error.strerror}).") from None

@@ -12,6 +12,7 @@ from rlbench.errors import InputError
 from rlbench.plain import flatten
 from rlbench.runs.folder import RunFolder, find_named_runs, variant_id
 
+AXES = ("steps", "seconds")  # the two measures of cost, as run.json names them
 COLUMNS = (
     *("dir", "env", "algo", "seed", "status", "return_mean", "return_std", "success_rate"),
     *("episodes", "steps", "iterations", "seconds", "variant"),
@@ -28,11 +29,16 @@ class LoadedRun:
     config: dict[str, Any]  # by dotted key
     variant: str  # equal for the seeds of one experiment: same settings, same code
     validations: np.ndarray  # rows of (steps, seconds, return)
+    untrained: float  # the validation at step 0, or NaN if the run has none
 
     @property
     def score(self) -> float | None:
         result = self.record["result"] if self.status == "finished" else None
         return result["return_mean"] if result else None
+
+    def curve(self, axis: str) -> tuple[np.ndarray, np.ndarray]:
+        """Validation returns against one of `AXES`, from the first after training began."""
+        return self.validations[:, AXES.index(axis)], self.validations[:, 2]
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -74,6 +80,7 @@ def _read(folder: RunFolder, with_metrics: bool) -> LoadedRun:
         else []
     )
     points = [(row["steps"], row["time/seconds"], row["eval/return_mean"]) for row in rows]
+    untrained = (record.get("initial_validation") or {}).get("return_mean")
     run = LoadedRun(
         folder.path,
         folder.status(record),
@@ -81,6 +88,7 @@ def _read(folder: RunFolder, with_metrics: bool) -> LoadedRun:
         config,
         variant_id(record),
         np.array(points, dtype=float).reshape(-1, 3),
+        np.nan if untrained is None else float(untrained),
     )
     # Whatever a report relies on must be there, and be a number where it is used as one.
     np.array([run.score or 0, record["steps"], record["seconds"], config["seed"]], dtype=float)

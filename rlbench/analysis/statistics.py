@@ -1,12 +1,17 @@
 """Statistics over seeds, after Agarwal et al. (2021). Intervals are 95% percentile bootstraps."""
 
+import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
 
 RESAMPLES = 2000
-GRID = 100  # points on a curve
+BATCH = 500_000  # resampled values in memory at once
+GRID = 120  # points on a curve
+ENOUGH_SEEDS = 5  # with fewer, a bootstrap interval is far too narrow
+AGGREGATES = ("IQM", "median", "mean", "optimality gap")
 
 
 class Estimate(NamedTuple):
@@ -17,11 +22,6 @@ class Estimate(NamedTuple):
     high: Any
 
 
-def iqm(values: np.ndarray, axis: int = -1) -> Any:
-    """The interquartile mean: of what is left once a quarter is cut from each end."""
-    return stats.trim_mean(values, 0.25, axis=axis)
-
-
 def _beats(first: np.ndarray, second: np.ndarray, axis: int = -1) -> Any:
     """Mann and Whitney's U, as a share of all pairs."""
     n, m = first.shape[axis], second.shape[axis]
@@ -30,22 +30,87 @@ def _beats(first: np.ndarray, second: np.ndarray, axis: int = -1) -> Any:
 
 
 def _estimate(samples: tuple[np.ndarray, ...], statistic: Any, resamples: int) -> Estimate:
+    """Each sample is redrawn from itself alone, which makes the bootstrap a stratified one."""
     value = statistic(*samples)
     if min(sample.shape[-1] for sample in samples) < 2:
         return Estimate(value, value * np.nan, value * np.nan)
-    options = {"n_resamples": resamples, "batch": 100, "axis": -1, "method": "percentile"}
+    batch = max(BATCH // sum(sample.size for sample in samples), 1)
+    options = {"n_resamples": resamples, "batch": batch, "axis": -1, "method": "percentile"}
     result = stats.bootstrap(samples, statistic, rng=np.random.default_rng(0), **options)
     return Estimate(value, *result.confidence_interval)
 
 
 def iqm_interval(values: np.ndarray) -> Estimate:
-    """Over the last axis, which runs through the seeds."""
-    return _estimate((values,), iqm, RESAMPLES if values.ndim == 1 else RESAMPLES // 4)
+    """The interquartile mean: of what is left once a quarter is cut from each end.
+
+    It is over the last axis, which runs through the seeds. NaN if a value is, or if there is none.
+    """
+    if not values.size or np.isnan(values).any():
+        return Estimate(np.nan, np.nan, np.nan)
+    ranked, seeds = np.sort(values), values.shape[-1]
+    value = ranked[..., seeds // 4 : seeds - seeds // 4].mean(axis=-1)
+    if seeds < 2:
+        return Estimate(value, value * np.nan, value * np.nan)
+    resampled, tail = np.sort(ranked @ _kept_counts(seeds)), RESAMPLES // 40
+    low, high = (resampled[..., end] / (seeds - seeds // 4 * 2) for end in (tail, -1 - tail))
+    return Estimate(value, low, high)
+
+
+@functools.lru_cache(maxsize=32)
+def _kept_counts(seeds: int) -> np.ndarray:
+    """How often the value of each rank enters the IQM of each resample.
+
+    That depends on no value, so each of a report's thousands of intervals is one product.
+    """
+    ranks = np.sort(np.random.default_rng(0).integers(seeds, size=(RESAMPLES, seeds)))
+    kept = ranks[:, seeds // 4 : seeds - seeds // 4]
+    return np.array([np.bincount(row, minlength=seeds) for row in kept], dtype=float).T
 
 
 def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> Estimate:
     """The chance that a run of the first kind outscores one of the second. A tie counts half."""
-    return _estimate((first, second), _beats, RESAMPLES)
+    return improvement_over_tasks([first], [second])
+
+
+def improvement_over_tasks(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Estimate:
+    """The mean over tasks of the probability of improvement."""
+
+    def mean_chance(*samples: np.ndarray, axis: int = -1) -> Any:
+        return np.mean(list(map(_beats, samples[: len(first)], samples[len(first) :])), axis=0)
+
+    return _estimate((*first, *second), mean_chance, RESAMPLES)
+
+
+def aggregates(tasks: Sequence[np.ndarray]) -> Estimate:
+    """Each of `AGGREGATES`, from every task's normalised scores. All tasks weigh the same."""
+
+    def all_four(*scores: np.ndarray, axis: int = -1) -> np.ndarray:
+        means = [task.mean(axis) for task in scores]
+        gaps = [np.maximum(1 - task, 0).mean(axis) for task in scores]
+        return np.array(
+            [_pooled_iqm(scores), np.median(means, 0), np.mean(means, 0), np.mean(gaps, 0)]
+        )
+
+    return _estimate(tuple(tasks), all_four, RESAMPLES)
+
+
+def _pooled_iqm(tasks: Sequence[np.ndarray]) -> Any:
+    """The IQM of all runs together, but a task with more seeds gets no more weight."""
+    scores, seeds = np.concatenate(tasks, axis=-1), [task.shape[-1] for task in tasks]
+    order, cut = scores.argsort(axis=-1), sum(seeds) // 4 / sum(seeds)
+    weights = (1 / np.repeat(seeds, seeds) / len(tasks))[order]
+    ends = weights.cumsum(axis=-1)
+    kept = ends.clip(cut, 1 - cut) - (ends - weights).clip(cut, 1 - cut)
+    return np.average(np.take_along_axis(scores, order, -1), axis=-1, weights=kept)
+
+
+def profile(tasks: Sequence[np.ndarray], thresholds: np.ndarray) -> Estimate:
+    """The share of runs that score above each threshold, as a mean over tasks."""
+
+    def shares(*scores: np.ndarray, axis: int = -1) -> Any:
+        return np.mean([np.less.outer(thresholds, task).mean(axis) for task in scores], axis=0)
+
+    return _estimate(tuple(tasks), shares, RESAMPLES // 4)
 
 
 def common_curve(curves: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, Estimate]:
@@ -53,7 +118,9 @@ def common_curve(curves: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarra
     start, end = max(x[0] for x, _ in curves), max(x[-1] for x, _ in curves)
     grid = np.unique(np.concatenate([x[x >= start] for x, _ in curves]))
     if len(grid) > GRID:
-        grid = np.geomspace(max(start, 1e-9), end, GRID).clip(start, end)
+        # Half is spaced for a logarithmic axis, and half for a linear one.
+        halves = [space(max(start, 1e-9), end, GRID // 2) for space in (np.geomspace, np.linspace)]
+        grid = np.unique(np.clip(halves, start, end))
     held = [y[np.searchsorted(x, grid, side="right") - 1] for x, y in curves]
     return grid, iqm_interval(np.stack(held, axis=-1))
 

@@ -5,21 +5,15 @@ from typing import Any
 
 import wandb_workspaces.reports.v2 as reports
 
-from rlbench.analysis.comparison import Comparison
-from rlbench.analysis.figures import colours
-from rlbench.analysis.tables import Table
+from rlbench.analysis.findings import Findings
+from rlbench.analysis.table import Table
 
 Place = tuple[str, str, str]  # a run's entity, project and id on W&B
 
 
-def publish(
-    comparisons: list[Comparison],
-    tables: list[Table],
-    flags: list[tuple[str, str]],
-    places: dict[Any, Place],
-) -> str:
+def publish(findings: Findings, places: dict[Any, Place]) -> str:
     """`places` says where each run folder was uploaded. Returns the report's address."""
-    colour = colours(comparisons)
+    comparisons, tables, flags = findings.comparisons, findings.tables, findings.flags
     blocks: list[Any] = [reports.MarkdownBlock(_plain(f"{name}: {text}")) for name, text in flags]
     for comparison in comparisons:
         runsets = []
@@ -38,7 +32,7 @@ def publish(
                 )
             )
             key = reports.RunsetGroupKey(reports.Config("variant"), variant)
-            colouring[reports.RunsetGroup(group.label, (key,))] = colour[group.config["algo.name"]]
+            colouring[reports.RunsetGroup(group.label, (key,))] = findings.pens[group.label].colour
         panels: list[Any] = [
             reports.LinePlot(
                 f"Validation return against {name}",
@@ -53,7 +47,7 @@ def publish(
     for table in filter(lambda table: table.rows, tables):
         blocks += [
             reports.H1(table.title),
-            reports.P(table.caption),
+            reports.P(f"{table.caption} {table.footnote}".strip()),
             reports.MarkdownBlock(_markdown(table)),
         ]
     entity, project, _ = next(iter(places.values()))
@@ -68,5 +62,5 @@ def _plain(text: str) -> str:
 
 
 def _markdown(table: Table) -> str:
-    header, *rows = ([_plain(cell) for cell in row] for row in (table.header, *table.cells()))
+    header, *rows = ([_plain(cell) for cell in row] for row in (table.header, *table.texts()))
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

@@ -2,9 +2,11 @@
 
 import contextlib
 import dataclasses
+import itertools
+import math
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -25,20 +27,35 @@ GIF_WIDTH, GIF_RATE = 400, 25  # at most, in pixels and frames per second
 MIN_WIDTH = 256
 
 
+class Clip(NamedTuple):
+    """The most that a video may have."""
+
+    seconds: float = math.inf
+    width: float = math.inf  # in pixels
+    rate: float = math.inf  # frames per second
+
+
+WHOLE = Clip()
+
+
 def check_path(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"--video: {path} must end in {' or '.join(SUFFIXES)}.")
 
 
-def film(env: EnvSettings, data: PolicyData, seed: int, path: Path) -> None:
+def film(env: EnvSettings, data: PolicyData, seed: int, path: Path, clip: Clip = WHOLE) -> None:
     """Play one episode and write it to `path`. No display is needed."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     env = dataclasses.replace(env, backend=env.api, kwargs=env.variants[seed % len(env.variants)])
     simulator = _renderable(dataclasses.replace(env, tasks=[], reuse=False))
-    policy, frames = data.build(), []
+    rate = getattr(simulator.envs[0], "metadata", {}).get("render_fps") or 10
+    stride = max(math.ceil(rate / clip.rate), 1)
+    policy, frames, steps = data.build(), [], itertools.count()
 
     def observer(_: np.ndarray, observations: Batch, __: Decision, step: Step) -> None:
+        if next(steps) % stride:
+            return
         frame = simulator.render() if simulator.can_render else None
         if frame is None:
             if not spaces.is_image(simulator.info().observation_space):
@@ -46,13 +63,12 @@ def film(env: EnvSettings, data: PolicyData, seed: int, path: Path) -> None:
                     f"--video: {env.name} draws no picture. It needs render_mode='rgb_array'."
                 )
             frame = observations[0]
-        frames.append(_captioned(_picture(frame, path), policy.captions()))
+        frames.append(_captioned(_picture(frame, path, clip), policy.captions()))
 
     with contextlib.closing(simulator):
-        shaping = UNSHAPED._replace(max_steps=MAX_STEPS)
+        shaping = UNSHAPED._replace(max_steps=min(MAX_STEPS, clip.seconds * rate))
         play_on(simulator, policy, np.array([seed]), np.zeros(1, dtype=np.int64), shaping, observer)
-        rate = getattr(simulator.envs[0], "metadata", {}).get("render_fps", 10)
-    write(path, frames, rate)
+    write(path, frames, rate / stride)
 
 
 def _renderable(env: EnvSettings) -> Any:
@@ -63,11 +79,12 @@ def _renderable(env: EnvSettings) -> Any:
         simulator.can_render = True
     except (InputError, TypeError):  # its constructor takes no render_mode
         simulator = build_env(env)
+        simulator.info()
         simulator.can_render = False
     return simulator
 
 
-def _picture(frame: np.ndarray, path: Path) -> Image.Image:
+def _picture(frame: np.ndarray, path: Path, clip: Clip) -> Image.Image:
     frame = np.asarray(frame, dtype=np.uint8).reshape(*frame.shape[:2], -1)
     image = Image.fromarray(frame[..., :3] if frame.shape[2] >= 3 else frame[..., 0]).convert("RGB")
     if image.width < MIN_WIDTH:
@@ -75,7 +92,7 @@ def _picture(frame: np.ndarray, path: Path) -> Image.Image:
         return image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
     if path.suffix.lower() == ".gif":
         image.thumbnail((GIF_WIDTH, GIF_WIDTH))
-    return image
+    return image.reduce(max(math.ceil(image.width / clip.width), 1))
 
 
 def _captioned(image: Image.Image, lines: list[str]) -> Image.Image:

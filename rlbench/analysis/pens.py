@@ -1,0 +1,51 @@
+"""The colour and dashes that a group has in every figure of a report."""
+
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
+
+from matplotlib.colors import to_hex
+
+from rlbench.analysis.comparison import Group
+from rlbench.analysis.options import Options, chosen
+
+# Okabe and Ito's colours, then Tol's: they stay apart for colour-blind readers.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#332288", "#999933"),
+    *("#882255", "#777777", "#44aa99", "#661100", "#aa4499", "#117733", "#000000"),
+)
+_SINGLE = ("cma", "openes", "neat", "ddpg", "d4pg", "ars", "ppo", "td3", "sac", "dqn")
+_TEAMS = ("commdqn", "commac", "dial", "rial")
+# Built-in algorithms have the same colour in every report, unless another has taken it there.
+USUAL = dict(zip(_SINGLE, PALETTE, strict=False)) | dict(zip(_TEAMS, PALETTE[5:], strict=False))
+DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (7, 3)))
+
+
+class Pen(NamedTuple):
+    """How a group is drawn."""
+
+    colour: str
+    dashes: Any
+
+
+def choose_pens(panels: list[list[Group]], options: Options) -> dict[str, Pen]:
+    """By label. Groups that meet in a panel differ in colour, or in dashes if the user's do not."""
+    names = {group.label: group.names for panel in panels for group in panel}
+    neighbours: dict[str, set[str]] = defaultdict(set)
+    for panel in panels:
+        labels = {group.label for group in panel}
+        for label in labels:
+            # While the palette lasts, all share one legend.
+            neighbours[label] |= labels if len(names) > len(PALETTE) else names.keys()
+    given = {label: chosen(options.colours, own) for label, own in names.items()}
+
+    pens: dict[str, Pen] = {}
+    for label in sorted(names, key=lambda k: (given[k] is None, names[k].name not in USUAL, k)):
+        near = Counter(pens[other].colour for other in neighbours[label] & pens.keys())
+        # A variant takes its algorithm's colour if that is free, and else one that no other claims.
+        claimed = {USUAL.get(names[other].name) for other in neighbours[label]}
+        usual = USUAL.get(names[label].name)
+        colour = min(PALETTE, key=lambda option: (near[option], option != usual, option in claimed))
+        if given[label] is not None:
+            colour = to_hex(given[label])  # type: ignore[arg-type]
+        pens[label] = Pen(colour, DASHES[near[colour] % len(DASHES)])
+    return pens

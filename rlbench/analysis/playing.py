@@ -1,0 +1,180 @@
+"""The episodes that a report plays: a random policy's, and those of its videos.
+
+They run in a process of their own, since an environment that cannot draw here may crash or hang,
+and that must cost the report no more than a note.
+"""
+
+import contextlib
+import dataclasses
+import hashlib
+import io
+import re
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pydantic
+
+from rlbench import references, seeding, usercode
+from rlbench.analysis.comparison import Anchor, Comparison, Group
+from rlbench.analysis.runs import LoadedRun
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch, EnvInfo
+from rlbench.envs.factory import describe_env, env_factory, lanes_per_task, resolve_backend
+from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError
+from rlbench.launchers import multiprocess
+from rlbench.media import video
+from rlbench.policies import storage
+from rlbench.policies.actions import ActionMap
+from rlbench.policies.policy import Decision, Policy, PolicyData
+from rlbench.rollout.play import play
+from rlbench.runs import owner
+from rlbench.runs.folder import RunFolder
+from rlbench.runs.settings import to_config
+
+TIMEOUT = 120  # seconds for one job, with room to compile a simulator
+RANDOM_EPISODES, RANDOM_EPISODES_ON_PICTURES = 100, 10
+SHORT = video.Clip(seconds=10, width=320, rate=25)
+
+
+class Film(NamedTuple):
+    """A group's video, or why it has none."""
+
+    title: str
+    caption: str
+    path: Path | None
+
+
+class _UnplayableError(Exception):
+    """A run cannot be played here. The message says why, as a sentence."""
+
+
+class Player:
+    """Plays on the environments of stored runs, one job at a time."""
+
+    def __init__(self) -> None:
+        self._worker: Any = None
+        self._folder = ""  # whose modules the worker may have imported
+        self._fatal: dict[tuple[Any, str], str] = {}  # jobs that cost a worker, by environment
+
+    def random_return(self, comparison: Comparison) -> Anchor:
+        try:
+            value, episodes = self._attempt(
+                _play_at_random, comparison, comparison.scored[0].runs[0]
+            )
+        except _UnplayableError:
+            return Anchor(comparison.floor, "worst first validation")
+        return Anchor(value, f"random policy, {episodes} episodes")
+
+    def film(self, comparison: Comparison, group: Group, folder: Path) -> Film:
+        """Of the run with the median score. A video that `folder` already holds is kept."""
+        run = sorted(group.scored, key=lambda run: run.score or 0)[(len(group.scored) - 1) // 2]
+        title = f"{group.label} on {comparison.label}"
+        try:
+            policy = storage.read(run.path)
+            digest = hashlib.sha256(run.variant.encode() + storage.encode(policy)).hexdigest()
+            name = re.sub(
+                r"[^\w.]+", "-", f"{comparison.names.name}-{group.names.name}", flags=re.A
+            )
+            path = folder / f"{name[:60].strip('.-')}-{digest[:8]}.mp4"
+            if not path.exists():
+                self._attempt(_film, comparison, run, policy, path.absolute())
+        except (InputError, _UnplayableError) as error:
+            return Film(title, f"No video. {error}", None)
+        return Film(title, f"Seed {run.config['seed']}, test return {run.score:.4g}", path)
+
+    def close(self) -> None:
+        if self._worker:
+            multiprocess.stop(self._worker, busy=True)
+        self._worker, self._folder = None, ""
+
+    def _attempt(
+        self, job: Callable[..., Any], comparison: Comparison, run: LoadedRun, *arguments: Any
+    ) -> Any:
+        env, folder = _admit(RunFolder(run.path), arguments)
+        key = job, comparison.label
+        if key in self._fatal:
+            raise _UnplayableError(self._fatal[key])
+        if folder and self._folder not in ("", folder):  # two projects may share a module's name
+            self.close()
+        self._worker, self._folder = self._worker or multiprocess.start(1), folder or self._folder
+        try:
+            return self._worker.submit(_quietly, job, folder, env, *arguments).result(TIMEOUT)
+        except TimeoutError:
+            self._fatal[key] = f"Its environment took more than {TIMEOUT} seconds."
+        except BrokenExecutor:
+            self._fatal[key] = "Its environment crashed the process that played it."
+        self.close()
+        raise _UnplayableError(self._fatal[key])
+
+
+def _admit(run: RunFolder, arguments: tuple[Any, ...]) -> tuple[EnvSettings, str]:
+    """A run's environment, and where its code lies, if the user vouches for all that is named."""
+    try:
+        env = pydantic.TypeAdapter(EnvSettings).validate_python(run.config()["env"])
+    except pydantic.ValidationError:
+        raise _UnplayableError("This rlbench cannot read its environment's settings.") from None
+    named = references.in_config({"env": to_config(env)})
+    named |= references.in_policies([a.spec for a in arguments if isinstance(a, PolicyData)])
+    try:
+        return env, owner.admit(run, named)
+    except InputError:
+        raise _UnplayableError(
+            "The run is not known to be your own, and names code. If you trust it, add --trust."
+        ) from None
+
+
+def _quietly(job: Callable[..., Any], folder: str, env: EnvSettings, *arguments: Any) -> Any:
+    """The worker's side. Errors return as text, since not every exception can be pickled."""
+    usercode.enter(folder)
+    if env.backend == "envpool":  # this machine may lack it
+        env = dataclasses.replace(env, backend="auto")
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            return job(resolve_backend(env), *arguments)
+    except InputError as error:
+        raise _UnplayableError(str(error).removeprefix("--video: ")) from None
+    except (Exception, SystemExit) as error:
+        raise _UnplayableError(f"Playing it failed with {error!r:.200}.") from None
+
+
+def _film(env: EnvSettings, policy: PolicyData, path: Path) -> None:
+    partial = path.with_name(f".{path.name}")
+    try:
+        video.film(env, policy, int(seeding.test_seeds(1)[0]), partial, SHORT)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _play_at_random(env: EnvSettings) -> tuple[float, int]:
+    """The mean return, and of how many episodes."""
+    info = describe_env(env)
+    slow = spaces.is_picture(info.observation_space)
+    seeds = seeding.test_seeds(RANDOM_EPISODES_ON_PICTURES if slow else RANDOM_EPISODES)
+    factory = env_factory(env)._replace(max_lanes=env.max_instances or lanes_per_task(env, info))
+    mean = float(play(factory, _RandomPolicy(info), seeds).returns.mean())
+    if not np.isfinite(mean):
+        raise InputError("A random policy has no finite return.")
+    return mean, len(seeds)
+
+
+class _RandomPolicy(Policy):
+    """Uniform over the allowed actions. An unbounded one is drawn from [-1, 1]."""
+
+    def __init__(self, info: EnvInfo) -> None:
+        self.to_actions = None if info.agents else ActionMap(info.action_space)
+        self.rng = seeding.generator(0, "random policy")
+
+    def start(self, members: np.ndarray) -> None:
+        """It keeps no state."""
+
+    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
+        if self.to_actions is None:
+            masks = observations["masks"]
+            return Decision((self.rng.random(masks.shape) * masks).argmax(axis=-1))
+        outputs = self.rng.uniform(-1, 1, (len(lanes), self.to_actions.size))
+        return Decision(self.to_actions(self.masked(outputs, lanes), squash=False))

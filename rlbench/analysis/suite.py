@@ -1,0 +1,143 @@
+"""Algorithms over several environments: normalised scores, their aggregates and profiles."""
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlbench.analysis import matched, statistics
+from rlbench.analysis.comparison import MAX_DRAWN, Anchor, Comparison, Group, some
+from rlbench.analysis.options import Options, chosen
+from rlbench.analysis.runs import AXES
+from rlbench.analysis.table import compact
+
+# When scores are taken: at the end, or at each environment's common cost on an axis.
+MOMENTS = {"final": "final", "steps": "at matched steps", "seconds": "at matched seconds"}
+LOWEST_THRESHOLD = -1.0  # so that one diverged run cannot squeeze a profile into a corner
+MAX_THRESHOLDS = 200
+
+
+@dataclass(frozen=True)
+class Task:
+    """An environment, with the returns that count as 0 and as 1."""
+
+    comparison: Comparison
+    zero: Anchor
+    one: Anchor
+    costs: dict[str, float]  # at which scores are matched, by axis
+
+    def group(self, label: str) -> Group:
+        return next(group for group in self.comparison.groups if group.label == label)
+
+    def normalised(self, label: str, moment: str) -> np.ndarray:
+        """A run with no validation yet, not even at step 0, counts as 0."""
+        group = self.group(label)
+        returns = group.scores
+        if moment in AXES:
+            returns = matched.read(group, moment, self.costs[moment]).returns
+        return np.nan_to_num((returns - self.zero.value) / (self.one.value - self.zero.value))
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Algorithms, by label, that all have scores on the same environments."""
+
+    tasks: list[Task]
+    labels: list[str]
+
+    def scores(self, label: str, moment: str) -> list[np.ndarray]:
+        return [task.normalised(label, moment) for task in self.tasks]
+
+    def title(self, moment: str) -> str:
+        """With its cost, if that is the same on every environment."""
+        costs = {compact(task.costs[moment]) for task in self.tasks if moment in AXES}
+        return f"at {costs.pop()} {moment}" if len(costs) == 1 else MOMENTS[moment]
+
+    def seeds(self, label: str) -> int:
+        """On the environment where it has fewest."""
+        return min(len(task.group(label).scored) for task in self.tasks)
+
+    @functools.cached_property
+    def aggregates(self) -> dict[tuple[str, str], statistics.Estimate]:
+        """By moment and label."""
+        return {
+            (moment, label): statistics.aggregates(self.scores(label, moment))
+            for moment, label in itertools.product(MOMENTS, self.labels)
+        }
+
+    @functools.cached_property
+    def thresholds(self) -> np.ndarray:
+        """Where profiles step, which is at the scores themselves."""
+        cases = itertools.product(self.labels, MOMENTS)
+        scores = np.concatenate([task for case in cases for task in self.scores(*case)])
+        steps = np.unique(scores.clip(min=LOWEST_THRESHOLD))
+        if len(steps) > MAX_THRESHOLDS:
+            steps = np.linspace(steps[0], steps[-1], MAX_THRESHOLDS)
+        return np.union1d(steps, [min(steps[0], 0) - 0.05, 0, 1, max(steps[-1], 1) + 0.05])
+
+    @functools.cached_property
+    def profiles(self) -> dict[tuple[str, str], statistics.Estimate]:
+        """By moment and label."""
+        return {
+            (moment, label): statistics.profile(self.scores(label, moment), self.thresholds)
+            for moment, label in itertools.product(MOMENTS, self.labels)
+        }
+
+
+def assemble(
+    comparisons: list[Comparison], options: Options, random_return: Callable[[Comparison], Anchor]
+) -> tuple[Suite | None, list[str]]:
+    """The suite, if an algorithm has scores on two environments, and cautions about it."""
+    tasks, cautions = [], []
+    shared, labels = _largest_block(comparisons)
+    for comparison in shared:
+        if given := chosen(options.normalise, comparison.names):
+            zero, one = (Anchor(value, "given") for value in given)
+        else:
+            zero, one = random_return(comparison), comparison.target
+        if one.value > zero.value:
+            costs = {axis: matched.common_cost(comparison, axis, options) for axis in AXES}
+            tasks.append(Task(comparison, zero, one, costs))
+        else:
+            cautions.append(
+                f"{comparison.label} is left out, since its target ({one.value:.4g}) is not above "
+                f"its zero ({zero.value:.4g}). Give both with --normalise."
+            )
+    scored = [comparison for comparison in comparisons if comparison.scored]
+    if len(tasks) < 2:
+        return None, cautions
+
+    def place(label: str) -> tuple[int, float, str]:
+        iqm = statistics.aggregates([task.normalised(label, "final") for task in tasks]).value[0]
+        return min(options.rank(task.group(label).names) for task in tasks), -iqm, label
+
+    left_out = [comparison.label for comparison in scored if comparison not in shared]
+    left_out += sorted({group.label for c in shared for group in c.scored} - labels)
+    if left_out:
+        cautions.append(
+            f"Every algorithm needs scores on every environment, which leaves out {some(left_out)}."
+        )
+    if len(labels) > MAX_DRAWN:
+        cautions.append(f"Only the first {MAX_DRAWN} algorithms are shown.")
+    return Suite(tasks, sorted(labels, key=place)[:MAX_DRAWN]), cautions
+
+
+def _largest_block(comparisons: list[Comparison]) -> tuple[list[Comparison], set[str]]:
+    """Two or more environments, and the algorithms scored on all, with the most pairs of both."""
+    covered: dict[str, frozenset[int]] = defaultdict(frozenset)
+    for index, comparison in enumerate(comparisons):
+        for group in comparison.scored:
+            covered[group.label] |= {index}
+    kinds = itertools.combinations_with_replacement(dict.fromkeys(covered.values()), 2)
+    blocks = [
+        ([comparisons[i] for i in sorted(both)], {k for k, own in covered.items() if both <= own})
+        for both in dict.fromkeys(first & second for first, second in kinds)
+        if len(both) > 1
+    ]
+    # One algorithm alone compares with nothing, on however many environments it ran.
+    return max(
+        blocks, key=lambda b: (len(b[1]) > 1, len(b[0]) * len(b[1]), len(b[1])), default=([], set())
+    )

@@ -1,0 +1,89 @@
+"""What a report plays: videos, and the random policy that normalised scores start from."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import imageio_ffmpeg
+import pytest
+
+from rlbench.analysis.report import report
+from tests.forged import Forge, table
+from tests.helpers import BRIEF, train
+
+TINY = ["algo=openes", "budget.iterations=1", *BRIEF]
+PAINTED = """
+import os, pathlib, gymnasium, numpy as np
+
+class Painted(gymnasium.Env):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 50}
+    observation_space = gymnasium.spaces.Box(0, 1, (1,))
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, render_mode=None, crashes=False):
+        self.render_mode, self.crashes = render_mode, crashes
+        pathlib.Path("built").touch()
+
+    def reset(self, seed=None, options=None):
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        return np.zeros(1, np.float32), float(action), False, False, {}
+
+    def render(self):
+        return os._exit(1) if self.crashes else np.zeros((400, 600, 3), np.uint8)
+"""
+
+
+@pytest.fixture
+def painted():
+    Path("painted.py").write_text(PAINTED)
+    own = ["env=gym", "env.entry_point=painted:Painted", "algo.population=2", "algo.episodes=1"]
+    yield lambda *overrides: train(*TINY, *own, "env.max_steps=20", *overrides)
+    del sys.modules["painted"]
+
+
+def test_the_median_run_is_filmed_and_a_crash_costs_only_a_note(painted):
+    Forge(painted("run_dir=source", "env.max_steps=520").dir).group("b", "cma", [9, 1, 5])
+    painted("run_dir=runs/crash", "env.name=a", "env.kwargs.crashes=true")
+    page = report("runs").path.read_text(encoding="utf-8")
+    assert "No video. Its environment crashed" in page
+    assert "Seed 2, test return 5" in page
+    [video] = Path("runs/report/videos").iterdir()
+    assert imageio_ffmpeg.count_frames_and_secs(video)[0] == 250
+    made = video.stat().st_mtime_ns
+    assert report("runs", videos=1, order=["b"]).path.read_text("utf-8").count("<video") == 1
+    assert video.stat().st_mtime_ns == made
+
+
+def test_scores_are_normalised_from_a_random_policy(painted):
+    forge = Forge(painted("run_dir=source").dir)
+    for env in "abc":
+        forge.group(env, "cma", [15])
+    page = report("runs", videos=0, targets={"a": 20, "b": 20, "c": 5}).path.read_text("utf-8")
+    assert "c is left out, since its target (5) is not above" in page
+    # Half of 20 coin flips pay 1. The mean of 100 episodes has a standard error of 0.22.
+    [zero, source], _ = table("normalisation", "zero", "zero is")
+    assert (zero, source) == (pytest.approx(10, abs=0.7), "random policy, 100 episodes")
+    assert table("aggregates", "mean")[0] == [pytest.approx((15 - zero) / (20 - zero))]
+
+
+def test_a_strangers_code_runs_only_if_trusted_and_a_lost_one_gets_a_note(painted):
+    record = painted("run_dir=runs/a", "env.name=a").dir / "run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"owner": "another"}))
+    train(*TINY, "env=cartpole", "run_dir=runs/b", "algo.population=2", "env.max_steps=50")
+    Path("built").unlink()
+    page = report("runs", targets={"a": 1000}).path.read_text(encoding="utf-8")
+    assert not Path("built").exists()
+    assert "add --trust" in page
+    assert page.count("<video") == 1
+    assert table("normalisation", "zero is") == [
+        ["worst first validation"],
+        ["random policy, 100 episodes"],
+    ]
+
+    assert "<video" in report("runs/a", trust=True).path.read_text(encoding="utf-8")
+    shutil.rmtree("runs/a/report")
+    Path("painted.py").unlink()
+    assert "there is no module" in report("runs/a", trust=True).path.read_text(encoding="utf-8")
