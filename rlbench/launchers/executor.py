@@ -24,4 +24,5 @@ def pool(settings: ExecutorSettings) -> Pool:
 
 
 def _shut_down(executor: Executor, busy: bool) -> None:
-    executor.shutdown(wait=not busy, cancel_futures=True)
+    # Dask's executor is older than `cancel_futures`.
+    executor.shutdown(not busy, **usercode.accepted(executor.shutdown, {"cancel_futures": True}))

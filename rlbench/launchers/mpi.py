@@ -3,22 +3,30 @@
 import os
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from rlbench import machine, signals
-from rlbench.errors import InputError
-from rlbench.launchers import local, worker
-from rlbench.launchers.launcher import Pool
+from rlbench.errors import InputError, RunError
+from rlbench.launchers import local
+from rlbench.launchers.launcher import POLL_SECONDS, Pool
 from rlbench.launchers.settings import MPISettings
 
+SPAWN_SECONDS = 30.0  # for spawned ranks to answer, unless `launcher.task_timeout` allows more
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
+_RANK_VARIABLES = ("PMI_RANK", "PMIX_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID")
+# Open MPI 4's and 5's words for it. The root mostly sleeps, so it needs no core of its own.
+_OVERSUBSCRIBE = {
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
 
 _ranks: Any = None  # the other ranks of `mpiexec`, as the root sees them
-_stuck = False  # a rank is in a task that we gave up on, and only an abort can end that
+_stuck = False  # a rank is in a task or a spawn that we gave up on, and only an abort can end that
 
 
 def started_ranks() -> int:
@@ -29,6 +37,24 @@ def started_ranks() -> int:
     if "PMIX_RANK" in os.environ:  # `srun --mpi=pmix` tells the size in its own way
         return int(os.environ.get("SLURM_STEP_NUM_TASKS", "1"))
     return 0
+
+
+def unjoined_tasks() -> str | None:
+    """What is wrong, if `srun` started several copies of us with no means to find each other."""
+    tasks = int(os.environ.get("SLURM_STEP_NUM_TASKS", "1"))
+    if tasks == 1 or started_ranks() or "SLURM_PTY_PORT" in os.environ:  # a terminal is one task's
+        return None
+    return (
+        f"srun started {tasks} tasks with no MPI plugin, so each would train the whole run. Add "
+        "--mpi=pmix, or --mpi=pmi2 for MPICH; `srun --mpi=list` shows what the cluster has."
+    )
+
+
+def _refuse_once(message: str) -> NoReturn:
+    """Every process finds the fault. Others leave quietly, lest the first be killed unheard."""
+    if next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), "0") != "0":
+        raise SystemExit(0)
+    raise InputError(f"launcher=mpi: {message}")
 
 
 def load() -> Any:
@@ -47,7 +73,7 @@ def run_on_root(main: Callable[[], int]) -> int:
     global _ranks
     if started_ranks() > 1:
         with signals.blocked():
-            world = load().COMM_WORLD
+            world = _join()
         from mpi4py.futures import MPICommExecutor
 
         if world.rank > 0:
@@ -56,6 +82,26 @@ def run_on_root(main: Callable[[], int]) -> int:
             _ranks = executor
             return 0 if executor is None else _abort_if_stuck(main())
     return _abort_if_stuck(main())
+
+
+def _join() -> Any:
+    """The world of all the ranks that were started. Another MPI's library would not find them."""
+    import mpi4py
+
+    mpi4py.rc(initialize=False, finalize=True)
+    library = load()
+    vendor, ranks = library.get_vendor()[0], started_ranks()
+    fix = (
+        "Start them with that library's own mpiexec or srun plugin. On a cluster, uninstall the "
+        "mpich wheel, which shadows the site's MPI."
+    )
+    if "OMPI_COMM_WORLD_SIZE" in os.environ and vendor == "MPICH":  # it would abort as it starts
+        _refuse_once(f"Open MPI started {ranks} ranks, but mpi4py has loaded MPICH. {fix}")
+    if not library.Is_initialized():
+        library.Init_thread()
+    if (joined := library.COMM_WORLD.size) != ranks:
+        _refuse_once(f"{ranks} ranks were started, but mpi4py's {vendor} sees {joined}. {fix}")
+    return library.COMM_WORLD
 
 
 def _abort_if_stuck(exit_status: int) -> int:
@@ -75,11 +121,14 @@ def pool(settings: MPISettings) -> Pool:
         return Pool(lambda: ranks, _stop, started_ranks() - 1, 0, task_timeout)
     if started_ranks() > 1:
         raise InputError("launcher=mpi: under mpiexec, start training with `python -m rlbench`.")
+    if machine.runs_here() and (fault := unjoined_tasks()):
+        _refuse_once(fault)
     if started_ranks() == 1 and workers is None:
         return local.pool()
-    find_mpiexec()
-    count = workers or machine.cores()
-    return Pool(lambda: _spawn(count), _stop, count, 0, task_timeout)
+    if machine.runs_here():
+        find_mpiexec()
+    count, patience = workers or machine.cores(), max(SPAWN_SECONDS, task_timeout or 0)
+    return Pool(lambda: _spawn(count, patience), _stop, count, 0, task_timeout)
 
 
 def find_mpiexec() -> None:
@@ -94,13 +143,35 @@ def find_mpiexec() -> None:
         )
 
 
-def _spawn(workers: int) -> Executor:
+def _spawn(workers: int, patience: float) -> Executor:
+    """mpi4py spawns in a thread. If that fails, Open MPI raises there, and MPICH never returns."""
+    global _stuck
+    if workers <= machine.cores():
+        os.environ.update(_OVERSUBSCRIBE | os.environ)
     load()
     from mpi4py.futures import MPIPoolExecutor
 
-    with signals.blocked():
-        executor = MPIPoolExecutor(workers, worker.serve, main=False, env=machine.ONE_THREAD)
-        executor.bootup(wait=True)
+    raised: Future[None] = Future()
+    hook, deadline = threading.excepthook, time.monotonic() + patience
+    threading.excepthook = lambda failure: raised.set_exception(failure.exc_value)
+    stuck_before, _stuck = _stuck, True
+    try:
+        with signals.blocked():
+            executor = MPIPoolExecutor(workers, signals.ignore, main=False, env=machine.ONE_THREAD)
+            first = executor.submit(int)
+        while not wait([first], POLL_SECONDS).done and not raised.done():
+            signals.check()
+            if time.monotonic() > deadline:
+                late = f"no answer within {patience:g} seconds (launcher.task_timeout allows more)"
+                raised.set_exception(TimeoutError(late))
+    finally:
+        threading.excepthook = hook
+    if error := (first if first.done() else raised).exception():
+        raise RunError(
+            f"launcher=mpi: could not spawn {workers} rank(s): {error}. Start them yourself with "
+            f"`mpiexec -n {workers + 1} python -m rlbench ...`, or lower launcher.workers."
+        )
+    _stuck = stuck_before
     return executor
 
 

@@ -10,14 +10,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rlbench.errors import InputError, RunError
+from rlbench.launchers import mpi
 
 FILE_NAME = ".lock"
 PATIENCE = 1.0  # seconds; `is_held` takes the lock for an instant
 
 
 @contextlib.contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    deadline = time.monotonic() + PATIENCE
+def holding(folder: Path, patience: float = PATIENCE) -> Iterator[None]:
+    deadline = time.monotonic() + patience
     with (folder / FILE_NAME).open("a+") as file:
         while True:
             try:
@@ -25,9 +26,9 @@ def holding(folder: Path) -> Iterator[None]:
                 break
             except BlockingIOError:
                 if time.monotonic() > deadline:
+                    hint = mpi.unjoined_tasks() or "Wait for it, or use another seed or run_dir."
                     raise InputError(
-                        f"{folder}: another process is writing this run. Wait for it, or use "
-                        "another seed or run_dir."
+                        f"{folder}: another process is writing this run. {hint}"
                     ) from None
                 time.sleep(0.05)
             except OSError as error:
