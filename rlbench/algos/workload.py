@@ -29,10 +29,8 @@ class Workload:
         """How many of the workers have work, and what to change for more."""
         later = f" ({self.later:,} later in the run)" if self.later > self.tasks else ""
         if workers <= self.tasks:
-            keys = "lower env.lanes_per_task or " * (self.episodes > self.tasks)
-            return (
-                f"up to {self.tasks:,} can be kept busy{later}. For more, {keys}raise {self.key}."
-            )
+            fix = "lower env.lanes_per_task or raise" if self.episodes > self.tasks else "raise"
+            return f"up to {self.tasks:,} can be kept busy{later}. For more, {fix} {self.key}."
         busy = f"only {self.tasks:,} of {workers:,} can be kept busy{later}."
         lanes = max(1, math.ceil(self.episodes / workers))
         if (finer := math.ceil(self.episodes / lanes)) > self.tasks:

@@ -86,12 +86,9 @@ def _cost(job: Job) -> None:
         "from the first iterations, so more if episodes grow longer",
     )
     free = shutil.disk_usage(next(path for path in job.path.parents if path.exists())).free
+    memory = "Memory" if job.settings.launcher.on_this_machine else "Root's memory"
     for label, needed, room in (
-        (
-            "Memory" if job.settings.launcher.on_this_machine else "Root's memory",
-            cost.memory,
-            machine.memory(),
-        ),
+        (memory, cost.memory, machine.memory()),
         ("Disk", cost.disk, free),
     ):
         warning = "WARNING: " if needed > room else ""

@@ -1,18 +1,20 @@
 """A search by a Hydra sweeper plugin, such as Optuna's. The objective is the validation return."""
 
+import contextlib
 import functools
 import hashlib
 import json
 import os
 import sys
 
-from rlbench import usercode
+from rlbench import machine, signals, usercode
 from rlbench.config import hydra_app, overrides
 from rlbench.config.command import folders_of, read_command
 from rlbench.config.compose import compose
 from rlbench.errors import InputError, RunError
 from rlbench.loggers.progress import Progress, describe_result
 from rlbench.runs.run import execute
+from rlbench.studies import submitit_plugin
 from rlbench.studies.plan import split_off_plugins
 from rlbench.studies.trials import print_best, trial_job, trials_folder
 
@@ -32,7 +34,10 @@ def run_sweeper(texts: list[str]) -> int:
     fixed, sweeper = [text for text in own if text not in swept], str(chosen_sweeper(texts))
     if "experiment" in map(overrides.key_of, own):
         raise InputError("experiment: a study lists its runs, so it takes no hydra/sweeper.")
-    model = _check(fixed, swept)
+    sent_away = any(overrides.key_of(text) == "hydra/launcher" for text in plugins)
+    checking = machine.submitting if sent_away else contextlib.nullcontext
+    with checking():
+        model = _check(fixed, swept)
     digest = hashlib.sha256(json.dumps([sweeper, own]).encode()).hexdigest()[:8]
     label, command = f"{sweeper}-{digest}", read_command(fixed).for_training()
     folder, keys = trials_folder(fixed, label).absolute(), list(map(overrides.key_of, swept))
@@ -44,9 +49,13 @@ def run_sweeper(texts: list[str]) -> int:
     if "hydra/sweeper/sampler=grid" in plugins:  # it draws nothing, and has no seed
         defaults = defaults[:1]
     objective = functools.partial(_objective, os.getcwd(), fixed, label)
-    arguments = [*defaults, *plugins, *space]
-    hydra_app.multirun(command.folders, choices, arguments, objective, folder / "sweeper")
-    return 0 if print_best(folder) else 1
+    arguments, logs = [*defaults, *plugins, *space], folder / "sweeper"
+    launcher = hydra_app.launcher_settings(command.folders, plugins, logs)
+    submitit_plugin.check(launcher)
+    with submitit_plugin.cores_passed_on(launcher):
+        hydra_app.multirun(command.folders, choices, arguments, objective, logs)
+    with checking():
+        return 0 if print_best(folder) else 1
 
 
 def _check(fixed: list[str], swept: list[str]) -> str:
@@ -61,7 +70,7 @@ def _check(fixed: list[str], swept: list[str]) -> str:
 
 
 def _objective(folder: str, fixed: list[str], label: str, drawn: list[str]) -> float:
-    with usercode.inside(folder):
+    with usercode.inside(folder), signals.handed_on():
         job = trial_job([*fixed, *(text.lstrip("+") for text in drawn)], label)
         result = execute(job, Progress(quiet=not sys.stdout.isatty())).result
     print(f"  {describe_result(result)}", flush=True)

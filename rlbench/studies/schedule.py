@@ -1,5 +1,7 @@
 """Carrying out a study: one run after another, side by side, or through a Hydra launcher."""
 
+import contextlib
+import dataclasses
 import sys
 from collections import Counter
 from pathlib import Path
@@ -9,6 +11,7 @@ from rlbench import machine, signals
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
 from rlbench.loggers.progress import shorten
+from rlbench.runs import lock
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import Job
 from rlbench.studies import remote
@@ -39,15 +42,16 @@ def run_study(study: Study, jobs: int | None) -> int:
     resolved: dict[str, Any] = {}
     for index, texts in enumerate(study.runs):
         try:
-            job = compose(texts, resolved)
+            with machine.submitting() if study.hydra else contextlib.nullcontext():
+                job = compose(texts, resolved)
         except Exception as error:
             report(index, failure(error))
             continue
         if job.path in folders:
             kind = "refused" if job.settings.run_dir else "skipped"
             report(index, Outcome(kind, "an earlier run of this study has the same folder."))
-        elif _is_finished(job):
-            report(index, attempt(job, quiet=True))
+        elif finished := next(filter(_is_finished, _on_each_device(job)), None):
+            report(index, attempt(finished, quiet=True))
         else:
             pending[index] = job
         folders.add(job.path)
@@ -56,9 +60,7 @@ def run_study(study: Study, jobs: int | None) -> int:
     wanted = jobs or (machine.cores() if study.jobs == "auto" else study.jobs)
     side_by_side = min(wanted, machine.cores(), len(pending))
     if study.hydra and pending:
-        launched = remote.launch(list(pending.values()), study.hydra, output_dir)
-        for index, outcome in zip(pending, launched, strict=True):
-            report(index, outcome)
+        remote.launch(pending, study.hydra, output_dir, report)
     elif side_by_side > 1 and all(map(can_share_machine, pending.values())):
         run_side_by_side(pending, side_by_side, report)
     else:
@@ -69,17 +71,32 @@ def run_study(study: Study, jobs: int | None) -> int:
     return _conclude(labels, outcomes, output_dir if folders else None)
 
 
+def _on_each_device(job: Job) -> list[Job]:
+    """What a run may become: `device=auto` is settled where it goes, and is part of its hash."""
+    if job.settings.device != "auto":
+        return [job]
+    devices: tuple[Any, ...] = ("cuda", "cpu")
+    settled = [dataclasses.replace(job.settings, device=device) for device in devices]
+    return [dataclasses.replace(job, settings=settings) for settings in settled]
+
+
 def _is_finished(job: Job) -> bool:
+    """With nothing left to do: no policy to rebuild, and no job that is still drawing it."""
+    folder = RunFolder(job.path)
     try:
-        return not job.settings.fresh and RunFolder(job.path).record()["status"] == "finished"
+        finished = not job.settings.fresh and folder.record()["status"] == "finished"
     except InputError:
         return False
+    return finished and folder.has_policy() and not lock.is_held(job.path)
 
 
 def _conclude(labels: list[str], outcomes: dict[int, Outcome], output_dir: Path | None) -> int:
-    for index, (kind, detail) in sorted(outcomes.items()):
+    alike: dict[Outcome, list[str]] = {}
+    for index, outcome in sorted(outcomes.items()):
+        alike.setdefault(outcome, []).append(f"{outcome.kind.upper()}: {labels[index]}")
+    for (kind, detail), headings in alike.items():
         if kind in ("refused", "failed"):
-            print(f"\n{kind.upper()}: {labels[index]}\n{detail.strip()}", file=sys.stderr)
+            print("", *headings, detail.strip(), sep="\n", file=sys.stderr)
     counts = Counter(outcome.kind for outcome in outcomes.values())
     print("\n" + ", ".join(f"{number} {kind}" for kind, number in sorted(counts.items())))
     if counts["finished"] and output_dir:
