@@ -4,7 +4,11 @@ BIN := .venv/bin
 # An activated environment is not needed, but mpiexec and the tests' subprocesses look on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run install test test-slow bench-install
+CLUSTER := .venv/cluster
+CLUSTER_PACKAGES := slurmctld slurmd slurm-client munge openmpi-bin libpmix-dev iproute2 \
+	vde-switch vde-wirefilter python3-venv
+
+.PHONY: run install test test-slow test-cluster as-root bench-install
 
 run: .venv/core
 	$(BIN)/python -m rlbench $(ARGS)
@@ -19,6 +23,22 @@ test: .venv/test
 
 test-slow: .venv/test
 	$(BIN)/pytest -m slow
+
+test-cluster: $(CLUSTER)/installed | as-root
+	$(CLUSTER)/bin/python tests/cluster/hosts.py python -m pytest -m cluster tests/cluster
+
+as-root:
+	@[ "$$(id -u)" = 0 ] || { echo "This needs root, for Debian's packages and for namespaces."; exit 1; }
+
+# An environment of its own: on Debian's Python, which any user can run, and without MPICH's wheel.
+# It borrows the packages of .venv, if that has the same Python.
+$(CLUSTER)/installed: pyproject.toml constraints.txt | as-root
+	apt-get update
+	DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(CLUSTER_PACKAGES)
+	/usr/bin/python3 -m venv $(CLUSTER)
+	cd $(CLUSTER)/lib/python3* && echo "../../../../lib/$${PWD##*/}/site-packages" > site-packages/borrowed.pth
+	$(CLUSTER)/bin/python -m pip install -c constraints.txt -e ".[cluster-test]"
+	touch $@
 
 bench-install: .venv/bench
 

@@ -37,9 +37,9 @@ def env_of(*overrides):
 
 
 @contextlib.contextmanager
-def started(*arguments, ranks=None, **options):
+def started(*arguments, ranks=None, prefix=(), **options):
     """The command in a session of its own, since a dying MPI job can take its group along."""
-    prefix = ["mpiexec", "-n", str(ranks)] if ranks else []
+    prefix = ["mpiexec", "-n", str(ranks)] if ranks else prefix
     process = subprocess.Popen(
         [*prefix, *RLBENCH, *map(str, arguments)],
         stdin=subprocess.DEVNULL,
@@ -77,12 +77,12 @@ def command(*arguments, status=0, **options):
         return finish(process, status)
 
 
-def wait_for(condition, process=None):
+def wait_for(condition, process=None, seconds_between=0.005):
     deadline = time.monotonic() + 300
     while not condition():
         assert time.monotonic() < deadline
         assert process is None or process.poll() is None, process.stdout.read()
-        time.sleep(0.005)
+        time.sleep(seconds_between)
 
 
 def outcome(path):
