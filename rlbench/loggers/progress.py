@@ -8,6 +8,8 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
+from rlbench.launchers import mpi
+
 LINE_SECONDS = 10  # between plain lines
 PACE_SECONDS = 30  # speed and time left come from about this much of the recent past
 
@@ -98,7 +100,8 @@ class Progress:
         changed, self._stage = stage != self._stage, stage
         if self.quiet:
             return
-        if sys.stdout.isatty():
+        # Open MPI gives every rank a terminal, even when the output goes to a log.
+        if sys.stdout.isatty() and not mpi.started_ranks():
             self._bar = self._bar or _start_bar()
             self._bar.update(self._bar.task_ids[0], completed=done, description=text)
         elif changed or force or time.monotonic() - self._printed > LINE_SECONDS:

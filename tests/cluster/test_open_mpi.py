@@ -84,7 +84,7 @@ def test_a_host_that_is_cut_off_ends_the_job_and_the_same_command_continues(way)
         saved = time.monotonic()
         output = finish(process, status=None)
     print(f"Saved after {saved - cut:.0f} s, and ended after {time.monotonic() - cut:.0f} s.")
-    print(output)
+    assert "\x1b" not in output  # a log is no place for the live line
     assert "no result within launcher.task_timeout=10 seconds" in output
     hosts.plug("node3", "direct")
     Path("brake0").unlink()
