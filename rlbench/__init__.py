@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from rlbench.algos.evolution.cmaes import CMAES
     from rlbench.algos.evolution.openes import OpenES
     from rlbench.algos.evolution.strategy import Strategy
-    from rlbench.api import load_policy, load_runs, train
+    from rlbench.analysis.curves import load_curves
+    from rlbench.analysis.report import report
+    from rlbench.api import evaluate, load_policy, load_runs, resume, train
     from rlbench.envs.native.user import Simulator
 
 __all__ = [
@@ -20,8 +22,12 @@ __all__ = [
     "OpenES",
     "Simulator",
     "Strategy",
+    "evaluate",
+    "load_curves",
     "load_policy",
     "load_runs",
+    "report",
+    "resume",
     "train",
 ]
 
@@ -32,6 +38,8 @@ _HOMES = {
     "OpenES": "algos.evolution.openes",
     "Simulator": "envs.native.user",
     "Strategy": "algos.evolution.strategy",
+    "load_curves": "analysis.curves",
+    "report": "analysis.report",
 }
 
 

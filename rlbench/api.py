@@ -1,50 +1,105 @@
 """The public functions. Each imports what it needs, so that loading a policy stays quick."""
 
+import contextlib
 import os
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from rlbench import references, usercode
+from rlbench import notices, objects, references, usercode
+from rlbench.errors import InputError, Interrupted
 
 if TYPE_CHECKING:
     import pandas
 
-    from rlbench.policies.storage import LoadedPolicy
-    from rlbench.runs.run import Run
+    from rlbench.config.keywords import Call
+    from rlbench.policies.loaded import LoadedPolicy
+    from rlbench.runs.result import Run
+    from rlbench.runs.settings import Job
+
+Callback = Callable[[dict[str, Any]], Any]
+Place = str | os.PathLike[str]  # a run is one too
 
 
-def train(*overrides: str, trust: bool = False) -> "Run":
-    """Train one run as the command line would, as in `train("algo=cma", "env=pendulum")`.
+def train(
+    *overrides: str, callback: Callback | None = None, trust: bool = False, **settings: Any
+) -> "Run":
+    """Train one run, or continue it, as in `train(algo="cma", env=MyEnv, budget={"steps": 9000})`.
+
+    A keyword is a group or a key of the config, and goes over any text such as "algo=cma". A group
+    takes an option's name, or a dict of its keys with `name` for the option. `env` also takes a
+    class, or a function of no arguments. `callback` gets each row of the metrics, and if it returns
+    True the run is saved and stops.
 
     Returns the run, with `dir`, `result` and `metrics`. Bad input raises a `ValueError`.
     """
     from rlbench.config.compose import compose
-    from rlbench.loggers.progress import Progress
-    from rlbench.runs.run import execute
 
-    with references.trusting(trust):
-        return execute(compose(overrides), Progress())
+    with _calling(overrides, settings, trust) as call:
+        return _execute(compose(call.with_any_env()), callback)
 
 
-def load_policy(path: str | os.PathLike[str], trust: bool = False) -> "LoadedPolicy":
-    """The policy in a run folder or a policy file, with `reset()` and `act(observation)`.
+def resume(
+    run: Place,
+    *overrides: str,
+    callback: Callback | None = None,
+    trust: bool = False,
+    **settings: Any,
+) -> "Run":
+    """Continue a run, as in `run = resume(run, budget={"steps": 200_000})`.
+
+    Its budget, launcher, logger and checkpoint settings may change, and a new budget renames its
+    folder. `env` takes the class or function of an environment that cannot be found again.
+    """
+    from rlbench.config import stored
+    from rlbench.runs.folder import RunFolder
+
+    folder = RunFolder(_place(run))
+    with _calling(overrides, settings, trust) as call:
+        return _execute(stored.resumed(folder, call.texts(), call.makers), callback, folder.path)
+
+
+def evaluate(
+    run: Place, *overrides: str, episodes: int | None = None, trust: bool = False, **settings: Any
+) -> dict[str, Any]:
+    """Score the policy of a run, or in a file, on the test seeds. It has the keys of `run.result`.
+
+    `launcher` and the keys of `env` may change. A class or function as `env` takes the place of
+    the run's environment. The run folder is left as it is.
+    """
+    from rlbench.config.evaluating import evaluate_stored
+    from rlbench.runs.evaluation import Recordings
+    from rlbench.runs.folder import run_around
+
+    path = _place(run)
+    notices.take()  # those of whatever this process did before
+    with _calling(overrides, settings, trust) as call:
+        texts = call.with_env_replaced() if run_around(path).exists() else call.with_any_env()
+        result = evaluate_stored(path, texts, episodes, Recordings())
+    for message in notices.take():
+        warnings.warn(message, stacklevel=2)
+    return result
+
+
+def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
+    """The policy in a run folder or a policy file, with `reset`, `act` and `act_batch`.
 
     One that names code, and is not from a run of your own, needs `trust`.
     """
-    from rlbench.policies import storage
+    from rlbench.policies import loaded, storage
     from rlbench.runs import owner
     from rlbench.runs.folder import run_around
 
-    data, run = storage.read(Path(path)), run_around(path)
+    data, run = storage.read(_place(path)), run_around(path)
     with references.trusting(trust):
         named = references.in_policies(data.spec)
         folder = owner.admit(run, named) if named else ""
     with usercode.inside(folder):
-        return storage.LoadedPolicy(data)
+        return loaded.LoadedPolicy(data)
 
 
-def load_runs(*folders: str | os.PathLike[str], trust: bool = False) -> "pandas.DataFrame":
+def load_runs(*folders: Place, trust: bool = False) -> "pandas.DataFrame":
     """One row per run below the folders (`outputs` by default), with a column per setting.
 
     A damaged run is skipped with a warning, and a copied one counts once. Nothing that a run
@@ -56,3 +111,36 @@ def load_runs(*folders: str | os.PathLike[str], trust: bool = False) -> "pandas.
     for problem in damaged:
         warnings.warn(f"Skipped: {problem}", stacklevel=2)
     return as_table(runs)
+
+
+@contextlib.contextmanager
+def _calling(overrides: tuple[str, ...], settings: dict[str, Any], trust: bool) -> Iterator["Call"]:
+    from rlbench.config.keywords import Call
+
+    with references.trusting(trust), usercode.inside(os.getcwd()), objects.in_use():
+        yield Call(overrides, settings)
+
+
+def _execute(job: "Job", callback: Callback | None, resuming: Path | None = None) -> "Run":
+    from rlbench.loggers.progress import Progress
+    from rlbench.runs.run import execute
+
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback: must be a function of one row; got {callback!r:.60}.")
+    try:
+        return execute(job, Progress(), resuming, callback)
+    except Interrupted as interruption:
+        # It is raised on, so that a loop over seeds stops too. Where it arose is of no interest.
+        interruption.add_note("The run is saved. The same call continues it, as does resume.")
+        raise interruption.with_traceback(None) from None
+
+
+def _place(run: Place) -> Path:
+    if not isinstance(run, str | os.PathLike):
+        raise InputError(f"{run!r:.60}: give a run, or the path of one.")
+    if hasattr(run, "metrics") and not os.path.exists(run):
+        raise InputError(
+            f"{os.fspath(run)}: is gone. If it was resumed with a new budget, which renames a "
+            "folder, use the run that `resume` returned."
+        )
+    return Path(run)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rlbench import objects
 from rlbench.errors import InputError, suggest
 
 
@@ -47,9 +48,19 @@ def import_module(name: str, key: str) -> Any:
         ) from None
 
 
+def split(path: str) -> tuple[str, str]:
+    """The module and the name in `module:name` or `module.name`."""
+    module, _, name = path.rpartition(":" if ":" in path else ".")
+    return module, name
+
+
 def locate(path: str, key: str) -> Any:
-    """The object at `module:name` or `module.name`."""
-    module_name, _, name = path.rpartition(":" if ":" in path else ".")
+    """The object at an import path, or the one that was given for it in Python."""
+    if path in objects.bound:
+        return objects.bound[path]
+    if objects.MARK in path:
+        return objects.find_again(path, key)
+    module_name, name = split(path)
     if not module_name:
         raise InputError(f"{key}: '{path}' is not an import path. Write it as module:name.")
     module = import_module(module_name, key)
@@ -61,7 +72,7 @@ def locate(path: str, key: str) -> Any:
 
 def short_name(path: str) -> str:
     """The label of a user's class or environment: the last part of its import path."""
-    return path.rpartition(":" if ":" in path else ".")[2]
+    return split(path)[1]
 
 
 def accepted(factory: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:

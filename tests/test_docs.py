@@ -1,4 +1,4 @@
-"""The manual's examples and the notebooks run, and the manual's links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import re
 import shlex
@@ -6,11 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbclient
-import nbformat
 import pytest
 
-import rlbench
 from experiments import results_page
 from tests.helpers import ROOT, outcome
 
@@ -37,20 +34,19 @@ def test_each_extension_learns_cartpole_and_resumes_exactly(line, examples, cli)
     assert outcome("split") == outcome("whole")
 
 
+def test_the_python_page_runs():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    exec("".join(blocks), names := {})
+    assert names["actions"].shape == (2, 1)
+    assert len(names["curves"]) == 20
+    assert (names["run"].result, names["light"].result["episodes"]) == (None, 100)
+
+
 def test_the_strategies_work_alone(examples):
     output = subprocess.run(
         [sys.executable, "alone.py"], capture_output=True, text=True, check=True
     )
     assert output.stdout.split("\n")[:2] == ["[1. 1. 1. 1. 1. 1. 1. 1. 1. 1.]"] * 2
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem)
-def test_notebooks_run(path, project):
-    notebook = nbformat.read(path, as_version=4)
-    nbclient.NotebookClient(
-        notebook, timeout=600, resources={"metadata": {"path": project}}
-    ).execute()
-    assert set(rlbench.load_runs().status) == {"finished"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

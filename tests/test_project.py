@@ -86,8 +86,12 @@ def test_the_public_names():
         "OpenES",
         "Simulator",
         "Strategy",
+        "evaluate",
+        "load_curves",
         "load_policy",
         "load_runs",
+        "report",
+        "resume",
         "train",
     ]
     assert all(getattr(rlbench, name) for name in dir(rlbench))

@@ -10,15 +10,10 @@ import json
 import sys
 from pathlib import Path
 
-from rlbench import notices, usercode
-from rlbench.config import stored
-from rlbench.launchers.factory import open_launcher
+from rlbench import notices
+from rlbench.config.evaluating import evaluate_stored
 from rlbench.loggers import progress
-from rlbench.policies import storage
-from rlbench.runs.evaluation import Recordings, evaluate
-from rlbench.runs.folder import run_around
-
-DEFAULT_EPISODES = 100
+from rlbench.runs.evaluation import Recordings
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -34,18 +29,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    policy, folder = storage.read(arguments.run), run_around(arguments.run)
-    launch_folder = stored.admit_for_evaluation(folder, policy, arguments.overrides)
-    episodes = arguments.episodes
-    if episodes is None:
-        episodes = folder.config()["eval"]["episodes"] if folder.exists() else DEFAULT_EPISODES
     outputs = Recordings(arguments.video, arguments.trace, arguments.demonstration)
-    files = outputs.checked(folder)
-    # An environment's own prints must not get into the JSON.
-    with usercode.inside(launch_folder), contextlib.redirect_stdout(sys.stderr):
-        env, launching = stored.for_evaluation(folder, arguments.overrides)
-        with contextlib.closing(open_launcher(launching, launch_folder)) as launcher:
-            result = evaluate(policy, env, launcher, episodes, files)
+    with contextlib.redirect_stdout(sys.stderr):  # an environment's prints stay out of the JSON
+        result = evaluate_stored(arguments.run, arguments.overrides, arguments.episodes, outputs)
         for message in notices.take():
             print(f"Warning: {message}")
 

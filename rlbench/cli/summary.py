@@ -3,7 +3,7 @@
 from rlbench.loggers import progress
 from rlbench.loggers.progress import shorten
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.run import Run
+from rlbench.runs.result import Run
 from rlbench.runs.settings import Job
 
 

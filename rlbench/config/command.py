@@ -27,11 +27,17 @@ class Command(NamedTuple):
     def for_training(self) -> "Command":
         """With the choices that it leaves open made, but for the model."""
         choices, values = DEFAULTS | self.choices, self.values
+        if self.has_only_own_algorithm():
+            del choices["algo"]
         if mpi.started_ranks() > 1:
             choices.setdefault("launcher", "mpi")
         if self._is_gymnasium_id(name := choices["env"]):  # short for env=gym env.id=NAME
             choices["env"], values = "gym", [Override("env.id", name, f"env.id={name}"), *values]
         return self._replace(choices=choices, values=values)
+
+    def has_only_own_algorithm(self) -> bool:
+        """Whether it names the user's class and no option, whose keys that class would not take."""
+        return "algo" not in self.choices and any(o.key == "algo._target_" for o in self.values)
 
     def _is_gymnasium_id(self, name: str) -> bool:
         if self.folders.find("env", name):

@@ -7,7 +7,7 @@ from typing import Any
 
 from omegaconf import DictConfig
 
-from rlbench import machine, registry, usercode
+from rlbench import machine, objects, registry, usercode
 from rlbench.algos import fit
 from rlbench.algos.assembly import check_algorithm
 from rlbench.algos.evolution.neat_settings import NEATSettings
@@ -91,6 +91,8 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
 
 def _stack(command: Command, found: list[presets.Preset]) -> DictConfig:
     groups = load_groups(command.folders, command.choices)
+    if command.has_only_own_algorithm():
+        groups["algo"] = {}
     return layers.stack(groups, [*map(layers.layer_of, found), layers.layer_of(command.values)])
 
 
@@ -112,7 +114,8 @@ def _plain(layered: DictConfig, cache: dict[str, Any] | None = None) -> dict[str
 def _env_label(env: dict[str, Any]) -> str:
     if env.get("id"):
         return str(env["id"]).rpartition(":")[2]
-    path = str(env.get("entry_point") or env.get("native")).replace(":", ".").split(".")
+    source = str(env.get("entry_point") or env.get("native")).partition(objects.MARK)[0]
+    path = source.replace(":", ".").split(".")
     # A class names itself, but a factory is often just `make`.
     return path[-1] if path[-1][:1].isupper() else ".".join(path[-2:])
 

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, IntervalSweep, Quote, QuotedString, RangeSweep
@@ -32,6 +32,17 @@ class Override:
     key: str
     value: Any
     text: str
+
+
+class Exact(str):
+    """An override from Python. It reads as its text, and keeps a value that no grammar limits."""
+
+    value: Any
+
+    def __new__(cls, key: str, value: Any) -> Self:
+        exact = super().__new__(cls, to_text(key, value))
+        exact.value = value
+        return exact
 
 
 def key_of(text: str) -> str:
@@ -67,6 +78,9 @@ def parse(texts: Iterable[str]) -> list[Override]:
     """The overrides of one run. A leading `+` is accepted, and changes nothing."""
     overrides = []
     for text in texts:
+        if isinstance(text, Exact):
+            overrides.append(Override(key_of(text), text.value, text))
+            continue
         parsed = _parse(text)
         if parsed.is_sweep_override():
             raise InputError(
@@ -133,6 +147,6 @@ def _literal(value: Any) -> str:
     if not isinstance(value, str):
         return "null" if value is None else str(value).lower()
     plain = value.isascii() and all(c.isalnum() or c in "_-./:" for c in value)
-    if plain and value and _parse(f"key={value}").value() == value:
+    if plain and 0 < len(value) < MAX_LENGTH / 2 and _parse(f"key={value}").value() == value:
         return value
     return QuotedString(value, Quote.single).with_quotes()

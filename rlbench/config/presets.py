@@ -49,7 +49,7 @@ def without_other_models(preset: Preset, chosen: str, default: str) -> Preset:
 
 def _algo_names(command: Command, draft: dict[str, Any]) -> list[str]:
     algo = _group(draft, "algo")
-    return [str(algo.get("name")), command.choices["algo"], str(algo.get("family"))]
+    return [str(algo.get("name")), str(command.choices.get("algo")), str(algo.get("family"))]
 
 
 def _general_names(command: Command, draft: dict[str, Any]) -> list[str]:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from rlbench import references, usercode
+from rlbench import objects, references, usercode
 from rlbench.config import compose, layers, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
@@ -14,19 +14,25 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
 from rlbench.launchers.settings import LauncherSettings
+from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.runs import owner
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 
-def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
+def resumed(folder: RunFolder, texts: Iterable[str], makers: dict[str, Any] | None = None) -> Job:
+    """`makers` stand in for `env.entry_point` or `env.native`, while `objects.in_use`."""
     record, texts, config = folder.record(), tuple(texts), folder.config()
     before = schema.to_settings(config)
     used = to_config(before)
     if "launcher" in map(key_of, texts):
         del used["launcher"]
-    launch_folder = owner.admit(folder, references.in_config(used), typed=bool(texts))
+    for key, maker in (makers or {}).items():
+        if not (path := used["env"].pop(key.removeprefix("env."))):
+            raise _would_alter(["env"])
+        objects.bound[path] = objects.take(maker).value
+    launch_folder = owner.admit(folder, references.in_config(used), typed=bool(texts or makers))
     with usercode.inside(launch_folder):
         _, choices, preset, values = command = read_command(texts)
         for group, name in choices.items():
@@ -47,7 +53,24 @@ def resumed(folder: RunFolder, texts: Iterable[str]) -> Job:
             raise _would_alter(changed or ["preset"])
         if settings.budget != before.budget:
             _check_new_budget(folder, record, settings)
-        return dataclasses.replace(compose.make_job(settings, texts), launch_folder=launch_folder)
+        _find_env(settings.env)
+        job = compose.make_job(settings, texts)
+        if makers and folder.has_policy():
+            storage.read(folder.policy_file).check_fits(job.info, "env")
+        return dataclasses.replace(job, launch_folder=launch_folder)
+
+
+def _find_env(env: EnvSettings) -> None:
+    try:
+        for key, path in (("env.entry_point", env.entry_point), ("env.native", env.native)):
+            if path and references.in_config({"env": {key.removeprefix("env."): path}}):
+                usercode.locate(path, key)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nThe run's environment cannot be found again. Give its class or function to "
+            "rlbench.evaluate or rlbench.resume, as env=MyEnv. On the command line, `eval` takes "
+            "env.entry_point=module:name."
+        ) from None
 
 
 def _changed(config: dict[str, Any], command: Command) -> dict[str, Any]:
@@ -110,6 +133,7 @@ def for_evaluation(folder: RunFolder, texts: list[str]) -> tuple[EnvSettings, La
     if folder.exists():
         config = _changed(folder.config(), command)
         env, launcher = (schema.to_group(group, config[group]) for group in ("env", "launcher"))
+        _find_env(env)
     else:
         env, launcher = (compose.group_settings(g, choices[g], texts) for g in ("env", "launcher"))
     if any(override.key == "env.backend" for override in values):

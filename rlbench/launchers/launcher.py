@@ -15,7 +15,7 @@ from typing import Any
 
 from rlbench import notices, signals
 from rlbench.errors import InputError, RunError
-from rlbench.launchers import worker
+from rlbench.launchers import parcel, worker
 
 POLL_SECONDS = 0.1
 
@@ -67,6 +67,11 @@ def _pickled(value: Any) -> tuple[bytes, list[_Shared]]:
     return file.getvalue(), pickler.shared
 
 
+def _as_shared(value: Any) -> _Shared:
+    payload, _ = _pickled(value)
+    return _Shared(hashlib.sha256(payload).hexdigest(), payload)
+
+
 @dataclass(eq=False)
 class Task:
     """One call, from when it is submitted until it has a result."""
@@ -93,15 +98,15 @@ class Launcher:
         self.tasks_done, self.bytes_sent, self.seconds_waited = 0, 0, 0.0
         self._executor: Executor | None = None
         self._shared: dict[str, _Shared] = {}
+        self._parcels = [_as_shared(each) for each in parcel.outgoing[-1:] if not pool.inline]
         self._queue: deque[Task] = deque()
         self._running: dict[Future[Any], Task] = {}
 
     def share(self, value: Any) -> Any:
         """A stand-in to put among a task's arguments. Each worker gets the value only once."""
-        payload, _ = _pickled(value)
-        digest = hashlib.sha256(payload).hexdigest()
+        digest = (shared := _as_shared(value)).digest
         # Remembered for as long as workers are likely to, so that equal data is not sent again.
-        self._shared[digest] = self._shared.pop(digest, _Shared(digest, payload))
+        self._shared[digest] = self._shared.pop(digest, shared)
         if len(self._shared) > worker.CACHED:
             del self._shared[next(iter(self._shared))]
         return self._shared[digest]
@@ -161,15 +166,17 @@ class Launcher:
             self.warm_up()
             assert self._executor
             task = self._queue.popleft()
-            new = [s for s in task.shared if task.missed or s.sent < self.pool.workers]
+            needed = (*self._parcels, *task.shared)
+            new = [s for s in needed if task.missed or s.sent < self.pool.workers]
             for shared in new:
                 shared.sent += 1
             payloads = {shared.digest: shared.payload for shared in new}
             self.bytes_sent += len(task.call) + sum(map(len, payloads.values()))
             folder = None if self.pool.inline else self.folder
+            parcels = [shared.digest for shared in self._parcels]
             future: Future[Any]
             try:
-                future = self._executor.submit(worker.run, folder, task.call, payloads)
+                future = self._executor.submit(worker.run, folder, task.call, payloads, parcels)
             except BrokenExecutor as error:
                 future = Future()
                 future.set_exception(error)

@@ -11,6 +11,7 @@ from typing import Any
 
 from rlbench import machine, notices, registry, signals, startup, usercode
 from rlbench.errors import InputError
+from rlbench.launchers import parcel
 
 DONE, MISSING, REFUSED, FAILED = range(4)
 CACHED = 16
@@ -33,14 +34,22 @@ class _Unpickler(pickle.Unpickler):
         return _shared[digest]
 
 
-def run(folder: str | None, call: bytes, payloads: dict[str, bytes]) -> tuple[int, Any]:
-    """Run a pickled call. Errors return as text, since not every exception can be pickled."""
+def run(
+    folder: str | None, call: bytes, payloads: dict[str, bytes], parcels: list[str]
+) -> tuple[int, Any]:
+    """Run a pickled call, with the user's code from the shared values that `parcels` names.
+
+    Errors return as text, since not every exception can be pickled.
+    """
     try:
         if folder is not None:
             _prepare(folder)
         for digest, payload in payloads.items():
             _shared[digest] = pickle.loads(payload)
-        function, arguments = _Unpickler(io.BytesIO(call)).load()
+        unpickler = _Unpickler(io.BytesIO(call))
+        for digest in parcels:
+            parcel.unpack(unpickler.persistent_load(digest))
+        function, arguments = unpickler.load()
         while len(_shared) > CACHED:
             _shared.popitem(last=False)
         return DONE, (function(*arguments), notices.take())

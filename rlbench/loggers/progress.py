@@ -1,4 +1,4 @@
-"""Progress: a live line on a terminal, plain lines anywhere else."""
+"""Progress: a live line on a terminal or in a notebook, plain lines anywhere else."""
 
 import contextlib
 import shlex
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rlbench.launchers import mpi
+from rlbench.loggers import notebook
 
 LINE_SECONDS = 10  # between plain lines
 PACE_SECONDS = 30  # speed and time left come from about this much of the recent past
@@ -51,6 +52,8 @@ class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
         self._bar: Any = None
+        self._line = notebook.LiveLine() if notebook.in_a_kernel() and not quiet else None
+        self._trained: tuple[float, str] | None = None  # the last line on an iteration
         self._stage, self._printed = "", -float("inf")
         self._recent: deque[tuple[float, int, float]] = deque()
 
@@ -88,9 +91,12 @@ class Progress:
             f"best validation {score(best)}",
             f"{duration(max(left, 0))} left" if left is not None else duration(now),
         ]
-        self._show("training", done, "  ".join(parts), force=done >= 1)
+        self._trained = (done, "  ".join(parts))
+        self._show("training", *self._trained, force=done >= 1)
 
     def close(self) -> None:
+        if self._line and self._trained:  # this is what the notebook keeps
+            self._line.show(*self._trained, force=True)
         if self._bar:
             with contextlib.suppress(OSError):
                 self._bar.stop()
@@ -100,8 +106,10 @@ class Progress:
         changed, self._stage = stage != self._stage, stage
         if self.quiet:
             return
+        if self._line:
+            self._line.show(done, text, changed or force)
         # Open MPI gives every rank a terminal, even when the output goes to a log.
-        if sys.stdout.isatty() and not mpi.started_ranks():
+        elif sys.stdout.isatty() and not mpi.started_ranks():
             self._bar = self._bar or _start_bar()
             self._bar.update(self._bar.task_ids[0], completed=done, description=text)
         elif changed or force or time.monotonic() - self._printed > LINE_SECONDS:

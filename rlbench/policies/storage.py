@@ -1,20 +1,17 @@
-"""The policy file, and the policy that users get from it."""
+"""The policy file."""
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from rlbench.envs import contract, spaces
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
 
 FORMAT = 1
 FILE_NAME = "policy.safetensors"
-_LANE = np.zeros(1, dtype=np.int64)
 
 
 def encode(policy: PolicyData) -> bytes:
@@ -46,35 +43,3 @@ def read(path: str | Path) -> PolicyData:
     if isinstance(spec, dict) and spec.get("kind") == "world_model":
         spec.setdefault("action_repeat", 1)  # the first files lack it
     return PolicyData(spec, arrays)
-
-
-class LoadedPolicy:
-    """A trained policy, playing one episode at a time."""
-
-    def __init__(self, data: PolicyData) -> None:
-        self._policy = data.build()
-        self._space = spaces.from_json(data.spec["observation_space"])
-        self._choices = spaces.choices(spaces.from_json(data.spec["action_space"]))
-        self._team = data.spec["kind"] == "team"
-        self.reset()
-
-    def reset(self) -> None:
-        """Clear the recurrent state. Call this at the start of every episode."""
-        self._policy.start(_LANE)
-
-    def act(self, observation: Any, infos: Any = None) -> Any:
-        """The action for `env.step`. With several agents, PettingZoo's dicts in and out.
-
-        An `action_mask` in the observation or in `infos` is obeyed.
-        """
-        if self._team:
-            return self._policy.act_by_name(observation, infos or {})
-        mask = contract.action_mask(observation, infos or {})
-        self._policy.allowed = None if mask is None or len(mask) != self._choices else mask[None]
-        action = self._policy.act(spaces.stack(self._space, [observation]), _LANE).actions[0]
-        return action if isinstance(action, np.ndarray) else action.item()
-
-    @property
-    def messages(self) -> dict[str, np.ndarray]:
-        """What each agent said in the last `act`. Empty if the policy has no channel."""
-        return self._policy.messages_by_name() if self._team else {}

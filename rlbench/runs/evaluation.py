@@ -39,8 +39,11 @@ def evaluate(
     policy: PolicyData, env: EnvSettings, launcher: Launcher, episodes: int, files: Recordings
 ) -> dict[str, Any]:
     """On the test seeds. A team is also scored with its messages muted and shuffled."""
-    if not 0 < episodes <= seeding.MAX_EPISODES:
-        raise InputError(f"--episodes: must be from 1 to {seeding.MAX_EPISODES:,}; got {episodes}.")
+    if not isinstance(episodes, int | np.integer) or not 0 < episodes <= seeding.MAX_EPISODES:
+        raise InputError(
+            f"--episodes, episodes=: must be an integer from 1 to {seeding.MAX_EPISODES:,}; "
+            f"got {episodes!r}."
+        )
     info, seeds = describe_env(env), seeding.test_seeds(episodes)
     policy.check_fits(info, "env")
     _record(policy, env, seeds, files)
@@ -51,7 +54,8 @@ def evaluate(
         for fault in ("muted", "shuffled"):
             tampered = PolicyData(policy.spec | {"channel": fault}, policy.arrays)
             result["channel"][fault] = workers.score(fault, tampered, seeds).returns.mean()
-    plain: dict[str, Any] = strict(result | {"episodes": episodes, "backend": env.backend})
+    scored = {"episodes": episodes, "backend": env.backend, "seeds": "test"}
+    plain: dict[str, Any] = strict(result | scored)
     return plain
 
 

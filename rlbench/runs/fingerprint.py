@@ -14,8 +14,8 @@ from typing import Any
 
 import gymnasium
 
+from rlbench import live_code, objects, usercode
 from rlbench.policies import storage
-from rlbench.runs import live_code
 from rlbench.runs.settings import Settings
 
 PACKAGE = Path(__file__).parents[1]
@@ -28,7 +28,7 @@ def of(settings: Settings) -> dict[str, str]:
     """Of our code, the user's, and the files that settings name. Call it in the launch folder."""
     digests = {"rlbench": _own_digest()}
     named: list[str] = []
-    live: dict[str, Any] = {}  # what has no file of its own, as a class from a notebook's cell
+    live: dict[str, live_code.Description] = {}  # of what has no file, as a class from a cell
     for key, value in settings.identity().items():
         for text in _strings(value):
             if key == "env.id":
@@ -46,9 +46,8 @@ def of(settings: Settings) -> dict[str, str]:
     sources: dict[str, Path] = {}
     for module in named:
         _follow_imports(module, sources, named=True)
-    for name, value in live.items():
-        description = live_code.Description(value)
-        digests[f"object {name}"] = hashlib.sha256(description.text.encode()).hexdigest()[:16]
+    for name, description in live.items():
+        digests[f"object {name}"] = description.digest
         for module in description.modules:
             _follow_imports(module, sources)
     in_use = _in_this_process if settings.launcher.name == "local" else lambda _, digest: digest
@@ -59,16 +58,22 @@ def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
     return sorted(name for name in before | now if before.get(name) != now.get(name))
 
 
-def _sort(target: Any, named: list[str], live: dict[str, Any]) -> None:
+def _sort(target: Any, named: list[str], live: dict[str, live_code.Description]) -> None:
     """Add an import path or a factory to the modules, or to what lives only in this process."""
     if isinstance(target, str):
-        module, _, name = target.rpartition(":" if ":" in target else ".")
+        if target in objects.bound:
+            given = objects.take(objects.bound[target])
+            target, marked, _ = given.path.partition(objects.MARK)
+            if marked:
+                live[usercode.short_name(target)] = given.description
+                return
+        module, name = usercode.split(target)
         target = getattr(sys.modules.get(module), name, None)
     else:
         maker = getattr(target, "func", target)
         module, name = maker.__module__, getattr(maker, "__qualname__", "")
     if live_code.has_no_file(module):
-        live[name] = target
+        live[name] = live_code.Description(target)
     else:
         named.append(module)
 

@@ -1,11 +1,15 @@
 """The one training loop, for every algorithm: budgets, validation, checkpoints and the test."""
 
 import contextlib
+import copy
 import math
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from rlbench import notices, references, seeding, signals
 from rlbench.atomic import write
@@ -33,6 +37,8 @@ LOST_ROWS_WARNING = (
 )
 MAX_OVERSHOOT = 1.25  # times budget.steps
 
+Callback = Callable[[dict[str, Any]], Any]  # takes a row, and returns True to stop
+
 
 @dataclass
 class Tally:
@@ -59,10 +65,11 @@ class Training:
         record: dict[str, Any],
         launcher: Launcher,
         progress: Progress,
+        callback: Callback | None = None,
     ) -> None:
         self.settings, self.info = job.settings, job.info
         self.folder, self.record = folder, record
-        self.launcher, self.progress = launcher, progress
+        self.launcher, self.progress, self.callback = launcher, progress, callback
         self.logger = Logger(None, folder, progress.say)
         self.tally = Tally(untrained=True)
         self.workers = RolloutWorkers.of(launcher, job.settings.env, job.info)
@@ -102,11 +109,14 @@ class Training:
         self._started = time.monotonic() - self.tally.seconds
         self._saved = time.monotonic()
         self.launcher.on_wait, self.launcher.warn = self._pause, self.warn
+        stopped = False
         try:
             if self.tally.untrained:
                 self._validate_untrained()
-            while self.tally.unvalidated or not self._spent():
+            while not stopped and (self.tally.unvalidated or not self._spent()):
                 self._iterate()
+                # The last row may yet gain a validation, so it is passed on later.
+                stopped = not self._spent() and self._pass_on_row(on_error=self._save)
                 self._settle()
         except (Interrupted, TaskError):
             self._save()
@@ -114,7 +124,11 @@ class Training:
         self._save()
         # Nothing later is checkpointed, so a larger budget goes on as if we had never stopped.
         self.launcher.on_wait, self.launcher.remembered = signals.check, None
-        self._finish()
+        self.launcher.drop_tasks()
+        if stopped:
+            self._stop()
+        else:
+            self._finish()
 
     def close(self) -> None:
         """Stop the workers, those of an algorithm that has its own included."""
@@ -148,9 +162,19 @@ class Training:
         self.folder.append_row(row)
         tally.iterations, tally.steps, tally.seconds = iteration, row["steps"], now
         tally.row, tally.unvalidated = row, None
-        if not self._spent():  # the last row may yet gain a validation
-            self.logger.log(row)
         self.progress.iteration(row, self._best_score(), min(self._used(), 1.0), self._cut())
+
+    def _pass_on_row(self, on_error: Callable[[], None] = lambda: None) -> bool:
+        """To the logger and the callback. Returns whether the latter asks to stop."""
+        assert self.tally.row
+        self.logger.log(self.tally.row)
+        try:
+            answer = self.callback and self.callback(copy.deepcopy(self.tally.row))
+        except BaseException:
+            on_error()
+            raise
+        # Not whatever is truthy, since `file.write` and the like return a count.
+        return answer is True or answer is np.True_
 
     def _score(self, policy: PolicyData) -> dict[str, Any]:
         seeds = seeding.validation_seeds(self.settings.seed, self.settings.eval.validation_episodes)
@@ -183,10 +207,18 @@ class Training:
             write(self.folder.snapshot_dir / f"{iteration:06d}.safetensors", storage.encode(policy))
         return {f"eval/{name}": value for name, value in summary.items()}
 
+    def _stop(self) -> None:
+        """End for now, with the best policy so far in its file. The test stays unseen."""
+        assert self.tally.row
+        if "eval/return_mean" not in self.tally.row:
+            self._validate(self.tally.iterations)
+        self.record.update(status="interrupted")
+        self._update_record()
+        self.progress.say(f"The callback stopped the run after iteration {self.tally.iterations}.")
+
     def _finish(self) -> None:
         settings, tally = self.settings, self.tally
         assert tally.row
-        self.launcher.drop_tasks()
         if (limit := settings.budget.steps) and tally.steps > MAX_OVERSHOOT * limit:
             self.warn(
                 f"The run took {tally.steps:,} steps for a budget.steps of {limit:,}, since an "
@@ -195,7 +227,7 @@ class Training:
         if "eval/return_mean" not in tally.row:
             tally.row |= self._validate(tally.iterations)
             self.folder.end_rows_with(tally.row)
-        self.logger.log(tally.row)
+        self._pass_on_row()
         on_reference = self._choose_on_the_reference()
         self._update_record()
         self.record["validation"] |= on_reference

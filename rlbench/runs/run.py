@@ -7,7 +7,6 @@ import os
 import shlex
 import time
 import uuid
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,34 +18,34 @@ from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
 from rlbench.plain import flatten
 from rlbench.policies import storage
-from rlbench.runs import checkpoint, fingerprint, lock, owner, preflight, provenance
+from rlbench.runs import checkpoint, fingerprint, lock, owner, preflight, provenance, shipping
 from rlbench.runs.folder import FORMAT, RunFolder
-from rlbench.runs.loop import LOST_ROWS_WARNING, Training
+from rlbench.runs.loop import LOST_ROWS_WARNING, Callback, Training
+from rlbench.runs.result import Run
 from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
 
 REPLACED = ".replaced"  # hidden, so reports do not look there
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
-@dataclass(frozen=True)
-class Run:
-    """A finished run: its folder, its test result, and one row of metrics per iteration."""
-
-    dir: Path
-    result: dict[str, Any]
-    metrics: list[dict[str, Any]]
-
-
-def execute(job: Job, progress: Progress, resuming: Path | None = None) -> Run:
+def execute(
+    job: Job, progress: Progress, resuming: Path | None = None, callback: Callback | None = None
+) -> Run:
     """`resuming` is the folder of an explicit `resume`, which accepts edited code and budgets."""
-    folder = RunFolder(resuming or job.path)
+    folder, settings = RunFolder(resuming or job.path), job.settings
+    has_workers = settings.launcher.name != "local" or settings.algo.capabilities.own_processes
     try:
-        with usercode.inside(job.launch_folder), machine.one_thread(), signals.deferred():
+        with (
+            usercode.inside(job.launch_folder),
+            shipping.to_workers(settings.env, getattr(settings.model, "target", None), has_workers),
+            machine.one_thread(),
+            signals.deferred(),
+        ):
             _make_folder(folder)
             if job.settings.fresh and not resuming and not _requeued():
                 _move_aside(folder, progress)
             with lock.holding(folder.path) if folder.is_writable() else contextlib.nullcontext():
-                return _execute(job, folder, progress, resuming is not None)
+                return _execute(job, folder, progress, resuming is not None, callback)
     except OSError as error:
         if error.errno not in _DISK_ERRORS:
             raise
@@ -58,7 +57,9 @@ def execute(job: Job, progress: Progress, resuming: Path | None = None) -> Run:
         progress.close()
 
 
-def _execute(job: Job, folder: RunFolder, progress: Progress, resuming: bool) -> Run:
+def _execute(
+    job: Job, folder: RunFolder, progress: Progress, resuming: bool, callback: Callback | None
+) -> Run:
     code = fingerprint.of(job.settings)
     record = folder.record() if folder.exists() else _new_record(job, code)
     changed = fingerprint.changes(record["code"], code)
@@ -85,7 +86,7 @@ def _execute(job: Job, folder: RunFolder, progress: Progress, resuming: bool) ->
     if not resuming or owner.is_own(folder):  # to resume another's run does not make it one's own
         record["launch_folder"] = job.launch_folder or record["launch_folder"]
         record["owner"] = owner.signature(record["launch_folder"], to_config(job.settings))
-    folder = _train(job, folder, record, progress)
+    folder = _train(job, folder, record, progress, callback)
     return Run(folder.path, record["result"], folder.metrics())
 
 
@@ -107,13 +108,19 @@ def _read_only(folder: RunFolder) -> InputError:
     )
 
 
-def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progress) -> RunFolder:
+def _train(
+    job: Job,
+    folder: RunFolder,
+    record: dict[str, Any],
+    progress: Progress,
+    callback: Callback | None,
+) -> RunFolder:
     settings = job.settings
     launcher = open_launcher(settings.launcher, job.launch_folder)
     with contextlib.ExitStack() as stack:
         stack.callback(launcher.close)
         launcher.warm_up()
-        training = Training(job, folder, record, launcher, progress)
+        training = Training(job, folder, record, launcher, progress, callback)
         stack.callback(training.close)
         training.restore()  # before anything is written, in case it fails
 
@@ -157,7 +164,10 @@ def _train(job: Job, folder: RunFolder, record: dict[str, Any], progress: Progre
 def _draw(job: Job, folder: RunFolder, progress: Progress) -> None:
     settings, policy = job.settings, storage.read(folder.policy_file)
     title = f"{settings.algo.name} on {settings.env.name}, seed {settings.seed}"
-    subject = pictures.Subject(title, job.setup, settings.pbt, policy, folder.metrics())
+    rows = folder.metrics()
+    if initial := folder.record().get("initial_validation"):
+        rows.insert(0, {"steps": 0, "eval/return_mean": initial["return_mean"]})
+    subject = pictures.Subject(title, job.setup, settings.pbt, policy, rows)
     pictures.draw(folder.path, subject, settings.logger.wants_video, progress.say)
 
 

@@ -1,13 +1,16 @@
 import json
+import sys
 
 import gymnasium
 import numpy as np
 import pytest
 import safetensors.numpy
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 import rlbench
 from rlbench.errors import InputError
 from rlbench.policies import storage
+from tests import odd
 from tests.helpers import BRIEF, POINT, train
 
 IMAGES = ["env=gym", "env.entry_point=mine:Spaces", "env.kwargs.sees=image"]
@@ -66,3 +69,38 @@ def test_bad_policy_files_are_refused(project):
             rlbench.load_policy(file)
     with pytest.raises(InputError, match="no such policy"):
         rlbench.load_policy(project)
+
+
+@pytest.mark.parametrize(
+    ("sees", "does", "more"),
+    [
+        ("box", "box", ["model=rnn"]),
+        ("nested", "multidiscrete", ["model=mlp"]),
+        ("scalar", "discrete", ["algo=neat"]),
+    ],
+)
+def test_a_batch_acts_as_its_rows_would_alone(sees, does, more):
+    kinds = [f"env.kwargs.sees={sees}", f"env.kwargs.does={does}"]
+    run = train(*IMAGES, *kinds, *more, "algo.population=6", "budget.iterations=2", *BRIEF)
+    space = sys.modules["mine"].OBSERVATIONS[sees]
+    space.seed(0)
+    together, alone = rlbench.load_policy(run), [rlbench.load_policy(run) for _ in range(5)]
+    for _ in range(4):
+        rows = [space.sample() for _ in alone]
+        actions = together.act_batch(concatenate(space, rows, create_empty_array(space, 5)))
+        wanted = [policy.act(row) for policy, row in zip(alone, rows, strict=True)]
+        np.testing.assert_allclose(actions, wanted, atol=1e-5)
+    if "model=rnn" in more:
+        with pytest.raises(ValueError, match=r"remembers 5.*reset"):
+            together.act_batch(rows[:2])
+        together.reset()
+    assert len(together.act_batch(rows[:2])) == 2
+
+
+def test_a_batch_obeys_its_masks_and_needs_its_axis():
+    run = train("env=gym", "env.entry_point=tests.odd:OneWay", "budget.iterations=1", *BRIEF)
+    policy, envs = rlbench.load_policy(run), gymnasium.vector.SyncVectorEnv([odd.OneWay] * 6)
+    assert envs.step(policy.act_batch(*envs.reset(seed=0)))[1].tolist() == [1] * 6
+    for wrong in (0.5, np.zeros((2, 3)), []):
+        with pytest.raises(ValueError, match=r"act_batch|shape"):
+            policy.act_batch(wrong)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rlbench import objects
 from rlbench.envs import contract, spaces
 from rlbench.envs.backends import instances
 from rlbench.envs.batch import Batch, EnvInfo, View
@@ -16,7 +17,7 @@ from rlbench.errors import InputError
 
 ENDLESS = 10_000  # steps after which an episode with no known limit counts as never ending
 
-_idle: dict[str, list[Any]] = defaultdict(list)
+_idle: dict[tuple[str, Any], list[Any]] = defaultdict(list)
 
 
 class InstanceBatch(ABC):
@@ -26,7 +27,8 @@ class InstanceBatch(ABC):
         self.settings, self.kwargs = settings, kwargs
         self.envs: list[Any] = []
         self.seeds: list[int] = []  # of the lanes' episodes
-        self._idle = _idle[repr((os.getcwd(), settings, kwargs))] if settings.reuse else None
+        kind = repr((os.getcwd(), settings, kwargs)), objects.bound.get(settings.entry_point or "")
+        self._idle = _idle[kind] if settings.reuse else None
 
     @abstractmethod
     def describe(self, env: Any) -> EnvInfo:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -39,6 +40,33 @@ def make(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
         usercode.check_arguments(functools.partial(factory, env), options, "env.wrappers")
         env = factory(env, **options)
     return env
+
+
+def try_factory(settings: EnvSettings) -> Any:
+    """What `env.entry_point` makes, closed and without wrappers, to see what kind it is."""
+    first, second = (_call_factory(settings, settings.variants[0]) for _ in range(2))
+    if not isinstance(first, gymnasium.Env) and not has_agents(first):
+        raise InputError(
+            f"env: the function returns a {type(first).__name__}, and neither a gymnasium.Env nor "
+            f"a PettingZoo ParallelEnv. {contract.SHIMMY}"
+        )
+    if first.unwrapped is second.unwrapped:
+        raise InputError(
+            "env: the function returns the same environment every time, and episodes that run "
+            "side by side each need their own. Construct it inside the function."
+        )
+    first.close()
+    second.close()
+    return first
+
+
+def has_agents(env: Any) -> bool:
+    pettingzoo = sys.modules.get("pettingzoo")  # whoever made one has imported it
+    return bool(pettingzoo and isinstance(env, pettingzoo.ParallelEnv | pettingzoo.AECEnv))
+
+
+def name_of(env: Any) -> str:
+    return str(getattr(getattr(env, "spec", None), "id", type(env.unwrapped).__name__))
 
 
 def _make_own(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:

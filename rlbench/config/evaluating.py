@@ -1,0 +1,33 @@
+"""Scoring a stored policy, from its path and the changes that the user gives."""
+
+import contextlib
+import os
+from typing import Any
+
+from rlbench import machine, usercode
+from rlbench.config import stored
+from rlbench.launchers.factory import open_launcher
+from rlbench.policies import storage
+from rlbench.runs import shipping
+from rlbench.runs.evaluation import Recordings, evaluate
+from rlbench.runs.folder import run_around
+
+DEFAULT_EPISODES = 100
+
+
+def evaluate_stored(
+    path: str | os.PathLike[str], texts: list[str], episodes: int | None, outputs: Recordings
+) -> dict[str, Any]:
+    """`path` is a run folder or a policy file. By default it gets as many episodes as its test."""
+    policy, folder = storage.read(os.fspath(path)), run_around(path)
+    launch_folder = stored.admit_for_evaluation(folder, policy, texts)
+    if episodes is None:
+        episodes = folder.config()["eval"]["episodes"] if folder.exists() else DEFAULT_EPISODES
+    files, model = outputs.checked(folder), policy.spec.get("network", {}).get("target")
+    with usercode.inside(launch_folder), machine.one_thread():
+        env, launching = stored.for_evaluation(folder, texts)
+        with (
+            shipping.to_workers(env, model, needed=launching.name != "local"),
+            contextlib.closing(open_launcher(launching, launch_folder)) as launcher,
+        ):
+            return evaluate(policy, env, launcher, episodes, files)
