@@ -1,7 +1,10 @@
 """The user's own Algorithm class, named by `algo._target_`."""
 
+import contextlib
 import copy
 import functools
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +12,7 @@ import numpy as np
 
 from rlbench import seeding, usercode
 from rlbench.algos.algorithm import Algorithm, Context, Driver, Setup
-from rlbench.algos.evolution.fitness import Rows
+from rlbench.algos.problem import Problem
 from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities
 from rlbench.algos.start import network_start
 from rlbench.errors import InputError
@@ -29,40 +32,6 @@ class CustomSettings(AlgoSettings):
         return Capabilities(NETWORKS, recurrent=True)
 
 
-class Problem:
-    """The first argument of a user's algorithm, and so public: see docs/extending.md."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._base, self.initial = network_start(context.setup)
-        self._iteration = 0
-        self._played: list[Episodes] = []
-
-    def generator(self) -> np.random.Generator:
-        """Determined by the run's seed, the iteration, and the calls of `returns` in it."""
-        indices = (self._iteration, len(self._played))
-        return seeding.generator(self._context.setup.seed, "custom", *indices)
-
-    def returns(self, population: np.ndarray, episodes: int) -> np.ndarray:
-        """Play each parameter vector on the same new seeds. The shape is (vectors, episodes)."""
-        rows, call = Rows(np.atleast_2d(population)), len(self._played)
-        if rows.parameters.shape[1:] != self.initial.shape:
-            raise ValueError(f"Expected vectors of {self.initial.size} parameters.")
-        seeds = seeding.training_seeds(
-            self._context.setup.seed, f"call {call}", self._iteration, episodes
-        )
-        name = f"iteration {self._iteration + 1}, call {call + 1}"
-        workers = self._context.workers
-        self._played.append(
-            workers.score_population(name, self._base, rows, np.arange(len(rows)), seeds)
-        )
-        returns = self._played[-1].shaped_returns.reshape(len(rows), episodes)
-        return np.where(np.isnan(returns), -np.inf, returns)
-
-    def policy(self, parameters: np.ndarray) -> PolicyData:
-        return self._base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))
-
-
 class Custom(Driver):
     """Counts a user's algorithm's episodes, and keeps its state from before each step."""
 
@@ -74,17 +43,23 @@ class Custom(Driver):
 
     def __init__(self, context: Context, settings: CustomSettings) -> None:
         self.problem, factory = Problem(context), usercode.locate(settings.target, "algo._target_")
-        self.algorithm: Algorithm = factory(self.problem, **settings.kwargs)
+        self._torch_seed = seeding.derive(context.setup.seed, "custom torch")
+        self._torch_state: np.ndarray | None = None
+        with self._own_torch_generator():
+            self.algorithm: Algorithm = factory(self.problem, **settings.kwargs)
         self._before_step: list[Any] = []
 
     def step(self) -> dict[str, Any]:
         self._before_step = [copy.deepcopy(self.algorithm.state())]
-        metrics = dict(self.algorithm.step() or {})
+        with self._own_torch_generator():
+            metrics = dict(self.algorithm.step() or {})
         played, self.problem._played = self.problem._played, []
         if not played and not metrics.get("steps"):
             raise InputError("algo._target_: step() played no episode, and reported no `steps`.")
         self.problem._iteration += 1
         self._before_step = []
+        # A loss is often reported as the tensor that it is.
+        metrics = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in metrics.items()}
         return (training_metrics(Episodes.join(played)) if played else {}) | metrics
 
     def policy(self) -> PolicyData:
@@ -93,9 +68,27 @@ class Custom(Driver):
         return self.algorithm.policy()
 
     def state(self) -> dict[str, Any]:
+        own = {"iteration": self.problem._iteration, "torch": self._torch_state}
         state = self._before_step[0] if self._before_step else self.algorithm.state()
-        return {"iteration": self.problem._iteration, "algorithm": state}
+        return own | {"algorithm": state}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.problem._iteration = state["iteration"]
-        self.algorithm.restore(state["algorithm"])
+        self.problem._iteration, self._torch_state = state["iteration"], state.get("torch")
+        saved = self._torch_state
+        with self._own_torch_generator():
+            self.algorithm.restore(state["algorithm"])
+        if saved is not None:  # whatever `restore` has drawn, as for new layers, never counted
+            self._torch_state = saved
+
+    @contextlib.contextmanager
+    def _own_torch_generator(self) -> Iterator[None]:
+        """Torch's global generator is the run's in this block. It moves on only if that ends."""
+        if (torch := sys.modules.get("torch")) is None:
+            yield
+            return
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self._torch_seed)
+            if self._torch_state is not None:
+                torch.set_rng_state(torch.tensor(self._torch_state))
+            yield
+            self._torch_state = torch.get_rng_state().numpy()

@@ -1,0 +1,124 @@
+"""What the user's own algorithm is given. It is public: see docs/extending.md.
+
+Torch is imported only by the methods that need it, since it takes seconds to load.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench import seeding
+from rlbench.algos.algorithm import Context
+from rlbench.algos.evolution.fitness import Rows
+from rlbench.algos.start import network_start
+from rlbench.envs import spaces
+from rlbench.errors import DivergedError
+from rlbench.policies.normaliser import normalise
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.episodes import Episodes
+from rlbench.rollout.evaluate import task_label
+from rlbench.rollout.sample import sample
+
+
+class Episode(NamedTuple):
+    """Tensors with one row per step."""
+
+    inputs: Any  # the observation, as the model takes it
+    actions: Any  # what was drawn: indices from 0, bits, or a Box's numbers before their squashing
+    rewards: Any  # shaped
+    next_inputs: Any
+    terminated: Any  # never true where an episode was only cut short
+    allowed: Any  # for each of the model's outputs: false where an action mask forbade it
+
+
+class Problem:
+    """The environment and the model of a run, with the launcher and the seeding behind them."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, info = context, context.setup.info
+        self.observation_space, self.action_space = info.observation_space, info.action_space
+        self._base, self.initial = network_start(context.setup)
+        self._iteration = 0
+        self._played: list[Episodes] = []
+
+    def generator(self) -> np.random.Generator:
+        """Determined by the run's seed, the iteration, and the calls that have played in it."""
+        indices = (self._iteration, len(self._played))
+        return seeding.generator(self._context.setup.seed, "custom", *indices)
+
+    def model(self) -> Any:
+        """A new torch module with the `initial` parameters, from (steps, inputs) to outputs."""
+        from rlbench.policies import trainable
+
+        module = trainable.to_module(self._base.spec["network"], self.initial)
+        return module.to(self._context.setup.device)
+
+    def policy(self, parameters: Any) -> PolicyData:
+        """Of a vector, or of a module from `model`."""
+        if hasattr(parameters, "state_dict"):
+            from rlbench.policies import trainable
+
+            parameters = trainable.to_vector(self._base.spec["network"], parameters)
+            if parameters.size != self.initial.size:
+                raise ValueError("Expected a module that problem.model() has made.")
+        return self._base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))
+
+    def returns(self, population: np.ndarray, episodes: int) -> np.ndarray:
+        """Play each parameter vector on the same new seeds. The shape is (vectors, episodes)."""
+        rows = Rows(np.atleast_2d(population))
+        if rows.parameters.shape[1:] != self.initial.shape:
+            raise ValueError(f"Expected vectors of {self.initial.size} parameters.")
+        (name, seeds), workers = self._next_call(episodes), self._context.workers
+        self._played.append(
+            workers.score_population(name, self._base, rows, np.arange(len(rows)), seeds)
+        )
+        returns = self._played[-1].shaped_returns.reshape(len(rows), episodes)
+        return np.where(np.isnan(returns), -np.inf, returns)
+
+    def collect(self, model: Any, episodes: int, noise: Any = 1.0) -> list[Episode]:
+        """Play on new seeds, drawing each action. Episodes that met NaN or infinity are left out.
+
+        `noise` is the standard deviation around the outputs, or for choices their temperature.
+        """
+        policy, workers = self.policy(model), self._context.workers
+        if not np.isfinite(policy.arrays["parameters"]).all():
+            raise DivergedError("Learning diverged: the model's parameters are no longer finite.")
+        noise, (name, seeds) = self._checked(noise), self._next_call(episodes)
+        shared, calls = workers.launcher.share((workers.env, policy)), []
+        for index, part in enumerate(workers.cut(episodes)):
+            place = (self._iteration, len(self._played), index)
+            noise_seed = seeding.derive(self._context.setup.seed, "custom noise", *place)
+            arguments = (shared, seeds[part], workers.shaping, noise, noise_seed)
+            calls.append((task_label(name, index, seeds[part]), arguments))
+        parts, played = zip(*workers.launcher.map(sample, calls), strict=True)
+        self._played.append(Episodes.join(played))
+        return [self._as_tensors(**episode) for part in parts for episode in part]
+
+    def _next_call(self, episodes: int) -> tuple[str, np.ndarray]:
+        """Its name in errors, and its episodes' seeds."""
+        if not 0 < episodes <= seeding.MAX_EPISODES:
+            raise ValueError(f"episodes must be from 1 to {seeding.MAX_EPISODES:,}: {episodes}.")
+        seed, call = self._context.setup.seed, len(self._played)
+        seeds = seeding.training_seeds(seed, f"call {call}", self._iteration, episodes)
+        return f"iteration {self._iteration + 1}, call {call + 1}", seeds
+
+    def _checked(self, noise: Any) -> np.ndarray:
+        given = noise.tolist() if hasattr(noise, "tolist") else noise
+        scale, outputs = np.array(given, float), self._base.spec["network"]["outputs"]
+        if (
+            scale.shape not in ((), (1,), (outputs,))
+            or not (np.isfinite(scale) & (scale >= 0)).all()
+        ):
+            raise ValueError(f"noise must be one number or {outputs}, and none below 0: {given}.")
+        return scale
+
+    def _as_tensors(self, observations: Any, **arrays: np.ndarray) -> Episode:
+        import torch
+
+        inputs, saved = spaces.flatten(self.observation_space, observations), self._base.arrays
+        if "input_mean" in saved:
+            inputs = normalise(inputs, saved["input_mean"], saved["input_scale"])
+        arrays |= {"inputs": inputs[:-1], "next_inputs": inputs[1:]}
+        # Copies, since a checkpoint may yet hold the task's result.
+        device = self._context.setup.device
+        return Episode(**{name: torch.tensor(a, device=device) for name, a in arrays.items()})
