@@ -48,17 +48,17 @@ class Problem:
 
     def model(self) -> Any:
         """A new torch module with the `initial` parameters, from (steps, inputs) to outputs."""
-        from rlbench.policies import trainable
+        from rlbench.algos.gradient import standalone
 
-        module = trainable.to_module(self._base.spec["network"], self.initial)
+        module = standalone.to_module(self._base.spec["network"], self.initial)
         return module.to(self._context.setup.device)
 
     def policy(self, parameters: Any) -> PolicyData:
         """Of a vector, or of a module from `model`."""
         if hasattr(parameters, "state_dict"):
-            from rlbench.policies import trainable
+            from rlbench.algos.gradient import standalone
 
-            parameters = trainable.to_vector(self._base.spec["network"], parameters)
+            parameters = standalone.to_vector(parameters)
             if parameters.size != self.initial.size:
                 raise ValueError("Expected a module that problem.model() has made.")
         return self._base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))

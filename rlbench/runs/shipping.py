@@ -12,13 +12,14 @@ from rlbench.runs.settings import to_config
 
 @contextlib.contextmanager
 def to_workers(env: EnvSettings, model: str | None, needed: bool) -> Iterator[None]:
-    """`model` is the import path of the user's module, if there is one."""
-    packed = _pack(env, model) if needed else None
+    """Launchers that are made in this block send it."""
+    packed = pack(env, model) if needed else None
     with parcel.sending(packed) if packed else contextlib.nullcontext():
         yield
 
 
-def _pack(env: EnvSettings, model: str | None) -> parcel.Parcel | None:
+def pack(env: EnvSettings, model: str | None = None) -> parcel.Parcel | None:
+    """None if workers need nothing. `model` is the import path of the user's torch module."""
     named = {r.target: r.key for r in references.in_config({"env": to_config(env)})}
     named |= {model: "model._target_"} if model else {}
     given = [path for path in named if path in objects.bound or objects.MARK in path]

@@ -85,9 +85,10 @@ def test_a_saved_policys_normaliser_is_applied_to_the_inputs():
 def test_actions_are_drawn_as_the_manual_says(does):
     problem = problem_of(*on_spaces("scalar", does), "model=linear")
     module = randomised(problem.model(), scale=1)
-    module[0].weight.data.zero_()
+    [layer] = module.parameters()
+    layer.data[:-1] = 0  # which leaves the bias
     actions = torch.cat([episode.actions for episode in problem.collect(module, 800, noise=2.0)])
-    outputs = module[0].bias.detach()
+    outputs = layer.data[-1]
     if does == "box":
         found, wanted = ((actions - outputs) / 2).square().mean(dim=0).sqrt(), torch.ones(4)
     elif does == "multibinary":

@@ -1,0 +1,34 @@
+"""A policy's network as one torch module, for the user's own algorithm to train."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlbench.algos.gradient.modules import Elman, Perceptron, uniform
+from rlbench.policies.specs import NetworkSpec
+from rlbench.policies.torch_network import build_module
+
+
+class EpisodeElman(Elman):
+    """Takes its rows for one episode, so that it is called as any other model is."""
+
+    def forward(self, x: Tensor, lengths: list[int] | None = None) -> Tensor:
+        return super().forward(x, lengths or [len(x)])
+
+
+def to_module(spec: NetworkSpec, vector: np.ndarray) -> nn.Module:
+    draw = uniform(np.random.default_rng(0))  # Its weights are replaced at once.
+    widths = [spec["inputs"], *spec.get("hidden", ()), spec["outputs"]]
+    module: nn.Module
+    if spec["type"] == "mlp":
+        module = Perceptron(widths, spec["activation"], draw)
+    elif spec["type"] == "rnn":
+        module = EpisodeElman(widths, draw)
+    else:
+        module = build_module(spec, seed=0)  # as the workers build it, buffers and all
+    nn.utils.vector_to_parameters(torch.tensor(vector, dtype=torch.float32), module.parameters())
+    return module
+
+
+def to_vector(module: nn.Module) -> np.ndarray:
+    return nn.utils.parameters_to_vector(module.parameters()).numpy(force=True)
