@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
     from rlbench.config.keywords import Call
-    from rlbench.policies.loaded import LoadedPolicy
+    from rlbench.policies.storage import LoadedPolicy
     from rlbench.runs.result import Run
     from rlbench.runs.settings import Job
 
@@ -87,7 +87,7 @@ def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
 
     One that names code, and is not from a run of your own, needs `trust`.
     """
-    from rlbench.policies import loaded, storage
+    from rlbench.policies import storage
     from rlbench.runs import owner
     from rlbench.runs.folder import run_around
 
@@ -96,7 +96,7 @@ def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
         named = references.in_policies(data.spec)
         folder = owner.admit(run, named) if named else ""
     with usercode.inside(folder):
-        return loaded.LoadedPolicy(data)
+        return storage.LoadedPolicy(data)
 
 
 def load_runs(*folders: Place, trust: bool = False) -> "pandas.DataFrame":

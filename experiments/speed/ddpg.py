@@ -13,7 +13,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.noise import NormalActionNoise
 
 from rlbench import seeding
-from rlbench.policies.loaded import LoadedPolicy
+from rlbench.policies.storage import LoadedPolicy
 
 BATCH = 256
 TARGETS = {
