@@ -6,5 +6,5 @@ env:
     patience: 100
     min_progress: 0.5
     max_steps: 1000
-budget: {steps: 120_000_000}
+budget: {steps: 90_000_000}
 eval: {every: 20, validation_episodes: 32}

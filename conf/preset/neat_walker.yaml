@@ -18,5 +18,5 @@ env:
     patience: 100
     min_progress: 0.5
     max_steps: 1000
-budget: {steps: 200_000_000}
+budget: {steps: 140_000_000}
 eval: {every: 10, validation_episodes: 32}

@@ -15,5 +15,5 @@ env:
     patience: 100
     min_progress: 0.5
     max_steps: 1000
-budget: {steps: 180_000_000}
+budget: {steps: 100_000_000}
 eval: {every: 20, validation_episodes: 32}

@@ -1,3 +1,3 @@
-algo: {decay_steps: 400_000}
-budget: {steps: 300_000}
+algo: {decay_steps: 250_000}
+budget: {steps: 200_000}
 eval: {validation_episodes: 100}

@@ -30,17 +30,21 @@ def rate(work: Work, seconds: float) -> float:
     return units / spent
 
 
+def rates(*sides: Work, seconds: float = 0.6) -> list[float]:
+    """The median rates of five turns each, taken alternately after a warm-up."""
+    for work in sides:
+        work()
+    turns = [[rate(work, seconds) for work in sides] for _ in range(5)]
+    return list(map(statistics.median, zip(*turns, strict=True)))
+
+
 def compare(name: str, ours: Work, peer: Work, unit: str = "steps/s", seconds: float = 0.6) -> None:
-    """Store the median rates of five turns each, taken alternately after a warm-up."""
-    ours(), peer()
-    turns = [(rate(ours, seconds), rate(peer, seconds)) for _ in range(5)]
-    record(name, *map(statistics.median, zip(*turns, strict=True)), unit)
+    record(name, *rates(ours, peer, seconds=seconds), unit)
 
 
-def record(name: str, ours: float, peer: float, unit: str, lower_wins: bool = False) -> None:
-    ratio = peer / ours if lower_wins else ours / peer
+def record(name: str, ours: float, peer: float, unit: str) -> None:
     row = {"comparison": name, "ours": float(ours), "peer": float(peer), "unit": unit}
-    tables.store("speed", row | {"ratio": round(ratio, 2)}, "comparison")
+    tables.store("speed", row | {"ratio": round(ours / peer, 2)}, "comparison")
 
 
 def iterations(*overrides: str, metric: str = "steps") -> Work:

@@ -21,9 +21,7 @@ TASKS = {
 
 def compare(name: str, work: str, ours: harness.Work, peer: harness.Work) -> None:
     """Store the median steps per CPU-second of five turns each."""
-    ours()
-    turns = [(harness.rate(ours, 1.0), harness.rate(peer, 0.6)) for _ in range(5)]
-    rate, pools = np.median(turns, axis=0).tolist()
+    rate, pools = harness.rates(ours, peer)
     row = {"env": name, "work": work, "ours": rate, "envpool": pools, "ratio": round(rate / pools)}
     tables.store("physics_speed", row, "env", "work")
 

@@ -25,13 +25,13 @@ from rlbench.envs.batch import Batch, EnvInfo
 from rlbench.envs.factory import describe_env, env_factory, lanes_per_task, resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
-from rlbench.launchers import multiprocess
+from rlbench.launchers import multiprocess, parcel
 from rlbench.media import video
 from rlbench.policies import storage
 from rlbench.policies.actions import ActionMap
 from rlbench.policies.policy import Decision, Policy, PolicyData
 from rlbench.rollout.play import play
-from rlbench.runs import owner
+from rlbench.runs import owner, shipping
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import to_config
 
@@ -100,9 +100,15 @@ class Player:
             raise _UnplayableError(self._fatal[key])
         if folder and self._folder not in ("", folder):  # two projects may share a module's name
             self.close()
+        try:
+            packed = shipping.pack(env)
+        except InputError as error:
+            raise _UnplayableError(str(error)) from None
         self._worker, self._folder = self._worker or multiprocess.start(1), folder or self._folder
         try:
-            return self._worker.submit(_quietly, job, folder, env, *arguments).result(TIMEOUT)
+            return self._worker.submit(_quietly, job, folder, packed, env, *arguments).result(
+                TIMEOUT
+            )
         except TimeoutError:
             self._fatal[key] = f"Its environment took more than {TIMEOUT} seconds."
         except BrokenExecutor:
@@ -127,13 +133,17 @@ def _admit(run: RunFolder, arguments: tuple[Any, ...]) -> tuple[EnvSettings, str
         ) from None
 
 
-def _quietly(job: Callable[..., Any], folder: str, env: EnvSettings, *arguments: Any) -> Any:
+def _quietly(
+    job: Callable[..., Any], folder: str, packed: Any, env: EnvSettings, *arguments: Any
+) -> Any:
     """The worker's side. Errors return as text, since not every exception can be pickled."""
     usercode.enter(folder)
     if env.backend == "envpool":  # this machine may lack it
         env = dataclasses.replace(env, backend="auto")
     try:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            if packed:
+                parcel.unpack(packed)
             return job(resolve_backend(env), *arguments)
     except InputError as error:
         raise _UnplayableError(str(error).removeprefix("--video: ")) from None

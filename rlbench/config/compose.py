@@ -44,6 +44,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         command = command._replace(choices={"model": default} | command.choices)
         model = str(load_groups(command.folders, command.choices)["model"].get("name"))
         found = [presets.without_other_models(preset, model, default) for preset in found]
+        found.insert(1, presets.general_for_model(command, draft, model))
         found += presets.for_model(command, draft, model)
         if isinstance(algo, NEATSettings) and algo.config_file:
             found.append(neat_file.as_preset(algo.config_file))

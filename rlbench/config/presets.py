@@ -33,6 +33,12 @@ def for_model(command: Command, draft: dict[str, Any], model: str) -> list[Prese
     return [_first(command, (f"{pair}_{model}" for pair in _pair_names(command, draft)))]
 
 
+def general_for_model(command: Command, draft: dict[str, Any], model: str) -> Preset:
+    """The algorithm's preset for this model, on any environment."""
+    names = [] if command.preset == "none" else _general_names(command, draft)
+    return _first(command, (f"{name}_model={model}" for name in names))
+
+
 def named_model(presets: list[Preset]) -> str | None:
     """The first model that one of them names."""
     models = [preset.get("model") for preset in presets]

@@ -16,6 +16,8 @@ class Cohorts:
     An episode's seed picks its variant, so consecutive seeds go through all of them in turn.
     """
 
+    slow_to_restart = True  # Each restart makes a batch, which is then stepped by itself.
+
     def __init__(self, builders: Sequence[Callable[[], Any]]) -> None:
         self.builders = builders
         self.batches: dict[int, Any] = {}

@@ -19,6 +19,8 @@ from rlbench.policies.architecture import Architecture, sizes
 from rlbench.policies.settings import CNNSettings, TorchSettings
 from rlbench.policies.specs import NetworkSpec
 
+POLICY_SEED = 0  # of what a module draws beside its parameters
+
 
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
@@ -113,6 +115,14 @@ def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
     return module.eval()
 
 
+def build_trainable(spec: NetworkSpec, seed: int) -> nn.Module:
+    """With this seed's parameters. Any random buffers are a policy's, which stores none."""
+    module, drawn = build_module(spec, POLICY_SEED), build_module(spec, seed)
+    for own, parameter in zip(module.parameters(), drawn.parameters(), strict=True):
+        own.data = parameter.data
+    return module
+
+
 def initial_parameters(spec: NetworkSpec, seed: int) -> np.ndarray:
     module = build_module(spec, seed)
     if not list(module.parameters()):
@@ -164,7 +174,7 @@ class TorchNetwork:
     bounded = False
 
     def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
-        self.module, parameters = build_module(spec, seed=0), arrays["parameters"]
+        self.module, parameters = build_module(spec, POLICY_SEED), arrays["parameters"]
         named = dict(self.module.named_parameters())
         blocks = torch.tensor(parameters).split([p.numel() for p in named.values()], dim=1)
         self.parameters = {

@@ -23,7 +23,8 @@ class Quota(NamedTuple):
     """Play by steps: a lane whose episode ends takes the next seed, until there are enough.
 
     Episodes that have begun are played to their end, since not every backend can save one. So the
-    same arguments always give the same steps.
+    same arguments always give the same steps. On a simulator that is `slow_to_restart`, the lanes
+    wait for each other, and take their next seeds together.
     """
 
     steps: int
@@ -41,19 +42,20 @@ def play(
 ) -> Episodes:
     """Play one episode per seed, each by its member of the policy's population."""
     members = np.zeros(len(seeds), dtype=np.int64) if members is None else members
-    size, view = env.max_lanes or len(seeds), policy.view
-    if quota:
-        # Lanes on their own clocks look at different steps, so every frame must be drawn.
-        quota, view = quota._replace(lanes=min(quota.lanes, size)), view and view._replace(every=1)
-        size = len(seeds)
+    size, view = min(env.max_lanes or len(seeds), quota.lanes if quota else len(seeds)), policy.view
+    if quota:  # Lanes on their own clocks look at different steps, so every frame must be drawn.
+        view = view and view._replace(every=1)
     with contextlib.closing(env.build(view)) as simulator:
-        waves = [slice(start, start + size) for start in range(0, len(seeds), size)]
-        return Episodes.join(
-            [
-                play_on(simulator, policy, seeds[w], members[w], shaping, observer, quota, w.start)
-                for w in waves
-            ]
-        )
+        if quota and not getattr(simulator, "slow_to_restart", False):
+            quota = quota._replace(lanes=size)
+            return play_on(simulator, policy, seeds, members, shaping, observer, quota)
+        waves, steps_wanted = [], quota.steps if quota else np.inf
+        for first in range(0, len(seeds), size):
+            own = seeds[first : first + size], members[first : first + size]
+            waves.append(play_on(simulator, policy, *own, shaping, observer, None, first))
+            if (steps_wanted := steps_wanted - waves[-1].lengths.sum()) <= 0:
+                break
+        return Episodes.join(waves)
 
 
 def play_on(

@@ -18,7 +18,7 @@ CASES = {
     "d4pg": [*PER, "algo.atoms=17", "algo.twin_critics=true", "algo.value_max=3"],
     "td3": PER,
     "sac": PER,
-    "dqn": [*MASKED, "algo.double=false"],
+    "dqn": [*MASKED, "algo.double=false", "algo.huber_delta=0.5"],
     "dqn duelling": [*MASKED, "algo.duelling=true", *PER],
     "ppo": ENTROPY,
     "ppo masked": [*ENTROPY, *MASKED],

@@ -106,7 +106,7 @@ def test_sacs_target_and_temperature():
 @pytest.mark.parametrize(("double", "expected"), [(False, [5.0, 3.0]), (True, [3.0, 3.0])])
 def test_dqns_target_and_huber_loss(double, expected):
     # Q = (5s, 4.5s), Q' = (2s, 4s). The second row may not take the second action next.
-    changes = ["env.kwargs.does=discrete", f"algo.double={double}"]
+    changes = ["env.kwargs.does=discrete", f"algo.double={double}", "algo.huber_delta=1"]
     learner = linear("dqn", [5.0, 4.5, 0, 0], changes=changes, targets=[[2.0, 4, 0, 0]])
     steps = batch(T([1, 0]), T([[True, True], [True, False]]))
     assert learner.td_target(steps).tolist() == expected

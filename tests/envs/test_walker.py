@@ -146,3 +146,16 @@ def test_a_lane_that_is_not_finite_ends_alone(env_id, fault):
     for _ in range(10):
         steps = [each.step(actions[others], lanes[others]) for each in (env, healthy)]
         np.testing.assert_array_equal(steps[0].observations, steps[1].observations)
+
+
+def test_a_first_step_whose_position_passes_do_not_converge():
+    """A trained policy took this one, and leaned on the angle at which it left a knee."""
+    action, reference, native = (
+        np.float32([0.53, -0.93, -0.27, 0.77]),
+        gymnasium.make("BipedalWalker-v3"),
+        Walker(),
+    )
+    reference.reset(seed=1)
+    native.reset(np.array([1]))
+    seen = native.step(action[None], np.arange(1)).observations[0]
+    np.testing.assert_allclose(seen, reference.step(action)[0], atol=0.01)

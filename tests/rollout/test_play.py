@@ -93,6 +93,14 @@ def test_by_steps_a_lane_takes_the_next_seed_until_there_are_enough():
     assert trajectory.next_observations.tolist() == trajectory.rewards.tolist()
 
 
+def test_lanes_that_are_slow_to_restart_go_in_waves(monkeypatch):
+    monkeypatch.setattr(Script, "slow_to_restart", True, raising=False)
+    scripts = [10], [20, 21, 22, 23], [30, 31], [40, 41, 42], [50]
+    trajectory, episodes = collect_script(*scripts, quota=Quota(steps=7, lanes=2))
+    assert episodes.lengths.tolist() == [1, 4, 2, 3]
+    assert trajectory.actions.tolist() == [0, 1, 1, 1, 1, 0, 0, 1, 1, 1]
+
+
 @pytest.mark.parametrize(
     "overrides",
     [

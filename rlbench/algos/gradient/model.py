@@ -65,7 +65,7 @@ class Model:
 
     def _build(self, spec: NetworkSpec, draw: Initialiser) -> nn.Module:
         if spec["type"] in ("cnn", "torch"):
-            return torch_network.build_module(spec, seeding.derive(self.setup.seed, "weights"))
+            return torch_network.build_trainable(spec, seeding.derive(self.setup.seed, "weights"))
         widths = [spec["inputs"], *spec["hidden"], spec["outputs"]]
         if spec["type"] == "rnn":
             return Elman(widths, draw)

@@ -18,7 +18,7 @@ from rlbench.algos.off_policy.compiled.dqn import CompiledDQN
 from rlbench.algos.off_policy.exploration import EpsilonGreedy
 from rlbench.algos.off_policy.learner import Order
 from rlbench.algos.off_policy.settings import TransitionSettings
-from rlbench.settings import Count, Share
+from rlbench.settings import Count, Positive, Share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +30,11 @@ class DQNSettings(TransitionSettings):
     double: bool
     duelling: bool
     target_every: Count
+    huber_delta: Positive
     epsilon_start: Share
     epsilon_end: Share
     epsilon_steps: Count
+    epsilon_repeat: Count
 
 
 class DQN(AgentLearner):
@@ -65,12 +67,11 @@ class DQN(AgentLearner):
         return target
 
     def q_gradient(self, batch: Batch) -> Fit:
-        """Of the Huber loss, which is the paper's clipping of the error to [-1, 1]."""
+        """Of the Huber loss, which is the paper's clipping of the error."""
         values = self.q_values(self.network(batch.inputs)).gather(1, batch.actions[:, None])[:, 0]
         target = self.td_target(batch)
-        self.adam.differentiate(
-            (batch.weights * huber_loss(values, target, reduction="none")).mean()
-        )
+        losses = huber_loss(values, target, reduction="none", delta=self.settings.huber_delta)
+        self.adam.differentiate((batch.weights * losses).mean())
         return Fit(values, (values - target).abs())
 
     @classmethod
@@ -84,7 +85,8 @@ class DQN(AgentLearner):
         return networks
 
     def compile(self) -> CompiledDQN:
-        return CompiledDQN(self.networks, self.settings.double, self.settings.duelling)
+        own = self.settings
+        return CompiledDQN(self.networks, own.double, own.duelling, own.huber_delta)
 
     def acting_weights(self) -> np.ndarray:
         """With no actor to hold, a saved policy plays on while its copy turns into values."""
@@ -95,7 +97,8 @@ class DQN(AgentLearner):
         settings = self.settings
         done = min(self.statistics.moments.samples / settings.epsilon_steps, 1.0)
         start = settings.epsilon_end if self.hold_updates else settings.epsilon_start
-        return (1.0 if self.playing_randomly else start + done * (settings.epsilon_end - start),)
+        epsilon = start + done * (settings.epsilon_end - start)
+        return 1.0 if self.playing_randomly else epsilon, settings.epsilon_repeat
 
     def round_metrics(self, order: Order) -> dict[str, float]:
         return {"epsilon": order["noise"][0]}

@@ -72,17 +72,26 @@ def log_std_of(outputs: Any) -> Any:
 
 
 class EpsilonGreedy(Explorer):
-    """The best allowed action, or with probability `epsilon` any allowed one."""
+    """The best allowed action, or with probability `epsilon` any allowed one.
 
-    def __init__(self, policy: PolicyData, rng: np.random.Generator, epsilon: float) -> None:
+    A lane keeps its draws for `repeat` steps on average (after Dabney et al. 2021).
+    """
+
+    def __init__(
+        self, policy: PolicyData, rng: np.random.Generator, epsilon: float, repeat: float
+    ) -> None:
         super().__init__(policy, rng)
-        self.epsilon = epsilon
+        self.epsilon, self.repeat = epsilon, repeat
+
+    def start(self, members: np.ndarray) -> None:
+        super().start(members)
+        # For each lane: a random value of each action, and a number to hold against epsilon.
+        self.draws = self.rng.random((len(members), self.size + 1))
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        values, draws = (
-            self.outputs(observations, lanes),
-            self.rng.random((len(lanes), self.size + 1)),
-        )
+        renewed = lanes[self.rng.random(len(lanes)) * self.repeat < 1]
+        self.draws[renewed] = self.rng.random((len(renewed), self.size + 1))
+        values, draws = self.outputs(observations, lanes), self.draws[lanes]
         values = np.where(draws[:, -1:] < self.epsilon, draws[:, :-1], values[:, : self.size])
         values = self.masked(values, lanes)
         return Decision(self.to_actions(values), {"drawn": values.argmax(axis=1)})

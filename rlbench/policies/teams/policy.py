@@ -64,10 +64,6 @@ class TeamPolicy(Policy):
         self.state, self.messages = self.agents.next_state(turn, actions), turn.messages.numpy()
         return Decision(actions.numpy(), extras)
 
-    def act_by_name(self, observations: dict[str, Any], infos: dict[str, Any]) -> dict[str, int]:
-        actions = self.act(self.team.pack([observations], [infos]), self.lanes).actions
-        return self.team.unpack(actions[0], observations)
-
     def messages_by_name(self) -> dict[str, np.ndarray]:
         said = zip(self.team.agents, self.messages[0], strict=True)
         return {agent: message.copy() for agent, message in said if message.size}

@@ -35,10 +35,10 @@ class CompiledDDPG:
         target = head.target(later, batch.returns, batch.discounts)
 
         shares = batch.weights[:, None] / len(target)
-        outputs = [critic(batch.inputs, batch.actions) for critic in self.critics]
-        for critic, own in zip(self.critics, outputs, strict=True):
-            critic.backward(head.loss_gradient(own, target) * shares)
-        return head.fit(outputs[0], target)
+        for critic in reversed(self.critics):
+            gradient, fit = head.compare(critic(batch.inputs, batch.actions), target)
+            critic.backward(gradient * shares)
+        return fit
 
     def actor_gradient(self, inputs: np.ndarray) -> None:
         outputs, critic = self.actor(inputs), self.critics[0]

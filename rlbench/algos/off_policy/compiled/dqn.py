@@ -9,9 +9,9 @@ from rlbench.algos.off_policy.batch import Batch, Fit
 class CompiledDQN:
     """For one network and its target."""
 
-    def __init__(self, networks: Networks, double: bool, duelling: bool) -> None:
+    def __init__(self, networks: Networks, double: bool, duelling: bool, delta: float) -> None:
         (self.network,), (self.target,) = networks.compiled(), networks.compiled(targets=True)
-        self.double, self.duelling = double, duelling
+        self.double, self.duelling, self.delta = double, duelling, delta
 
     def q_gradient(self, batch: Batch) -> Fit:
         rows, later = np.arange(len(batch.actions)), self._q(self.target(batch.next_inputs))
@@ -21,7 +21,7 @@ class CompiledDQN:
 
         outputs = self.network(batch.inputs)
         values = self._q(outputs)[rows, batch.actions]
-        pull = (values - target).clip(-1, 1) * batch.weights / len(rows)
+        pull = (values - target).clip(-self.delta, self.delta) * batch.weights / len(rows)
         gradient = np.zeros_like(outputs)
         gradient[rows, batch.actions] = pull
         if self.duelling:

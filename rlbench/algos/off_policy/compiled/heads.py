@@ -25,12 +25,10 @@ class Scalar:
         target: np.ndarray = returns + discounts * later[:, 0]
         return target.clip(self.low, self.high)
 
-    def loss_gradient(self, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
-        gradient: np.ndarray = 2 * (outputs - target[:, None])
-        return gradient
-
-    def fit(self, outputs: np.ndarray, target: np.ndarray) -> Fit:
-        return Fit(outputs[:, 0].copy(), abs(outputs[:, 0] - target))
+    def compare(self, outputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, Fit]:
+        """The gradient of each row's loss in its outputs, and the fit."""
+        errors = outputs - target[:, None]
+        return 2 * errors, Fit(outputs[:, 0].copy(), abs(errors[:, 0]))
 
     def metrics(self) -> dict[str, float]:
         return {}
@@ -55,14 +53,10 @@ class Categorical:
         self._last = target.T
         return self._last
 
-    def loss_gradient(self, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
-        gradient: np.ndarray = _softmax(outputs) - target
-        return gradient
-
-    def fit(self, outputs: np.ndarray, target: np.ndarray) -> Fit:
+    def compare(self, outputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, Fit]:
         mass = _softmax(outputs)
         log_ratio = np.log((target + 1e-30) / (mass + 1e-30))
-        return Fit(mass @ self.support, (target * log_ratio).sum(1))
+        return mass - target, Fit(mass @ self.support, np.einsum("ij,ij->i", target, log_ratio))
 
     def metrics(self) -> dict[str, float]:
         edge_mass = float(self._last[:, [0, -1]].sum(1).mean())

@@ -51,7 +51,8 @@ class Walker(RigidEnv):
     max_steps = 1600
     lanes_per_task = 128
     hull = HULL
-    effort = Effort(1e-2, 1e-3, 1.3, velocity_passes=96, position_passes=40, split_motors=False)
+    # Position passes keep Box2D's limit: in the first step they may not converge, so each counts.
+    effort = Effort(1e-2, 1e-3, 1.3, velocity_passes=96, split_motors=False)
     idle = np.zeros(4, np.float32)
 
     def __init__(self, hardcore: bool = False) -> None:
