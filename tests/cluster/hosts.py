@@ -98,9 +98,12 @@ def make_network():
 
 
 def make_slow_link(host):
-    """A detour through a program that holds packets back. Not every kernel has netem."""
+    """A detour through a program that holds packets back. Not every kernel has netem.
+
+    Its bridge remembers no address, since one learnt during a replugging would be wrong.
+    """
     shell(f"""
-        ip link add name {host}-slow up type bridge
+        ip link add name {host}-slow up type bridge ageing_time 0
         ip tuntap add {host}-in mode tap && ip link set {host}-in up master {host}-slow
         ip tuntap add {host}-out mode tap && ip link set {host}-out master hub
         vde_switch --daemon --hub --tap {host}-in --sock {STATE}/{host}-slow
