@@ -34,5 +34,7 @@ class Workload:
         busy = f"only {self.tasks:,} of {workers:,} can be kept busy{later}."
         lanes = max(1, math.ceil(self.episodes / workers))
         if (finer := math.ceil(self.episodes / lanes)) > self.tasks:
-            return f"{busy} env.lanes_per_task={lanes} makes it {finer:,}, with smaller batches."
+            # A batch of a quick simulator costs little more than one of its episodes.
+            fix = f"env.lanes_per_task={lanes} makes it {finer:,}"
+            return f"{busy} {fix}, which pays if tasks are slow."
         return f"{busy} Use fewer, or raise {self.key}."

@@ -33,7 +33,7 @@ WAYS = {"mpiexec": [*ALLOCATE, "mpiexec"], "srun": ["srun", "--nodes=3", "--mpi=
 RUN = [*PACED, "run_dir=run"]
 
 
-@pytest.mark.parametrize("name", ["cma", "neat", "world_model", "ddpg", "dial", "pbt"])
+@pytest.mark.parametrize("name", ["cma", "neat", "world_model", "ddpg", "ppo", "dial", "pbt"])
 def test_each_family_runs_on_hosts_that_cannot_see_its_folder(name):
     settings = [*CASES[name], "budget.iterations=3"]
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.chdir(folder):
