@@ -71,10 +71,10 @@ def _fidelity(job: Job) -> None:
 
 def _cost(job: Job) -> None:
     workers = plan_pool(job.settings.launcher).workers
-    cost, work = preflight.project_cost(job, workers), preflight.workload(job)
-    if work:
+    if work := preflight.workload(job):
         _line("Workers", work.describe(workers))
-    elif cost:
+    cost = preflight.project_cost(job, workers)
+    if cost and not work:
         _line("Workers", f"an iteration has {cost.tasks:,} task(s) to share among them")
     if cost is None:
         _line("Time", f"unknown: the first iteration takes over {preflight.TRIAL_LIMIT:.0f} s")
