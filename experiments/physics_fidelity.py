@@ -1,11 +1,13 @@
 """How far the native walkers and landers are from Gymnasium's.
 
-With no arguments, compares single steps of scripted and random play. Each argument is a run folder,
-whose policy is compared step by step and by whole returns. The test's seeds are never played.
+With no arguments, compares single steps of scripted and random play. Each argument is a run made
+with checkpoint.snapshots=true, whose last policy is compared step by step and by whole returns.
+The test's seeds are never played.
 """
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -20,8 +22,8 @@ from rlbench.kernels.rigid.state import POSE, VELOCITY
 
 WALKERS = ("BipedalWalker-v3", "BipedalWalkerHardcore-v3")
 LANDERS = ("LunarLanderContinuous-v3", "LunarLander-v3")
-SEEDS = seeding.validation_seeds(0, 50, fresh=True)
-STEPWISE_EPISODES = 20
+SEEDS = seeding.validation_seeds(0, 20, fresh=True)
+TRAINED_EPISODES = 3  # of each run, step by step
 
 Player = Callable[[Any], Callable[[np.ndarray], Any]]  # gives an episode's policy, from its env
 
@@ -117,7 +119,7 @@ def native_returns(env_id: str, policy: Any) -> np.ndarray:
     native, lanes = registry.simulator(env_id)(), np.arange(len(SEEDS))
     seen, returns = native.reset(SEEDS), np.zeros(len(SEEDS))
     while len(lanes):
-        step = native.step(np.array([policy.act(row) for row in seen]), lanes)
+        step = native.step(policy.act_batch(seen), lanes)
         returns[lanes] += step.rewards
         going = ~(step.terminated | step.truncated)
         lanes, seen = lanes[going], step.observations[going]
@@ -130,11 +132,12 @@ def compare_steps(env_id: str, name: str, episodes: list[Recording]) -> None:
 
 
 def compare_run(folder: str) -> None:
-    """For a policy without memory."""
-    policy, config = rlbench.load_policy(folder), rlbench.load_runs(folder).iloc[0]
-    env_id, name = config["env.id"], f"{config['algo.name']} seed {config['seed']}"
+    """Its last policy, whichever the guard chose. That must have no memory."""
+    config, last = rlbench.load_runs(folder).iloc[0], max(Path(folder).glob("snapshots/*"))
+    policy, env_id = rlbench.load_policy(last), config["env.id"]
+    name = f"{config['algo.name']} seed {config['seed']}"
     episodes = [record(env_id, seed, lambda _: policy.act) for seed in SEEDS]
-    compare_steps(env_id, name, episodes[:STEPWISE_EPISODES])
+    compare_steps(env_id, name, episodes[:TRAINED_EPISODES])
     ours, theirs = native_returns(env_id, policy), np.array([e.rewards.sum() for e in episodes])
     figures = {"native": float(ours.mean()), "gymnasium": float(theirs.mean())}
     figures["median_episode_gap"] = float(np.median(abs(ours - theirs)))
@@ -146,7 +149,7 @@ def main(folders: list[str]) -> None:
         compare_run(folder)
     for env_id in () if folders else WALKERS + LANDERS:
         for player in (scripted, random):
-            episodes = [record(env_id, seed, player) for seed in SEEDS[:STEPWISE_EPISODES]]
+            episodes = [record(env_id, seed, player) for seed in SEEDS]
             compare_steps(env_id, player.__name__, episodes)
 
 

@@ -39,17 +39,18 @@ def score_row(target: Target) -> list[str]:
     def median(column: str) -> float:
         return statistics.median(float(run[column]) for run in runs)
 
-    typical = sorted(runs, key=lambda run: float(run["seconds"]))[len(runs) // 2]
-    score = median(target.measure)
-    low, high = -math.inf if target.least is None else target.least, target.most or math.inf
-    met = low <= score <= high and median("seconds") <= (target.seconds or math.inf)
-    met &= all(float(run[target.measure]) >= (target.each or -math.inf) for run in runs)
+    runs.sort(key=lambda run: int(run["seed"]))
+    workers = max(run["workers"] for run in runs)
+    seconds = statistics.median(float(run["seconds"]) for run in runs if run["workers"] == workers)
+    score, scores = median(target.measure), [float(run[target.measure]) for run in runs]
+    met = score >= (target.least or -math.inf) and seconds <= (target.seconds or math.inf)
+    met &= target.floor <= min(scores) and max(scores) <= (target.most or math.inf)
     return [
         f"`{target.settings}`",
         f"**{number(score)}**",
         ", ".join(number(run[target.measure]) for run in runs),
         count(median("steps")),
-        f"{duration(float(typical['seconds']))} on {typical['workers']}",
+        f"{duration(seconds)} on {workers}",
         wanted + ("" if met else ": **missed**"),
         target.note,
     ]
@@ -104,6 +105,18 @@ def scaling_rows() -> Iterable[list[str]]:
         ]
 
 
+def gradient_speed_rows() -> Iterable[list[str]]:
+    for row in tables.read("gradient_speed"):
+        cells = [row["match"], number(row["native"]), number(row["gymnasium"])]
+        for peer in ("sb3", "sbx"):
+            ratios = [
+                float(row[own]) / float(row[peer] or "nan") for own in ("native", "gymnasium")
+            ]
+            text = "{} (**{:.1f}x**, {:.1f}x)"
+            cells.append(text.format(number(row[peer]), *ratios) if row[peer] else "")
+        yield cells
+
+
 def render() -> str:
     def rows(name: str, *columns: str) -> list[list[str]]:
         return [
@@ -135,6 +148,10 @@ def render() -> str:
             rows("carracing_fidelity", "seed", "distance", "return", "pixels"),
         ),
         speed=markdown("Ours / peer, Ours, Peer, Unit, Ratio", speed),
+        gradient_speed=markdown(
+            "Settings, Ours, Ours on Gymnasium, Stable-Baselines3, SBX",
+            gradient_speed_rows(),
+        ),
         growth=markdown(
             "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))
         ),

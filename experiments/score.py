@@ -1,6 +1,6 @@
-"""Train a run, and store its test score in experiments/results/scores.csv.
+"""Train runs, and store their test scores in experiments/results/scores.csv.
 
-python -m experiments.score algo=cma env=lander seed=1
+python -m experiments.score algo=cma env=lander seed=0,1,2
 """
 
 import json
@@ -15,13 +15,14 @@ from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import CIRCUMSTANCES
 
 
-def main(overrides: list[str]) -> None:
+def score(overrides: list[str]) -> None:
+    started = time.process_time()
     run = rlbench.train(*overrides, "fresh=true")
     record = json.loads((run.dir / "run.json").read_text())
     incidental = ("seed", *CIRCUMSTANCES)
     own = [text for text in overrides if text.split("=")[0].split(".")[0] not in incidental]
     settings = " ".join(own)
-    least = next((t.each or t.least for t in TARGETS if t.settings == settings), None)
+    least = next((t.floor for t in TARGETS if t.least and t.settings == settings), None)
     passed = [
         row
         for row in run.metrics
@@ -29,8 +30,8 @@ def main(overrides: list[str]) -> None:
     ]
     seconds, workers = record["seconds"], record["hardware"]["workers"]
     if workers == 1 and not any("hogwild" in text for text in own):
-        # On a busy machine, the whole command's CPU time is the closer bound for a free core.
-        seconds = min(seconds, time.process_time())
+        # On a busy machine, the CPU time of the whole run is the closer bound for a free core.
+        seconds = min(seconds, time.process_time() - started)
     row = {
         "settings": settings,
         "seed": RunFolder(run.dir).config()["seed"],
@@ -50,4 +51,6 @@ def main(overrides: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    seeds = next((text[5:] for text in sys.argv if text.startswith("seed=")), "0")
+    for seed in seeds.split(","):
+        score([*(text for text in sys.argv[1:] if not text.startswith("seed=")), f"seed={seed}"])

@@ -1,5 +1,6 @@
 """What each preset is meant to reach, and the published figure beside it."""
 
+import math
 from typing import NamedTuple
 
 
@@ -10,7 +11,13 @@ class Target(NamedTuple):
     note: str = ""
     measure: str = "return_mean"
     most: float | None = None  # for a control that must fail
-    each: float | None = None  # the least for every seed, where `least` is for their median
+    each: float | None = None  # a lower bound for single seeds, where `least` is their median's
+    seeds: int = 3  # from 0, that it is meant for
+
+    @property
+    def floor(self) -> float:
+        """What every seed must reach."""
+        return next((bound for bound in (self.each, self.least) if bound is not None), -math.inf)
 
 
 def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Target]:
@@ -23,7 +30,12 @@ ABLATIONS = {
     "model.memory=0 model.hidden=[8]": "Their z with a hidden layer: 788 ± 141",
     "model.memory_updates=0": "Tallec et al.'s untrained RNN: 870 ± 120",
 }
-ZOO = "RL Baselines3 Zoo's DDPG"
+OFF_POLICY = "ddpg d4pg td3 sac"
+OWN = "env=gym env.entry_point=experiments.user_tasks"
+BLIND = f"algo=ppo {OWN}:cartpole_without_velocities env.reuse=true budget.steps=400000"
+BREAKOUT = (
+    f"algo=ppo {OWN}:Breakout env.max_steps=2000 env.reuse=true model=cnn model.channels=[16]"
+)
 SUCCESS = {"measure": "success_rate"}
 TEAMS = "commdqn commac dial rial"
 
@@ -38,23 +50,34 @@ SECTIONS = {
         *_each("cma openes neat", "env=pendulum", -170, 30),
         Target("algo=cma env=swimmer", 340, 300),
     ],
-    "Landers and walkers": [
-        *_each("cma openes", "env=lander", 250, 20, each=250),
-        Target("algo=neat env=lander", 250, 60, each=250),
-        *_each("cma openes", "env=lander_discrete", 250, 20, each=250),
-        Target("algo=neat env=lander_discrete", 250, 60, each=250),
-        Target("algo=openes env=walker", 335, 180, "Ha: 347", each=300),
-        Target("algo=cma env=walker", 320, 180),
-        Target("algo=neat env=walker", 280, None, "Within 2e8 steps"),
-        Target("algo=openes env=walker_hardcore", None, None, "Ha: 313; the Zoo's best: 235"),
+    "Evolution on the landers and walkers": [
+        *_each("cma openes", "env=lander", 250, 20, seeds=5),
+        Target("algo=neat env=lander", 250, 60, seeds=5),
+        *_each("cma openes", "env=lander_discrete", 250, 20, seeds=5),
+        Target("algo=neat env=lander_discrete", 250, 60, seeds=5),
+        Target("algo=openes env=walker", 335, 180, "Ha: 347", each=300, seeds=10),
+        Target("algo=cma env=walker", 320, 180, each=300),
+        Target("algo=neat env=walker", 280, None, "Within 2e8 steps", each=250),
     ],
-    "DDPG and D4PG": [
-        *_each("ddpg d4pg", "env=pendulum", -170, 30, f"{ZOO}: -152"),
+    "Gradient learners": [
+        *_each(f"{OFF_POLICY} ppo", "env=pendulum", -170, 15, seeds=20),
         *_each("ddpg d4pg", "env=pendulum algo.topology=hogwild", -170, 30),
-        Target("algo=ddpg env=lander env.backend=envpool", 200, 240, f"{ZOO}: 230"),
-        Target("algo=d4pg env=lander env.backend=envpool", 250, 240),
-        Target("algo=ddpg env=mountaincar", 90, 180, f"{ZOO}: 93.5"),
-        Target("algo=d4pg env=walker env.backend=envpool", 290, 1200, f"{ZOO}: 197; its TD3: 306"),
+        *_each("ppo dqn", "env=cartpole", 475, 30, seeds=10),
+        *_each("ppo dqn", "env=acrobot", -100, 30, seeds=10),
+        *_each(f"{OFF_POLICY} ppo", "env=lander", 250, 120, each=200, seeds=5),
+        *_each("ppo dqn", "env=lander_discrete", 250, 120, each=200, seeds=5),
+        Target("algo=ppo env=walker", 300, 300, "The Zoo's PPO: 288"),
+        *_each("sac td3 d4pg", "env=walker", 300, 900, "The Zoo's SAC: 298; TD3: 306", seeds=1),
+        Target("algo=ppo env=walker_hardcore", 250, 7200, "The Zoo's best: 235; Ha: 313", seeds=1),
+        Target("algo=ppo env=hopper", 2000, 1200, "The Zoo's: 2,410", seeds=1),
+        Target("algo=ppo env=halfcheetah", 3000, 1200, "The Zoo's: 5,819", seeds=1),
+        Target("algo=sac env=hopper", 2500, 1200, "The Zoo's: 2,326", seeds=1),
+        Target("algo=sac env=halfcheetah", 6000, 1200, "The Zoo's: 9,535", seeds=1),
+        Target(BREAKOUT, 9, 900, "Young and Tian's DQN: about 9", seeds=1),
+        Target("algo=ppo env=carracing", None, 1800, "Compare `cma` above", seeds=1),
+        Target(f"{BLIND} model=rnn", 450, seeds=1),
+        Target(f"{BLIND} model=mlp", None, None, "The control", most=100, seeds=1),
+        Target("algo=ddpg env=mountaincar", 90, 180, "The Zoo's: 93.5"),
         Target("algo=ddpg env=bitflip", 0.95, 180, "Success rate", **SUCCESS),
         Target(
             "algo=ddpg env=bitflip algo.her=false", None, 180, "Success rate", most=0.2, **SUCCESS

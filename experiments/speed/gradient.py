@@ -1,6 +1,6 @@
 """SAC, PPO and DDPG on Pendulum against Stable-Baselines3 and SBX, at equal settings.
 
-Each side's rate is environment steps per CPU-second of whole training: acting, stepping and updating.
+Each side's rate is environment steps per CPU-second of acting, stepping and updating.
 Ours is measured on the native Pendulum, and again on Gymnasium's, which is what the peers step.
 """
 

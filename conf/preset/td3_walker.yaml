@@ -1,0 +1,6 @@
+algo: {episodes: 2, updates_per_step: 0.25, n_step: 3, sigma: 0.2, batch_size: 128, tau: 0.01, warmup_steps: 10_000}
+model: {name: mlp, hidden: [128, 128], activation: relu}
+env:
+  shaping: {reward_min: -10, patience: 150}   # at -100 for a fall, standing still wins
+budget: {steps: 800_000}
+eval: {every: 8, validation_episodes: 32}
