@@ -92,15 +92,13 @@ class Group:
     @functools.cached_property
     def curves(self) -> dict[str, tuple[np.ndarray, statistics.Estimate]]:
         """The IQM of validation returns on each axis. It starts at 0 if all runs have that."""
-        curves = {}
-        untrained = np.array([run.untrained for run in self.validated])
-        for axis in AXES if self.validated else ():
-            x, estimate = statistics.common_curve([run.curve(axis) for run in self.validated])
-            if np.isfinite(untrained).all():
-                first = statistics.iqm_interval(untrained)
-                x, estimate = np.r_[0, x], statistics.Estimate(*np.c_[[*first], [*estimate]])
-            curves[axis] = x, estimate
-        return curves
+        runs = self.validated
+        from_zero = not np.isnan([run.untrained for run in runs]).any()
+        return {
+            axis: statistics.common_curve([run.curve(axis, from_zero) for run in runs])
+            for axis in AXES
+            if runs
+        }
 
 
 @dataclass(frozen=True)

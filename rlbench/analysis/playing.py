@@ -9,7 +9,7 @@ import dataclasses
 import hashlib
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,6 +38,7 @@ from rlbench.runs.settings import to_config
 TIMEOUT = 120  # seconds for one job, with room to compile a simulator
 RANDOM_EPISODES, RANDOM_EPISODES_ON_PICTURES = 100, 10
 SHORT = video.Clip(seconds=10, width=320, rate=25)
+Job = Callable[..., Any]  # takes an environment's settings first
 
 
 class Film(NamedTuple):
@@ -58,7 +59,7 @@ class Player:
     def __init__(self) -> None:
         self._worker: Any = None
         self._folder = ""  # whose modules the worker may have imported
-        self._fatal: dict[tuple[Any, str], str] = {}  # jobs that cost a worker, by environment
+        self._fatal: dict[tuple[Job, str], str] = {}  # jobs that cost a worker, by environment
 
     def random_return(self, comparison: Comparison) -> Anchor:
         try:
@@ -91,24 +92,19 @@ class Player:
             multiprocess.stop(self._worker, busy=True)
         self._worker, self._folder = None, ""
 
-    def _attempt(
-        self, job: Callable[..., Any], comparison: Comparison, run: LoadedRun, *arguments: Any
-    ) -> Any:
-        env, folder = _admit(RunFolder(run.path), arguments)
+    def _attempt(self, job: Job, comparison: Comparison, run: LoadedRun, *arguments: Any) -> Any:
         key = job, comparison.label
         if key in self._fatal:
             raise _UnplayableError(self._fatal[key])
-        if folder and self._folder not in ("", folder):  # two projects may share a module's name
-            self.close()
+        policy = next((value for value in arguments if isinstance(value, PolicyData)), None)
+        with _explained():
+            stage = _stage(RunFolder(run.path), policy)
+        if stage.folder and self._folder not in ("", stage.folder):
+            self.close()  # since two projects may each have a module of one name
+        self._worker = self._worker or multiprocess.start(1)
+        self._folder = stage.folder or self._folder
         try:
-            packed = shipping.pack(env)
-        except InputError as error:
-            raise _UnplayableError(str(error)) from None
-        self._worker, self._folder = self._worker or multiprocess.start(1), folder or self._folder
-        try:
-            return self._worker.submit(_quietly, job, folder, packed, env, *arguments).result(
-                TIMEOUT
-            )
+            return self._worker.submit(_quietly, job, stage, *arguments).result(TIMEOUT)
         except TimeoutError:
             self._fatal[key] = f"Its environment took more than {TIMEOUT} seconds."
         except BrokenExecutor:
@@ -117,34 +113,45 @@ class Player:
         raise _UnplayableError(self._fatal[key])
 
 
-def _admit(run: RunFolder, arguments: tuple[Any, ...]) -> tuple[EnvSettings, str]:
-    """A run's environment, and where its code lies, if the user vouches for all that is named."""
-    try:
-        env = pydantic.TypeAdapter(EnvSettings).validate_python(run.config()["env"])
-    except pydantic.ValidationError:
-        raise _UnplayableError("This rlbench cannot read its environment's settings.") from None
-    named = references.in_config({"env": to_config(env)})
-    named |= references.in_policies([a.spec for a in arguments if isinstance(a, PolicyData)])
-    try:
-        return env, owner.admit(run, named)
-    except InputError:
-        raise _UnplayableError(
-            "The run is not known to be your own, and names code. If you trust it, add --trust."
-        ) from None
+class _Stage(NamedTuple):
+    """What a worker needs to build a run's environment."""
+
+    env: EnvSettings
+    folder: str  # where its modules lie, or empty if it needs none
+    code: parcel.Parcel | None  # what cannot be imported, such as a class from a notebook
 
 
-def _quietly(
-    job: Callable[..., Any], folder: str, packed: Any, env: EnvSettings, *arguments: Any
-) -> Any:
-    """The worker's side. Errors return as text, since not every exception can be pickled."""
-    usercode.enter(folder)
+def _stage(run: RunFolder, policy: PolicyData | None) -> _Stage:
+    """Refuses code that the user has not vouched for."""
+    env = pydantic.TypeAdapter(EnvSettings).validate_python(run.config()["env"])
     if env.backend == "envpool":  # this machine may lack it
         env = dataclasses.replace(env, backend="auto")
+    modules = references.in_policies(policy and policy.spec)
     try:
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            if packed:
-                parcel.unpack(packed)
-            return job(resolve_backend(env), *arguments)
+        folder = owner.admit(run, modules | references.in_config({"env": to_config(env)}))
+    except InputError:
+        raise InputError(
+            "The run is not known to be your own, and names code. If you trust it, add --trust."
+        ) from None
+    with usercode.inside(folder):
+        return _Stage(env, folder, shipping.pack(env, next((m.target for m in modules), None)))
+
+
+def _quietly(job: Job, stage: _Stage, *arguments: Any) -> Any:
+    """The worker's side."""
+    silence = io.StringIO()
+    with _explained(), contextlib.redirect_stdout(silence), contextlib.redirect_stderr(silence):
+        usercode.enter(stage.folder)
+        if stage.code:
+            parcel.unpack(stage.code)
+        return job(resolve_backend(stage.env), *arguments)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    """Whatever goes wrong becomes a sentence, which, unlike some exceptions, can be pickled."""
+    try:
+        yield
     except InputError as error:
         raise _UnplayableError(str(error).removeprefix("--video: ")) from None
     except (Exception, SystemExit) as error:

@@ -36,9 +36,10 @@ class LoadedRun:
         result = self.record["result"] if self.status == "finished" else None
         return result["return_mean"] if result else None
 
-    def curve(self, axis: str) -> tuple[np.ndarray, np.ndarray]:
-        """Validation returns against one of `AXES`, from the first after training began."""
-        return self.validations[:, AXES.index(axis)], self.validations[:, 2]
+    def curve(self, axis: str, from_zero: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Validation returns against one of `AXES`, with or without the untrained policy's."""
+        x, y = self.validations[:, AXES.index(axis)], self.validations[:, 2]
+        return (np.r_[0, x], np.r_[self.untrained, y]) if from_zero else (x, y)
 
     @property
     def identity(self) -> dict[str, Any]:

@@ -119,8 +119,9 @@ def common_curve(curves: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarra
     grid = np.unique(np.concatenate([x[x >= start] for x, _ in curves]))
     if len(grid) > GRID:
         # Half is spaced for a logarithmic axis, and half for a linear one.
-        halves = [space(max(start, 1e-9), end, GRID // 2) for space in (np.geomspace, np.linspace)]
-        grid = np.unique(np.clip(halves, start, end))
+        first = grid[grid > 0][0]
+        halves = [space(first, end, GRID // 2) for space in (np.geomspace, np.linspace)]
+        grid = np.union1d(start, np.clip(halves, first, end))
     held = [y[np.searchsorted(x, grid, side="right") - 1] for x, y in curves]
     return grid, iqm_interval(np.stack(held, axis=-1))
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import imageio_ffmpeg
 import pytest
 
+import rlbench
+from rlbench.analysis.playing import _play_at_random
 from rlbench.analysis.report import report
 from tests.forged import Forge, table
-from tests.helpers import BRIEF, train
+from tests.helpers import BRIEF, env_of, train
 
 TINY = ["algo=openes", "budget.iterations=1", *BRIEF]
 PAINTED = """
@@ -41,7 +43,7 @@ def painted():
     Path("painted.py").write_text(PAINTED)
     own = ["env=gym", "env.entry_point=painted:Painted", "algo.population=2", "algo.episodes=1"]
     yield lambda *overrides: train(*TINY, *own, "env.max_steps=20", *overrides)
-    del sys.modules["painted"]
+    sys.modules.pop("painted", None)
 
 
 def test_the_median_run_is_filmed_and_a_crash_costs_only_a_note(painted):
@@ -69,6 +71,19 @@ def test_scores_are_normalised_from_a_random_policy(painted):
     assert table("aggregates", "mean")[0] == [pytest.approx((15 - zero) / (20 - zero))]
 
 
+def test_a_class_that_no_file_holds_is_filmed():
+    cell = {"__name__": "__main__"}
+    exec(PAINTED, cell)
+    rlbench.train(*TINY, "env.max_steps=20", "launcher=local", env=cell["Painted"])
+    assert "<video" in rlbench.report().path.read_text(encoding="utf-8")
+
+
+def test_a_random_team_guesses():
+    # One of four doors pays 1.
+    env = env_of("algo=dial", "env=signal")
+    assert _play_at_random(env) == (pytest.approx(0.25, abs=0.13), 100)
+
+
 def test_a_strangers_code_runs_only_if_trusted_and_a_lost_one_gets_a_note(painted):
     record = painted("run_dir=runs/a", "env.name=a").dir / "run.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"owner": "another"}))
@@ -86,4 +101,5 @@ def test_a_strangers_code_runs_only_if_trusted_and_a_lost_one_gets_a_note(painte
     assert "<video" in report("runs/a", trust=True).path.read_text(encoding="utf-8")
     shutil.rmtree("runs/a/report")
     Path("painted.py").unlink()
+    del sys.modules["painted"]
     assert "there is no module" in report("runs/a", trust=True).path.read_text(encoding="utf-8")

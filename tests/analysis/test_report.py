@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import rlbench
-from rlbench.analysis.curves import load_curves
 from rlbench.analysis.report import report
 from tests.forged import table
 
@@ -96,7 +95,7 @@ def test_load_curves(forge):
     forge.group("a", "cma", [1, 2], curve=[(10, 1, -5), (20, 2, 0)], untrained=-9)
     forge("broken", 2, 0.0).metrics_file.write_text("{]\n")
     with pytest.warns(UserWarning, match="broken"):
-        curves, runs = load_curves("runs"), rlbench.load_runs("runs")
+        curves, runs = rlbench.load_curves("runs"), rlbench.load_runs("runs")
     assert curves[["env", "seed", "iteration", "steps", "eval/return_mean"]].values.tolist() == [
         ["a", 0, 1, 10, -4],
         ["a", 0, 2, 20, 1],

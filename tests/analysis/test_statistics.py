@@ -88,6 +88,14 @@ def test_curves_hold_their_values_and_never_look_ahead():
     assert (x.tolist(), estimate.value.tolist()) == ([2, 3, 4], [5, 15, 16])
 
 
+def test_a_long_curve_keeps_step_0_and_one_slow_starter_holds_back_no_other():
+    x = np.arange(500.0)
+    grid, estimate = statistics.common_curve([(x, x), (np.array([0, 499.0]), np.array([0, 1.0]))])
+    assert len(grid) <= statistics.GRID + 1
+    assert grid[[0, 1, -1]].tolist() == [0, 1, 499]
+    assert estimate.value[[0, 1, -1]].tolist() == [0, 0.5, 250]
+
+
 def test_time_to_target():
     x, y = np.array([1.0, 2, 3]), np.array([0, 5, 4])
     assert [statistics.time_to_target(x, y, target) for target in (4, 6)] == [2, np.inf]
