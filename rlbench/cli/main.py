@@ -17,6 +17,7 @@ from rlbench.launchers import mpi, multiprocess
 COMMANDS = {
     "resume": "continue a run, perhaps with a larger budget or another launcher",
     "eval": "score a run's policy, or film it",
+    "export": "write a run's policy as an ONNX graph",
     "check": "try an environment and project a run's cost, without training",
     "list": "algorithms, environments, models, and which fit together",
     "status": "one line per run below a folder",
