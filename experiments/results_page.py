@@ -91,20 +91,6 @@ def neat_rows() -> Iterable[list[str]]:
             ]
 
 
-def scaling_rows() -> Iterable[list[str]]:
-    for row in tables.read("scaling"):
-        serial, tasks = float(row["serial_share"]), int(row["tasks"])
-        amdahl = [1 / (serial + (1 - serial) / (ranks - 1)) for ranks in (64, 1024)]
-        yield [
-            f"`{row['env']}`",
-            f"{float(row['seconds']):.1f} s",
-            f"{serial:.2%}",
-            f"{count(float(row['bytes_sent']))}B",
-            tasks,
-            *(f"{gain:.0f}x" for gain in amdahl),
-        ]
-
-
 def gradient_speed_rows() -> Iterable[list[str]]:
     for row in tables.read("gradient_speed"):
         cells = [row["match"], number(row["native"]), number(row["gymnasium"])]
@@ -154,10 +140,6 @@ def render() -> str:
         ),
         growth=markdown(
             "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))
-        ),
-        scaling=markdown(
-            "Task, Generation, Serial share, Sent, Tasks, Projected: 64 ranks, 1024 ranks",
-            scaling_rows(),
         ),
         costs=markdown("What, Measured, Limit", (row.values() for row in tables.read("costs"))),
         kills=(tables.read("kills") or [{}])[0],

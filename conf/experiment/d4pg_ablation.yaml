@@ -10,6 +10,6 @@ variants:                 # each gets its label as algo.name
   one_step: {algo.n_step: 1}
   uniform_replay: {algo.per: false}
 budgets:
-  pendulum: {steps: 16_000}
-  lander: {steps: 150_000}
+  pendulum: {steps: 12_000}
+  lander: {steps: 1_200_000}
 jobs: auto

@@ -1,6 +1,16 @@
+# Long returns show that landing pays more than hovering. They need a replay of recent episodes.
 # Also for d4pg.
-algo: {episodes: 4, updates_per_step: 0.25, n_step: 5, sigma: 0.2, warmup_steps: 10_000}
+algo:
+  episodes: 16
+  lag: 0
+  replay_size: 100_000
+  warmup_steps: 10_000
+  n_step: 20
+  gamma: 0.995
+  batch_size: 256
+  updates_per_step: 0.04
+  sigma: 0.2
 model: {name: mlp, hidden: [64, 64], activation: relu}
 env: {shaping: {max_steps: 500}}   # hovering wastes time
-budget: {steps: 300_000}
-eval: {every: 5, validation_episodes: 64}
+budget: {steps: 1_200_000}
+eval: {every: 2, validation_episodes: 64}

@@ -1,5 +1,19 @@
-algo: {episodes: 4, n_step: 5, epsilon_steps: 50_000, duelling: true}
+# Long returns show that landing pays more than hovering. They need a replay of recent episodes.
+algo:
+  episodes: 16
+  lag: 0
+  replay_size: 100_000
+  warmup_steps: 10_000
+  n_step: 20
+  gamma: 0.995
+  batch_size: 256
+  updates_per_step: 0.04
+  learning_rate: 0.001
+  target_every: 100
+  duelling: true
+  epsilon_end: 0.03
+  epsilon_steps: 50_000
 model: {name: mlp, hidden: [64, 64], activation: relu}
 env: {shaping: {max_steps: 500}}   # hovering wastes time
-budget: {steps: 400_000}
-eval: {every: 5, validation_episodes: 64}
+budget: {steps: 1_400_000}
+eval: {every: 2, validation_episodes: 64}

@@ -1,13 +1,11 @@
-"""Generations on one worker, two workers and MPI, with their serial share and traffic."""
+"""Generations on one worker, two workers and MPI."""
 
 import contextlib
-import statistics
 import sys
 import time
 
 from experiments.speed import harness  # isort: skip
 
-from experiments import tables
 from rlbench.config.compose import compose
 from rlbench.launchers.factory import open_launcher
 
@@ -35,42 +33,24 @@ def measure(env: str) -> None:
             launcher = stack.enter_context(
                 contextlib.closing(open_launcher(settings.launcher, job.launch_folder))
             )
-            searches[name] = (job.build(launcher), launcher)
-        leader, _ = searches["two"]
+            searches[name] = job.build(launcher)
         for _ in range(WARM_UP[env]):
-            leader.step()
-        state = leader.state()
+            searches["two"].step()
+        state = searches["two"].state()
+        for search in searches.values():
+            search.restore(state)
+            search.step()  # It loads the workers.
 
-        figures: dict[str, list] = {name: [] for name in LAUNCHERS}
-        for turn in range(1 + TURNS):  # the first loads the workers
-            for name, (search, launcher) in searches.items():
-                if not turn:
-                    search.restore(state)
-                before = (
-                    time.monotonic(),
-                    time.thread_time(),
-                    launcher.bytes_sent,
-                    launcher.tasks_done,
-                )
-                steps = search.step()["steps"]
-                after = (
-                    time.monotonic(),
-                    time.thread_time(),
-                    launcher.bytes_sent,
-                    launcher.tasks_done,
-                )
-                figures[name].append([steps, *(b - a for a, b in zip(before, after, strict=True))])
+        steps, seconds = dict.fromkeys(searches, 0), dict.fromkeys(searches, 0.0)
+        for _ in range(TURNS):
+            for name, search in searches.items():
+                start = time.monotonic()
+                steps[name] += search.step()["steps"]
+                seconds[name] += time.monotonic() - start
 
-    means = {
-        name: list(map(statistics.mean, zip(*rows[1:], strict=True)))
-        for name, rows in figures.items()
-    }
-    speed = {name: steps / seconds for name, (steps, seconds, *_) in means.items()}
+    speed = {name: steps[name] / seconds[name] for name in searches}
     harness.record(f"{env}: two workers / one", speed["two"], speed["one"], "steps/s")
     harness.record(f"{env}: MPI / multiprocess, two workers", speed["mpi"], speed["two"], "steps/s")
-    _, seconds, serial, sent, tasks = means["one"]
-    row = {"env": env, "seconds": seconds, "serial_share": serial / seconds}
-    tables.store("scaling", row | {"bytes_sent": round(sent), "tasks": round(tasks)}, "env")
 
 
 if __name__ == "__main__":
