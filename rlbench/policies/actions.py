@@ -29,7 +29,7 @@ class ActionMap:
             bounded = np.isfinite(low) & np.isfinite(high)
             start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
             rest = np.where(np.isin(np.arange(self.size), one_sided), start, start / 2 + end / 2)
-            self._ranges = np.stack([rest, end - rest, low, high])
+            self.ranges = np.stack([rest, end - rest, low, high])
             self._bounded = True if bounded.all() else bounded
             self._float = np.float32 if space.dtype == np.float32 else np.float64
 
@@ -42,7 +42,7 @@ class ActionMap:
                 outputs = outputs.copy()  # tanh is several times faster on adjacent numbers
                 np.tanh(outputs, out=outputs, where=self._bounded)
             actions = np.empty(outputs.shape, self._float)
-            _spread(outputs, self._ranges, actions)
+            _spread(outputs, self.ranges, actions)
             if space.dtype.kind != "f":
                 actions = actions.round()
         elif isinstance(space, Discrete | MultiDiscrete):

@@ -83,8 +83,7 @@ class NetworkActor(nn.Module):
             self.network = Layers([network.module])  # type: ignore[attr-defined]
         self.state_size = self.network.state_size
         self.masks = find_mask(parts, spaces.choices(policy.to_actions.space))
-        squash = data.spec.get("squash", True) and not network.bounded
-        self.to_actions = ToActions(policy.to_actions, squash)
+        self.to_actions = ToActions(policy.to_actions, squash=not network.bounded)
 
     def forward(self, parts: Sequence[Tensor], state: Any) -> tuple[Tensor, Tensor | None]:
         flat = [flatten(part) for flatten, part in zip(self.flatteners, parts, strict=True)]

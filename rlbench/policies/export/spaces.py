@@ -63,7 +63,7 @@ class ToActions(nn.Module):
             self.options, self.starts = _options(space), torch.tensor(np.ravel(space.start))
         elif self.is_box:
             exact = torch.float32 if self.dtype == torch.float32 else torch.float64
-            self.ranges = [torch.tensor(row, dtype=exact) for row in original._ranges]
+            self.ranges = [torch.tensor(row, dtype=exact) for row in original.ranges]
             bounded = np.isfinite(space.low) & np.isfinite(space.high)
             self.squashed = torch.tensor(np.ravel(bounded) & squash)
 

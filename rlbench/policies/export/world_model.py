@@ -24,8 +24,8 @@ class ReduceFrames(nn.Module):
     def __init__(self, shape: tuple[int, ...], view: View) -> None:
         super().__init__()
         height, width, depth = self.shape = (*shape, 1)[:3]
-        self.down = torch.tensor(frames._averaging(height, view.size))
-        self.across = torch.tensor(frames._averaging(width, view.size).T)
+        self.down = torch.tensor(frames.averaging(height, view.size))
+        self.across = torch.tensor(frames.averaging(width, view.size).T)
         self.greys = (spaces.LUMA.tolist() if depth == 3 else [1 / depth] * depth) * view.grey
 
     def forward(self, pixels: Tensor) -> Tensor:

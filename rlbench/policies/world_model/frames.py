@@ -22,7 +22,7 @@ def reduce_frames(frames: np.ndarray, view: View) -> np.ndarray:
     if 2 * height == 2 * width == 3 * view.size and (depth == 1 or not view.grey):
         return _shrink_by_a_third(np.ascontiguousarray(frames))
     planes = frames.astype(np.float32).transpose(0, 3, 1, 2)
-    planes = _averaging(height, view.size) @ planes @ _averaging(width, view.size).T
+    planes = averaging(height, view.size) @ planes @ averaging(width, view.size).T
     if view.grey:
         weights = LUMA if depth == 3 else np.full(depth, 1 / depth, np.float32)
         planes = (planes * weights[:, None, None]).sum(axis=1, keepdims=True)
@@ -30,7 +30,7 @@ def reduce_frames(frames: np.ndarray, view: View) -> np.ndarray:
 
 
 @functools.cache
-def _averaging(before: int, after: int) -> np.ndarray:
+def averaging(before: int, after: int) -> np.ndarray:
     """The share that each old pixel has in each new one."""
     edges = np.linspace(0, before, after + 1)[:, None]
     pixel = np.arange(before)
