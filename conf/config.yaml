@@ -41,6 +41,7 @@ env:
   id: null                  # a Gymnasium id, or module:Name-v0
   entry_point: null         # or module:factory
   native: null              # module:Class, your own rlbench.Simulator; the above is then its reference
+  descriptors: null         # module:function, which gives an episode's behaviour for mapelites
   api: gymnasium            # or pettingzoo
   backend: auto             # native, envpool or gymnasium; auto takes the fastest that fits
   kwargs: {}                # for the constructor

@@ -51,6 +51,8 @@ def in_config(config: dict[str, Any]) -> set[Reference]:
         if env.get(key) is not None:
             arguments = [env.get("kwargs"), *(env.get("tasks") or ())]
             found.append(_reference(f"env.{key}", env[key], arguments))
+    if env.get("descriptors") is not None:
+        found.append(_reference("env.descriptors", env["descriptors"], []))
     for wrapper in env.get("wrappers") or ():
         block = wrapper if isinstance(wrapper, dict) else {"_target_": wrapper}
         found.append(_call("env.wrappers", block))

@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     settings: str
     implementation: str | None = None  # a bare name lies in the settings' module
     driver: Driver | None = None
-    extra: str | None = None  # what it needs installed: a module, and the extra of that name
+    extra: str | None = None  # what it needs installed: a module, which EXTRAS may name otherwise
 
 
 STRATEGY = Driver("algos.evolution.es:EvolutionStrategy", preset="es")
@@ -33,6 +33,18 @@ ALGOS = {  # by `algo.family`
     "cma": Entry("algos.evolution.cmaes:CMASettings", "CMAES", STRATEGY),
     "openes": Entry("algos.evolution.openes:OpenESSettings", "OpenES", STRATEGY),
     "ars": Entry("algos.evolution.ars:ARSSettings", "ARS", STRATEGY),
+    "pgpe": Entry("algos.evolution.pgpe:PGPESettings", "PGPE", STRATEGY),
+    "ga": Entry("algos.evolution.ga:GASettings", "GA", STRATEGY),
+    "random": Entry(
+        "algos.evolution.settings:StrategySettings",
+        "algos.evolution.random_search:RandomSearch",
+        STRATEGY,
+    ),
+    "mapelites": Entry(
+        "algos.evolution.mapelites_settings:MapElitesSettings",
+        "algos.evolution.mapelites:MapElitesSearch",
+        extra="ribs",
+    ),
     "es": Entry("algos.evolution.user:UserStrategySettings", "make_strategy", STRATEGY),
     "neat": Entry("algos.evolution.neat_settings:NEATSettings", "algos.evolution.neat:NEAT"),
     "ddpg": Entry("algos.off_policy.ddpg:DDPGSettings", "DDPG", OFF_POLICY),
@@ -103,10 +115,13 @@ class Task(NamedTuple):
     reference: str | None = None  # a quicker way to step Gymnasium's own, with the same results
     target: float | None = None  # the return that counts as solved, where Gymnasium names none
     reference_episodes: int = 0  # the default of eval.reference_episodes on our simulator
+    behaviour: str | None = None  # its built-in descriptors
 
 
 def _box2d(simulator: str) -> Task:
-    return Task(f"envs.native.box2d.{simulator}", envpool=True, reference_episodes=16)
+    folder, family = "envs.native.box2d", simulator.partition(":")[0].upper()
+    behaviour = f"{folder}.behaviour:{family}"
+    return Task(f"{folder}.{simulator}", envpool=True, reference_episodes=16, behaviour=behaviour)
 
 
 OWN_TASKS = "rlbench/"  # the prefix of ids that exist only here
@@ -138,8 +153,8 @@ BACKENDS = {
     "gymnasium": "envs.backends.gymnasium:GymnasiumBatch",
     "pettingzoo": "envs.backends.pettingzoo:PettingZooBatch",
 }
-# Packages that an environment's id or entry point may start with, and the extra of each.
-ENV_EXTRAS = {"gymnasium_robotics": "robotics", "mpe2": "mpe"}
+# Optional packages whose extra has another name. An environment's id may start with one.
+EXTRAS = {"gymnasium_robotics": "robotics", "mpe2": "mpe", "ribs": "mapelites"}
 
 
 def load(path: str) -> Any:

@@ -227,3 +227,7 @@ def network(inputs, outputs, width=4):
 def threads(workers, name="worker"):
     Path("executor.log").write_text(f"{workers} {name}")
     return ThreadPoolExecutor(1)
+
+
+def last_place(observations):
+    return observations[-1, :2]

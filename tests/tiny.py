@@ -21,6 +21,10 @@ COMM += ["algo.updates=2", "algo.batch_size=8", "algo.target_every=3", "algo.rep
 BY_FAMILY = {
     "es": [*EVOLUTION, "algo.strategy._target_=mine.Elite"],
     "neat": [*EVOLUTION, "algo.genome.node_add_prob=0.8"],
+    "mapelites": [
+        *(*EVOLUTION, "algo.emitters=2", "algo.variant=map_elites"),
+        "env.descriptors=mine:last_place",
+    ],
     "comm": COMM,
     "dqn": [*DQN, "algo.duelling=true", "algo.target_every=5", "algo.epsilon_steps=300"],
 }

@@ -5,6 +5,7 @@ family: neat
 population: 64
 episodes: 10
 recurrent: false
+share_splits: true                # genomes that split one link in a generation get the same node
 config_file: null                 # a neat-python config file, whose values replace these
 
 genome:

@@ -1,4 +1,4 @@
-"""Where a network on flat parameters starts: from fresh weights, or a saved policy's."""
+"""Where a network starts: from fresh weights, or a saved policy's."""
 
 import numpy as np
 
@@ -17,13 +17,18 @@ def network_start(setup: Setup) -> tuple[PolicyData, np.ndarray]:
     base = PolicyData.describe("network", setup.env, info, network=architecture.network)
     if model.init_from is None:
         return base, architecture.initial(setup.seed)
-    saved = storage.read(model.init_from)
-    saved.check_fits(info, "model.init_from")
+    arrays = saved_start(setup, base).arrays
+    parameters = arrays.pop("parameters")[0].astype(float)
+    return base.holding(**arrays), parameters
+
+
+def saved_start(setup: Setup, base: PolicyData) -> PolicyData:
+    """`base` with the arrays of `model.init_from`, which must have the same network."""
+    saved = storage.read(setup.model.init_from)
+    saved.check_fits(setup.info, "model.init_from")
     if saved.spec.get("network") != base.spec["network"]:
         raise InputError(
             f"model.init_from: the saved network is {saved.spec.get('network', saved.spec['kind'])}"
             f", and this run's is {base.spec['network']}. Use the same model settings."
         )
-    arrays = dict(saved.arrays)
-    parameters = arrays.pop("parameters")[0].astype(float)
-    return base.holding(**arrays), parameters
+    return base.holding(**saved.arrays)

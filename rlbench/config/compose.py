@@ -74,8 +74,8 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
         raise InputError("budget: training would never end. Set budget.steps, for instance.")
     plan_pool(settings.launcher)
     for group, name in (("algo", settings.algo.family), ("logger", settings.logger.name)):
-        if extra := registry.GROUPS[group][name].extra:
-            require(extra, extra, f"{group}={name}")
+        if module := registry.GROUPS[group][name].extra:
+            require(module, registry.EXTRAS.get(module, module), f"{group}={name}")
     job = Job(settings, info or describe_env(env), os.getcwd(), texts)
     if reason := fit.misfit(settings.algo, job.info, settings.model):
         raise MismatchError(reason)

@@ -43,6 +43,7 @@ class EnvSettings(Schema):
     common_reward: bool
     shaping: ShapingSettings
     native: str | None = None
+    descriptors: str | None = None
 
     def reference(self) -> Self:
         """The environment of the final test: Gymnasium's own, where there is one."""

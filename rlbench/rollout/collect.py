@@ -38,6 +38,7 @@ def collect(
     seeds: np.ndarray,
     shaping: Shaping = UNSHAPED,
     quota: Quota | None = None,
+    members: np.ndarray | None = None,
 ) -> tuple[Trajectory, Episodes]:
     """Play one episode per seed, or with a quota as many of them as it takes.
 
@@ -55,7 +56,7 @@ def collect(
         steps.append((seen, decision.actions, rewards, next_seen, step.terminated, success, extras))
         owners.append(episodes)
 
-    episodes = play(env, policy, seeds, None, shaping, keep, quota)
+    episodes = play(env, policy, seeds, members, shaping, keep, quota)
     order = np.argsort(np.concatenate(owners), kind="stable")
     steps_left = episodes.lengths.cumsum().repeat(episodes.lengths) - np.arange(len(order))
     columns = spaces.take(spaces.concatenate(steps), order)

@@ -1,16 +1,20 @@
 """Scoring policies and populations, with their episodes spread over a launcher's tasks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
 
+from rlbench.envs import spaces
 from rlbench.envs.batch import EnvFactory, EnvInfo
+from rlbench.envs.descriptors import Behaviour
 from rlbench.envs.factory import env_factory, lanes_per_task
 from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies.policy import PolicyData
+from rlbench.rollout.collect import collect
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED, Shaping
@@ -59,6 +63,32 @@ class RolloutWorkers:
         seeds: np.ndarray,
     ) -> Episodes:
         """Each of `members` on every seed, shaped. Episodes come member after member."""
+        calls = self._calls(name, base, candidates, members, seeds)
+        return Episodes.join(self.launcher.map(_play_task, calls))
+
+    def describe_population(
+        self, behaviour: Behaviour, *population: Any
+    ) -> tuple[Episodes, np.ndarray]:
+        """As `score_population`, with each episode's descriptors: NaN where its return is."""
+        calls = ((label, (behaviour, *arguments)) for label, arguments in self._calls(*population))
+        episodes, rows = zip(*self.launcher.map(_describe_task, calls), strict=True)
+        played, vectors = Episodes.join(episodes), [row for part in rows for row in part]
+        if len(sizes := sorted({len(vector) for vector in vectors})) > 1:
+            raise InputError(f"env.descriptors: must always return as many numbers; got {sizes}.")
+        return played, np.where(np.isfinite(played.returns)[:, None], vectors, np.nan)
+
+    def cut(self, episodes: int) -> list[slice]:
+        lanes = self.lanes_per_task
+        return [slice(start, start + lanes) for start in range(0, episodes, lanes)]
+
+    def _calls(
+        self,
+        name: str,
+        base: PolicyData,
+        candidates: Candidates,
+        members: np.ndarray,
+        seeds: np.ndarray,
+    ) -> Iterator[tuple[str, tuple[Any, ...]]]:
         shared = self.launcher.share((self.env, base))
         all_members, all_seeds = np.repeat(members, len(seeds)), np.tile(seeds, len(members))
 
@@ -67,12 +97,7 @@ class RolloutWorkers:
             arguments = (shared, candidates.recipe(present), all_seeds[part], local, self.shaping)
             return task_label(name, index, all_seeds[part]), arguments
 
-        calls = (call(*numbered) for numbered in enumerate(self.cut(len(all_seeds))))
-        return Episodes.join(self.launcher.map(_play_task, calls))
-
-    def cut(self, episodes: int) -> list[slice]:
-        lanes = self.lanes_per_task
-        return [slice(start, start + lanes) for start in range(0, episodes, lanes)]
+        return (call(*numbered) for numbered in enumerate(self.cut(len(all_seeds))))
 
 
 def task_label(name: str, index: int, seeds: np.ndarray) -> str:
@@ -90,3 +115,24 @@ def _play_task(
     return play(
         env, (policy.holding(**recipe()) if recipe else policy).build(), seeds, members, shaping
     )
+
+
+def _describe_task(
+    behaviour: Behaviour,
+    shared: tuple[EnvFactory, PolicyData],
+    recipe: Recipe,
+    seeds: np.ndarray,
+    members: np.ndarray,
+    shaping: Shaping,
+) -> tuple[Episodes, list[list[float]]]:
+    (env, policy), read, rows = shared, behaviour.reader(), []
+    steps, episodes = collect(
+        env, policy.holding(**recipe()).build(), seeds, shaping, None, members
+    )
+    ends = episodes.lengths.cumsum().tolist()
+    for first, end in zip([0, *ends], ends, strict=False):
+        own = slice(first, end)
+        last = spaces.take(steps.next_observations, slice(end - 1, end))
+        seen = spaces.concatenate([spaces.take(steps.observations, own), last])
+        rows.append(read(seen, spaces.take(steps.actions, own), steps.rewards[own]).tolist())
+    return episodes, rows

@@ -19,6 +19,7 @@ from rlbench.policies import storage
 from rlbench.runs.settings import Settings
 
 PACKAGE = Path(__file__).parents[1]
+CODE_KEYS = ("_target_", "env.entry_point", "env.native", "env.wrappers", "env.descriptors")
 POLICY_KEYS = ("model.init_from", "model.pretrained")
 
 _loaded: dict[str, tuple[Any, str]] = {}  # by module: its spec, and its digest when first met
@@ -35,7 +36,7 @@ def of(settings: Settings) -> dict[str, str]:
                 module, _, name = text.rpartition(":")
                 named.append(module)
                 _sort(getattr(gymnasium.registry.get(name), "entry_point", ""), named, live)
-            elif key.endswith(("_target_", "env.entry_point", "env.native", "env.wrappers")):
+            elif key.endswith(CODE_KEYS):
                 _sort(text, named, live)
             elif not key.endswith(".name"):
                 path = os.path.expanduser(text)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rlbench import notices, references, seeding, signals
+from rlbench.algos.archive import KeepsArchive
 from rlbench.atomic import write
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
@@ -125,6 +126,10 @@ class Training:
         # Nothing later is checkpointed, so a larger budget goes on as if we had never stopped.
         self.launcher.on_wait, self.launcher.remembered = signals.check, None
         self.launcher.drop_tasks()
+        if isinstance(self.algorithm, KeepsArchive):
+            from rlbench.runs.archive import write_archive  # It loads Matplotlib and pandas.
+
+            write_archive(self.folder, self.algorithm.archive())
         if stopped:
             self._stop()
         else:

@@ -5,8 +5,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rlbench.config import overrides, schema
-from rlbench.config.command import folders_of
+from rlbench.config import command, overrides, schema
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError
 from rlbench.plain import flatten
@@ -25,7 +24,10 @@ class Experiment(Schema):
     grid: dict[str, Any] = field(default_factory=dict)  # a list of values for each key
     variants: dict[str, dict[str, Any]] = field(default_factory=dict)  # settings, by label
     settings: dict[str, Any] = field(default_factory=dict)  # for every run
-    budgets: dict[str, dict[str, Any]] = field(default_factory=dict)  # by environment
+    budgets: dict[str, dict[str, Any]] = field(
+        default_factory=dict
+    )  # by environment, then algorithm
+    seeds: dict[str, Count] = field(default_factory=dict)  # by environment: the grid's first few
     jobs: Count | Literal["auto"] = 1  # runs side by side
 
 
@@ -52,7 +54,7 @@ def plan(texts: list[str], multirun: bool) -> Study | None:
     given, hydra = split_off_plugins([t for t in texts if overrides.key_of(t) != "experiment"])
     if stray := [text for text in hydra if overrides.key_of(text).startswith(SWEEPER_KEYS)]:
         raise InputError(f"{stray[0]}: needs -m and a plugin, such as hydra/sweeper=optuna.")
-    folders = folders_of(given)
+    folders = command.folders_of(given)
     combinations = overrides.expand(given, folders)
     if not names:
         return Study(combinations, 1, hydra)
@@ -62,6 +64,8 @@ def plan(texts: list[str], multirun: bool) -> Study | None:
     overrides.check_job_count(len(own) * len(combinations))
     label = overrides.to_text("study", names[-1])
     runs = [[label, *run, *more] for run in own for more in combinations]
+    if "seed" not in map(overrides.key_of, given):
+        runs = [run for run in runs if _among_its_seeds(run, experiment)]
     return Study([_with_budget(run, experiment, str(path)) for run in runs], experiment.jobs, hydra)
 
 
@@ -86,16 +90,28 @@ def _runs(experiment: Experiment, replaced: set[str], source: str) -> list[list[
     return [common + [t for part in parts for t in part] for parts in itertools.product(*axes)]
 
 
+def _values(run: list[str]) -> dict[str, Any]:
+    return command.DEFAULTS | {override.key: override.value for override in overrides.parse(run)}
+
+
+def _among_its_seeds(run: list[str], experiment: Experiment) -> bool:
+    values, seeds = _values(run), experiment.grid.get("seed", [])
+    return values.get("seed") not in seeds[experiment.seeds.get(str(values["env"]), len(seeds)) :]
+
+
 def _with_budget(run: list[str], experiment: Experiment, source: str) -> list[str]:
-    """Presets' budgets differ, so a fair study gives its own."""
-    values = {override.key: override.value for override in overrides.parse(run)}
+    """Presets' budgets differ, so a study gives its own: a task's, or one algorithm's on it."""
+    values = _values(run)
     if any(values.get(f"budget.{name}") for name in LIMITS):
         return run
-    env = str(values.get("env", "carracing"))
-    budget = experiment.budgets.get(env, {})
+    env = str(values["env"])
+    entry = experiment.budgets.get(env, {})
+    budget = {key: value for key, value in entry.items() if not isinstance(value, dict)}
+    for name in (str(values["algo"]), str(values.get("algo.name"))):
+        budget = entry[name] if isinstance(entry.get(name), dict) else budget
     if not any(budget.get(name) for name in LIMITS):
         raise InputError(
-            f"{source}: budgets: has no limit for env={env}, and a study gives all algorithms the "
-            f"same. Add `{env}: {{steps: 1000000}}` there, or budget.steps=... to the command."
+            f"{source}: budgets: has no limit for env={env}, and a study never takes a "
+            f"preset's. Add `{env}: {{steps: 1000000}}` there, or budget.steps=... to the command."
         )
     return [overrides.to_text(f"budget.{key}", value) for key, value in budget.items()] + run

@@ -72,7 +72,7 @@ def as_preset(texts: list[str]) -> dict[str, Any]:
     which = [
         o.text
         for o in overrides.parse(texts)
-        if o.key in ("env.id", "env.entry_point", "env.native", SEARCH_PATH)
+        if o.key in ("env.id", "env.entry_point", "env.native", "env.descriptors", SEARCH_PATH)
         or o.key.endswith(("_target_", ".name"))
     ]
     config = to_config(compose(texts).settings)

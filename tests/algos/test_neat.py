@@ -7,6 +7,7 @@ import pytest
 from rlbench.algos.evolution.neat_settings import SECTIONS
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
+from rlbench.policies import storage
 from rlbench.policies.genome import (
     ACTIVATIONS,
     AGGREGATIONS,
@@ -124,3 +125,47 @@ def test_faults_in_a_config_file_are_named(old, new, message, project):
     (project / "neat.cfg").write_text(CONFIG_FILE.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         compose([*XOR, "algo.config_file=neat.cfg"])
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_genomes_that_split_one_link_share_the_node_within_a_generation(shared):
+    only_splits = ["node_add_prob=1", "node_delete_prob=0", "conn_add_prob=0", "conn_delete_prob=0"]
+    changes = [f"algo.genome.{change}" for change in only_splits]
+    search = build(*XOR, "algo.population=40", f"algo.share_splits={shared}", *changes)
+    search.step()
+    genomes = search.population.values()
+    first = {key for genome in genomes for key in genome.nodes} - {0}
+    links = {(link.key, link.innovation) for g in genomes for link in g.connections.values()}
+    assert len(first) == 2 if shared else len(first) > 30  # XOR starts with two links
+    assert len(links) == len(dict(links)) == 2 + 2 * len(first)
+    search.step()
+    for genome in search.population.values():
+        if len(genome.nodes) == 3:
+            assert max(genome.nodes) > max(first)
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_the_first_genomes_descend_from_a_saved_network(recurrent):
+    growing = ["algo.genome.node_add_prob=0.9", "algo.genome.conn_add_prob=0.9"]
+    settings = ["algo=neat", "env=pendulum", *BRIEF, f"algo.recurrent={recurrent}", *growing]
+    settings += ["algo.population=16", "algo.episodes=1", "algo.reproduction.elitism=0"]
+    start = train(*settings, "budget.iterations=8", "eval.every=8")
+    saved = storage.read(start.dir)
+    assert saved.arrays["sizes"][0] > 1
+
+    search = build(*settings, f"model.init_from={start.dir}", "seed=1")
+    compiled = [
+        compile_genome(genome, search.network.create(genome, search.config))
+        for genome in search.population.values()
+    ]
+    ours = GenomeNetwork(saved.spec["network"], join_genomes([*compiled, saved.arrays]))
+    ours.start(lanes := np.arange(17))
+    for inputs in np.random.default_rng(0).normal(size=(5, 3)):
+        outputs = ours(np.tile(inputs, (17, 1)), lanes)
+        assert outputs[0] == pytest.approx(outputs[-1], abs=1e-12)
+    assert len(np.unique(outputs)) > 8
+    search.step()
+    assert np.array_equal(search.policy().arrays["input_mean"], saved.arrays["input_mean"])
+
+    with pytest.raises(InputError, match=r"model\.init_from: the saved network"):
+        compose([*settings, f"model.init_from={start.dir}", f"algo.recurrent={not recurrent}"])

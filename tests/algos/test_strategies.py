@@ -7,7 +7,10 @@ from scipy.stats import rankdata
 from rlbench import CMAES, OpenES
 from rlbench.algos.evolution.ars import ARS
 from rlbench.algos.evolution.fitness import _keep_ahead
+from rlbench.algos.evolution.ga import GA
 from rlbench.algos.evolution.openes import centred_ranks
+from rlbench.algos.evolution.pgpe import PGPE
+from rlbench.algos.evolution.random_search import RandomSearch
 from rlbench.errors import InputError
 from tests.helpers import POINT, build, train
 
@@ -18,6 +21,13 @@ STRATEGIES = {
     "adam": OpenES,
     "sgd": lambda mean, **more: OpenES(mean, optimiser="sgd", learning_rate=0.02, **more),
 }
+# These have no defaults, since only their settings build them.
+INTERNAL = {
+    "pgpe": lambda mean, seed=0: PGPE(mean, 0.3, 32, 0.05, 0.5, 0.1, 0.2, seed),
+    "ga": lambda mean, seed=0: GA(mean, 0.04, 64, None, None, seed),
+}
+ALL = STRATEGIES | INTERNAL
+internal_ones_too = pytest.mark.parametrize("make", ALL.values(), ids=ALL)
 every_strategy = pytest.mark.parametrize("make", STRATEGIES.values(), ids=STRATEGIES)
 
 
@@ -27,13 +37,13 @@ def climb(search, generations):
     return search.mean
 
 
-@every_strategy
+@internal_ones_too
 @pytest.mark.parametrize("size", [1, 6])
 def test_it_maximises(make, size):
     np.testing.assert_allclose(climb(make(np.zeros(size)), 150), 2, atol=0.1)
 
 
-@every_strategy
+@internal_ones_too
 def test_a_restored_search_goes_on_exactly(make):
     search, other = make(np.zeros(5), seed=3), make(np.zeros(5), seed=3)
     climb(search, 5)
@@ -41,7 +51,7 @@ def test_a_restored_search_goes_on_exactly(make):
     np.testing.assert_array_equal(climb(search, 5), climb(other, 5))
 
 
-@every_strategy
+@internal_ones_too
 @pytest.mark.parametrize("value", [1.0, np.nan])
 def test_a_flat_landscape_moves_nothing(make, value):
     search = make(np.zeros(4))
@@ -203,3 +213,32 @@ def test_shaping_says_how_returns_become_fitness(rule, bonus):
     tasks = "env.tasks=[{bonus:0},{bonus:100},{bonus:300}]"
     search = build(*POINT, tasks, "env.kwargs.steps=1", f"env.shaping.fitness={rule}")
     assert search.step()["train/fitness_max"] == pytest.approx(bonus, abs=2)
+
+
+def test_a_pgpe_step_by_hand():
+    search = PGPE(np.zeros(2), 1.0, 4, 0.2, 0.9, sigma_rate=0.6, sigma_max_change=0.2, seed=0)
+    search.noise = np.array([[3.0, 0.0], [0.0, 1.0]])
+    # The ranks are 1/2 and 1/6 for the first pair, and -1/6 and -1/2 for the second.
+    search.tell([4, 3, 2, 1])
+    direction = np.array([3, 1]) / np.sqrt(10)
+    np.testing.assert_allclose(search.mean, 0.1 * direction)
+    np.testing.assert_allclose(search.sigmas, [1.2, 0.9])  # The first would have grown by 0.9.
+    for _ in range(2):  # The speed rises to 0.19, and then would pass its limit.
+        search.tell([4, 3, 2, 1])
+    np.testing.assert_allclose(search.mean, (0.1 + 0.19 + 0.2) * direction)
+
+
+def test_the_gas_elite_must_do_well_twice():
+    search = GA(np.zeros(1), 1.0, 6, parents=2, finalists=2, seed=0)
+    first = search.ask()
+    search.tell([0, 9, 8, 1, 1, 1])
+    assert search.mean == 0
+    np.testing.assert_array_equal(search.ask()[:3], first[:3])
+    search.tell([0, 1, 7, 99, 0, 0])  # The 9 was luck.
+    assert search.mean == first[2]
+
+
+def test_random_search_keeps_its_best_and_never_moves_its_draws():
+    search = RandomSearch(np.zeros(1), 1.0, 50, seed=0)
+    assert climb(search, 40) == pytest.approx(2, abs=0.02)
+    assert abs(search.ask()[1:].mean()) < 0.5

@@ -73,7 +73,8 @@ def test_shipped_studies_compose_with_one_budget_per_environment(name):
     runs = [
         compose(texts).settings for texts in plan.plan([f"experiment={name}", "seed=0"], False).runs
     ]
-    assert len({(run.env.name, run.budget) for run in runs}) == len({run.env.name for run in runs})
+    budgets, tasks = {(run.env.name, run.budget) for run in runs}, {run.env.name for run in runs}
+    assert len(budgets) == (9 if name == "baselines" else len(tasks))
     assert len({run.hash() for run in runs}) == len(runs) > 3
 
 
@@ -105,3 +106,12 @@ def test_submitit_runs_a_multirun():
     assert not Path("multirun").exists()
     stored = rlbench.load_runs().set_index("algo.sigma").dir[0.1]
     assert outcome(stored) == outcome(train(*POINT, "algo.sigma=0.1", "run_dir=alone").dir)
+
+
+def test_a_study_may_give_an_algorithm_its_own_budget_and_a_task_fewer_seeds():
+    runs = [set(run) for run in plan.plan(["experiment=baselines", "env=walker"], False).runs]
+    assert len(runs) == 7 * 3 and not any("seed=3" in run for run in runs)
+    assert sum({"algo=ppo", "budget.steps=4000000"} <= run for run in runs) == 3
+    assert sum("budget.steps=200000000" in run for run in runs) == 4 * 3
+    assert len(plan.plan(["experiment=baselines"], False).runs) == 7 * 13
+    assert len(plan.plan(["experiment=baselines", "env=walker", "seed=4"], False).runs) == 7

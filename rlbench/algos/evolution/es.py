@@ -1,7 +1,8 @@
 """The one algorithm behind every ask/tell strategy."""
 
 import copy
-from typing import Any
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of, rankable
 from rlbench.algos.start import network_start
 from rlbench.algos.workload import Workload
+from rlbench.envs.descriptors import Behaviour, behaviour_of
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.evaluate import Candidates
 
@@ -33,7 +35,16 @@ def check_search(setup: Setup, settings: StrategySettings) -> None:
         "Lower algo.population, or use a smaller model.",
     )
     if settings.built_to_check:
-        make_strategy(settings, setup.architecture.initial(0), 0)
+        _wanted_behaviour(make_strategy(settings, setup.architecture.initial(0), 0), setup)
+
+
+def _wanted_behaviour(strategy: Strategy, setup: Setup) -> Behaviour | None:
+    """A strategy asks for descriptors by naming them in its `tell`."""
+    if not usercode.accepted(strategy.tell, {"descriptors": None}):
+        return None
+    behaviour = behaviour_of(setup.env)
+    behaviour.reader()  # It refuses a function that cannot be found or called.
+    return behaviour
 
 
 class EvolutionStrategy(Driver):
@@ -50,7 +61,7 @@ class EvolutionStrategy(Driver):
         return generation_workload(setup, settings)
 
     @classmethod
-    def build(cls, context: Context, settings: StrategySettings) -> "EvolutionStrategy":
+    def build(cls, context: Context, settings: StrategySettings) -> Self:
         base, mean = network_start(context.setup)
         strategy = make_strategy(settings, mean, context.setup.seed)
         return cls(Evaluator(context, settings), strategy, base, settings.averaging)
@@ -62,14 +73,18 @@ class EvolutionStrategy(Driver):
         self.averaging = averaging
         self.average: np.ndarray | None = None
         self.evaluator, self.strategy, self.base = evaluator, strategy, base
+        self.behaviour = _wanted_behaviour(strategy, evaluator.context.setup)
         self._before_ask: list[Any] = []
 
     def step(self) -> dict[str, Any]:
         # A save in mid-generation holds the state from before `ask`, to draw the same population.
         self._before_ask = [copy.deepcopy(self.strategy.state())]
         candidates = self._ask()
-        fitness, metrics = self.evaluator(self.base, candidates)
-        self.strategy.tell(rankable(fitness, len(candidates)))
+        fitness, descriptors, metrics = self.evaluator(self.base, candidates, self.behaviour)
+        more = {"descriptors": descriptors} if self.behaviour else {}
+        metrics = (
+            _as_metrics(self.strategy.tell(rankable(fitness, len(candidates)), **more)) | metrics
+        )
         self._before_ask = []
         mean = mean_of(self.strategy).astype(float)
         previous = mean if self.average is None else self.average
@@ -97,3 +112,9 @@ class EvolutionStrategy(Driver):
         if isinstance(strategy, MirroredSearch) and type(strategy).ask is MirroredSearch.ask:
             return strategy._ask_by_seed(self.evaluator.context.launcher.share)
         return Rows(population_of(strategy))
+
+
+def _as_metrics(told: object) -> dict[str, Any]:
+    """The numbers of a dict that `tell` returned. Anything else is passed over."""
+    items = told.items() if isinstance(told, dict) else ()
+    return {f"train/{str(k).removeprefix('train/')}": v for k, v in items if isinstance(v, Real)}

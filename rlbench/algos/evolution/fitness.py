@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import flatdim
@@ -12,6 +12,7 @@ from rlbench.algos.algorithm import Context, Setup
 from rlbench.algos.evolution.settings import EvolutionSettings
 from rlbench.algos.workload import Workload
 from rlbench.envs import spaces
+from rlbench.envs.descriptors import Behaviour
 from rlbench.errors import InputError
 from rlbench.policies.normaliser import Moments
 from rlbench.policies.policy import PolicyData
@@ -21,6 +22,14 @@ from rlbench.rollout.evaluate import Candidates, Recipe
 MAX_GENERATION = 10_000_000  # episodes
 _PIXELS = (np.uint8, np.bool_)
 _REDUCTIONS: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min}
+
+
+class Scores(NamedTuple):
+    """Of a generation. A candidate that met a non-finite number has NaN in both arrays."""
+
+    fitness: np.ndarray
+    descriptors: np.ndarray | None  # if asked for: each candidate's mean over the first round
+    metrics: dict[str, Any]
 
 
 class Rows:
@@ -81,16 +90,14 @@ class Evaluator:
         return policy.holding(**self.moments.arrays())
 
     def __call__(
-        self, base: PolicyData, candidates: Candidates
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Each candidate's fitness (NaN if it met a non-finite number), and the metrics.
-
-        With successive halving, the better half of each round plays as many episodes again.
-        """
-        context = self.context
+        self, base: PolicyData, candidates: Candidates, behaviour: Behaviour | None = None
+    ) -> Scores:
+        """With successive halving, the better half of each round plays as many episodes again."""
+        context, descriptors = self.context, None
         episodes = _episodes(context.setup, self.settings, self.generation)
+        draw = 0 if self.settings.fixed_seeds else self.generation
         seeds = seeding.training_seeds(
-            context.setup.seed, "generation", self.generation, episodes * self.settings.heats
+            context.setup.seed, "generation", draw, episodes * self.settings.heats
         )
         fitness, members = np.empty(len(candidates)), np.arange(len(candidates))
         returns, rounds, base = np.empty((len(members), 0)), [], self.normalised(base)
@@ -100,10 +107,14 @@ class Evaluator:
                 better = np.sort(ranking[: math.ceil(len(members) / 2)])
                 members, returns = members[better], returns[better]
             name = f"generation {self.generation + 1}" + (f", round {number + 1}" if number else "")
-            rounds.append(
-                context.workers.score_population(name, base, candidates, members, round_seeds)
-            )
-            returns = np.hstack([returns, rounds[-1].shaped_returns.reshape(len(members), -1)])
+            population = name, base, candidates, members, round_seeds
+            if behaviour and not number:
+                played, described = context.workers.describe_population(behaviour, *population)
+                descriptors = described.reshape(len(members), episodes, -1).mean(axis=1)
+            else:
+                played = context.workers.score_population(*population)
+            rounds.append(played)
+            returns = np.hstack([returns, played.shaped_returns.reshape(len(members), -1)])
             fitness[members] = _REDUCTIONS[context.setup.env.shaping.fitness](returns, axis=1)
             _keep_ahead(fitness, members)
 
@@ -111,7 +122,8 @@ class Evaluator:
         if self.moments is not None and played.seen is not None:
             self.moments = self.moments.merged(played.seen)
         self.generation += 1
-        return fitness, training_metrics(played) | {"train/fitness_max": np.fmax.reduce(fitness)}
+        metrics = training_metrics(played) | {"train/fitness_max": np.fmax.reduce(fitness)}
+        return Scores(fitness, descriptors, metrics)
 
     def state(self) -> dict[str, Any]:
         return {"generation": self.generation, "moments": self.moments}

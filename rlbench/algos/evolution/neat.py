@@ -14,8 +14,10 @@ from rlbench.algos.algorithm import Context, Driver, Setup
 from rlbench.algos.evolution import foreign
 from rlbench.algos.evolution.fitness import Evaluator, check_generation, generation_workload
 from rlbench.algos.evolution.neat_config import neat_config
+from rlbench.algos.evolution.neat_genome import load_genes
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.evolution.strategy import rankable
+from rlbench.algos.start import saved_start
 from rlbench.algos.workload import Workload
 from rlbench.envs import spaces
 from rlbench.errors import InputError
@@ -32,9 +34,10 @@ class NEAT(Driver):
     @classmethod
     def check(cls, setup: Setup, settings: NEATSettings) -> None:
         check_generation(settings)
+        config = neat_config(settings, setup.info)
         if setup.model.init_from:
-            raise InputError("model.init_from: NEAT cannot start from saved weights. Use resume.")
-        breeding = neat_config(settings, setup.info).reproduction_config
+            saved_start(setup, _describe(setup, config))
+        breeding = config.reproduction_config
         if (smallest := max(breeding.min_species_size, breeding.elitism + 1)) > settings.population:
             raise InputError(
                 f"algo.population: must be at least {smallest}, for algo.reproduction's elitism "
@@ -56,14 +59,7 @@ class NEAT(Driver):
         self.network = (
             neat.nn.RecurrentNetwork if settings.recurrent else neat.nn.FeedForwardNetwork
         )
-        network = {
-            "type": "genome",
-            "inputs": genome.num_inputs,
-            "outputs": genome.num_outputs,
-            "recurrent": settings.recurrent,
-            "positive_outputs": genome.activation_default in ("sigmoid", "gauss", "hat"),
-        }
-        self.base = PolicyData.describe("network", setup.env, setup.info, network=network)
+        self.base = _describe(setup, config)
         self.champion, self.evaluations = self.base, 0
         if genome.activation_default in NEVER_NEGATIVE and _needs_negative_outputs(setup):
             context.warn(
@@ -73,13 +69,16 @@ class NEAT(Driver):
             )
         genome.node_indexer = itertools.count(genome.num_outputs + genome.num_hidden)
         with self._own_random():
-            self._speciate(self._new_population())
+            population = self._new_population()
+            if setup.model.init_from:
+                self._descend_from(saved_start(setup, self.base), list(population.values()))
+            self._speciate(population)
 
     def step(self) -> dict[str, Any]:
         genomes = list(self.population.values())
         compiled = [compile_genome(g, self.network.create(g, self.config)) for g in genomes]
         scored_with = self.evaluator.normalised(self.base)
-        fitness, metrics = self.evaluator(self.base, Genomes(compiled))
+        fitness, _, metrics = self.evaluator(self.base, Genomes(compiled))
         fitness = rankable(fitness, len(genomes))
         for genome, value in zip(genomes, fitness.tolist(), strict=True):
             genome.fitness = value
@@ -127,6 +126,7 @@ class NEAT(Driver):
 
     def _breed(self) -> None:
         size, generation = self.config.pop_size, self.evaluator.generation
+        self.config.genome_config.splits = {}
         children = self.reproduction.reproduce(self.config, self.species, size, generation)
         if not children:
             self.context.warn(
@@ -137,7 +137,17 @@ class NEAT(Driver):
 
     def _new_population(self) -> Any:
         genome = self.config.genome_config
-        return self.reproduction.create_new(neat.DefaultGenome, genome, self.config.pop_size)
+        return self.reproduction.create_new(self.config.genome_type, genome, self.config.pop_size)
+
+    def _descend_from(self, saved: PolicyData, genomes: list[Any]) -> None:
+        """Make the first genome the saved network, and the others its mutants."""
+        config = self.config.genome_config
+        for genome in genomes:
+            load_genes(genome, config, saved.arrays)
+        config.node_indexer, config.splits = itertools.count(len(genomes[0].nodes)), {}
+        for genome in genomes[1:]:
+            genome.mutate(config)
+        self.base = self.champion = saved  # with its normaliser
 
     def _speciate(self, population: dict[int, Any]) -> None:
         self.population = population
@@ -186,6 +196,18 @@ class Genomes:
 
     def recipe(self, members: np.ndarray) -> Recipe:
         return functools.partial(dict, join_genomes([self.compiled[i] for i in members]))
+
+
+def _describe(setup: Setup, config: Any) -> PolicyData:
+    genome = config.genome_config
+    network = {
+        "type": "genome",
+        "inputs": genome.num_inputs,
+        "outputs": genome.num_outputs,
+        "recurrent": not genome.feed_forward,
+        "positive_outputs": genome.activation_default in ("sigmoid", "gauss", "hat"),
+    }
+    return PolicyData.describe("network", setup.env, setup.info, network=network)
 
 
 def _needs_negative_outputs(setup: Setup) -> bool:

@@ -1,6 +1,6 @@
 """The settings that all of evolution shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
 from annotated_types import Ge, Gt, Le, Lt, MaxLen
@@ -20,6 +20,7 @@ class EvolutionSettings(AlgoSettings):
     double_episodes_at: Annotated[list[Count], MaxLen(10)]
     heats: Annotated[Count, Le(10)]  # rounds of successive halving
     normalise: bool
+    fixed_seeds: bool = field(default=False, kw_only=True)  # every generation plays the first's
 
 
 @dataclass(frozen=True)

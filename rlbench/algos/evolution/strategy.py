@@ -19,8 +19,11 @@ class Strategy(Protocol):
     def ask(self) -> np.ndarray:
         """A population, of shape (candidates, parameters)."""
 
-    def tell(self, fitness: ArrayLike) -> None:
-        """Learn from one fitness per candidate of the last `ask`."""
+    def tell(self, fitness: ArrayLike) -> dict[str, float] | None:
+        """Learn from one fitness per candidate of the last `ask`, and perhaps return metrics.
+
+        With an argument `descriptors`, it is also given a row of those for each candidate.
+        """
 
     def state(self) -> Any:
         """All that changes between generations: numbers, bytes and arrays, in dicts and lists."""

@@ -94,8 +94,8 @@ def _call_factory(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
 
 def _require_extra(path: str) -> None:
     package = path.partition(":")[0].partition(".")[0]
-    if package in registry.ENV_EXTRAS:
-        require(package, registry.ENV_EXTRAS[package], f"env: {path}")
+    if package in registry.EXTRAS:
+        require(package, registry.EXTRAS[package], f"env: {path}")
 
 
 def find_spec(env_id: str) -> Any:

@@ -1,0 +1,27 @@
+"""An archive of elites, as an algorithm hands it to the run folder."""
+
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from rlbench.policies.policy import PolicyData
+
+
+class Archive(NamedTuple):
+    """A grid over descriptors. The arrays have a row for each cell that is filled."""
+
+    names: tuple[str, ...]
+    shape: tuple[int, ...]
+    ranges: np.ndarray  # (descriptors, 2)
+    cells: np.ndarray
+    descriptors: np.ndarray
+    fitness: np.ndarray
+    parameters: np.ndarray
+    base: PolicyData  # an elite but for its parameters
+
+
+@runtime_checkable
+class KeepsArchive(Protocol):
+    """An algorithm whose result is more than one policy."""
+
+    def archive(self) -> Archive: ...

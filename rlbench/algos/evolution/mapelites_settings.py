@@ -1,0 +1,57 @@
+"""Settings of `algo=mapelites`."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from annotated_types import Gt, Le, Len
+
+from rlbench.algos.evolution.settings import StrategySettings
+from rlbench.algos.settings import NETWORKS, Capabilities
+from rlbench.errors import InputError
+from rlbench.settings import Count
+
+MAX_CELLS = 100_000  # Each elite becomes a file.
+
+
+@dataclass(frozen=True)
+class MapElitesSettings(StrategySettings):
+    """The keys of conf/algo/mapelites.yaml."""
+
+    variant: Literal["cma_mae", "cma_me", "map_elites"]
+    emitters: Count
+    cells: list[Count] | None
+    ranges: list[Annotated[list[float], Len(2, 2)]] | None
+    min_fitness: float | None
+    archive_rate: Annotated[float, Gt(0), Le(1)]
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(NETWORKS, recurrent=True, image_model="cnn")
+
+    def check_size(self, size: int) -> None:
+        for key, fixed in (("normalise", False), ("heats", 1), ("averaging", 0)):
+            if getattr(self, key) != fixed:
+                raise InputError(
+                    f"algo.{key}: must be {str(fixed).lower()} for mapelites, whose elites keep "
+                    "the weights and the scores that they entered the archive with."
+                )
+        if self.population % self.emitters or self.population < 4 * self.emitters:
+            raise InputError(
+                f"algo.population: must be a multiple of algo.emitters ({self.emitters}), with at "
+                f"least 4 for each; got {self.population}."
+            )
+        if (cells := math.prod(self.cells or ())) > MAX_CELLS:
+            raise InputError(f"algo.cells: makes {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+        if any(low >= high for low, high in self.ranges or ()):
+            raise InputError(f"algo.ranges: each must be [lowest, highest]; got {self.ranges}.")
+        if self.ranges is not None:
+            check_dimensions(len(self.ranges), cells=self.cells)
+
+
+def check_dimensions(descriptors: int, **keys: list[int] | list[list[float]] | None) -> None:
+    for key, entries in keys.items():
+        if entries is not None and len(entries) != descriptors:
+            raise InputError(
+                f"algo.{key}: needs an entry for each of {descriptors} descriptors; got {entries}."
+            )
