@@ -62,4 +62,5 @@ env:
     patience: null          # cut an episode whose return sets no new high for this many steps
     min_progress: 0.0       # by how much a new high must beat the last
     cut_step_reward: 0.0    # evolution credits a cut episode with this for each step that it had left
+    curriculum_steps: null  # for teams: over this many steps, env.kwargs.progress rises from 0 to 1
     fitness: mean           # of a candidate's returns: mean, median or min

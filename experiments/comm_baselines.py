@@ -11,8 +11,10 @@ from rlbench.config.compose import compose
 from rlbench.envs.factory import env_factory
 from rlbench.envs.native.gathering import MOVES, SCALE
 from rlbench.envs.native.riddles import Switch
+from rlbench.envs.native.traffic import LEVELS, NONE, Traffic
 from rlbench.envs.settings import EnvSettings
 from rlbench.policies.policy import Decision, Policy
+from rlbench.rollout.episodes import summarise
 from rlbench.rollout.play import play
 
 Script = Callable[[np.ndarray], np.ndarray]  # from a team's features to its actions
@@ -65,6 +67,27 @@ def listener(knows_goal: bool) -> Script:
     return script
 
 
+def giving_way(world: Traffic) -> Script:
+    """It sees every car. Of two that would meet, the one that has come further goes."""
+
+    def script(features: np.ndarray) -> np.ndarray:
+        routes = world.routes[features[..., 3 : 3 + len(world.routes)].argmax(-1)]
+        here = world.road[features[..., 3 + len(world.routes) :].argmax(-1)]
+        travelled, driving = (routes == here[..., None]).argmax(-1), features.any(-1)
+        ahead = np.take_along_axis(routes, travelled[..., None] + 1, axis=-1)[..., 0]
+        # A car on an entry goes first, since the next one may arrive on top of it.
+        rank = np.where(travelled, travelled, 1000) * 100 + np.arange(features.shape[1])
+        waits = np.zeros_like(driving)
+        for _ in range(features.shape[1]):
+            cells = np.where(driving, np.where(waits, here, ahead), NONE)
+            rank = np.where(waits, np.inf, rank)
+            meets = (cells[..., None] == cells[:, None]) & (cells[..., None] != NONE)
+            waits |= (meets & (rank[:, None] > rank[..., None])).any(-1)
+        return waits.astype(int)
+
+    return script
+
+
 def main() -> None:
     gathering, listening = (
         compose(["algo=commdqn", f"env={name}"]).settings.env
@@ -81,6 +104,12 @@ def main() -> None:
         switch = Switch(agents)
         switch.reset(seeding.test_seeds(1000))
         scores[f"switch with {agents} agents, oracle"] = float(switch.oracle().mean())
+    for level in LEVELS:
+        env = compose(["algo=commppo", "env=traffic", f"env.kwargs.level={level}"]).settings.env
+        driver = Scripted(giving_way(Traffic(level)))
+        played = summarise(play(env_factory(env), driver, seeding.test_seeds(1000)))
+        for name in ("success_rate", "cars_passed"):
+            scores[f"traffic {level}, give way: {name.replace('_', ' ')}"] = played[name]
     for name, score in scores.items():
         tables.store("comm_baselines", {"baseline": name, "return_mean": score}, "baseline")
 

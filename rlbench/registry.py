@@ -53,6 +53,7 @@ ALGOS = {  # by `algo.family`
     "dqn": Entry("algos.off_policy.dqn:DQNSettings", "DQN", OFF_POLICY),
     "ppo": Entry("algos.on_policy.ppo:PPOSettings", "PPO", ON_POLICY),
     "comm": Entry("algos.comm.settings:CommSettings", "algos.comm.learner:TeamLearner", OFF_POLICY),
+    "commppo": Entry("algos.comm.ppo:TeamPPOSettings", "TeamPPO", ON_POLICY),
     "custom": Entry("algos.custom:CustomSettings", "Custom"),
 }
 _WORLD_MODEL = Entry(
@@ -145,6 +146,8 @@ TASKS = {
     "rlbench/XOR": Task("envs.native.xor:XOR"),
     "rlbench/BitFlip": Task("envs.native.bitflip:BitFlip"),
     "rlbench/Gathering": Task("envs.native.gathering:Gathering"),
+    "rlbench/Traffic": Task("envs.native.traffic:Traffic"),
+    "rlbench/PredatorPrey": Task("envs.native.predator_prey:PredatorPrey"),
     "rlbench/Switch": Task("envs.native.riddles:Switch"),
     "rlbench/Signal": Task("envs.native.riddles:Signal"),
 }

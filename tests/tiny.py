@@ -26,6 +26,10 @@ BY_FAMILY = {
         "env.descriptors=mine:last_place",
     ],
     "comm": COMM,
+    "commppo": [
+        *("env=traffic", "env.shaping.curriculum_steps=500", *PPO[1:], "algo.message_size=4"),
+        *("algo.memory=1", "algo.gate=true", "algo.central_critic=true"),
+    ],
     "dqn": [*DQN, "algo.duelling=true", "algo.target_every=5", "algo.epsilon_steps=300"],
 }
 BY_DRIVER = {registry.STRATEGY: EVOLUTION, registry.OFF_POLICY: DDPG, registry.ON_POLICY: PPO}

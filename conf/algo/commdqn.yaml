@@ -10,7 +10,7 @@ dru_sigma: null           # a number turns the DRU on: such noise in training, a
 dru_growth: 1.0           # the noise grows by this factor,
 dru_growth_steps: 1_000_000   # over this many environment steps
 delivery: 1.0             # the chance that a message arrives in training; 0.5 is the usual dropout
-pooling: sum              # of an agent's incoming messages; concat keeps the senders apart
+pooling: sum              # of incoming messages; or mean, attention, or concat, which keeps senders apart
 gate: false               # a learned factor on the outgoing message,
 gate_cost: 0.001          # charged this times its mean
 consistency_weight: 0.0   # of the loss that makes Q respond to messages; 0.01 is usual

@@ -43,18 +43,11 @@ def default_model(algo: AlgoSettings, info: EnvInfo) -> str:
 def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
     can, name, space = algo.capabilities, algo.name, info.action_space
     if can.teams:
-        return (
-            None
-            if info.agents
-            else (
-                f"algo: {name} trains several agents, and this environment has one. Use "
-                "algo=cma, openes, neat or ppo, or an environment such as env=signal."
-            )
-        )
+        return _team_misfit(algo, info)
     if info.agents:
         return (
             f"algo: {name} trains a single agent, and this environment has {len(info.agents)}. "
-            "Use algo=commdqn, commac, dial or rial."
+            "Use algo=commppo, commdqn, commac, dial or rial."
         )
     if can.actions == "bounded":
         if not isinstance(space, Box) or space.dtype.kind != "f":
@@ -88,6 +81,21 @@ def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
         return (
             f"algo: {name}'s population on {inputs:,} inputs is too large. Use algo=cma or openes, "
             "a smaller algo.population, or a wrapper that shrinks the observations."
+        )
+    return None
+
+
+def _team_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
+    if not info.agents:
+        return (
+            f"algo: {algo.name} trains several agents, and this environment has one. Use "
+            "algo=cma, openes, neat or ppo, or an environment such as env=signal."
+        )
+    space = info.action_space[info.agents[0]]  # type: ignore[index]
+    if algo.capabilities.actions == "discrete" and not isinstance(space, Discrete):
+        return (
+            f"algo: {algo.name}'s agents need Discrete actions, and {info.agents[0]} has {space}. "
+            "Use algo=commppo."
         )
     return None
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rlbench.envs import spaces
 from rlbench.errors import DivergedError
 
 
@@ -20,6 +21,16 @@ def descend(optimiser: Any, loss: Tensor, max_norm: float | None = None) -> None
     if max_norm:
         nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], max_norm, foreach=True)
     optimiser.step()
+
+
+def moments_of(optimiser: Any) -> Any:
+    """A copy of its state, without the hyper-parameters, which PBT may change."""
+    return spaces.map_batch(lambda own: own.cpu().numpy().copy(), optimiser.state_dict()["state"])
+
+
+def load_moments(optimiser: Any, moments: Any) -> None:
+    tensors = spaces.map_batch(lambda array: torch.as_tensor(array).clone(), moments)
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": tensors})
 
 
 def check_finite(loss: float, key: str) -> None:

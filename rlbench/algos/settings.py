@@ -1,7 +1,7 @@
 """What the settings of every algorithm share, and the record of what an algorithm can do."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 from rlbench.policies.settings import Form, ModelSettings
 from rlbench.settings import Schema
@@ -28,6 +28,9 @@ class Capabilities(NamedTuple):
 @dataclass(frozen=True)
 class AlgoSettings(Schema):
     """The keys that every algorithm has."""
+
+    # Numbers that shape its state, or that only its start reads. PBT cannot tune them.
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ()
 
     name: str
     family: str

@@ -13,6 +13,11 @@ from rlbench.analysis.suite import MOMENTS, Suite
 from rlbench.analysis.table import Interval, Steps, Table, compact
 
 LEAD = ("environment", "algorithm", "finished")
+MESSAGES = {  # by column: where run.json has it
+    **{name: ("channel", name) for name in ("intact", "muted", "shuffled")},
+    **{f"of {name}": ("messages", f"signalling_{name}") for name in ("observation", "action")},
+    "listening": ("messages", "listening"),
+}
 
 
 def make_tables(
@@ -26,6 +31,7 @@ def make_tables(
         *(_ladder(comparisons, axis) for axis in AXES),
         _improvement(comparisons),
         _time_to_target(comparisons),
+        _messages(comparisons),
         _settings(comparisons),
         _unfinished([run for c in comparisons for group in c.groups for run in group.runs]),
     ]
@@ -173,6 +179,22 @@ def _time_to_target(comparisons: list[Comparison]) -> Table:
         "'never' if half of them did not."
     )
     return Table("time_to_target", "Time to target", caption, header, rows)
+
+
+def _messages(comparisons: list[Comparison]) -> Table:
+    rows = []
+    for comparison in comparisons:
+        for group in comparison.scored:
+            if records := [run.record for run in group.scored if "messages" in run.record]:
+                figures = [[r[part][key] for part, key in MESSAGES.values()] for r in records]
+                medians = np.median(np.array(figures, dtype=float), axis=0)
+                rows.append([*_lead(comparison, group), *medians.tolist()])
+    caption = (
+        "Medians over seeds. The test return with the channel intact, muted and shuffled; then in "
+        "bits, what a message tells of its sender's observation and action (signalling), and how "
+        "much of a forced message shows in a receiver's action (listening)."
+    )
+    return Table("messages", "Messages", caption, [*LEAD, *MESSAGES], rows)
 
 
 def _settings(comparisons: list[Comparison]) -> Table:

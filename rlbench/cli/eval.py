@@ -1,7 +1,8 @@
 """Score a run's policy on the test seeds, perhaps on a changed environment (env.key=value).
 
 A policy file outside its run folder needs its environment named, as in env=cartpole.
-A team is also scored with its messages muted and shuffled. The run folder is left as it is.
+A team is also scored with its messages muted and shuffled, and its signalling and listening are
+measured. The run folder is left as it is.
 """
 
 import argparse
@@ -14,6 +15,8 @@ from rlbench import notices
 from rlbench.config.evaluating import evaluate_stored
 from rlbench.loggers import progress
 from rlbench.runs.evaluation import Recordings
+
+CHANNEL = {"channel": "Channel", "channel_success": "Success", "messages": "In bits:"}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -39,8 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(result))
         return 0
     print(f"Return {progress.describe_result(result)}")
-    if channel := result.get("channel"):
-        print("Channel " + ", ".join(f"{k} {progress.score(v)}" for k, v in channel.items()))
+    for key, title in CHANNEL.items():
+        if figures := result.get(key):
+            named = (
+                f"{name.replace('_', ' of ')} {progress.score(v)}" for name, v in figures.items()
+            )
+            print(title, ", ".join(named))
     for path in filter(None, outputs):
         print(f"Wrote {path}")
     return 0

@@ -54,7 +54,8 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
             native = resolve_backend(schema.to_group("env", plain["env"])).backend == "native"
             plain["eval"]["reference_episodes"] = native * registry.task(env.id).reference_episodes
         settings = schema.to_settings(plain)
-        settings = dataclasses.replace(settings, algo=settings.algo.completed(settings.model))
+        algo = settings.algo.completed(settings.model)
+        settings = dataclasses.replace(settings, algo=algo, pbt=settings.pbt.completed(algo))
         settings.logger.check()
         job = make_job(settings, texts, info)
         return dataclasses.replace(job, pinned=layers.pinned_times(config, plain))
@@ -81,6 +82,10 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
         raise MismatchError(reason)
     if not job.info.agents:
         ActionMap(job.info.action_space, env.one_sided_actions)
+    if env.shaping.curriculum_steps:
+        if not job.info.agents:
+            raise InputError("env.shaping.curriculum_steps: only the learners of teams follow it.")
+        describe_env(resolve_backend(env.after(0)))
     check_algorithm(job.setup, settings.algo, settings.pbt)
     for key, value in settings.pbt.extremes(settings.algo):
         try:

@@ -21,6 +21,9 @@ class Step(NamedTuple):
     success: np.ndarray | None = None
     agent_rewards: np.ndarray | None = None  # (rows, agents); `rewards` is then the team's
     extras: dict[str, np.ndarray] | None = None  # whatever else the task reports of each row
+    counts: dict[str, np.ndarray] | None = (
+        None  # summed over an episode, and reported with its score
+    )
 
 
 class BatchEnv(Protocol):

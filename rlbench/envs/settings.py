@@ -21,6 +21,7 @@ class ShapingSettings(Schema):
     min_progress: NonNegative
     cut_step_reward: float
     fitness: Literal["mean", "median", "min"]
+    curriculum_steps: Count | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class EnvSettings(Schema):
         if self.is_own or self.backend == self.api:
             return self
         return dataclasses.replace(self, backend=self.api, lanes_per_task=None)
+
+    def after(self, steps: int) -> Self:
+        """The environment to train on after so many steps, which a curriculum makes easier."""
+        if steps >= (length := self.shaping.curriculum_steps or 0):
+            return self
+        return dataclasses.replace(self, kwargs=self.kwargs | {"progress": steps / length})
 
     @property
     def is_own(self) -> bool:

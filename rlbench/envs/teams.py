@@ -2,10 +2,13 @@
 
 A team's batch is a dict of:
   features  (rows, agents, size)     flat observations, padded with zeros
-  masks     (rows, agents, actions)  which actions are allowed
+  masks     (rows, agents, actions)  which actions are allowed; of a Box, which numbers it has
   present   (rows, agents)           the agent has an observation, and has not terminated
   acting    (rows, agents)           and its next action counts
   hears     (rows, agents, agents)   [i, j]: agent i hears agent j
+  new       (rows, agents)           it has taken over from another; only where agents come and go
+
+Its actions are indices of shape (rows, agents), or for Boxes (rows, agents, actions) in [-1, 1].
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,7 +16,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Dict, Discrete, flatdim
+from gymnasium.spaces import Box, Dict, Discrete, flatdim
 
 from rlbench.envs import contract, spaces
 from rlbench.envs.batch import Batch
@@ -27,13 +30,16 @@ class Team:
         self.observation_spaces: dict[str, Any] = dict(observation_space)  # type: ignore[call-overload]
         self.action_spaces: dict[str, Any] = dict(action_space)  # type: ignore[call-overload]
         self.agents = list(self.observation_spaces)
+        self.continuous = isinstance(self.action_spaces[self.agents[0]], Box)
         for agent, space in self.action_spaces.items():
-            if not isinstance(space, Discrete):
+            if not (_is_bounded(space) if self.continuous else isinstance(space, Discrete)):
                 raise MismatchError(
-                    f"env: communicating agents need Discrete actions, and {agent} has {space}."
+                    "env: communicating agents need Discrete actions, or all of them bounded "
+                    f"continuous ones, and {agent} has {space}."
                 )
         self.size = max(map(flatdim, self.observation_spaces.values()))
-        counts = np.array([space.n for space in self.action_spaces.values()])
+        self.turnover = False  # whether agents come and go
+        counts = np.array(list(map(flatdim, self.action_spaces.values())))
         self.masks = np.arange(counts.max()) < counts[:, None]
 
     def batch(self, features: np.ndarray, **given: np.ndarray) -> Batch:
@@ -46,10 +52,13 @@ class Team:
             "hears": ~np.eye(agents, dtype=bool),
         }
         repeated = {name: value[None].repeat(rows, axis=0) for name, value in defaults.items()}
+        if self.turnover:
+            repeated["new"] = np.zeros((rows, agents), dtype=bool)
         return {"features": features, **repeated, **given}
 
     def pack(self, observations: Sequence[Mapping[str, Any]], infos: Sequence[Any]) -> Batch:
-        """One row from each pair of dicts. Agents with no observation are absent."""
+        """One row from each pair of dicts. Agents with no observation, or idle ones, are absent."""
+        self.turnover |= any("new" in (row.get(a) or {}) for row in infos for a in self.agents)
         batch = self.batch(np.zeros((len(observations), len(self.agents), self.size), np.float32))
         for index, (agent, space) in enumerate(self.observation_spaces.items()):
             here = batch["present"][:, index] = [agent in seen for seen in observations]
@@ -62,17 +71,38 @@ class Team:
                 seen, info = observations[row][agent], infos[row].get(agent) or {}
                 if (mask := contract.action_mask(seen, info)) is not None:
                     batch["masks"][row, index, : len(mask)] = mask
+                batch["present"][row, index] = not info.get("idle")
+                if info.get("new"):
+                    batch["new"][row, index] = True
                 if "hears" in info:
                     batch["hears"][row, index] = [other in info["hears"] for other in self.agents]
         batch["acting"] = batch["present"].copy()
         return batch
 
-    def unpack(self, actions: np.ndarray, acting: Any) -> dict[str, int]:
-        """One row of action indices, for the agents in `acting`."""
+    def unpack(self, actions: np.ndarray, acting: Any) -> dict[str, Any]:
+        """One row of actions, for the agents in `acting`."""
         pairs = zip(self.action_spaces.items(), actions.tolist(), strict=True)
-        return {
-            agent: int(space.start) + index for (agent, space), index in pairs if agent in acting
-        }
+        return {agent: _action(space, own) for (agent, space), own in pairs if agent in acting}
+
+
+def goes_on(batch: Batch) -> Any:
+    """Which agents are the same ones that acted on the step before, and have not terminated."""
+    return batch["present"] & ~batch["new"] if "new" in batch else batch["present"]
+
+
+def _is_bounded(space: Space[Any]) -> bool:
+    return isinstance(space, Box) and space.dtype.kind == "f" and space.is_bounded()
+
+
+def _action(space: Any, given: Any) -> Any:
+    if isinstance(space, Discrete):
+        return int(space.start) + given
+    share = (np.reshape(given[: flatdim(space)], space.shape) + 1) / 2
+    return (
+        (space.low + share * (space.high - space.low))
+        .astype(space.dtype)
+        .clip(space.low, space.high)
+    )
 
 
 def declared_part(space: Space[Any], seen: Any) -> Any:

@@ -39,10 +39,14 @@ def shorten(path: Path) -> str:
     return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))
 
 
+COUNTS = ("cars_passed", "episode_steps")
+
+
 def describe_result(result: dict[str, Any]) -> str:
     text = f"{score(result['return_mean'])} ± {score(result['return_std'])}"
     if "success_rate" in result:
         text += f", success rate {result['success_rate']:.2f},"
+    text += "".join(f" {k.replace('_', ' ')} {result[k]:.1f}," for k in COUNTS if k in result)
     return f"{text} over {result['episodes']} episodes ({result['backend']} backend)"
 
 

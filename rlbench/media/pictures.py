@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rlbench.algos.algorithm import Setup
+from rlbench.algos.pbt.schedule import ancestors
 from rlbench.algos.pbt.settings import PBTSettings, TruncationSettings
 from rlbench.atomic import replacing
 from rlbench.envs.factory import env_factory
@@ -82,10 +83,10 @@ def _curve(rows: list[dict[str, Any]], title: str) -> Any:
 def _lineage(rows: list[dict[str, Any]], pbt: TruncationSettings) -> Any:
     """Scores and tuned values by round. A line leads to each member from its parent."""
     figure = new_figure(6.4, 2.2 * (1 + len(pbt.ranges)))
+    line = ancestors(rows)
     panels = figure.subplots(1 + len(pbt.ranges), sharex=True, squeeze=False)[:, 0]
     for axes, name in zip(panels, ("score", *pbt.ranges), strict=True):
-        ancestor = rows[-1]["pbt/best"]
-        for now, before in itertools.pairwise(reversed(rows)):
+        for (before, now), ancestor in zip(itertools.pairwise(rows), line[1:], strict=True):
             copied = [before[f"pbt/{member}/copies"] for member in range(pbt.members)]
             parents = [member if source is None else source for member, source in enumerate(copied)]
             for member, parent in enumerate(parents):
@@ -97,7 +98,6 @@ def _lineage(rows: list[dict[str, Any]], pbt: TruncationSettings) -> Any:
                 )
                 dashes = "-" if parent == member else ":"
                 axes.plot((before["iteration"], now["iteration"]), values, dashes, **style)
-            ancestor = parents[ancestor]
         logarithmic = name in pbt.ranges and pbt.ranges[name].step != "additive"
         axes.set(ylabel=name, yscale="log" if logarithmic else "linear")
         axes.spines[["top", "right"]].set_visible(False)

@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env
+from rlbench.envs.native.team_base import NativeTeamEnv
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.policies.policy import Decision, PolicyData
@@ -56,6 +57,8 @@ def film(env: EnvSettings, data: PolicyData, seed: int, path: Path, clip: Clip =
     def observer(_: np.ndarray, observations: Batch, __: Decision, step: Step) -> None:
         if next(steps) % stride:
             return
+        if isinstance(native := getattr(simulator.envs[0], "native", None), NativeTeamEnv):
+            native.loudness = policy.loudness()
         frame = simulator.render() if simulator.can_render else None
         if frame is None:
             if not spaces.is_image(simulator.info().observation_space):

@@ -1,6 +1,8 @@
 """The descriptions of networks that policy files store. Their keys never change."""
 
-from typing import Any, Literal, Required, TypedDict
+from typing import Any, Literal, NotRequired, Required, TypedDict
+
+Pooling = Literal["sum", "mean", "attention", "concat"]
 
 
 class NetworkSpec(TypedDict, total=False):
@@ -44,7 +46,7 @@ class TeamSpec(TypedDict):
     delay: int
     dru_sigma: float | None
     delivery: float
-    pooling: Literal["sum", "concat"]
+    pooling: Pooling
     gate: bool
     shared: bool
     memory: int
@@ -56,3 +58,5 @@ class TeamSpec(TypedDict):
     activation: str
     channels: list[int] | None  # of the convolutions, for images
     shape: list[int] | None
+    state_value: NotRequired[bool]  # one value of the state, in place of one for each action
+    continuous: NotRequired[bool]  # the actor's outputs are the actions, before their tanh

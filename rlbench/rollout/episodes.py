@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlbench.envs import spaces
 from rlbench.policies.normaliser import Moments
 
 
@@ -18,14 +19,17 @@ class Episodes(NamedTuple):
     success: np.ndarray  # 1, 0, or NaN where the environment does not say
     agent_returns: np.ndarray  # (episodes, agents); no columns with a single agent
     seen: Moments | None  # of the observations, if the policy has a normaliser
+    counts: dict[str, np.ndarray] | None = None  # what else the task counts, such as cars passed
 
     @classmethod
     def join(cls, parts: Sequence[tuple[Any, ...]]) -> "Episodes":
-        *arrays, seen = zip(*parts, strict=True)
+        *arrays, seen, counts = zip(*(cls(*part) for part in parts), strict=True)
         moments = None
         if seen[0] is not None:
             moments = functools.reduce(Moments.merged, (Moments(*part) for part in seen))
-        return cls._make([*map(np.concatenate, arrays), moments])
+        return cls._make(
+            [*map(np.concatenate, arrays), moments, counts[0] and spaces.concatenate(counts)]
+        )
 
 
 def summarise(episodes: Episodes, agents: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -49,7 +53,7 @@ def training_metrics(episodes: Episodes) -> dict[str, Any]:
 
 
 def _rates(episodes: Episodes) -> dict[str, Any]:
-    rates: dict[str, Any] = {}
+    rates: dict[str, Any] = {k: float(v.mean()) for k, v in (episodes.counts or {}).items()}
     if not np.isnan(episodes.success).all():
         rates["success_rate"] = float(np.nan_to_num(episodes.success).mean())
     if invalid := int(np.isnan(episodes.returns).sum()):

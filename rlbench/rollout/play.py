@@ -73,6 +73,7 @@ def play_on(
     lanes = episodes = np.arange(begun)
     statistics, numbers, going = np.zeros((len(seeds), 5)), np.array(shaping), np.empty(begun, bool)
     success, agent_returns = np.full(len(seeds), np.nan), np.zeros((len(seeds), 0))
+    counts: dict[str, np.ndarray] = {}
     observations, steps_wanted = simulator.reset(seeds[:begun]), quota.steps if quota else 0
     policy.start(members[:begun])
     while len(lanes):
@@ -90,6 +91,9 @@ def play_on(
             if not agent_returns.size:
                 agent_returns = np.zeros((len(seeds), step.agent_rewards.shape[1]))
             agent_returns[episodes] += step.agent_rewards
+        if step.counts:
+            for name, count in step.counts.items():
+                counts.setdefault(name, np.zeros(len(seeds)))[episodes] += count
         observations, rewards, terminated, truncated = step[:4]
         steps_wanted -= len(lanes)
         if not _tally(statistics, episodes, rewards, terminated, truncated, numbers, going):
@@ -107,7 +111,8 @@ def play_on(
     lengths, seen = lengths.astype(np.int64), None
     if policy.normaliser and not quota:  # its sums are by lane, and a lane was then one episode
         seen = policy.normaliser.seen(lengths, np.isfinite(returns))
-    return Episodes(returns, shaped, lengths, success[:begun], agent_returns[:begun], seen)
+    counted = {name: count[:begun] for name, count in counts.items()} or None
+    return Episodes(returns, shaped, lengths, success[:begun], agent_returns[:begun], seen, counted)
 
 
 def _with_masks(

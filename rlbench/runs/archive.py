@@ -1,10 +1,9 @@
 """An archive of elites in a run folder: a table, a heat map, and a policy file for each elite."""
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from rlbench.algos.archive import Archive
-from rlbench.atomic import replacing, write
+from rlbench.atomic import replacing
 from rlbench.media.heat_map import draw_archive
 from rlbench.policies import storage
 from rlbench.runs.folder import RunFolder
@@ -18,9 +17,9 @@ def write_archive(folder: RunFolder, archive: Archive) -> None:
         elite = archive.base.holding(parameters=parameters[None])
         (folder.path / file).write_bytes(storage.encode(elite))
 
-    descriptors = dict(zip(archive.names, archive.descriptors.T, strict=True))
-    table = pd.DataFrame({"policy": files, "fitness": archive.fitness, **descriptors})
-    write(folder.path / "archive.csv", table.to_csv(index=False, lineterminator="\n").encode())
+    columns = zip(files, archive.fitness.tolist(), *archive.descriptors.T.tolist(), strict=True)
+    header = ("policy", "fitness", *archive.names)
+    folder.write_table("archive.csv", [dict(zip(header, row, strict=True)) for row in columns])
 
     figure = Figure(figsize=(6, 4.6), layout="constrained")
     draw_archive(figure, archive)

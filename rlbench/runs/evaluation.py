@@ -17,6 +17,7 @@ from rlbench.plain import strict
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
+from rlbench.runs import channel
 from rlbench.runs.folder import RunFolder
 
 
@@ -38,7 +39,7 @@ class Recordings(NamedTuple):
 def evaluate(
     policy: PolicyData, env: EnvSettings, launcher: Launcher, episodes: int, files: Recordings
 ) -> dict[str, Any]:
-    """On the test seeds. A team is also scored with its messages muted and shuffled."""
+    """On the test seeds. The messages of a team are examined too."""
     if not isinstance(episodes, int | np.integer) or not 0 < episodes <= seeding.MAX_EPISODES:
         raise InputError(
             f"--episodes, episodes=: must be an integer from 1 to {seeding.MAX_EPISODES:,}; "
@@ -49,11 +50,8 @@ def evaluate(
     _record(policy, env, seeds, files)
     workers = RolloutWorkers.of(launcher, env, info)
     result = summarise(workers.score("the test", policy, seeds), info.agents)
-    if info.agents and policy.spec["team"]["message"] != "none":
-        result["channel"] = {"intact": result["return_mean"]}
-        for fault in ("muted", "shuffled"):
-            tampered = PolicyData(policy.spec | {"channel": fault}, policy.arrays)
-            result["channel"][fault] = workers.score(fault, tampered, seeds).returns.mean()
+    if channel.speaks(policy):
+        result |= channel.examine(policy, workers, info, seeds, result)
     scored = {"episodes": episodes, "backend": env.backend, "seeds": "test"}
     plain: dict[str, Any] = strict(result | scored)
     return plain

@@ -1,7 +1,9 @@
 """The files of a run folder. Whole files are replaced atomically."""
 
 import contextlib
+import csv
 import hashlib
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -112,6 +114,12 @@ class RunFolder:
         write(
             self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True).encode()
         )
+
+    def write_table(self, name: str, rows: list[dict[str, Any]]) -> None:
+        writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+        write(self.path / name, text.getvalue().encode())
 
     def append_row(self, row: dict[str, Any]) -> None:
         with self.metrics_file.open("ab") as file:

@@ -13,6 +13,8 @@ import numpy as np
 
 from rlbench import notices, references, seeding, signals
 from rlbench.algos.archive import KeepsArchive
+from rlbench.algos.pbt.schedule import schedule
+from rlbench.algos.pbt.settings import TruncationSettings
 from rlbench.atomic import write
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
@@ -23,7 +25,7 @@ from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
-from rlbench.runs import checkpoint, guard
+from rlbench.runs import channel, checkpoint, guard
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import Job, to_config
 
@@ -127,7 +129,7 @@ class Training:
         self.launcher.on_wait, self.launcher.remembered = signals.check, None
         self.launcher.drop_tasks()
         if isinstance(self.algorithm, KeepsArchive):
-            from rlbench.runs.archive import write_archive  # It loads Matplotlib and pandas.
+            from rlbench.runs.archive import write_archive  # It loads Matplotlib.
 
             write_archive(self.folder, self.algorithm.archive())
         if stopped:
@@ -232,6 +234,10 @@ class Training:
         if "eval/return_mean" not in tally.row:
             tally.row |= self._validate(tally.iterations)
             self.folder.end_rows_with(tally.row)
+        if isinstance(settings.pbt, TruncationSettings) and tally.best:
+            rows = self.folder.readable_rows()
+            if rows := [row for row in rows if row["iteration"] <= tally.best["iteration"]]:
+                self.folder.write_table("schedule.csv", schedule(rows, settings.pbt))
         self._pass_on_row()
         on_reference = self._choose_on_the_reference()
         self._update_record()
@@ -249,6 +255,9 @@ class Training:
         summary = summarise(workers.score("the test", self._best(), seeds), self.info.agents)
         if "invalid_episodes" in summary:
             self.warn(INVALID_WARNING)
+        if channel.speaks(self._best()):
+            self.launcher.on_wait = signals.check
+            self.record |= strict(channel.examine(self._best(), workers, self.info, seeds, summary))
         self._take_notices()
         scored = {"episodes": len(seeds), "backend": env.backend, "seeds": settings.eval.final}
         self.record.update(status="finished", result=strict(summary | scored))

@@ -21,6 +21,7 @@ from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env, env_factory
 from rlbench.envs.settings import EnvSettings
+from rlbench.envs.teams import Team
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies import storage
@@ -43,6 +44,8 @@ class RandomPolicy(Policy):
 
     def __init__(self, job: Job) -> None:
         self.space, self.agents = copy.deepcopy(job.info.action_space), job.info.agents
+        seen = job.info.observation_space
+        self.continuous = bool(self.agents) and Team(seen, self.space).continuous
 
     def start(self, members: np.ndarray) -> None:
         self.space.seed(0)
@@ -51,6 +54,8 @@ class RandomPolicy(Policy):
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         if self.agents:
             allowed = observations["masks"]
+            if self.continuous:
+                return Decision(self.rng.uniform(-1, 1, allowed.shape))
             return Decision((self.rng.random(allowed.shape) + allowed).argmax(axis=-1))
         if self.allowed is not None:
             draws = self.rng.random((len(lanes), self.allowed.shape[1]))

@@ -18,7 +18,6 @@ from rlbench.algos.comm.unroll import unroll
 from rlbench.algos.off_policy.experience import Experience
 from rlbench.algos.off_policy.learner import Learner, Order
 from rlbench.algos.off_policy.replay.buffer import Replay
-from rlbench.envs import spaces
 from rlbench.envs.factory import env_factory
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
@@ -81,6 +80,7 @@ class TeamLearner(Learner):
     def actor(self, order: Order) -> TeamActor:
         settings, info = self.settings, self.setup.info
         env = self.curriculum.env(order["number"]) if self.curriculum else self.setup.env
+        env = env.after(order["steps"])
         return TeamActor(
             env_factory(env),
             Shaping.of(env.shaping, info.max_steps),
@@ -113,20 +113,17 @@ class TeamLearner(Learner):
         return {"epsilon": self._epsilon_at(order["steps"])}
 
     def state(self) -> dict[str, Any]:
-        optimiser = self.optimiser.state_dict()["state"]
         return {
             "online": self.online.arrays(),
             "target": self.target.arrays(),
-            "optimiser": spaces.map_batch(lambda tensor: tensor.cpu().numpy().copy(), optimiser),
+            "optimiser": learning.moments_of(self.optimiser),
             "steps": self.steps,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.online.load(state["online"])
         self.target.load(state["target"])
-        # Hyper-parameters come from the settings, which PBT may have changed.
-        moments = spaces.map_batch(lambda array: torch.as_tensor(array).clone(), state["optimiser"])
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        learning.load_moments(self.optimiser, state["optimiser"])
         self.steps = state["steps"]
 
     def _policy_at(self, steps: int, arrays: dict[str, np.ndarray]) -> PolicyData:

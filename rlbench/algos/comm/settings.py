@@ -7,6 +7,7 @@ from annotated_types import Ge, Le, Lt
 
 from rlbench.algos.off_policy.settings import OffPolicySettings, Schedule
 from rlbench.algos.settings import Capabilities
+from rlbench.policies.specs import Pooling
 from rlbench.settings import Count, Natural, NonNegative, Positive, Share
 
 
@@ -24,7 +25,7 @@ class CommSettings(OffPolicySettings):
     delay: Annotated[Natural, Le(1)]
     dru_sigma: NonNegative | None
     delivery: Share
-    pooling: Literal["sum", "concat"]
+    pooling: Pooling
     gate: bool
     gate_cost: NonNegative
     consistency_weight: NonNegative
@@ -56,7 +57,9 @@ class CommSettings(OffPolicySettings):
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(("dense", "convolutional"), image_model="cnn", teams=True)
+        return Capabilities(
+            ("dense", "convolutional"), image_model="cnn", actions="discrete", teams=True
+        )
 
     @property
     def schedule(self) -> Schedule:

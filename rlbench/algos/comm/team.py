@@ -1,5 +1,7 @@
 """A team as its settings and environment make it: its description, and what is refused."""
 
+from typing import Any
+
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.comm import demonstration
 from rlbench.algos.comm.settings import CommSettings
@@ -11,32 +13,32 @@ from rlbench.policies import storage
 from rlbench.policies.specs import TeamSpec
 
 LONGEST_SEQUENCE = 32  # steps, unless the user sets more
+SHARED_KEYS = ("message", "message_size", "delay", "pooling", "gate", "shared", "memory")
 # Keys of a team's description that leave its weights' shapes and meaning as they are.
 TRAINING_ONLY = ("delivery", "dru_sigma")
 
 
 def describe_team(setup: Setup, settings: CommSettings) -> TeamSpec:
+    own = ("dru_sigma", "delivery", "actor")
+    return describe_agents(setup, settings, **{key: getattr(settings, key) for key in own})
+
+
+def describe_agents(setup: Setup, settings: Any, **more: Any) -> TeamSpec:
+    """From the keys that every communicating learner has, and those that it adds."""
     team, model = Team(setup.info.observation_space, setup.info.action_space), setup.model
     images = model.capabilities.needs
-    return TeamSpec(
-        message=settings.message,
-        message_size=settings.message_size,
-        delay=settings.delay,
-        dru_sigma=settings.dru_sigma,
-        delivery=settings.delivery,
-        pooling=settings.pooling,
-        gate=settings.gate,
-        shared=settings.shared,
-        memory=settings.memory,
-        actor=settings.actor,
-        agents=team.agents,
-        inputs=team.size,
-        actions=team.masks.shape[1],
-        hidden=model.hidden,
-        activation=model.activation,
-        channels=model.channels if images else None,
-        shape=spaces.image_shape(team.observation_spaces[team.agents[0]]) if images else None,
-    )
+    spec: Any = {key: getattr(settings, key) for key in SHARED_KEYS} | more
+    spec |= {
+        "agents": team.agents,
+        "inputs": team.size,
+        "actions": team.masks.shape[1],
+        "hidden": model.hidden,
+        "activation": model.activation,
+        "channels": model.channels if images else None,
+        "shape": spaces.image_shape(team.observation_spaces[team.agents[0]]) if images else None,
+    }
+    described: TeamSpec = spec
+    return described
 
 
 def sequence_length(settings: CommSettings, info: EnvInfo) -> int:
@@ -52,25 +54,30 @@ def stores_states(settings: CommSettings, info: EnvInfo) -> bool:
 
 
 def check_team(setup: Setup, settings: CommSettings) -> None:
-    if not setup.model.hidden:
-        raise InputError(f"model.hidden: {settings.name} needs at least one layer, as in [64].")
+    check_agents(setup, describe_team(setup, settings))
     if settings.per and settings.on_policy:
         raise InputError("algo.per: needs a replay to draw from. Add algo.on_policy=false.")
     if settings.dru_growth > 1 and settings.dru_sigma is None:
         raise InputError("algo.dru_growth: there is no DRU. Set algo.dru_sigma too.")
-    if settings.gate and settings.message == "none":
-        raise InputError("algo.gate: there is no message to gate. Set algo.gate=false.")
     if settings.delay and settings.message != "none" and settings.sequence_length == 1:
         raise InputError("algo.sequence_length: must be 2 or more for messages with a delay.")
     if settings.demonstration:
         world = demonstration.simulator_for(setup.env, "algo.demonstration")
         demonstration.read(settings.demonstration, world)
+
+
+def check_agents(setup: Setup, spec: TeamSpec) -> None:
+    if not spec["hidden"]:
+        raise InputError("model.hidden: a team's agents need at least one layer, as in [64].")
+    if spec["gate"] and spec["message"] == "none":
+        raise InputError("algo.gate: there is no message to gate. Set algo.gate=false.")
     if setup.model.init_from:
         saved = storage.read(setup.model.init_from)
         saved.check_fits(setup.info, "model.init_from")
-        for key, value in describe_team(setup, settings).items():
-            if key not in TRAINING_ONLY and saved.spec["team"][key] != value:
+        theirs = saved.spec["team"]
+        for key in sorted((spec.keys() | theirs.keys()) - set(TRAINING_ONLY)):
+            if theirs.get(key) != (value := spec.get(key)):
                 raise InputError(
-                    f"model.init_from: the saved team has {key}={saved.spec['team'][key]}, and "
+                    f"model.init_from: the saved team has {key}={theirs.get(key)}, and "
                     f"this run has {value}. Use the same settings."
                 )

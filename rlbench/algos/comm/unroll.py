@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlbench.envs.teams import goes_on
 from rlbench.policies.teams.agents import Agents, RecurrentState, Turn
 from rlbench.policies.teams.messages import Heads
 
 Sequences = dict[str, Tensor]
-SEEN = ("features", "masks", "present", "hears")
+SEEN = ("features", "masks", "present", "hears", "new")
 
 
 class Unrolled(NamedTuple):
@@ -65,7 +66,7 @@ def unroll(
         masks=batch["masks"][:, now],
         next_masks=batch["masks"][:, later],
         rewards=batch["rewards"][:, now],
-        discounts=gamma * batch["present"][:, later],
+        discounts=gamma * goes_on(batch)[:, later],
         counted=batch["acting"][:, now] & batch["valid"][:, now, None],
     )
 
@@ -82,7 +83,8 @@ def _replay(agents: Agents, batch: Sequences, steps: range, rng: np.random.Gener
                 return values.argmax(-1)
             return torch.where(valid[:, step, None], batch["symbols"][:, step], values.argmax(-1))
 
-        turns.append(agents.step({name: batch[name][:, step] for name in SEEN}, state, rng, pick))
+        seen = {name: batch[name][:, step] for name in SEEN if name in batch}
+        turns.append(agents.step(seen, state, rng, pick))
         if step != steps[-1]:
             state = agents.next_state(turns[-1], batch["actions"][:, step])
     return turns

@@ -21,6 +21,8 @@ MAX_FULL_COVARIANCE = 6000  # parameters; beyond it one eigendecomposition takes
 class CMASettings(StrategySettings):
     """The keys of conf/algo/cma.yaml."""
 
+    STRUCTURAL = ("population", "sigma")
+
     population: Annotated[Population, Ge(3)]
     diagonal: bool
     sigma_decay: Decay | None = None

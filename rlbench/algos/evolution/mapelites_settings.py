@@ -18,6 +18,8 @@ MAX_CELLS = 100_000  # Each elite becomes a file.
 class MapElitesSettings(StrategySettings):
     """The keys of conf/algo/mapelites.yaml."""
 
+    STRUCTURAL = ("population", "sigma", "emitters", "min_fitness", "archive_rate")
+
     variant: Literal["cma_mae", "cma_me", "map_elites"]
     emitters: Count
     cells: list[Count] | None

@@ -22,6 +22,8 @@ RADIUS = 15.0  # times `max_speed`: the first distance of a candidate from the m
 class PGPESettings(StrategySettings):
     """The keys of conf/algo/pgpe.yaml."""
 
+    STRUCTURAL = ("population", "sigma")
+
     population: Annotated[Population, MultipleOf(2)]
     sigma: Positive | None  # type: ignore[assignment]
     max_speed: Positive

@@ -15,6 +15,8 @@ Decay = Annotated[float, Gt(0), Le(1)]
 class EvolutionSettings(AlgoSettings):
     """How a generation is scored."""
 
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ("population",)
+
     population: Population
     episodes: Episodes
     double_episodes_at: Annotated[list[Count], MaxLen(10)]

@@ -24,6 +24,7 @@ class UserClass(Schema):
 class UserStrategySettings(StrategySettings):
     """The keys of conf/algo/es.yaml."""
 
+    STRUCTURAL = ("population", "sigma")  # Its `restore` may well undo a change.
     built_to_check = True
 
     strategy: UserClass

@@ -1,8 +1,11 @@
 """Generalised advantage estimation (Schulman et al. 2016)."""
 
+import math
+
 import numpy as np
 
 from rlbench.kernels.jit import kernel
+from rlbench.policies.normaliser import Moments
 
 
 @kernel
@@ -27,3 +30,13 @@ def gae(
         advantage = rewards[row] + gamma * next_value - values[row] + gamma * smoothing * advantage
         advantages[row], next_value = advantage, values[row]
     return advantages
+
+
+def scaled(
+    rewards: np.ndarray, steps_left: np.ndarray, gamma: float, moments: Moments
+) -> tuple[np.ndarray, Moments]:
+    """Rewards over the running deviation of discounted returns, and the moments with these."""
+    nothing = np.zeros(len(rewards), np.float32)
+    sums = gae(rewards, nothing, nothing, steps_left, gamma, 1.0)
+    _, mean, variance = moments = moments.merged(Moments.of(sums[:, None]))
+    return rewards / (math.sqrt(variance[0] + mean[0] ** 2 / 100) or 1.0), moments

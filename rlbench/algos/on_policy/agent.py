@@ -17,7 +17,7 @@ from rlbench.algos.gradient.inputs import InputLayout, Kept, Scaling
 from rlbench.algos.gradient.model import Model
 from rlbench.algos.gradient.modules import Free, orthogonal
 from rlbench.algos.gradient.weights import Networks
-from rlbench.algos.on_policy.advantages import gae
+from rlbench.algos.on_policy.advantages import gae, scaled
 from rlbench.algos.on_policy.experience import Round, SamplingActor
 from rlbench.algos.on_policy.learner import Learner
 from rlbench.algos.on_policy.minibatches import Losses, Minibatch, deal
@@ -29,7 +29,6 @@ from rlbench.rollout.shaping import Shaping
 
 POLICY_GAIN, VALUE_GAIN = 0.01, 1.0  # of the last layers' first weights
 CALMER = 0.3  # A saved policy starts with this share of `initial_std`, to stay near its own course.
-LAST_RATE = 0.05  # of the first, once `decay_steps` have passed
 
 
 class AgentLearner(Learner):
@@ -132,8 +131,7 @@ class AgentLearner(Learner):
         settings, (actor_adam, critic_adam) = self.settings, self.networks.adams
         losses: Losses = (self.compiled or self).gradient(batch)
         self.networks.clip_gradient(settings.max_gradient_norm)
-        left = 1 - self.steps / (settings.decay_steps or math.inf)
-        rate = settings.learning_rate * max(left, LAST_RATE)
+        rate = settings.rate_after(self.steps)
         actor_adam.step(rate * fine_tuning.release(self.rounds, self.hold_rounds))
         critic_adam.step(rate)
         return losses
@@ -144,11 +142,9 @@ class AgentLearner(Learner):
         """Each step's advantage, normalised over the round, and the critic's target."""
         settings, rewards, steps_left = self.settings, played.rewards, played.steps_left
         if settings.scale_rewards:
-            nothing = np.zeros(len(rewards), np.float32)
-            sums = gae(rewards, nothing, nothing[: len(lengths)], steps_left, settings.gamma, 1.0)
-            self.return_moments = self.return_moments.merged(Moments.of(sums[:, None]))
-            _, mean, variance = self.return_moments
-            rewards = rewards / (math.sqrt(variance[0] + mean[0] ** 2 / 100) or 1.0)
+            rewards, self.return_moments = scaled(
+                rewards, steps_left, settings.gamma, self.return_moments
+            )
 
         # The critic reads each episode with its final observation at the end.
         ends, seen = lengths.cumsum(), Kept(played.steps["numbers"], played.steps["pixels"])

@@ -10,6 +10,7 @@ from rlbench.algos.on_policy.learner import Actor, Learner
 from rlbench.algos.on_policy.settings import OnPolicySettings
 from rlbench.algos.workload import Workload
 from rlbench.envs.batch import EnvFactory
+from rlbench.envs.factory import env_factory
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.collect import collect, valid_steps
 from rlbench.rollout.episodes import Episodes, training_metrics
@@ -29,7 +30,7 @@ class OnPolicy(Driver):
         return Workload(settings.actors, "algo.actors")
 
     def __init__(self, context: Context, settings: OnPolicySettings) -> None:
-        self.context, self.settings, self.rounds = context, settings, 0
+        self.context, self.settings, self.rounds, self.steps = context, settings, 0, 0
         self.learner: Learner = registry.implementation("algo", settings.family)(
             context.setup, settings
         )
@@ -45,22 +46,25 @@ class OnPolicy(Driver):
             learned = self.learner.learn(valid, rng, lambda: context.pause("", 0.0))
             metrics |= {f"train/{name}": value for name, value in learned.items()}
         self._before, self.rounds = None, self.rounds + 1
+        self.steps += metrics["steps"]
         return metrics
 
     def policy(self) -> PolicyData:
         return self.learner.policy()
 
     def state(self) -> dict[str, Any]:
-        return {"learner": self._before or self.learner.state(), "rounds": self.rounds}
+        learner = self._before or self.learner.state()
+        return {"learner": learner, "rounds": self.rounds, "steps": self.steps}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state["learner"])
-        self.rounds = state["rounds"]
+        self.rounds, self.steps = state["rounds"], state["steps"]
 
     def _calls(self) -> list[tuple[str, tuple[Any, ...]]]:
         context, settings, calls = self.context, self.settings, []
-        workers, quota = context.workers, Quota(settings.steps, settings.lanes)
-        shared = context.launcher.share((workers.env, workers.shaping, self.learner.actor()))
+        env = env_factory(context.setup.env.after(self.steps))
+        quota = Quota(settings.steps, settings.lanes)
+        shared = context.launcher.share((env, context.workers.shaping, self.learner.actor()))
         for index in range(settings.actors):
             first = seeding.training_seeds(context.setup.seed, f"actor {index}", self.rounds, 1)
             label = f"Task {index} of round {self.rounds + 1} (episode seeds from {first[0]})"

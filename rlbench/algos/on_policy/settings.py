@@ -1,13 +1,16 @@
 """The settings that on-policy learners share."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from annotated_types import Le
 
 from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities, critic_layers
 from rlbench.policies.settings import ModelSettings, Widths
 from rlbench.settings import Count, Natural, Positive, Share
+
+LAST_RATE = 0.05  # of the first, once `decay_steps` have passed
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,10 @@ class OnPolicySettings(AlgoSettings):
 
 
 @dataclass(frozen=True)
-class AgentSettings(OnPolicySettings):
-    """With the keys of one agent's actor and critic."""
+class EpochSettings(OnPolicySettings):
+    """With the keys of an actor and a critic that go over each round."""
+
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ("initial_std", "hold_rounds")
 
     epochs: Annotated[Count, Le(1000)]
     batch_size: Annotated[Count, Le(1_000_000)]
@@ -31,6 +36,15 @@ class AgentSettings(OnPolicySettings):
     gamma: Share
     gae_lambda: Share
     initial_std: Positive
+
+    def rate_after(self, steps: int) -> float:
+        return self.learning_rate * max(1 - steps / (self.decay_steps or math.inf), LAST_RATE)
+
+
+@dataclass(frozen=True)
+class AgentSettings(EpochSettings):
+    """With the keys of a single agent."""
+
     normalise: bool
     scale_rewards: bool
     critic_hidden: Widths | None

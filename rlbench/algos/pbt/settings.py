@@ -2,13 +2,13 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from annotated_types import Ge, Le
 
 from rlbench.algos.off_policy.settings import OffPolicySettings
 from rlbench.algos.settings import AlgoSettings
-from rlbench.settings import Count, Episodes, Positive, Schema
+from rlbench.settings import Count, Episodes, NonNegative, Positive, Schema, Share
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,9 @@ class PBTSettings(Schema):
     """No population: the algorithm trains alone."""
 
     name: str
+
+    def completed(self, algo: AlgoSettings) -> Self:
+        return self
 
     def extremes(self, algo: AlgoSettings) -> list[tuple[str, float]]:
         """The most that settings of the algorithm may be moved to."""
@@ -32,6 +35,15 @@ class Range(Schema):
     size: Positive = 0.2  # of a step: a factor of 1 ± size, or a deviation in logs or in ranges
 
 
+DEFAULT_RATES = Range(1e-5, 1e-1)  # as in conf/pbt/truncation.yaml
+
+
+def tunable(algo: AlgoSettings) -> dict[str, float]:
+    """Its numbers, or those for the user's constructor, that a restored member would heed."""
+    keys = getattr(algo, "kwargs", vars(algo)).items()
+    return {k: v for k, v in keys if type(v) in (int, float) and k not in algo.STRUCTURAL}
+
+
 @dataclass(frozen=True)
 class TruncationSettings(PBTSettings):
     """The keys of conf/pbt/truncation.yaml."""
@@ -42,20 +54,39 @@ class TruncationSettings(PBTSettings):
     share: Annotated[float, Ge(0), Le(0.5)]
     replay_size: Count
     tune: dict[str, Range | None]
+    margin: NonNegative = 0.0
+    resample: Share = 0.0
+
+    def completed(self, algo: AlgoSettings) -> Self:
+        """An algorithm with no learning rate tunes its step size by default, if it has one."""
+        own = tunable(algo)
+        if "learning_rate" in own or self.tune.get("learning_rate") != DEFAULT_RATES:
+            return self
+        tune = self.tune | {"learning_rate": None}
+        if not any(tune.values()):
+            tune |= {k: Range(own[k] / 4, own[k] * 4) for k in ("sigma", "max_speed") if k in own}
+        return dataclasses.replace(self, tune=tune)
 
     @property
     def ranges(self) -> dict[str, Range]:
         return {key: bounds for key, bounds in sorted(self.tune.items()) if bounds}
 
-    def member_settings(self, algo: AlgoSettings, values: dict[str, float]) -> OffPolicySettings:
-        assert isinstance(algo, OffPolicySettings)
-        typed = {k: round(v) if type(getattr(algo, k)) is int else v for k, v in values.items()}
-        size = min(algo.replay_size, self.replay_size)
-        return dataclasses.replace(algo, replay_size=size, **typed)  # type: ignore[arg-type]
+    def member_settings(self, algo: AlgoSettings, values: dict[str, float]) -> AlgoSettings:
+        changes: dict[str, Any] = _typed(algo, values)
+        if hasattr(algo, "kwargs"):
+            changes = {"kwargs": algo.kwargs | changes}
+        if isinstance(algo, OffPolicySettings):
+            changes["replay_size"] = min(algo.replay_size, self.replay_size)
+        return dataclasses.replace(algo, **changes)
 
     def extremes(self, algo: AlgoSettings) -> list[tuple[str, float]]:
         return [
-            (key, getattr(self.member_settings(algo, {key: value}), key))
+            (key, _typed(algo, {key: value})[key])
             for key, bounds in self.ranges.items()
             for value in (bounds.low, bounds.high)
         ]
+
+
+def _typed(algo: AlgoSettings, values: dict[str, float]) -> dict[str, float]:
+    own = tunable(algo)
+    return {key: round(v) if type(own[key]) is int else v for key, v in values.items()}

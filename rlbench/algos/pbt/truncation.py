@@ -1,5 +1,6 @@
 """Population-based training (Jaderberg et al. 2017), with truncation selection."""
 
+import copy
 import dataclasses
 import math
 import os
@@ -12,10 +13,10 @@ from rlbench.algos.algorithm import Context, Setup
 from rlbench.algos.assembly import build_algorithm
 from rlbench.algos.off_policy.driver import check_replay_fits
 from rlbench.algos.off_policy.settings import OffPolicySettings
-from rlbench.algos.pbt.settings import Range, TruncationSettings
+from rlbench.algos.pbt.settings import Range, TruncationSettings, tunable
 from rlbench.algos.settings import AlgoSettings
 from rlbench.algos.workload import Workload
-from rlbench.errors import DivergedError, InputError, MismatchError, suggest
+from rlbench.errors import DivergedError, InputError, suggest
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies.policy import PolicyData
@@ -26,24 +27,21 @@ class PopulationTraining:
 
     @staticmethod
     def check(setup: Setup, algo: AlgoSettings, settings: TruncationSettings) -> None:
-        if not isinstance(algo, OffPolicySettings):
-            raise MismatchError(
-                f"pbt: tunes learners by gradient, and {algo.name} is not one. Use a sweep instead."
-            )
         if algo.capabilities.own_processes:
             raise InputError("pbt: does not combine with hogwild. Use algo.topology=actor_learner.")
-        numbers = [key for key, value in vars(algo).items() if type(value) in (int, float)]
+        numbers = tunable(algo)
         for key, bounds in settings.ranges.items():
             if key in algo.STRUCTURAL:
                 raise InputError(f"pbt.tune.{key}: shapes a member's state, so it cannot be tuned.")
             if key not in numbers:
-                hint = suggest(key.removeprefix("algo."), set(numbers) - set(algo.STRUCTURAL))
+                hint = suggest(key.removeprefix("algo."), numbers)
                 raise InputError(f"pbt.tune.{key}: {algo.name} has no such number. {hint}")
             if bounds.low >= bounds.high:
                 raise InputError(f"pbt.tune.{key}.low: must be below high; got {bounds.low}.")
             if bounds.step != "additive" and bounds.low <= 0:
                 raise InputError(f"pbt.tune.{key}.low: must be above 0, unless step is additive.")
-        check_replay_fits(setup, settings.member_settings(algo, {}), copies=3 * settings.members)
+        if isinstance(member := settings.member_settings(algo, {}), OffPolicySettings):
+            check_replay_fits(setup, member, copies=3 * settings.members)
 
     @staticmethod
     def workload(settings: TruncationSettings) -> Workload:
@@ -71,6 +69,8 @@ class PopulationTraining:
         results = context.launcher.map(_train_member, calls)
 
         self.states = [result["state"] for result in results]
+        # A format 1 checkpoint may hold results that have only the mean.
+        returns = [result.get("returns", [result["score"]] * len(seeds)) for result in results]
         scores = np.array([result["score"] for result in results])
         ranking = np.argsort(-scores, kind="stable")  # NaN sorts last
         self.best = results[ranking[0]]["policy"]
@@ -81,7 +81,8 @@ class PopulationTraining:
                 context.warn(message)
             figures = {"score": scores[member], **self.values[member], "copies": None}
             metrics |= {f"pbt/{member}/{name}": value for name, value in figures.items()}
-        metrics |= {f"pbt/{loser}/copies": winner for loser, winner in self._select(ranking)}
+        copies = self._select(ranking, np.array(returns))
+        metrics |= {f"pbt/{loser}/copies": winner for loser, winner in copies}
         self.round += 1
         return metrics
 
@@ -100,7 +101,7 @@ class PopulationTraining:
         self.values, self.states = state["values"], state["states"]
         self.round, self.best = state["round"], state["best"]
 
-    def _select(self, ranking: np.ndarray) -> list[tuple[int, int]]:
+    def _select(self, ranking: np.ndarray, returns: np.ndarray) -> list[tuple[int, int]]:
         """Replace the worst members. Returns who copied whom."""
         if not self.settings.share:
             return []
@@ -108,9 +109,11 @@ class PopulationTraining:
         count, copies = max(1, int(self.settings.share * len(ranking))), []
         for loser in ranking[-count:].tolist():
             winner = int(rng.choice(ranking[:count]))
+            if not is_ahead(returns[winner], returns[loser], self.settings.margin):
+                continue
             self.states[loser] = self.states[winner]
             self.values[loser] = {
-                key: perturb(self.values[winner][key], bounds, rng)
+                key: explore(self.values[winner][key], bounds, self.settings.resample, rng)
                 for key, bounds in self.settings.ranges.items()
             }
             copies.append((loser, winner))
@@ -121,6 +124,22 @@ def _spread(bounds: Range, count: int) -> np.ndarray:
     return (np.linspace if bounds.step == "additive" else np.geomspace)(
         bounds.low, bounds.high, count
     )
+
+
+def is_ahead(winner: np.ndarray, loser: np.ndarray, margin: float) -> bool:
+    """By more than `margin` standard errors of the gap between their returns on the same seeds."""
+    gaps = winner - loser
+    if not margin or np.isnan(loser).any():
+        return True
+    return bool(gaps.mean() > margin * gaps.std() / math.sqrt(max(len(gaps) - 1, 1)))
+
+
+def explore(value: float, bounds: Range, resample: float, rng: np.random.Generator) -> float:
+    if not (resample and rng.random() < resample):
+        return perturb(value, bounds, rng)
+    if bounds.step == "additive":
+        return rng.uniform(bounds.low, bounds.high)
+    return math.exp(rng.uniform(math.log(bounds.low), math.log(bounds.high)))
 
 
 def perturb(value: float, bounds: Range, rng: np.random.Generator) -> float:
@@ -139,17 +158,23 @@ def _train_member(
     """A member's state in, and out again after training. One that diverges keeps its old state."""
     warnings: list[str] = []
     context = Context(setup, Launcher(local.pool(), os.getcwd()), warn=warnings.append)
-    member, steps, metrics, score = build_algorithm(context, algo), 0, {}, math.nan
+    member, steps, metrics = build_algorithm(context, algo), 0, {}
+    returns = np.full(len(seeds), np.nan)
     if state is not None:
-        member.restore(state)
+        member.restore(copy.deepcopy(state))  # Those who copied it hold the same one.
     try:
         for _ in range(iterations):
             metrics = member.step()
             steps += metrics["steps"]
         state = member.state()
-        score = float(context.workers.score("validation", member.policy(), seeds).returns.mean())
+        returns = context.workers.score("validation", member.policy(), seeds).returns
     except DivergedError:
         warnings.append("A member diverged, and was ranked last for that round.")
     policy = member.policy()
-    trained = {"state": state, "score": score, "policy": (policy.spec, policy.arrays)}
-    return trained | {"steps": steps, "metrics": metrics, "warnings": warnings}
+    trained = {"state": state, "score": float(returns.mean()), "returns": returns}
+    return trained | {
+        "policy": (policy.spec, policy.arrays),
+        "steps": steps,
+        "metrics": metrics,
+        "warnings": warnings,
+    }

@@ -39,7 +39,16 @@ def make(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
         factory = usercode.locate(options.pop("_target_"), "env.wrappers")
         usercode.check_arguments(functools.partial(factory, env), options, "env.wrappers")
         env = factory(env, **options)
-    return env
+    return _in_parallel(env) if has_agents(env) else env
+
+
+def _in_parallel(env: Any) -> Any:
+    """An AEC environment that says it can be parallel is converted. Others are left as they are."""
+    from pettingzoo import AECEnv
+    from pettingzoo.utils.conversions import aec_to_parallel
+
+    able = isinstance(env, AECEnv) and getattr(env, "metadata", {}).get("is_parallelizable")
+    return aec_to_parallel(env) if able else env
 
 
 def try_factory(settings: EnvSettings) -> Any:

@@ -22,7 +22,8 @@ class PettingZooBatch(InstanceBatch):
         if isinstance(env, AECEnv):
             raise InputError(
                 f"env.entry_point: {source} makes a turn-based environment, and rlbench needs "
-                "agents that act at once. Name its parallel_env, if it has one."
+                "agents that act at once. If its world moves only after all have acted, set "
+                "is_parallelizable in its metadata."
             )
         if hasattr(env, "reset") and not self.seeds:
             self.checked_reset(env, 0)  # some set up their agents or spaces only there
@@ -74,7 +75,8 @@ class PettingZooBatch(InstanceBatch):
         if self.settings.common_reward:
             team /= [max(len(row), 1) for row in rewards]
         over = np.array([not playing for playing in agents])
-        terminated = over & ~batch["present"].any(axis=1)
+        seen_by = [dict.fromkeys(row, True) for row in observations]  # idle agents too
+        terminated = over & ~(table(seen_by, bool) & ~table(terminations, bool)).any(axis=1)
         out_of_time = [self.clocks[lane] == self.settings.max_steps for lane in lanes]
         truncated = (over & ~terminated) | out_of_time
         return Step(batch, self.marked(team, batch, lanes), terminated, truncated, None, by_agent)

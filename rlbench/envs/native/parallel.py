@@ -62,4 +62,6 @@ class NativeParallelEnv(ParallelEnv):
             )
             heard = np.array(self.possible_agents)[batch["hears"][0, index]].tolist()
             infos[agent] = {"action_mask": batch["masks"][0, index].astype(np.int8), "hears": heard}
+            if "new" in batch:
+                infos[agent] |= {"new": batch["new"][0, index], "idle": ~batch["present"][0, index]}
         return observations, infos

@@ -18,6 +18,7 @@ class NativeTeamEnv(NativeEnv):
     adapter = "envs.native.parallel:NativeParallelEnv"
     fps = 2  # of videos
     lanes_per_task = 256
+    loudness: np.ndarray | None = None  # of each agent's last message, from 0 to 1, for `picture`
 
     def __init__(self, agents: list[str], observation_space: Space[Any], actions: int) -> None:
         self.observation_space = Dict([(agent, observation_space) for agent in agents])

@@ -1,4 +1,4 @@
-"""The one agent network behind commdqn, commac, DIAL and RIAL, and a team of them on a channel.
+"""The one agent network behind every communicating learner, and a team of them on a channel.
 
 Tensors are (rows, agents, ...) throughout.
 """
@@ -11,11 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from rlbench.policies.specs import TeamSpec
-from rlbench.policies.teams.channel import Channel
+from rlbench.policies.teams.channel import FORBIDDEN, Channel
 from rlbench.policies.teams.messages import KINDS, Generator, Heads, PickSymbols
 from rlbench.policies.torch_network import ConvEncoder, export_weights, perceptron
 
-FORBIDDEN = -1e9  # the score of a masked action
 STORED_AS = {"encode": "see", "receive": "hear"}  # the names of two layers in policy files
 
 
@@ -35,9 +34,15 @@ class Agent(nn.Module):
         self.activation = torch.relu if spec["activation"] == "relu" else torch.tanh
         self.cells = nn.ModuleList(nn.GRUCell(first, first) for _ in range(spec["memory"]))
         self.heads = perceptron([first, *rest, outputs], spec["activation"])
+        self.query = nn.Linear(first, inbox) if inbox and spec["pooling"] == "attention" else None
 
     def embed(self, features: Tensor, own: Tensor) -> tuple[Tensor]:
         return (self.encode(features) + self.recall(own),)
+
+    def ask(self, embedded: Tensor, hidden: Tensor) -> tuple[Tensor]:
+        """What it would like to hear, from what it sees and remembers."""
+        assert self.query
+        return (self.query(self.activation(embedded) + hidden.sum(1)),)
 
     def recur(self, embedded: Tensor, inbox: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """Outputs and the next hidden state, for flat rows. `hidden` is (rows, layers, width)."""
@@ -65,6 +70,7 @@ class Turn(NamedTuple):
     symbols: Tensor | None
     inputs: tuple[Tensor, Tensor, Tensor]  # the embedding, inbox and hidden state behind `heads`
     hidden: Tensor
+    heard: Tensor  # the messages that this inbox was made of
 
 
 class Agents(nn.Module):
@@ -75,7 +81,8 @@ class Agents(nn.Module):
         self.spec, self.count = spec, len(spec["agents"])
         self.messages = messages = KINDS[spec["message"]](spec)
         self.channel, actions = Channel(spec, messages.size), spec["actions"]
-        self.sizes = [actions, actions * spec["actor"], messages.speech_size, int(spec["gate"])]
+        values = 1 if spec.get("state_value") else actions
+        self.sizes = [values, actions * spec["actor"], messages.speech_size, int(spec["gate"])]
         # A discrete message earns its reward later, so its sender must know what it said.
         recalls = bool(spec["memory"] or (spec["delay"] and messages.size))
         self.choices = (actions + messages.symbols) * recalls
@@ -99,12 +106,15 @@ class Agents(nn.Module):
         self, seen: dict[str, Tensor], state: RecurrentState, rng: Generator, pick: PickSymbols
     ) -> Turn:
         features = seen["features"]
+        if "new" in seen:  # A newcomer inherits nothing.
+            old = ~seen["new"][..., None]
+            state = RecurrentState(state.hidden * old[..., None], *(s * old for s in state[1:]))
         identity = torch.eye(self.count, device=features.device).expand(len(features), -1, -1)
         own = torch.cat([identity, state.last_choices], 2)
         (embedded,) = self._each(Agent.embed, features, own)
 
         def receive(messages: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            return embedded, self.channel.deliver(messages, seen["hears"], rng), state.hidden
+            return self.receive(embedded, state.hidden, messages, seen["hears"], rng)
 
         # With no delay the state holds no messages, so the first pass is on the observation alone.
         inputs = receive(state.messages)
@@ -116,10 +126,19 @@ class Agents(nn.Module):
         if self.messages.size and not self.spec["delay"]:
             inputs = receive(messages)
             heads, hidden = self.recur(*inputs)
-        return Turn(heads, spoken, messages, symbols, inputs, hidden)
+        heard = state.messages if self.spec["delay"] else messages
+        return Turn(heads, spoken, messages, symbols, inputs, hidden, heard)
+
+    def receive(
+        self, embedded: Tensor, hidden: Tensor, messages: Tensor, hears: Tensor, rng: Generator
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The arguments of `recur`, once these messages have been delivered."""
+        (queries,) = self._each(Agent.ask, embedded, hidden) if self.networks[0].query else (None,)
+        return embedded, self.channel.deliver(messages, hears, rng, queries), hidden
 
     def next_state(self, turn: Turn, actions: Tensor) -> RecurrentState:
-        chosen = [nn.functional.one_hot(actions, self.sizes[0])]
+        continuous = self.spec.get("continuous")
+        chosen = [actions if continuous else nn.functional.one_hot(actions, self.spec["actions"])]
         if turn.symbols is not None:
             chosen.append(nn.functional.one_hot(turn.symbols, self.messages.symbols))
         messages = turn.messages if self.spec["delay"] else torch.zeros_like(turn.messages)

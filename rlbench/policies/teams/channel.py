@@ -8,6 +8,8 @@ from torch import Tensor
 
 from rlbench.policies.specs import TeamSpec
 
+FORBIDDEN = -1e9  # the score of what is masked
+
 
 class Channel:
     """In training, given a generator, it may lose a message. For a score it never does."""
@@ -17,13 +19,27 @@ class Channel:
         self.inbox_size = message_size * (len(spec["agents"]) if self.pooling == "concat" else 1)
         self.tamper: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
 
-    def deliver(self, messages: Tensor, hears: Tensor, rng: np.random.Generator | None) -> Tensor:
-        """Inboxes, from messages (rows, senders, size) and `hears` (rows, receivers, senders)."""
+    def deliver(
+        self,
+        messages: Tensor,
+        hears: Tensor,
+        rng: np.random.Generator | None,
+        queries: Tensor | None = None,
+    ) -> Tensor:
+        """Inboxes, from messages (rows, senders, size) and `hears` (rows, receivers, senders).
+
+        Attention weighs each message by how well it matches the receiver's query.
+        """
         if self.tamper:
             messages, hears = self.tamper(messages, hears)
         if rng is not None and self.delivery < 1:
             kept = torch.from_numpy(rng.random(hears.shape) < self.delivery)
             hears = hears & kept.to(hears.device)
+        if queries is not None:
+            match = queries @ messages.mT / messages.shape[2] ** 0.5
+            return (match.masked_fill(~hears, FORBIDDEN).softmax(2) * hears) @ messages
+        if self.pooling == "mean":
+            return (hears / hears.sum(2, keepdim=True).clamp(min=1)) @ messages
         arrived = hears.unsqueeze(-1) * messages.unsqueeze(1)
         return arrived.flatten(2) if self.pooling == "concat" else arrived.sum(2)
 

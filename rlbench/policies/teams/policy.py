@@ -10,9 +10,12 @@ from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
 from rlbench.envs.teams import Team
 from rlbench.policies.policy import Decision, Policy, PolicyData
-from rlbench.policies.teams.agents import Agents, RecurrentState, allowed
+from rlbench.policies.teams.agents import Agents, RecurrentState, Turn, allowed
 from rlbench.policies.teams.channel import TAMPERING
+from rlbench.policies.teams.messages import Heads
 from rlbench.policies.torch_network import seeded
+
+MAX_CAPTIONED = 40  # numbers, in all agents' messages
 
 
 class TeamPolicy(Policy):
@@ -51,28 +54,62 @@ class TeamPolicy(Policy):
             self.state = RecurrentState(*(part[rows] for part in self.state))
         seen = {name: torch.from_numpy(array) for name, array in observations.items()}
         turn = self.agents.step(seen, self.state, self.rng, self._choose)
-        scores = turn.heads.values
-        if self.agents.spec["actor"]:
-            scores = turn.heads.logits
-            if self.rng is not None:  # the largest after Gumbel noise is a draw from the softmax
-                scores = scores + torch.from_numpy(self.rng.gumbel(size=scores.shape))
-        actions = self._choose(scores, seen["masks"])
-        symbols = torch.zeros_like(actions) if turn.symbols is None else turn.symbols
-        extras: dict[str, Any] = {"symbols": symbols.numpy()}
+        actions, extras = self.decide(turn, seen["masks"])
         if self.reports_state:
             extras["state"] = {name: part.numpy() for name, part in self.state._asdict().items()}
         self.state, self.messages = self.agents.next_state(turn, actions), turn.messages.numpy()
+        self.turn, self.seen = turn, seen
         return Decision(actions.numpy(), extras)
+
+    def decide(self, turn: Turn, masks: Tensor) -> tuple[Tensor, dict[str, Any]]:
+        """The actions, and the extras."""
+        actions = self._actions(turn.heads, masks)
+        symbols = (
+            torch.zeros(masks.shape[:2], dtype=torch.long) if turn.symbols is None else turn.symbols
+        )
+        return actions, {"symbols": symbols.numpy()}
+
+    @property
+    def heard(self) -> np.ndarray:
+        """The messages behind the last actions, by sender."""
+        return self.turn.heard.numpy()
+
+    @torch.no_grad()
+    def reply(self, heard: np.ndarray) -> np.ndarray:
+        """What the last actions would have been, had these messages come instead."""
+        embedded, _, hidden = self.turn.inputs
+        inputs = self.agents.receive(
+            embedded, hidden, torch.from_numpy(heard), self.seen["hears"], None
+        )
+        return self._actions(self.agents.recur(*inputs)[0], self.seen["masks"]).numpy()
+
+    def loudness(self) -> np.ndarray:
+        """Of each agent's last message in lane 0: its root mean square, up to 1."""
+        said = self.messages[0]
+        loudness: np.ndarray = np.sqrt((said**2).sum(axis=1) / max(said.shape[1], 1)).clip(max=1)
+        return loudness
 
     def messages_by_name(self) -> dict[str, np.ndarray]:
         said = zip(self.team.agents, self.messages[0], strict=True)
         return {agent: message.copy() for agent, message in said if message.size}
 
     def captions(self) -> list[str]:
+        if self.messages[0].size > MAX_CAPTIONED:
+            return [f"Mean loudness of the messages: {self.loudness().mean():.2f}"]
         return [
             f"{agent} says " + " ".join(f"{value:+.2f}" for value in message)
             for agent, message in self.messages_by_name().items()
         ]
+
+    def _actions(self, heads: Heads, masks: Tensor) -> Tensor:
+        if self.team.continuous:
+            return heads.logits.tanh() * masks
+        if not self.agents.spec["actor"]:
+            return self._choose(heads.values, masks)
+        scores = heads.logits
+        if self.rng is not None:  # the largest after Gumbel noise is a draw from the softmax
+            scores = scores + torch.from_numpy(self.rng.gumbel(size=scores.shape))
+        return self._choose(scores, masks)
 
     def _choose(self, scores: Tensor, masks: Tensor | None = None) -> Tensor:
         if self.rng is not None and self.epsilon:

@@ -1,0 +1,29 @@
+# PPO for communicating agents. With message: none it is IPPO, or MAPPO with the central critic.
+name: commppo
+family: commppo
+
+message: learned          # by the receivers' gradients; or none
+message_size: 16
+delay: 0                  # 0: heard on the same step; 1: on the next
+pooling: mean             # of incoming messages; or attention, sum or concat
+gate: false               # a learned factor on the outgoing message,
+gate_cost: 0.001          # charged this times its mean
+shared: true              # one network for all agents, or one each
+memory: 0                 # GRU layers, as wide as the model's first layer
+team_share: 0.0           # 0: an agent learns from its own reward; 1: from the team's mean
+central_critic: false     # values from all agents' observations, instead of what each sees and hears
+
+actors: 2                 # tasks per round
+lanes: 32                 # episodes that each plays side by side,
+steps: 1024               # beginning new ones until it has this many steps; all are played out
+epochs: 4                 # passes over a round
+batch_size: 256           # steps of the whole team per update, about; with memory or a delay, whole episodes
+learning_rate: 0.002      # of Adam,
+decay_steps: null         # which falls linearly to 5% over this many steps; null keeps it
+max_gradient_norm: 0.5
+clip: 0.2                 # how far an action's probability may move for a gain, as a ratio
+value_weight: 0.5         # of the critic's squared error in the loss
+entropy_weight: 0.01      # of the entropy bonus
+gamma: 0.97               # the discount
+gae_lambda: 0.9           # 0 trusts the critic after one step, and 1 never does
+initial_std: 0.6          # of continuous actions, before their tanh
