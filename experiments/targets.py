@@ -58,6 +58,7 @@ SECTIONS = {
         Target("algo=openes env=walker", 335, 180, "Ha: 347", each=300, seeds=10),
         Target("algo=cma env=walker", 320, 180, each=300),
         Target("algo=neat env=walker", 280, None, "Within 2e8 steps", each=250),
+        *_each("pgpe ga", "env=lander", 250, 30),
     ],
     "Gradient learners": [
         *_each(f"{OFF_POLICY} ppo", "env=pendulum", -170, 15, seeds=20),
@@ -96,6 +97,8 @@ SECTIONS = {
             2700,
             "0.90 of the oracle",
         ),
+        Target("algo=commppo env=traffic", 0.95, 180, "Success rate", each=0.9, **SUCCESS),
+        Target("algo=commppo env=traffic algo.message=none", None, None, "Success rate", **SUCCESS),
         Target("algo=commdqn env=gathering", 114, 600),
         Target("algo=commdqn env=gathering env.kwargs.view=window", None),
         Target("algo=commdqn env=gathering env.kwargs.view=window algo.message=none", None),

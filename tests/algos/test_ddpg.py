@@ -71,7 +71,9 @@ def test_a_stored_linear_run_keeps_its_linear_critic(cli):
     "preset", [name for name in files.Folders().options("preset") if name.startswith("ddpg_")]
 )
 def test_no_preset_turns_off_what_defines_d4pg(preset):
-    algo = compose(["algo=d4pg", f"env={preset.removeprefix('ddpg_')}"]).settings.algo
+    own = preset.removeprefix("ddpg_")  # an environment, or model=NAME
+    chosen = ["env=carracing", own] if "=" in own else [f"env={own}"]
+    algo = compose(["algo=d4pg", *chosen]).settings.algo
     assert (algo.critic, algo.per, algo.n_step > 1) == ("categorical", True, True)
 
 

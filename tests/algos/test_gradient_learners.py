@@ -13,7 +13,8 @@ from tests.helpers import build, outcome, train
 from tests.tasks import QUICK, side
 
 MLP = ["model=mlp", "model.hidden=[16]", "model.activation=tanh"]
-CNN = ["model=cnn", "model.channels=[3]", "model.hidden=[16]"]
+# At these tests' high rate, most of so few ReLUs would die.
+CNN = ["model=cnn", "model.channels=[3]", "model.hidden=[16]", "model.activation=tanh"]
 OWN = ["model=torch", "model._target_=tests.tasks.network"]
 MASKED = ["env=gym", "env.entry_point=tests.tasks:Masked", "model.hidden=[16]", "eval.episodes=20"]
 
@@ -112,9 +113,10 @@ def test_a_saturated_actor_recovers_only_by_its_cost(algo):
     def last_score(*changes):
         algorithm = build(*side(algo), *MLP, "algo.learning_rate=0.02", *changes)
         algorithm.learner.actor_adam.weights[-1] = 12  # the output's bias
-        return [algorithm.step() for _ in range(24)][-1]["train/return_mean"]
+        [algorithm.step() for _ in range(24)]
+        return algorithm.context.workers.score("", algorithm.policy(), np.arange(50)).returns.mean()
 
-    assert last_score() > 3.5
+    assert last_score() == 4
     assert last_score("algo.saturation_cost=0") < 2.5
 
 

@@ -1,10 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from rlbench.algos.pbt.schedule import ancestors
 from rlbench.algos.pbt.settings import Range
-from rlbench.algos.pbt.truncation import perturb
+from rlbench.algos.pbt.truncation import explore, is_ahead, perturb
 from rlbench.errors import InputError
+from rlbench.runs.folder import RunFolder
 from tests.helpers import BRIEF, build, outcome, train
+from tests.tiny import CASES
 
 SIGNAL = [
     "algo=commdqn",
@@ -20,6 +24,8 @@ SIGNAL = [
 def test_the_worst_member_copies_the_best_and_perturbs():
     population = build(
         *SIGNAL,
+        "pbt.margin=0",
+        "pbt.resample=0",
         "pbt.tune.delivery={low:0.1,high:1.0,step:additive}",
         "pbt.tune.batch_size={low:4,high:64}",
     )
@@ -74,3 +80,50 @@ def test_a_team_population_resumes_exactly_on_another_launcher_and_is_plotted(cl
 def test_refusals(overrides, message):
     with pytest.raises(InputError, match=message):
         build(*SIGNAL, overrides)
+
+
+def test_members_that_cannot_be_told_apart_are_left_alone():
+    returns = np.random.default_rng(0).normal(0, 100, 20)
+    assert is_ahead(returns + 1, returns, 2.0)  # Luck that both share does not hide a lead.
+    assert not is_ahead(returns[::-1] + 1, returns, 2.0)
+    assert not is_ahead(returns, returns, 2.0)
+    assert is_ahead(returns, returns * np.nan, 2.0)
+    row = build(*SIGNAL, "pbt.margin=100").step()
+    assert all(row[f"pbt/{member}/copies"] is None for member in range(5))
+
+
+def test_a_share_of_changes_is_drawn_afresh():
+    rng = np.random.default_rng(0)
+    values = np.array([explore(1.0, Range(1e-4, 1e4), 0.25, rng) for _ in range(2000)])
+    afresh = values[~np.isin(values, [0.8, 1.2])]
+    assert len(afresh) == pytest.approx(500, abs=60)
+    assert (afresh < 1).mean() == pytest.approx(0.5, abs=0.07)
+
+
+def test_the_winner_is_traced_through_its_copies():
+    rows = [{"pbt/best": 1, "pbt/0/copies": c, "pbt/1/copies": None} for c in (None, 1, None)]
+    assert ancestors([*rows, {"pbt/best": 0}]) == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "tuned"),
+    [
+        *((name, ["learning_rate"]) for name in ("ppo", "commppo", "openes")),
+        *((name, []) for name in ("cma", "neat", "es")),
+        *(("ga", ["sigma"]), ("pgpe", ["max_speed"])),
+    ],
+)
+def test_it_wraps_any_algorithm_resumes_exactly_and_leaves_the_winners_schedule(name, tuned, cli):
+    settings = [*CASES[name], "pbt=truncation", "pbt.members=3", "pbt.iterations=1", "pbt.margin=0"]
+    settings += ["pbt.episodes=4", "eval.every=1"]
+    whole = train(*settings, "budget.iterations=3")
+    train(*settings, "budget.iterations=1", "run_dir=run")
+    cli("resume", "run", "budget.iterations=3")
+    assert outcome("run") == outcome(whole.dir)
+    schedule, best = (
+        pd.read_csv(whole.dir / "schedule.csv"),
+        RunFolder(whole.dir).record()["validation"],
+    )
+    assert list(schedule) == ["round", "member", "score", *tuned]
+    assert len(schedule) == best["iteration"]
+    assert schedule.score.iloc[-1] == pytest.approx(best["return_mean"])

@@ -121,8 +121,11 @@ def test_list_says_what_fits(cli):
         if line
     }
     assert set(files.Folders().options("algo")) <= set(rows)
-    assert rows["cartpole"] == ["native", "ars", "cma", "es", "neat", "openes"]
-    assert rows["switch"] == ["native", "commac", "commdqn", "dial", "rial"]
+    assert rows["cartpole"] == [
+        "native",
+        *["ars", "cma", "dqn", "es", "ga", "mapelites", "neat", "openes", "pgpe", "ppo", "random"],
+    ]
+    assert rows["switch"] == ["native", "commac", "commdqn", "commppo", "dial", "rial"]
     assert "d4pg" in rows["pendulum"]
 
 

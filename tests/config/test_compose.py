@@ -89,6 +89,12 @@ def test_an_error_in_the_users_module_keeps_its_traceback(cli):
 )
 def test_every_preset_loads_by_itself(name):
     algo, rest = name.split("_", 1)
+    if rest.startswith("model="):  # for that model on any task, so on one with no preset
+        side = "env.entry_point=tests.tasks:Side env.kwargs.sees=image"
+        loaded = settings(f"algo={algo} env=gym {side} {rest}")
+        preset = read_yaml(files.Folders().require("preset", name))
+        assert dict(flatten(preset)).items() <= dict(flatten(to_config(loaded))).items()
+        return
     env = max(
         (option for option in files.Folders().options("env") if rest.startswith(option)), key=len
     )

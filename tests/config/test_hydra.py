@@ -58,7 +58,7 @@ def test_info_shows_the_search_path_the_defaults_and_the_real_settings(elsewhere
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("algo=d", {"algo=d4pg", "algo=ddpg", "algo=dial"}),
+        ("algo=d", {"algo=d4pg", "algo=ddpg", "algo=dial", "algo=dqn"}),
         ("algo=openes algo.sigma_", {"algo.sigma_decay=", "algo.sigma_floor="}),
         ("env=poi", {"env=point"}),
         ("algo=_", set()),
@@ -75,7 +75,7 @@ def test_tab_completion_in_a_real_shell(line, offered, elsewhere):
 
 
 def test_glob_chooses_among_a_groups_options(cli):
-    output = cli("-m", "algo=glob(d*,exclude=dial)", "env=pendulum", "--cfg", "job")
+    output = cli("-m", "algo=glob(d*,exclude=[dial,dqn])", "env=pendulum", "--cfg", "job")
     assert [config["algo"]["name"] for config in yaml.safe_load_all(output)] == ["d4pg", "ddpg"]
 
 

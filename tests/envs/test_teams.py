@@ -8,7 +8,9 @@ from rlbench.envs.factory import build_env
 from rlbench.envs.native.adapters import LANE
 from rlbench.envs.native.gathering import APPLES, Gathering
 from rlbench.envs.native.parallel import NativeParallelEnv
+from rlbench.envs.native.predator_prey import PredatorPrey
 from rlbench.envs.native.riddles import TELL, Signal, Switch
+from rlbench.envs.native.traffic import LEVELS, Traffic
 from rlbench.errors import InputError
 from tests.helpers import BRIEF, env_of, train
 
@@ -17,6 +19,8 @@ TEAMS = [
     Signal,
     Switch,
     lambda: Switch(4),
+    PredatorPrey,
+    *(lambda v=v: Traffic(v) for v in LEVELS),
     *(lambda v=v: Gathering(v) for v in ("vector", "window", "image")),
 ]
 
@@ -32,7 +36,11 @@ def test_pettingzoos_api(make):
 
 
 @pytest.mark.parametrize(
-    "task", ["env=signal", "env=switch", "env=gathering env.kwargs.view=window"]
+    "task",
+    [
+        *("env=signal", "env=switch", "env=gathering env.kwargs.view=window"),
+        *("env=traffic", "env=predator_prey env.kwargs.size=3"),
+    ],
 )
 def test_both_backends_give_the_same_batches(task):
     native, wrapped = (
@@ -42,7 +50,8 @@ def test_both_backends_give_the_same_batches(task):
     lanes, rng = np.arange(5), np.random.default_rng(0)
     seen = [env.reset(lanes) for env in (native, wrapped)]
     while len(lanes):
-        for key in ("features", "masks", "present", "hears"):
+        assert seen[0].keys() == seen[1].keys()
+        for key in seen[0].keys() - {"acting"}:
             np.testing.assert_array_equal(seen[0][key], seen[1][key])
         actions = (rng.random(seen[0]["masks"].shape) + seen[0]["masks"]).argmax(-1)
         steps = [env.step(actions, lanes) for env in (native, wrapped)]
@@ -143,7 +152,7 @@ def test_speaker_listener_trains():
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        (["env.entry_point=mpe2.simple_speaker_listener_v4:env"], "turn-based"),
+        (["env.entry_point=pettingzoo.classic.tictactoe_v3:env"], "turn-based"),
         (["env.entry_point=mine:Point"], "env=gym"),
         (["env=speaker_listener", "env.kwargs.continuous_actions=true"], "need Discrete actions"),
     ],
@@ -151,3 +160,12 @@ def test_speaker_listener_trains():
 def test_other_environments_are_refused(more, message):
     with pytest.raises(InputError, match=message):
         env_of("algo=commdqn", "env=pettingzoo", *more)
+
+
+def test_an_aec_environment_that_can_be_parallel_trains_as_its_parallel_form_does():
+    settings = ["algo=commdqn", "env=pettingzoo", "budget.iterations=1", "algo.episodes=2", *BRIEF]
+    aec, parallel = (
+        train(*settings, f"env.entry_point=mpe2.simple_speaker_listener_v4:{factory}")
+        for factory in ("env", "parallel_env")
+    )
+    assert aec.result == parallel.result

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box
+from pettingzoo import ParallelEnv
+
+import rlbench
+from rlbench.algos.comm import rounds
+from rlbench.envs.factory import env_factory
+from rlbench.policies.normaliser import Moments
+from rlbench.policies.teams.channel import Channel
+from rlbench.rollout.collect import collect
+from rlbench.runs.folder import RunFolder
+from tests.helpers import BRIEF, build, train
+
+SIGNAL = ["algo=commppo", "env=signal", "budget.iterations=20", "eval.episodes=200"]
+TRAFFIC = ["algo=commppo", "env=traffic", "algo.steps=40", "algo.lanes=3", "model.hidden=[8]"]
+
+
+class Pointing(ParallelEnv):
+    """One agent sees a number, and both are paid for how near the other's action comes to it."""
+
+    metadata = {}
+    possible_agents = ("seer", "doer")
+
+    def observation_space(self, agent):
+        return Box(-1, 1, (1,))
+
+    def action_space(self, agent):
+        return Box(2, 4, (1,)) if agent == "doer" else Box(-1, 1, (2,))
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.goal = ["seer", "doer"], np.random.default_rng(seed).uniform(-0.8, 0.8, 1)
+        self.seen = {"seer": self.goal.astype("f4"), "doer": np.zeros(1, "f4")}
+        return self.seen, {}
+
+    def step(self, actions):
+        assert all(self.action_space(agent).contains(actions[agent]) for agent in self.agents)
+        miss, self.agents = abs(actions["doer"] - 3 - self.goal).item(), []
+        return self.seen, *(dict.fromkeys(self.seen, v) for v in (-miss, True, False)), {}
+
+
+@pytest.mark.parametrize("pooling", ["mean", "attention"])
+def test_it_learns_to_signal(pooling):
+    run = train(*SIGNAL, f"algo.pooling={pooling}")
+    record = RunFolder(run.dir).record()
+    assert run.result["return_mean"] == record["channel"]["intact"] == 1
+    assert max(record["channel"]["muted"], record["channel"]["shuffled"]) < 0.4
+    assert record["messages"]["signalling_observation"] > 1.9
+    assert record["messages"]["listening"] > 0.9
+
+
+def test_mappo_has_no_channel_however_much_its_critic_sees():
+    run = train(*SIGNAL, "algo.message=none", "algo.central_critic=true", "budget.iterations=8")
+    assert run.result["return_mean"] < 0.4 and "messages" not in RunFolder(run.dir).record()
+
+
+def test_continuous_actions_are_learned_and_stay_in_their_bounds(cli):
+    own = ["algo=commppo", "env=pettingzoo", "env.entry_point=tests.algos.test_commppo:Pointing"]
+    own += ["env.common_reward=true", "env.reuse=true", "algo.steps=128", "algo.batch_size=64"]
+    assert "steps/s" in cli("check", *own)
+    run = train(*own, "budget.iterations=12", "eval.episodes=50")
+    assert (
+        run.result["return_mean"] > -0.15 and RunFolder(run.dir).record()["channel"]["muted"] < -0.3
+    )
+    seen = {"seer": np.float32([0.5]), "doer": np.float32([0])}
+    assert rlbench.load_policy(run.dir).act(seen)["doer"] == pytest.approx([3.5], abs=0.2)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    ["algo.pooling=attention", "algo.memory=2 algo.gate=true", "algo.delay=1 algo.shared=false"],
+)
+def test_a_round_gone_over_again_gives_the_probabilities_that_it_was_played_with(changes):
+    algorithm = build(*TRAFFIC, *changes.split())
+    learner, rng = algorithm.learner, np.random.default_rng(0)
+    actor = learner.actor()
+    env = env_factory(learner.setup.env)
+    rows, lengths = actor.digest(collect(env, actor.explorer(rng), np.arange(6))[0])
+    rows |= learner._targets(rows, lengths, rng)
+    for steps in rounds.minibatches(lengths, 50, learner.recurrent, rng):
+        _, parts = learner.losses(*learner._fed(rows, steps))
+        assert abs(parts.kl) < 1e-6 and parts.clip_fraction == 0
+
+
+def test_a_newcomer_remembers_nothing_of_its_place():
+    agents = build(*TRAFFIC, "algo.memory=1", "algo.message=none").learner.agents
+    batch = build(*TRAFFIC).context.workers.env.build(None).reset(np.arange(1))
+    seen = {name: torch.from_numpy(column) for name, column in batch.items()}
+    seen["new"][0, 0], fresh = True, agents.first_state(1)
+    used = type(fresh)(*(part + 1 for part in fresh))
+    first, second = (agents.step(seen, state, None, None).hidden[0] for state in (fresh, used))
+    assert (first == second).flatten(1).all(1).tolist() == [True, False, False, False, False]
+
+
+def test_advantages_follow_each_life():
+    # One place: a car acts twice and leaves, and the next is cut off by the episode's end.
+    rows = {
+        "acting": np.array([[1], [1], [1], [0]], bool),
+        "present": np.ones((4, 1), bool),
+        "new": np.array([[1], [0], [1], [0]], bool),
+        "rewards": np.array([[1.0], [2.0], [4.0], [0.0]]),
+    }
+    settled = Moments(1e12, np.zeros(1), np.ones(1))  # so that rewards keep their scale
+    values = np.float32([[1], [2], [3], [10]])
+    found, _ = rounds.advantages_of(rows, values, 0.5, 1.0, settled)
+    assert found[:, 0] == pytest.approx([1 + 0.5 * 2 - 1, 2 - 2, 4 + 0.5 * 10 - 3, 0], abs=1e-4)
+
+
+def test_pooling_takes_the_mean_or_the_best_match_of_those_who_are_heard():
+    messages = torch.tensor([[[1.0, 0.0], [0.0, 1.0], [5.0, 5.0]]])
+    hears = torch.tensor([[[0, 0, 0], [1, 0, 0], [1, 1, 0]]], dtype=torch.bool)
+    channel = Channel({"delivery": 1.0, "pooling": "mean", "agents": "abc"}, 2)
+    assert channel.deliver(messages, hears, None)[0].tolist() == [[0, 0], [1, 0], [0.5, 0.5]]
+    queries = torch.tensor([[[0.0, 500.0]] * 3])
+    assert channel.deliver(messages, hears, None, queries)[0].tolist() == [[0, 0], [1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("algo", ["commppo", "commdqn", "dial"])
+def test_traffic_is_trained_scored_filmed_and_reported(algo, cli):
+    small = TRAFFIC[2:] if algo == "commppo" else ["algo.episodes=2", "algo.updates=1"]
+    run = train(f"algo={algo}", "env=traffic", *small, *BRIEF, "budget.iterations=2")
+    assert {"cars_passed", "success_rate"} <= run.result.keys()
+    if algo == "commppo":
+        shown = cli("eval", run.dir, "--video", "junction.gif")
+        assert "cars passed" in shown and "Success intact" in shown and "listening" in shown
+        page = rlbench.report("outputs", videos=0).path
+        assert "listening" in page.with_name("messages.csv").read_text()
