@@ -155,10 +155,10 @@ def test_a_decimal_comma_is_named(cli):
 
 def test_an_agent_skips_pairs_that_do_not_fit_and_fails_with_its_trials(server):
     Path("s.yaml").write_text("method: grid\nparameters: {algo: {values: [cma, ddpg]}}")
-    server.trials = [{"algo": "ddpg"}] * 3 + [{"algo": "nothing"}] * 3
-    output = command("sweep", "s.yaml", "env=cartpole", status=1)
-    assert output.count("Trial skipped") == 3
-    assert "agent failed" in output
+    server.trials = [{"algo": "ddpg"}] * 3
+    assert command("sweep", "s.yaml", "env=cartpole", "--count", 3).count("Trial skipped") == 3
+    server.trials = [{"algo": "nothing"}] * 5  # It gives up after five, however slowly they come.
+    assert "agent failed" in command("sweep", "s.yaml", "env=cartpole", status=1)
 
 
 def test_a_preempted_trial_says_so_and_continues_when_it_is_handed_back(server):

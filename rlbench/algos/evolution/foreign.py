@@ -45,7 +45,6 @@ _HELD = {
     "neat.genes": "DefaultConnectionGene DefaultNodeGene",
     "neat.genome": "DefaultGenome",
     "neat.species": "Species",
-    "rlbench.algos.evolution.neat_genome": "SharingGenome",
     "cma.boundary_handler": "BoundNone BoundTransform",
     "cma.constraints_handler": "BoundNone BoundTransform",
     "cma.evolution_strategy": "CMAEvolutionStrategy _CMASolutionDict_functional _CMAStopDict "

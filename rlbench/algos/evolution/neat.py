@@ -151,6 +151,8 @@ class NEAT(Driver):
 
     def _speciate(self, population: dict[int, Any]) -> None:
         self.population = population
+        for genome in population.values():  # Only newborns mutate, and no class of ours is pickled.
+            genome.__class__ = neat.DefaultGenome
         self.species.speciate(self.config, population, self.evaluator.generation)
         self.reproduction.ancestors.clear()  # it would grow without end
 
