@@ -1,5 +1,9 @@
-"""How many evaluations NEAT needs for XOR and the double pole, over 20 runs each."""
+"""How many evaluations NEAT needs for XOR and the double pole, over 20 runs each.
 
+XOR is also run without `algo.share_splits`.
+"""
+
+import itertools
 import tempfile
 
 from experiments import tables
@@ -14,15 +18,16 @@ GENERATIONS = 200  # of 150 genomes: 30,000 evaluations
 
 def main() -> None:
     for env, target in TARGETS.items():
-        for seed in range(20):
+        for shared, seed in itertools.product((True, False)[: 1 + (env == "xor")], range(20)):
             with tempfile.TemporaryDirectory() as folder:
                 budget = [f"budget.target={target}", f"budget.iterations={GENERATIONS}"]
                 where = [f"seed={seed}", "launcher=local", f"run_dir={folder}"]
-                run = execute(compose(["algo=neat", f"env={env}", *budget, *where]), Progress(True))
+                task = ["algo=neat", f"algo.share_splits={shared}", f"env={env}"]
+                run = execute(compose([*task, *budget, *where]), Progress(True))
             solved = run.result["success_rate"] == 1 and run.result["return_mean"] >= target
-            row = {"env": env, "seed": f"{seed:02}", "solved": solved}
+            row = {"env": env, "shared": shared, "seed": f"{seed:02}", "solved": solved}
             row["evaluations"] = run.metrics[-1]["train/evaluations"]
-            tables.store("neat_evaluations", row, "env", "seed")
+            tables.store("neat_evaluations", row, "env", "shared", "seed")
 
 
 if __name__ == "__main__":

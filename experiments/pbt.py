@@ -8,7 +8,7 @@ import sys
 import rlbench
 from experiments import tables
 
-POPULATION = "pbt=truncation pbt.members=5 eval.every=1"
+POPULATION = "pbt=truncation pbt.members=5 pbt.margin=0 pbt.resample=0 eval.every=1"
 TASKS = {
     "gathering": "algo=commdqn pbt.iterations=6 algo.updates=40 algo.epsilon_steps=40_000"
     " budget.iterations=20",

@@ -8,6 +8,8 @@ import math
 import sys
 import time
 
+from llvmlite.binding import get_host_cpu_features
+
 import rlbench
 from experiments import tables
 from experiments.targets import TARGETS
@@ -43,6 +45,7 @@ def score(overrides: list[str]) -> None:
         "steps": record["steps"],
         "seconds": round(seconds, 1),
         "workers": workers,
+        "cpu": "AVX-512" if get_host_cpu_features().get("avx512f") else "AVX2",
         # Until validation first passed the target:
         "seconds_to_pass": round(passed[0]["time/seconds"], 1) if passed else "",
         "steps_to_pass": passed[0]["steps"] if passed else "",

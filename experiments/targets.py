@@ -49,6 +49,8 @@ SECTIONS = {
         *_each("cma openes neat", "env=cartpole", 475, 10),
         *_each("cma openes neat", "env=pendulum", -170, 30),
         Target("algo=cma env=swimmer", 340, 300),
+        Target("algo=ars env=hopper", 3000, 600, "The Zoo's: 3,344", each=2000),
+        Target("algo=ars env=halfcheetah", 3400, 600, "The Zoo's: 4,815", each=2000),
     ],
     "Evolution on the landers and walkers": [
         *_each("cma openes", "env=lander", 250, 20, seeds=5),
@@ -59,6 +61,7 @@ SECTIONS = {
         Target("algo=cma env=walker", 320, 180, each=300),
         Target("algo=neat env=walker", 280, None, "Within 2e8 steps", each=250),
         *_each("pgpe ga", "env=lander", 250, 30),
+        Target("algo=pgpe env=walker", 320, 180, each=300),
     ],
     "Gradient learners": [
         *_each(f"{OFF_POLICY} ppo", "env=pendulum", -170, 15, seeds=20),

@@ -39,7 +39,7 @@ def test_an_iteration_gives_the_cpus_weights(settings):
 
 
 @pytest.mark.parametrize(
-    "case", [*QUICK, "commdqn", "commac", "dial_in_chunks", "rial", "world_model", "pbt"]
+    "case", [*QUICK, "commdqn", "commac", "dial_in_chunks", "rial", "commppo", "world_model", "pbt"]
 )
 def test_a_run_continues(case, cli):
     train(*CASES[case], "device=cuda", "budget.iterations=3", "run_dir=run")

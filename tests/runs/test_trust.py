@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cma.logger import CMADataLogger
 
 import rlbench
 from rlbench.policies import storage
@@ -106,6 +107,11 @@ class Fetches:
         return getattr, (np.zeros(1), "tofile")
 
 
+class HasItCalled:
+    def __reduce__(self):
+        return np.random.RandomState().__reduce__()[0], ("ran/", CMADataLogger)
+
+
 def replace_pickles(tree, content):
     if isinstance(tree, dict):
         tree.update({"pickle": content} if "pickle" in tree else {})
@@ -119,7 +125,7 @@ def test_a_checkpoint_is_read_by_an_allow_list(algo, received, cli):
     folder = received()
     cli("resume", "run", "budget.iterations=3")
     state = checkpoint.load(folder.checkpoint_dir, print)
-    for payload in (MakesAFolder, Constructs, Fetches):
+    for payload in (MakesAFolder, Constructs, Fetches, HasItCalled):
         replace_pickles(state, pickle.dumps(payload()))
         checkpoint.save(folder.checkpoint_dir, state)
         assert "would run this code" in cli("resume", "run", *MORE, status=2)

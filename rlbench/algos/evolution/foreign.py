@@ -4,6 +4,7 @@ A pickle can call anything, so it is read by an allow-list unless the user trust
 """
 
 import functools
+import inspect
 import io
 import pickle
 from importlib.metadata import version
@@ -102,6 +103,9 @@ class _AllowListed(pickle._Unpickler):
         arguments, function = self.stack.pop(), self.stack.pop()
         if not any(function is allowed for allowed in self.callable):
             raise _refusal(repr(function))
+        for given in filter(callable, arguments):  # NumPy's rebuilders call what they are given.
+            if given is not np.ndarray and not _module_of(given).startswith("numpy.random."):
+                raise _refusal(repr(given))
         self.stack.append(function(*arguments))
 
     def construct(self) -> None:
@@ -112,6 +116,11 @@ class _AllowListed(pickle._Unpickler):
         pickle.INST[0]: construct,
         pickle.OBJ[0]: construct,
     }
+
+
+def _module_of(thing: Any) -> str:
+    """Of a class or function. An instance could claim any."""
+    return str(thing.__module__) if inspect.isclass(thing) or inspect.isroutine(thing) else ""
 
 
 def _sampling_method(generator: Any, name: str) -> Any:
