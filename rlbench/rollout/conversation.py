@@ -4,8 +4,10 @@ Messages, observations and continuous actions are first sorted into a few classe
 if those are few, or else k-means clusters. So each figure is at most what finer classes would give.
 """
 
+import functools
 import warnings
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,8 @@ from scipy.stats import entropy
 
 from rlbench.envs.batch import Batch, EnvFactory, Step
 from rlbench.policies.policy import Decision
-from rlbench.rollout.play import play
+from rlbench.rollout.play import Observer, play
+from rlbench.rollout.shaping import Shaping
 
 CLASSES = 16
 MAX_PROBES = 2000  # passes of the team, for listening
@@ -29,7 +32,7 @@ class Classes(NamedTuple):
 
 
 def classify(rows: np.ndarray) -> Classes:
-    rows = rows.reshape(len(rows), -1).astype(float)
+    rows = np.nan_to_num(rows.reshape(len(rows), -1), posinf=0, neginf=0).astype(float)
     centres = np.unique(rows, axis=0)
     if len(centres) > CLASSES:
         with warnings.catch_warnings(action="ignore"):  # An empty cluster is dropped below.
@@ -47,8 +50,11 @@ def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
     return max(float(x + y - both), 0.0)
 
 
-def measure(env: EnvFactory, policy: Any, seeds: np.ndarray) -> dict[str, float]:
+def measure(
+    env: EnvFactory, policy: Any, seeds: np.ndarray, max_steps: float = np.inf
+) -> dict[str, float]:
     """`policy` has `messages` and `heard`, and can `reply`, as a `TeamPolicy` does."""
+    watch = functools.partial(play, env, policy, seeds, None, Shaping(max_steps=float(max_steps)))
     kept: dict[str, list[np.ndarray]] = defaultdict(list)
 
     def keep(_: np.ndarray, seen: Batch, decision: Decision, __: Step) -> None:
@@ -56,7 +62,7 @@ def measure(env: EnvFactory, policy: Any, seeds: np.ndarray) -> dict[str, float]
         for name, value in (now | {"acting": seen["acting"]}).items():
             kept[name].append(value)
 
-    play(env, policy, seeds, observer=keep)
+    watch(keep)
     steps, columns = len(kept["said"]), {name: np.concatenate(kept[name]) for name in kept}
     speakers = np.flatnonzero(columns["acting"].any(axis=0)).tolist()
     said, observations, actions = (
@@ -70,13 +76,12 @@ def measure(env: EnvFactory, policy: Any, seeds: np.ndarray) -> dict[str, float]
         )
         for name, own in (("observation", observations), ("action", actions))
     }
-    return figures | {"listening": _listening(env, policy, seeds, steps, said, actions)}
+    return figures | {"listening": _listening(watch, policy, steps, said, actions)}
 
 
 def _listening(
-    env: EnvFactory,
+    watch: Callable[[Observer], Any],
     policy: Any,
-    seeds: np.ndarray,
     steps: int,
     said: dict[int, Classes],
     actions: dict[int, Classes],
@@ -102,7 +107,7 @@ def _listening(
                 totals[agent] += np.max(bits, axis=0).sum()
                 counts[agent] += rows.sum()
 
-    play(env, policy, seeds, observer=probe)
+    watch(probe)
     return max((float(totals[agent] / counts[agent]) for agent in totals), default=0.0)
 
 
@@ -118,7 +123,8 @@ def _replies(policy: Any, sender: int, messages: Classes) -> np.ndarray:
 def _spread(replies: np.ndarray, shares: np.ndarray, actions: Classes) -> np.ndarray:
     """Each row's entropy over its actions, given as (messages, rows), by the messages' shares."""
     if replies.dtype.kind == "f":
-        labels, _ = vq(replies.reshape(-1, replies.shape[2]).astype(float), actions.centres)
+        rows = np.nan_to_num(replies.reshape(-1, replies.shape[2])).astype(float)
+        labels, _ = vq(rows, actions.centres)
         replies = labels.reshape(replies.shape[:2])
     mass = np.tensordot(shares, replies[..., None] == np.unique(replies), axes=1)
     bits: np.ndarray = entropy(mass, base=2, axis=1)

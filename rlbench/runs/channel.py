@@ -29,13 +29,14 @@ def examine(
     if "success_rate" in result:
         found["channel_success"] = {name: own["success_rate"] for name, own in scores.items()}
 
-    per_episode = flatdim(info.observation_space) * (info.max_steps or 1000)
-    few = seeds[: np.clip(MAX_NUMBERS // per_episode, 2, MAX_EPISODES)]
-    [found["messages"]] = workers.launcher.map(_measure, [("Messages", (workers.env, policy, few))])
+    steps = max(MAX_NUMBERS // flatdim(info.observation_space), 2)
+    few = seeds[: np.clip(steps // (info.max_steps or 1000), 1, MAX_EPISODES)]
+    call = ("Measuring the messages", (workers.env, policy, few, steps // len(few)))
+    [found["messages"]] = workers.launcher.map(_measure, [call])
     return found
 
 
-def _measure(env: EnvFactory, policy: PolicyData, seeds: np.ndarray) -> dict[str, float]:
+def _measure(env: EnvFactory, policy: PolicyData, seeds: np.ndarray, steps: int) -> Any:
     from rlbench.rollout.conversation import measure  # SciPy is slow to import.
 
-    return measure(env, policy.build(), seeds)
+    return measure(env, policy.build(), seeds, steps)

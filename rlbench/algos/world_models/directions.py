@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of
 
@@ -26,6 +25,7 @@ class AlongDirections:
         self.start, self.inputs, self.directions = start, inputs, np.array(directions)
         self.free = len(start) - inputs * self.directions.shape[1]
         self.inner = make(np.zeros(self.free + inputs * len(directions)))
+        self.tell = self.inner.tell  # with its signature, by which it asks for descriptors
 
     @property
     def mean(self) -> np.ndarray:
@@ -37,9 +37,6 @@ class AlongDirections:
 
     def ask(self) -> np.ndarray:
         return self._controllers(population_of(self.inner))
-
-    def tell(self, fitness: ArrayLike) -> None:
-        self.inner.tell(fitness)
 
     def state(self) -> Any:
         return {"start": self.start, "inner": self.inner.state()}
