@@ -3,6 +3,7 @@ algo:
   episodes: 16
   heats: 2
   genome:
+    enabled_mutate_rate: 0.0   # or crossover would switch off links that a landing needs
     node_add_prob: 0.05
     node_delete_prob: 0.02
     conn_delete_prob: 0.05
