@@ -58,7 +58,7 @@ def write(path, text):
         ("seed.x=1", ["seed.x"]),
         ("budget=3", ["budget"]),
         ("budget.iterations=null", ["never end"]),
-        ("pbt=truncation", ["pbt", "sweep"]),
+        ("pbt=truncation pbt.tune.sigma={low:0.1,high:1}", ["pbt.tune.sigma", "cannot be tuned"]),
         ("hydra.job.chdir=true", ["hydra.job.chdir", "hydra.run.dir"]),
         ("--config-dir nowhere", ["nowhere", "not a folder"]),
         ("-m algo=glob(z*)", ["glob(z*)", "none"]),
