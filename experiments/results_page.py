@@ -76,7 +76,8 @@ def carracing_rows() -> Iterable[list[str]]:
 def walker_passed() -> str:
     runs = [row for row in tables.read("scores") if row["settings"] == "algo=openes env=walker"]
     steps = sorted(float(run["steps_to_pass"] or "inf") for run in runs)
-    seconds = statistics.median(float(run["seconds_to_pass"] or "inf") for run in runs)
+    alone = [float(run["seconds_to_pass"] or "inf") for run in runs if run["workers"] == "1"]
+    seconds = statistics.median(alone)
     return (
         f"{count(steps[0])} to {count(steps[-1])} steps, and a median of {duration(seconds)} on "
         "one worker; the aim was 20 s on two"
