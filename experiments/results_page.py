@@ -14,6 +14,7 @@ from rlbench.loggers.progress import count, duration
 
 HERE = Path(__file__).parent
 PUBLISHED_EVALUATIONS = {"xor": "4,755", "doublepole": "3,600"}
+CPU_MARKS = {"znver3 AVX2": " †", "skylake-avx512 AVX-512": " ‡"}
 
 
 def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
@@ -31,7 +32,7 @@ def score_row(target: Target) -> list[str]:
     runs = [row for row in tables.read("scores") if row["settings"] == target.settings]
     bound = "" if target.least is None else f"≥ {target.least:g}"
     bound = bound if target.most is None else f"≤ {target.most:g}"
-    bound += f", each ≥ {target.each:g}," if target.each else ""
+    bound += f", each ≥ {target.each:g}" if target.each else ""
     wanted = bound + (f" in {duration(target.seconds)}" if target.seconds else "")
     if not runs:
         return [f"`{target.settings}`", "not measured", "", "", "", wanted, target.note]
@@ -44,18 +45,19 @@ def score_row(target: Target) -> list[str]:
     cpu = next(run["cpu"] for run in runs if run["workers"] == workers)
     timed = [run for run in runs if (run["workers"], run["cpu"]) == (workers, cpu)]
     seconds = statistics.median(float(run["seconds"]) for run in timed)
-    allowed = (target.seconds or math.inf) * (2 if cpu == "AVX2" else 1)
+    allowed = (target.seconds or math.inf) * (2 if cpu.endswith("AVX2") else 1)
     score, scores = median(target.measure), [float(run[target.measure]) for run in runs]
-    met = score >= (target.least or -math.inf) and seconds <= allowed
+    met = score >= (target.least or -math.inf)
     met &= target.floor <= min(scores) and max(scores) <= (target.most or math.inf)
+    missed = ["score"] * (not met) + ["time"] * (seconds > allowed)
     short = f" ({len(runs)} of {target.seeds} seeds)" if wanted and len(runs) < target.seeds else ""
     return [
         f"`{target.settings}`",
         f"**{number(score)}**",
         ", ".join(number(run[target.measure]) for run in runs),
         count(median("steps")),
-        f"{duration(seconds)} on {workers}" + " †" * (cpu == "AVX2"),
-        wanted + ("" if met else ": **missed**") + short,
+        f"{duration(seconds)} on {workers}" + CPU_MARKS.get(cpu, ""),
+        wanted + (f": **{' and '.join(missed)} missed**" if missed else "") + short,
         target.note,
     ]
 

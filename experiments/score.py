@@ -8,7 +8,7 @@ import math
 import sys
 import time
 
-from llvmlite.binding import get_host_cpu_features
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 import rlbench
 from experiments import tables
@@ -34,6 +34,7 @@ def score(overrides: list[str]) -> None:
     if workers == 1 and not any("hogwild" in text for text in own):
         # On a busy machine, the CPU time of the whole run is the closer bound for a free core.
         seconds = min(seconds, time.process_time() - started)
+    vectors = "AVX-512" if get_host_cpu_features().get("avx512f") else "AVX2"
     row = {
         "settings": settings,
         "seed": RunFolder(run.dir).config()["seed"],
@@ -45,7 +46,7 @@ def score(overrides: list[str]) -> None:
         "steps": record["steps"],
         "seconds": round(seconds, 1),
         "workers": workers,
-        "cpu": "AVX-512" if get_host_cpu_features().get("avx512f") else "AVX2",
+        "cpu": f"{get_host_cpu_name()} {vectors}",
         # Until validation first passed the target:
         "seconds_to_pass": round(passed[0]["time/seconds"], 1) if passed else "",
         "steps_to_pass": passed[0]["steps"] if passed else "",
