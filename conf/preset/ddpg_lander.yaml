@@ -11,6 +11,9 @@ algo:
   updates_per_step: 0.04
   sigma: 0.2
 model: {name: mlp, hidden: [64, 64], activation: relu}
-env: {shaping: {max_steps: 500}}   # hovering wastes time
-budget: {steps: 1_200_000}
+env:
+  shaping:
+    max_steps: 500        # hovering wastes time
+    reward_scale: 0.05    # a critic takes long to grow values in the hundreds
+budget: {steps: 800_000}
 eval: {every: 2, validation_episodes: 64}
