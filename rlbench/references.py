@@ -13,7 +13,7 @@ VARIABLE = "RLBENCH_TRUST"
 # What our own options name, and those of Gymnasium's wrappers that open no file or window.
 _BUILT_IN = {
     "env.id": r"[^:]*|gymnasium_robotics:[\w./-]+",
-    "env.entry_point": r"mpe2\.simple\w*_v\d+[.:]parallel_env",
+    "env.entry_point": r"mpe2\.simple\w*_v\d+[.:]parallel_env|rlbench\.envs\.doom:take_cover",
     "env.wrappers": r"gymnasium\.wrappers[.:](?!RecordVideo|HumanRendering)[A-Z]\w*",
 }
 

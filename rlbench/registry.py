@@ -28,6 +28,7 @@ STRATEGY = Driver("algos.evolution.es:EvolutionStrategy", preset="es")
 OFF_POLICY = Driver("algos.off_policy.driver:OffPolicy", preset="ddpg")
 ON_POLICY = Driver("algos.on_policy.driver:OnPolicy")
 WORLD_MODELS = Driver("algos.world_models.pipeline:WorldModelEvolution")
+MODES = {"dream": Driver("algos.world_models.dreaming:DreamEvolution")}  # by a model's `mode`
 
 ALGOS = {  # by `algo.family`
     "cma": Entry("algos.evolution.cmaes:CMASettings", "CMAES", STRATEGY),

@@ -141,3 +141,23 @@ def side(algo, sees="vector", does=None):
     env = ["env=gym", "env.entry_point=tests.tasks:Side", f"env.kwargs={{sees:{sees},does:{does}}}"]
     rest = ["algo.gamma=0.3", "algo.learning_rate=0.005", "eval.episodes=20", "eval.every=3"]
     return [f"algo={algo}", *env, *QUICK[algo], *rest]
+
+
+class Dodge(gymnasium.Env):
+    """One half of the picture is lit, and stepping to that side ends the episode."""
+
+    observation_space = gymnasium.spaces.Box(0, 255, (8, 8, 3), np.uint8)
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._light(), {}
+
+    def step(self, action):
+        hit = bool(action == self.side)
+        return self._light(), 1.0, hit, False, {}
+
+    def _light(self):
+        self.side, picture = self.np_random.integers(2), np.zeros((8, 8, 3), np.uint8)
+        picture[:, 4 * self.side : 4 * self.side + 4] = 255
+        return picture

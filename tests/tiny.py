@@ -47,6 +47,8 @@ MORE = {
     ],
 }
 MORE["world_model_openes"] = [*MORE["world_model"], "algo=openes"]
+MORE["dream"] = [*MORE["world_model"], "model.refit_at=[]", "model.memory=16", "model.dream=true"]
+MORE["dream"] += ["model.dream_generations=2", "model.dream_length=8", "model.frames=30"]
 MORE["dial_in_chunks"] = [*MORE["dial"], "env.kwargs.agents=4", "algo.sequence_length=3"]
 # Stored as fixtures too, but not held to the same bits on every launcher.
 OTHERS = {

@@ -7,7 +7,8 @@ from rlbench.algos.settings import AlgoSettings
 
 
 def driver_of(setup: Setup, algo: AlgoSettings) -> type[Driver]:
-    outer = registry.MODELS[setup.model.name].driver or registry.ALGOS[algo.family].driver
+    outer = registry.MODES.get(setup.model.mode) or registry.MODELS[setup.model.name].driver
+    outer = outer or registry.ALGOS[algo.family].driver
     driver: type[Driver] = (
         registry.load(outer.algorithm) if outer else registry.implementation("algo", algo.family)
     )

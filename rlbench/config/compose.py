@@ -50,6 +50,9 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
             found.append(neat_file.as_preset(algo.config_file))
         config = _stack(command, found)
         plain = _plain(config, cache)
+        if mode := schema.to_group("model", plain["model"]).mode:
+            config = _stack(command, presets.with_mode(command, draft, mode, found))
+            plain = _plain(config, cache)
         if isinstance(plain["eval"], dict) and plain["eval"].get("reference_episodes") is None:
             native = resolve_backend(schema.to_group("env", plain["env"])).backend == "native"
             plain["eval"]["reference_episodes"] = native * registry.task(env.id).reference_episodes

@@ -39,6 +39,17 @@ def general_for_model(command: Command, draft: dict[str, Any], model: str) -> Pr
     return _first(command, (f"{name}_model={model}" for name in names))
 
 
+def with_mode(
+    command: Command, draft: dict[str, Any], mode: str, found: list[Preset]
+) -> list[Preset]:
+    """With a mode's presets, for any task and for this one, under a preset that the user named."""
+    if command.preset == "none":
+        return found
+    envs = (_group(draft, "env").get("name"), command.choices["env"])
+    own = [_first(command, [mode]), _first(command, (f"{mode}_{env}" for env in envs))]
+    return [*found[:-1], *own, found[-1]] if command.preset else [*found, *own]
+
+
 def named_model(presets: list[Preset]) -> str | None:
     """The first model that one of them names."""
     models = [preset.get("model") for preset in presets]

@@ -7,35 +7,33 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from torch import nn
 
 from rlbench import seeding
+from rlbench.algos.algorithm import Setup
 from rlbench.envs.batch import EnvFactory
+from rlbench.envs.factory import env_factory
 from rlbench.media import video
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.torch_network import load_weights, seeded
 from rlbench.policies.world_model.frames import reduce_frames
-from rlbench.policies.world_model.mdn_rnn import MDNRNN
+from rlbench.policies.world_model.imagination import Imagination
 from rlbench.policies.world_model.vae import VAE
 from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED
 
 REAL_STEPS, WAKING_STEPS, DREAM_STEPS = 400, 80, 200
 EXAMPLES, SIDE = 8, 128
-TEMPERATURE = 0.5  # scales the deviation of each sampled code
+CALM = 0.3  # the temperature for a model that was not trained to dream
 
 
 @torch.no_grad()
-def draw(folder: Path, env: EnvFactory, data: PolicyData, seed: int) -> None:
+def draw(folder: Path, setup: Setup, data: PolicyData) -> None:
     spec: Any = data.spec
     with seeded(0):
-        modules = nn.ModuleDict({"vision": VAE(spec)})
-        if spec["memory"]:
-            modules["memory"] = MDNRNN(spec)
-    load_weights(modules, data.arrays)
-    vision: Any = modules["vision"]
+        vision = VAE(spec)
+    load_weights(vision, data.arrays, "vision.")
     policy = data.build()
-    frames = _real_frames(env, policy, seed)
+    frames = _real_frames(env_factory(setup.env), policy, setup.seed)
 
     def decode(z: torch.Tensor) -> np.ndarray:
         return np.asarray(vision.decode(z).numpy().reshape(-1, *frames.shape[1:]))
@@ -46,7 +44,9 @@ def draw(folder: Path, env: EnvFactory, data: PolicyData, seed: int) -> None:
     _enlarged(sheet, SIDE // policy.view.size).save(folder / "reconstructions.png")
     if spec["memory"]:
         waking = vision.encode(torch.from_numpy(frames[: WAKING_STEPS // policy.view.every + 1]))
-        codes = _dream(modules["memory"], policy, waking, seeding.generator(0, "dream"))
+        temperature = setup.model.temperature if setup.model.dream else CALM
+        imagination = Imagination(data.arrays, temperature, lanes=1)
+        codes = torch.from_numpy(_dream(imagination, policy, waking.numpy()))
         pictures = [_enlarged(frame, 2 * SIDE // policy.view.size) for frame in decode(codes)]
         video.write(folder / "dream.gif", pictures, 25)
 
@@ -64,24 +64,18 @@ def _real_frames(env: EnvFactory, policy: Any, seed: int) -> np.ndarray:
     return np.concatenate(frames)
 
 
-def _dream(memory: Any, policy: Any, waking: torch.Tensor, rng: np.random.Generator) -> Any:
+def _dream(imagination: Imagination, policy: Any, waking: np.ndarray) -> np.ndarray:
     """The controller plays inside the MDN-RNN, after some real codes to set its state."""
     lane, codes, z = np.zeros(1, dtype=np.int64), [], waking[:1]
     policy.start(lane)
+    imagination.seed(lane, lane)
     for step in range(1, len(waking) + DREAM_STEPS):
-        policy.recur(policy.to_actions(policy.control(z.numpy(), lane)), lane)
+        policy.recur(policy.to_actions(policy.control(z, lane)), lane)
         if step < len(waking):
             z = waking[step : step + 1]
-            continue
-        log_weights, means, log_std = memory.mixture(z, torch.from_numpy(policy.memory.h))
-        choice = (log_weights + torch.from_numpy(rng.gumbel(size=means.shape))).argmax(1, True)
-        noise = torch.from_numpy(rng.standard_normal(z.shape, dtype=np.float32))
-        z = (
-            means.gather(1, choice)[:, 0]
-            + TEMPERATURE * noise * log_std.gather(1, choice)[:, 0].exp()
-        )
-        codes.append(z)
-    return torch.cat(codes)
+        else:
+            codes.append(z := imagination.next_codes(z, policy.memory.h, lane))
+    return np.concatenate(codes)
 
 
 def _enlarged(pixels: np.ndarray, zoom: int) -> Image.Image:

@@ -10,7 +10,6 @@ from rlbench.algos.algorithm import Setup
 from rlbench.algos.pbt.schedule import ancestors
 from rlbench.algos.pbt.settings import PBTSettings, TruncationSettings
 from rlbench.atomic import replacing
-from rlbench.envs.factory import env_factory
 from rlbench.errors import InputError
 from rlbench.media import video
 from rlbench.media.genome_graph import draw_genome
@@ -31,7 +30,7 @@ def draw(folder: Path, run: Subject, with_video: bool, say: Callable[[str], None
     """A picture that fails is reported, and never costs the run."""
     setup, form = run.setup, run.setup.model.capabilities.form
     try:
-        _save(folder / "curve.png", _curve(run.rows, run.title))
+        _save(folder / "curve.png", _curve(run.rows, run.title, setup.model.mode or "training"))
         if form == "genome":
             _save(folder / "champion.png", draw_genome(new_figure(7, 4.5), run.policy))
         if isinstance(run.pbt, TruncationSettings):
@@ -39,7 +38,7 @@ def draw(folder: Path, run: Subject, with_video: bool, say: Callable[[str], None
         if form == "world_model":
             from rlbench.media import dream  # it needs torch, which takes seconds to import
 
-            dream.draw(folder, env_factory(setup.env), run.policy, setup.seed)
+            dream.draw(folder, setup, run.policy)
         if with_video:
             with contextlib.suppress(InputError):  # the environment draws no picture
                 video.film(setup.env, run.policy, 0, folder / video.RUN_VIDEO)
@@ -58,7 +57,7 @@ def _save(path: Path, figure: Any) -> None:
         figure.savefig(file, format="png", dpi=120)
 
 
-def _curve(rows: list[dict[str, Any]], title: str) -> Any:
+def _curve(rows: list[dict[str, Any]], title: str, played: str) -> Any:
     from matplotlib.ticker import EngFormatter
 
     def series(*keys: str) -> list[list[float]]:
@@ -68,8 +67,8 @@ def _curve(rows: list[dict[str, Any]], title: str) -> Any:
     figure = new_figure(6.4, 4)
     axes = figure.subplots()
     spread = series("train/return_min", "train/return_max")
-    axes.fill_between(*spread, alpha=0.15, linewidth=0, label="training, worst to best")
-    axes.plot(*series("train/return_mean"), linewidth=1, label="training, mean")
+    axes.fill_between(*spread, alpha=0.15, linewidth=0, label=f"{played}, worst to best")
+    axes.plot(*series("train/return_mean"), linewidth=1, label=f"{played}, mean")
     axes.plot(*series("eval/return_mean"), "o-", markersize=3, color="C1", label="validation")
     axes.set(xlabel="environment steps", ylabel="return")
     axes.set_title(title, parse_math=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-from annotated_types import Le, MaxLen, MinLen, MultipleOf
+from annotated_types import Ge, Le, MaxLen, MinLen, MultipleOf
 
 from rlbench.settings import Count, Natural, NonNegative, Positive, Schema, Width
 
@@ -27,6 +27,11 @@ class ModelSettings(Schema):
 
     name: str
     init_from: str | None
+
+    @property
+    def mode(self) -> str | None:
+        """A way of training that brings its own driver and presets, by this name."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -111,3 +116,11 @@ class WorldModelSettings(ModelSettings):
     initial_biases: list[float] | None = None
     output_directions: list[list[float]] | None = None
     ignore_still_pixels: bool = False
+    dream: bool = False
+    temperature: Annotated[float, Ge(0.001), Le(100)] = 1.0
+    dream_generations: Count = 40
+    dream_length: Count | None = None
+
+    @property
+    def mode(self) -> str | None:
+        return "dream" if self.dream else None

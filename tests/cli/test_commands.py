@@ -130,11 +130,12 @@ def test_list_says_what_fits(cli):
 
 
 def test_a_missing_extra_gives_its_install_command(cli, monkeypatch):
-    for module in ("tensorboard", "gymnasium_robotics", "mpe2"):
+    for module in ("tensorboard", "gymnasium_robotics", "mpe2", "vizdoom"):
         monkeypatch.setitem(sys.modules, module, None)
     assert 'pip install ".[tensorboard]"' in cli(*POINT, "logger=tensorboard", status=2)
     assert 'pip install ".[robotics]"' in cli("algo=ddpg", "env=fetch_push", status=2)
     assert 'pip install ".[mpe]"' in cli("algo=dial", "env=speaker_listener", status=2)
+    assert 'pip install ".[vizdoom]"' in cli("env=doom_cover", status=2)
 
 
 def test_status_shows_finished_dead_and_damaged_runs(cli):

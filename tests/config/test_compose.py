@@ -101,7 +101,8 @@ def test_every_preset_loads_by_itself(name):
     more = rest.removeprefix(env).removeprefix("_")
     more = f"env.kwargs.{more}" if "=" in more else more and f"model={more}"
     more += " env.kwargs.view=window" * (more == "model=cnn")
-    loaded = settings(f"algo={'commdqn' if algo == 'comm' else algo} env={env} {more}")
+    algo = {"comm": "commdqn", "dream": "cma model.dream=true"}.get(algo, algo)
+    loaded = settings(f"algo={algo} env={env} {more}")
     preset, config = read_yaml(files.Folders().require("preset", name)), to_config(loaded)
     assert dict(flatten(preset)).items() <= dict(flatten(config)).items()
     limits = {key: value for key, value in config["budget"].items() if value}

@@ -35,10 +35,10 @@ def check_search(setup: Setup, settings: StrategySettings) -> None:
         "Lower algo.population, or use a smaller model.",
     )
     if settings.built_to_check:
-        _wanted_behaviour(make_strategy(settings, setup.architecture.initial(0), 0), setup)
+        wanted_behaviour(make_strategy(settings, setup.architecture.initial(0), 0), setup)
 
 
-def _wanted_behaviour(strategy: Strategy, setup: Setup) -> Behaviour | None:
+def wanted_behaviour(strategy: Strategy, setup: Setup) -> Behaviour | None:
     """A strategy asks for descriptors by naming them in its `tell`."""
     if not usercode.accepted(strategy.tell, {"descriptors": None}):
         return None
@@ -73,7 +73,7 @@ class EvolutionStrategy(Driver):
         self.averaging = averaging
         self.average: np.ndarray | None = None
         self.evaluator, self.strategy, self.base = evaluator, strategy, base
-        self.behaviour = _wanted_behaviour(strategy, evaluator.context.setup)
+        self.behaviour = wanted_behaviour(strategy, evaluator.context.setup)
         self._before_ask: list[Any] = []
 
     def step(self) -> dict[str, Any]:

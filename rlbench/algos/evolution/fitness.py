@@ -75,7 +75,7 @@ class Evaluator:
 
     def __init__(self, context: Context, settings: EvolutionSettings) -> None:
         self.context, self.settings = context, settings
-        self.generation = 0
+        self.generation, self.workers = 0, context.workers
         space = context.setup.info.observation_space
         model = context.setup.model
         pixels = spaces.is_picture(space) or (model.capabilities.needs and space.dtype in _PIXELS)
@@ -109,10 +109,10 @@ class Evaluator:
             name = f"generation {self.generation + 1}" + (f", round {number + 1}" if number else "")
             population = name, base, candidates, members, round_seeds
             if behaviour and not number:
-                played, described = context.workers.describe_population(behaviour, *population)
+                played, described = self.workers.describe_population(behaviour, *population)
                 descriptors = described.reshape(len(members), episodes, -1).mean(axis=1)
             else:
-                played = context.workers.score_population(*population)
+                played = self.workers.score_population(*population)
             rounds.append(played)
             returns = np.hstack([returns, played.shaped_returns.reshape(len(members), -1)])
             fitness[members] = _REDUCTIONS[context.setup.env.shaping.fitness](returns, axis=1)

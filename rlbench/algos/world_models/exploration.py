@@ -74,10 +74,12 @@ def explore(
     lengths = episodes.lengths
     decided = (lengths.repeat(lengths) - trajectory.steps_left) % explorer.view.every == 0
     rewards = np.split(np.nan_to_num(trajectory.rewards), np.cumsum(lengths)[:-1])
-    decisions = trajectory.take(decided)
+    decisions, firsts = trajectory.take(decided), np.flatnonzero(decided)
     return decisions.extras | {
         "actions": spaces.flatten(explorer.action_space, decisions.actions),
         "coming_rewards": np.concatenate([coming_rewards(r) for r in rewards])[decided],
+        "rewards": np.add.reduceat(shaping.shape(np.concatenate(rewards)), firsts).astype("f4"),
+        "ended": np.logical_or.reduceat(trajectory.terminated, firsts),
         "lengths": lengths,
     }
 

@@ -40,16 +40,20 @@ class Fitting:
         with seeded(seeding.derive(context.setup.seed, "world model")):
             self.vision = VAE(spec).to(context.setup.device)
             self.memory = MDNRNN(spec).to(context.setup.device) if spec["memory"] else None
+            heads = nn.ModuleDict(self._heads(spec)).to(context.setup.device)
         self.modules = nn.ModuleDict({"vision": self.vision})
         if self.memory:
             self.modules["memory"] = self.memory
-        if previous:
-            load_weights(self.modules, previous)
         self.optimisers = {
             name: learning.adam(module.parameters(), self.model.learning_rate)
             for name, module in self.modules.items()
         }
         self.updates = dict.fromkeys(self.modules, 0)
+        for name, head in heads.items():
+            self.modules[name] = head
+            self.optimisers["memory"].add_param_group({"params": head.parameters()})
+        if previous:
+            load_weights(self.modules, self.arrays() | previous)
         self.losses: dict[str, float] = {}
         self.lengths = -(-data["lengths"] // self.model.action_repeat)  # in decisions
         self.ends = np.cumsum(self.lengths)
@@ -72,8 +76,7 @@ class Fitting:
         self.z = self._encode_all()
         if self.memory is None:
             return self.z.cpu().numpy()
-        inputs = torch.cat([self.z, self.actions], dim=1)
-        _standardise(inputs, self.memory.input_mean, self.memory.input_scale, floor=0.3)
+        self._prepare_memory()
         self._train("memory", self.model.memory_updates, self._memory_loss)
         return torch.cat([self.z, self._hidden_states()], dim=1).cpu().numpy()
 
@@ -91,12 +94,22 @@ class Fitting:
             optimiser.load_state_dict(state["optimisers"][name])
         self.updates, self.losses = state["updates"], state["losses"]
 
+    def _heads(self, spec: WorldModelSpec) -> dict[str, nn.Module]:
+        """More modules, which are trained with the memory."""
+        return {}
+
+    def _prepare_memory(self) -> None:
+        assert self.memory
+        inputs = torch.cat([self.z, self.actions], dim=1)
+        _standardise(inputs, self.memory.input_mean, self.memory.input_scale, floor=0.3)
+
     def _train(self, part: str, total: int, loss: Callable[[np.random.Generator], Tensor]) -> None:
         optimiser = self.optimisers[part]
         while (update := self.updates[part]) < total:
             self.context.pause(f"training {part}", update / total)
             rate = self.model.learning_rate * min(1.0, 2 * (1 - update / total), (update + 1) / 20)
-            optimiser.param_groups[0]["lr"] = rate
+            for group in optimiser.param_groups:
+                group["lr"] = rate
             value = loss(seeding.generator(self.context.setup.seed, part, self.number, update))
             learning.descend(optimiser, value, max_norm=1.0 if part == "memory" else None)
             learning.check_finite(value.item(), "model.learning_rate")
@@ -118,11 +131,15 @@ class Fitting:
 
     def _memory_loss(self, rng: np.random.Generator) -> Tensor:
         assert self.memory
+        rows, valid = self._sequences(rng)
+        return self.memory.loss(self.z[rows], self.actions[rows], valid)
+
+    def _sequences(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The rows of a batch of sequences, and which of them lie before their episode's end."""
         first = rng.integers(self.ends[-1], size=SEQUENCE_BATCH)
         end = self.ends[np.searchsorted(self.ends, first, side="right")][:, None]
         rows = first[:, None] + np.arange(SEQUENCE_LENGTH)
-        inside = self._tensor(np.minimum(rows, end - 1))
-        return self.memory.loss(self.z[inside], self.actions[inside], self._tensor(rows < end))
+        return self._tensor(np.minimum(rows, end - 1)), self._tensor(rows < end)
 
     @torch.no_grad()
     def _encode_all(self) -> Tensor:

@@ -26,6 +26,7 @@ from rlbench.policies.policy import PolicyData
 from rlbench.policies.settings import WorldModelSettings
 from rlbench.policies.specs import NetworkSpec
 from rlbench.rollout.evaluate import task_label
+from rlbench.rollout.shaping import Shaping
 
 RANDOM_STRENGTH = 2.0  # of the noise that plays the first episodes
 COLLECTING_TASKS = 4  # at a time, until there are enough frames
@@ -35,6 +36,8 @@ RIDGE = 1e-3
 
 class WorldModelEvolution(Driver):
     """Wraps a strategy. An iteration is a generation, after a new fit if one is due."""
+
+    EVALUATOR, FITTING = Evaluator, Fitting
 
     @classmethod
     def check(cls, setup: Setup, settings: StrategySettings) -> None:
@@ -57,7 +60,7 @@ class WorldModelEvolution(Driver):
         self.architecture = setup.architecture
         spec = self.architecture.spec
         self.blank = PolicyData.describe("world_model", setup.env, setup.info, **spec)
-        self.evaluator = Evaluator(context, settings)
+        self.evaluator = self.EVALUATOR(context, settings)
         self.search: EvolutionStrategy | None = None
         self.fits = 0
         self.collected: list[dict[str, np.ndarray]] = []
@@ -103,7 +106,8 @@ class WorldModelEvolution(Driver):
             self._begin_fitting()
             self.fitting.restore(state["fitting"])
 
-    def _fit(self) -> None:
+    def _fit(self) -> Any:
+        """Begin a search on newly fitted features. Returns the finished fitting."""
         if self.fitting is None:
             self._collect()
             self._begin_fitting()
@@ -117,32 +121,35 @@ class WorldModelEvolution(Driver):
         self._start_search(self.fitting.arrays() | scaling, controller)
         losses = {f"train/{part}_loss": loss for part, loss in self.fitting.losses.items()}
         self.unreported = {"steps": int(data["lengths"].sum()), **losses}
-        self.collected, self.fitting = [], None
+        fitting, self.collected, self.fitting = self.fitting, [], None
+        return fitting
 
     def _collect(self) -> None:
         context, workers = self.context, self.context.workers
         strength = self.model.exploration if self.search else RANDOM_STRENGTH
-        arguments = (workers.env, context.launcher.share(self.policy()), strength, workers.shaping)
+        arguments = (workers.env, context.launcher.share(self.policy()), strength)
         lanes = min(workers.lanes_per_task, 16)
         while self._share_collected() < 1:
-            first = len(self.collected)
-            seeds = seeding.training_seeds(
-                context.setup.seed, f"frames {self.fits}", first, COLLECTING_TASKS * lanes
-            )
+            first, (count, shaping) = len(self.collected), self._wave(COLLECTING_TASKS * lanes)
+            seeds = seeding.training_seeds(context.setup.seed, f"frames {self.fits}", first, count)
             calls = [
-                (task_label("collecting", index, part), (*arguments, part))
-                for index, part in enumerate(seeds.reshape(-1, lanes), first)
+                (task_label("collecting", index, part), (*arguments, shaping, part))
+                for index, part in enumerate(np.split(seeds, range(lanes, count, lanes)), first)
             ]
             self.collected += context.launcher.map(explore, calls)
             context.pause("collecting frames", min(self._share_collected(), 1))
         self.collected = [spaces.concatenate(self.collected)]
+
+    def _wave(self, most: int) -> tuple[int, Shaping]:
+        """How many episodes to collect next, and how to cut them."""
+        return most, self.context.workers.shaping
 
     def _share_collected(self) -> float:
         return sum(len(part["frames"]) for part in self.collected) / self.model.frames
 
     def _begin_fitting(self) -> None:
         spec, previous = self.architecture.spec, self.search.base.arrays if self.search else {}
-        self.fitting = Fitting(self.context, spec, self.collected[0], self.fits, previous)
+        self.fitting = self.FITTING(self.context, spec, self.collected[0], self.fits, previous)
 
     def _fresh_controller(self) -> np.ndarray:
         parameters: np.ndarray = self.architecture.initial(self.context.setup.seed)
@@ -205,9 +212,13 @@ def _check_saved_model(setup: Setup) -> None:
 
 
 def _upgraded(part: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Older checkpoints call the coming rewards `outlooks`, or lack and ignore them."""
-    coming = part.pop("outlooks", np.zeros(len(part["frames"]), np.float32))
-    return {"coming_rewards": coming} | part
+    """Older checkpoints call the coming rewards `outlooks`, or lack what they did not use."""
+    zeros = np.zeros(len(part["frames"]), np.float32)
+    return {
+        "coming_rewards": part.pop("outlooks", zeros),
+        "rewards": zeros,
+        "ended": zeros > 0,
+    } | part
 
 
 def _without_memory(arrays: dict[str, np.ndarray], latent: int) -> dict[str, np.ndarray]:

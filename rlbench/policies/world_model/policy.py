@@ -78,7 +78,7 @@ class WorldModelPolicy(Policy):
         return actions
 
 
-def _shared_layer(
+def shared_layer(
     weight: np.ndarray,
     bias: np.ndarray,
     activation: str = "identity",
@@ -101,14 +101,14 @@ def build_encoder(spec: WorldModelSpec, arrays: Arrays) -> Callable[[np.ndarray]
         from rlbench.policies.world_model.vae import conv_encoder
 
         return conv_encoder(spec, arrays)
-    first = _shared_layer(
+    first = shared_layer(
         arrays["vision.encoder.0.weight"],
         arrays["vision.encoder.0.bias"],
         "relu",
         arrays["vision.pixel_mean"],
         arrays["vision.pixel_scale"],
     )
-    second = _shared_layer(arrays["vision.mean.weight"], arrays["vision.mean.bias"])
+    second = shared_layer(arrays["vision.mean.weight"], arrays["vision.mean.bias"])
     return lambda frames: second(first(frames.reshape(len(frames), -1).astype(np.float32)))
 
 
@@ -118,7 +118,7 @@ class Memory:
     def __init__(self, arrays: Arrays) -> None:
         lstm = {name: arrays[f"memory.lstm.{name}_l0"] for name in _LSTM_ARRAYS}
         self.size = lstm["weight_hh"].shape[1]
-        self.gates = _shared_layer(
+        self.gates = shared_layer(
             np.hstack([lstm["weight_ih"], lstm["weight_hh"]]),
             lstm["bias_ih"] + lstm["bias_hh"],
             mean=arrays["memory.input_mean"],

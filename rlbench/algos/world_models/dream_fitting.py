@@ -1,0 +1,54 @@
+"""Fitting a world model that is to be played in."""
+
+import numpy as np
+from torch import Tensor, nn
+
+from rlbench import seeding
+from rlbench.algos.world_models.fitting import Fitting
+from rlbench.policies.specs import WorldModelSpec
+from rlbench.policies.world_model.mdn_rnn import Outcome
+from rlbench.policies.world_model.policy import Arrays, Memory
+
+OUTCOME_WEIGHT = 2.0  # against the surprise at one latent
+JITTER = 0.5  # of the codes that memory reads, in their usual change over a step
+STARTS, BURN_IN = 1024, 64
+
+
+class DreamFitting(Fitting):
+    """Memory also learns rewards and ends, and to come back from codes that are a little off."""
+
+    def starts(self) -> Arrays:
+        """Real moments for dreams to begin at. Whole episodes begin where real ones did."""
+        firsts, z = self.ends - self.lengths, self.z.cpu().numpy()
+        rng = seeding.generator(self.context.setup.seed, "starts", self.number)
+        rows = rng.choice(len(z) if self.model.dream_length else firsts, STARTS)
+        ages = rows - firsts[np.searchsorted(self.ends, rows, side="right")]
+        memory = Memory(self.arrays())
+        memory.start(STARTS)
+        for back in range(min(BURN_IN, ages.max()), 0, -1):
+            lanes = np.flatnonzero(ages >= back)
+            memory.step(z[rows[lanes] - back], self.data["actions"][rows[lanes] - back], lanes)
+        return {"z": z[rows], "h": memory.h, "c": memory.c}
+
+    def _heads(self, spec: WorldModelSpec) -> dict[str, nn.Module]:
+        self.outcome = Outcome(spec["memory"])
+        return {"outcome": self.outcome}
+
+    def _prepare_memory(self) -> None:
+        super()._prepare_memory()
+        self.rewards, self.ended = (
+            self._tensor(self.data[k]).float() for k in ("rewards", "ended")
+        )
+        self.outcome.reward_mean.fill_(self.rewards.mean().item())
+        self.outcome.reward_scale.fill_(1 / (self.rewards.square().mean().sqrt().item() or 1))
+        self.jitter = JITTER * self.z.diff(dim=0, prepend=self.z[:1]).abs().mean(dim=0)
+
+    def _memory_loss(self, rng: np.random.Generator) -> Tensor:
+        assert self.memory
+        rows, valid = self._sequences(rng)
+        z = self.z[rows]
+        read = z + self.jitter * self._tensor(rng.standard_normal(z.shape, dtype=np.float32))
+        hidden, _ = self.memory(read, self.actions[rows])
+        surprise = self.memory.surprise(read[:, :-1], hidden[:, :-1], z[:, 1:], valid[:, 1:])
+        outcome = self.outcome.loss(hidden, self.rewards[rows], self.ended[rows], valid)
+        return surprise + OUTCOME_WEIGHT * outcome
