@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from experiments import results_page
-from tests.helpers import ROOT, outcome
+from rlbench.config.compose import compose
+from tests.helpers import ROOT, build, outcome
+from tests.tiny import CASES, MORE
 
 EXTENDING = (ROOT / "docs/extending.md").read_text()
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
@@ -56,7 +58,19 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in MORE and name != "es"])
+def test_an_algorithms_page_has_its_command_and_its_metrics(name):
+    page = (ROOT / f"docs/algorithms/{name}.md").read_text()
+    command = re.search(r"```sh\nrlbench (.*)", page)[1]
+    assert compose(shlex.split(command)).settings.algo.name == name
+    algorithm, reference = build(*CASES[name]), (ROOT / "docs/metrics.md").read_text()
+    logged = {key.removeprefix("train/") for _ in range(3) for key in algorithm.step()}
+    assert [key for key in logged if f"`{key}`" not in reference] == []
+    listed = re.findall(r"`(\w+)`", re.search(r"Metrics.*", page)[0])
+    assert set(listed) <= logged
 
 
 def test_the_results_page_is_current():
