@@ -10,5 +10,6 @@ algo:
   epsilon_steps: 50_000
   epsilon_repeat: 3       # Random torques that change at every step hardly ever swing it up.
 model: {name: mlp, hidden: [64, 64], activation: relu}
-budget: {steps: 350_000}
-eval: {every: 5, validation_episodes: 100}
+env: {shaping: {reward_scale: 0.1}}
+budget: {steps: 250_000}
+eval: {every: 4, validation_episodes: 100}

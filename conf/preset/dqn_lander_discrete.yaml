@@ -1,6 +1,6 @@
 # Long returns show that landing pays more than hovering. They need a replay of recent episodes.
 algo:
-  episodes: 16
+  episodes: 8
   lag: 0
   replay_size: 100_000
   warmup_steps: 10_000
@@ -8,8 +8,8 @@ algo:
   gamma: 0.995
   batch_size: 256
   updates_per_step: 0.04
-  learning_rate: 0.001
-  target_every: 100
+  learning_rate: 0.002
+  target_every: 50
   duelling: true
   epsilon_end: 0.03
   epsilon_steps: 50_000
@@ -19,4 +19,4 @@ env:
     max_steps: 500        # hovering wastes time
     reward_scale: 0.05    # a critic takes long to grow values in the hundreds
 budget: {steps: 800_000}
-eval: {every: 2, validation_episodes: 64}
+eval: {every: 3, validation_episodes: 64}
