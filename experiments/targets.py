@@ -42,6 +42,9 @@ TEAMS = "commdqn commac dial rial"
 SECTIONS = {
     "CarRacing": [
         Target(CAR, 906, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15", each=900),
+        Target(f"{CAR} preset=cma_carracing_plain", 906, 900, "No hand-set pedals", each=800),
+        Target(f"{CAR} model.dream=true", 700, 2700, "From 1M real steps", seeds=1),
+        Target(f"{CAR} budget.steps=1000000", None, None, "Compare the dream", seeds=1),
         *(Target(f"{CAR} {change}", None, None, theirs) for change, theirs in ABLATIONS.items()),
         Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),
     ],

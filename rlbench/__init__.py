@@ -1,4 +1,4 @@
-"""Evolution, DDPG and communicating agents under one command and one evaluation protocol.
+"""Evolution, gradient learners and communicating agents, under one command and one protocol.
 
 What `__all__` lists is public. All else is private, and may change in any release.
 """

@@ -11,5 +11,5 @@ algo:
   epsilon_repeat: 3       # Random torques that change at every step hardly ever swing it up.
 model: {name: mlp, hidden: [64, 64], activation: relu}
 env: {shaping: {reward_scale: 0.1}}
-budget: {steps: 250_000}
-eval: {every: 4, validation_episodes: 100}
+budget: {steps: 150_000}
+eval: {every: 3, validation_episodes: 100}

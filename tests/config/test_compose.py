@@ -99,7 +99,10 @@ def test_every_preset_loads_by_itself(name):
         (option for option in files.Folders().options("env") if rest.startswith(option)), key=len
     )
     more = rest.removeprefix(env).removeprefix("_")
-    more = f"env.kwargs.{more}" if "=" in more else more and f"model={more}"
+    if more in files.Folders().options("model"):
+        more = f"model={more}"
+    elif more:
+        more = f"env.kwargs.{more}" if "=" in more else f"preset={name}"
     more += " env.kwargs.view=window" * (more == "model=cnn")
     algo = {"comm": "commdqn", "dream": "cma model.dream=true"}.get(algo, algo)
     loaded = settings(f"algo={algo} env={env} {more}")

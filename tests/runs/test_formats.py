@@ -26,6 +26,8 @@ from tests.tiny import CASES, OTHERS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 FAMILIES = ("cma", "openes", "neat", "world_model", "d4pg", "dial", "pbt", "es", *OTHERS)
+FAMILIES += ("ars", "pgpe", "ga", "random", "mapelites", "dream")
+FAMILIES += ("ppo", "ddpg", "sac", "td3", "dqn", "commppo")
 STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
 
 
