@@ -16,6 +16,8 @@ from experiments.targets import TARGETS
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import CIRCUMSTANCES
 
+COUNTS = ("cars_passed", "episode_steps")  # Tasks that have one get a row in teams.csv too.
+
 
 def score(overrides: list[str]) -> None:
     started = time.process_time()
@@ -52,6 +54,12 @@ def score(overrides: list[str]) -> None:
         "steps_to_pass": passed[0]["steps"] if passed else "",
     }
     tables.store("scores", row, "settings", "seed")
+    if counted := next((name for name in COUNTS if name in run.result), None):
+        spoilt = record.get("channel_success", {})
+        team = {"settings": settings, "seed": row["seed"], "success_rate": row["success_rate"]}
+        team |= {fault: spoilt.get(fault, "") for fault in ("muted", "shuffled")}
+        team |= {"counted": counted, "count": run.result[counted]}
+        tables.store("teams", team, "settings", "seed")
 
 
 if __name__ == "__main__":

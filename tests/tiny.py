@@ -23,7 +23,7 @@ BY_FAMILY = {
     "neat": [*EVOLUTION, "algo.genome.node_add_prob=0.8"],
     "mapelites": [
         *(*EVOLUTION, "algo.emitters=2", "algo.variant=map_elites"),
-        *("env.descriptors=mine:last_place", "algo.cells=[8,8]"),
+        "env.descriptors=mine:last_place",
     ],
     "comm": COMM,
     "commppo": [

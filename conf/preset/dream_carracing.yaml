@@ -10,4 +10,5 @@ model:
   exploration: 2.5
   dream_length: 200
 env: {shaping: {patience: 50, reward_min: -1}}
+budget: {steps: 1_000_000}
 eval: {validation_episodes: 128}

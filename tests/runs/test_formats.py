@@ -28,6 +28,8 @@ FIXTURES = ROOT / "tests" / "fixtures"
 FAMILIES = ("cma", "openes", "neat", "world_model", "d4pg", "dial", "pbt", "es", *OTHERS)
 FAMILIES += ("ars", "pgpe", "ga", "random", "mapelites", "dream")
 FAMILIES += ("ppo", "ddpg", "sac", "td3", "dqn", "commppo")
+# On built-in descriptors, so that pyribs' pickles must open without trust.
+ELITES = [*CASES["mapelites"], "env=lander_discrete", "env.descriptors=null", "algo.cells=[8,8]"]
 STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
 
 
@@ -80,7 +82,7 @@ def store(name, state):
         mock.patch.object(RunFolder, "append_row", append_then_stop),
         contextlib.suppress(Interrupted),
     ):
-        train(*(CASES | OTHERS)[name], budget, f"run_dir={name}-{state}")
+        train(*(CASES | OTHERS | {"mapelites": ELITES})[name], budget, f"run_dir={name}-{state}")
     folder = RunFolder(f"{name}-{state}")
     folder.write_record(folder.record() | {"launch_folder": "/no/such/project"})
     skipped = shutil.ignore_patterns("*.png", "*.gif", ".lock")
