@@ -119,7 +119,8 @@ def gradient_speed_rows() -> Iterable[list[str]]:
             ]
             text = "{} (**{:.1f}x**, {:.1f}x)"
             cells.append(text.format(number(row[peer]), *ratios) if row[peer] else "")
-        yield cells
+        ratio = float(row["native"]) / float(row["rl_tools"] or "nan")
+        yield [*cells, f"{number(row['rl_tools'])} (**{ratio:.1f}x**)" if row["rl_tools"] else ""]
 
 
 def render() -> str:
@@ -158,7 +159,7 @@ def render() -> str:
         ),
         speed=markdown("Ours / peer, Ours, Peer, Unit, Ratio", speed),
         gradient_speed=markdown(
-            "Settings, Ours, Ours on Gymnasium, Stable-Baselines3, SBX",
+            "Settings, Ours, Ours on Gymnasium, Stable-Baselines3, SBX, rl-tools",
             gradient_speed_rows(),
         ),
         growth=markdown(

@@ -8,8 +8,6 @@ import math
 import sys
 import time
 
-from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
-
 import rlbench
 from experiments import tables
 from experiments.targets import TARGETS
@@ -36,7 +34,6 @@ def score(overrides: list[str]) -> None:
     if workers == 1 and not any("hogwild" in text for text in own):
         # On a busy machine, the CPU time of the whole run is the closer bound for a free core.
         seconds = min(seconds, time.process_time() - started)
-    vectors = "AVX-512" if get_host_cpu_features().get("avx512f") else "AVX2"
     row = {
         "settings": settings,
         "seed": RunFolder(run.dir).config()["seed"],
@@ -48,7 +45,7 @@ def score(overrides: list[str]) -> None:
         "steps": record["steps"],
         "seconds": round(seconds, 1),
         "workers": workers,
-        "cpu": f"{get_host_cpu_name()} {vectors}",
+        "cpu": tables.cpu(),
         # Until validation first passed the target:
         "seconds_to_pass": round(passed[0]["time/seconds"], 1) if passed else "",
         "steps_to_pass": passed[0]["steps"] if passed else "",

@@ -5,7 +5,16 @@ import fcntl
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+
 FOLDER = Path(__file__).parent / "results"
+
+
+def cpu() -> str:
+    """As the tables name it."""
+    return (
+        f"{get_host_cpu_name()} {'AVX-512' if get_host_cpu_features().get('avx512f') else 'AVX2'}"
+    )
 
 
 def read(name: str) -> list[dict[str, str]]:

@@ -1,19 +1,22 @@
-"""SAC, PPO and DDPG on Pendulum against Stable-Baselines3 and SBX, at equal settings.
+"""SAC, PPO and DDPG on Pendulum against Stable-Baselines3, SBX and rl-tools, at equal settings.
 
 Each side's rate is environment steps per CPU-second of acting, stepping and updating.
-Ours is measured on the native Pendulum, and again on Gymnasium's, which is what the peers step.
+Ours is measured on the native Pendulum, and again on Gymnasium's, which the first two step.
 """
 
 from experiments.speed import harness  # isort: skip
 
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import sbx
 import stable_baselines3 as sb3
+import torch
 from stable_baselines3.common.env_util import make_vec_env
 
 from experiments import tables
+from experiments.speed import rl_tools_peer
 
 WARMUP, LANES, EPISODE = 400, 20, 200
 
@@ -24,6 +27,7 @@ class Match(NamedTuple):
     ours: list[str]
     theirs: dict[str, Any]
     steps: int  # of a peer's turn
+    rl_tools: Callable[[], harness.Work] | None
     envs: int = 1
 
 
@@ -32,16 +36,18 @@ def off_policy(algo: str, width: int, batch: int, *more: str) -> Match:
     ours = [f"algo={algo}", f"model.hidden=[{width},{width}]", f"algo.batch_size={batch}", *more]
     ours += ["algo.updates_per_step=1", "algo.n_step=1", f"algo.warmup_steps={WARMUP}"]
     theirs = {"batch_size": batch, "learning_starts": WARMUP}
-    return Match(
-        [*ours, "algo.actors=1"], theirs | {"policy_kwargs": {"net_arch": [width] * 2}}, 100
-    )
+    theirs |= {"policy_kwargs": {"net_arch": [width] * 2}}
+    rl_tools = (lambda: rl_tools_peer.sac(width, batch, WARMUP)) if algo == "sac" else None
+    return Match([*ours, "algo.actors=1"], theirs, 100, rl_tools)
 
 
 def ppo(lanes: int, steps: int, epochs: int) -> Match:
     ours = ["algo=ppo", "model.hidden=[64,64]", "algo.actors=1", f"algo.lanes={lanes}"]
     ours += [f"algo.steps={lanes * steps}", f"algo.epochs={epochs}", "algo.batch_size=250"]
+    theirs = {"n_steps": steps, "n_epochs": epochs, "batch_size": 250}
+    theirs |= {"policy_kwargs": {"activation_fn": torch.nn.ReLU}}
     return Match(
-        ours, {"n_steps": steps, "n_epochs": epochs, "batch_size": 250}, lanes * steps, lanes
+        ours, theirs, lanes * steps, lambda: rl_tools_peer.ppo(lanes, steps, epochs, 250), lanes
     )
 
 
@@ -77,8 +83,10 @@ def measure(name: str, match: Match) -> None:
     sides["sb3"] = peer(sb3, name, match)
     if name.startswith("SAC"):
         sides["sbx"] = peer(sbx, name, match)
+    if match.rl_tools:
+        sides["rl_tools"] = match.rl_tools()
     rates = dict(zip(sides, harness.rates(*sides.values()), strict=True))
-    tables.store("gradient_speed", {"match": name, "sbx": ""} | rates, "match")
+    tables.store("gradient_speed", {"match": name, "sbx": "", "rl_tools": ""} | rates, "match")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The setting of pyribs' lander tutorial: our run, and pyribs stepping Gymnasium on the same course.
+"""The setting of pyribs' lander tutorial: our run, and pyribs stepping Gymnasium on one course.
 
 Each side makes all 45,000 episodes, and notes when its archive first met both marks.
 Our elites then play on Gymnasium: the course that they were bred on, and unseen ones.
