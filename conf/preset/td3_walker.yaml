@@ -2,5 +2,5 @@ algo: {episodes: 2, updates_per_step: 0.25, n_step: 3, sigma: 0.2, batch_size: 1
 model: {name: mlp, hidden: [128, 128], activation: relu}
 env:
   shaping: {reward_min: -10, patience: 150}   # at -100 for a fall, standing still wins
-budget: {steps: 800_000}
+budget: {steps: 1_500_000}
 eval: {every: 8, validation_episodes: 32}
