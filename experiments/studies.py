@@ -16,7 +16,7 @@ import rlbench
 from experiments import tables
 
 ROOT = Path(__file__).parents[1]
-RUNS = Path("outputs/studies")
+RUNS, FIGURES = Path("outputs/studies"), ROOT / "docs" / "comparison"
 MARKS = {"pendulum": -200, "lander": 200, "walker": 300}  # validation returns that count as learned
 COLOURS = {"cma": "C0", "openes": "C1", "neat": "C2", "random": "C7"}
 COLOURS |= {"d4pg": "C3", "sac": "C4", "ppo": "C5"}
@@ -49,9 +49,9 @@ def draw(study: str, env: str, runs: pandas.DataFrame) -> None:
         xscale="log",
         videos=0,
     )
+    FIGURES.mkdir(exist_ok=True)
     for cost in ("steps", "seconds"):
-        path = ROOT / "docs" / "comparison" / f"{study}-{env}-{cost}.png"
-        report.figures[f"curves_{cost}"].savefig(path, dpi=100)
+        report.figures[f"curves_{cost}"].savefig(FIGURES / f"{study}-{env}-{cost}.png", dpi=100)
 
 
 def main(study: str, *envs: str) -> None:
