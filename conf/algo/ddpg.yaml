@@ -11,7 +11,6 @@ learning_rate: 0.001      # of the critic
 actor_rate_factor: 1.0    # the actor's rate, as a multiple of that
 actor_every: 2            # critic updates per update of the actor and the targets
 tau: 0.02                 # how far the targets move each time
-action_l2: 0.0            # a cost on the mean squared action
 
 critic: scalar            # or categorical
 atoms: 51                 # of a categorical critic

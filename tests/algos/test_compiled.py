@@ -16,7 +16,7 @@ CASES = {
     "ddpg": ["algo.action_l2=0.3", "algo.value_max=3"],
     "ddpg twins": ["algo.twin_critics=true", "algo.target_noise=0.3", "model.activation=tanh"],
     "d4pg": [*PER, "algo.atoms=17", "algo.twin_critics=true", "algo.value_max=3"],
-    "td3": PER,
+    "td3": [*PER, "algo.action_l2=0.3"],
     "sac": PER,
     "dqn": [*MASKED, "algo.double=false", "algo.huber_delta=0.5"],
     "dqn duelling": [*MASKED, "algo.duelling=true", *PER],

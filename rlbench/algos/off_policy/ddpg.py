@@ -20,12 +20,12 @@ from rlbench.algos.off_policy.agent import AgentLearner
 from rlbench.algos.off_policy.batch import Batch, Fit
 from rlbench.algos.off_policy.compiled import heads
 from rlbench.algos.off_policy.compiled.ddpg import CompiledDDPG
-from rlbench.algos.off_policy.deterministic import added_noise, saturation, smoothed
+from rlbench.algos.off_policy.deterministic import actor_costs, added_noise, smoothed
 from rlbench.algos.off_policy.exploration import AddedNoise
 from rlbench.algos.off_policy.heads import Categorical, Scalar, lowest
 from rlbench.algos.off_policy.settings import DeterministicSettings
 from rlbench.errors import InputError
-from rlbench.settings import NonNegative, Positive
+from rlbench.settings import Positive
 
 TARGET_NOISE_CLIP = 0.5
 MAX_CLIPPED = 0.05  # of a target's mass, off the support, before the run warns
@@ -41,7 +41,6 @@ class DDPGSettings(DeterministicSettings):
     value_max: float | None
     twin_critics: bool
     actor_rate_factor: Positive
-    action_l2: NonNegative
 
 
 class DDPG(AgentLearner):
@@ -81,12 +80,10 @@ class DDPG(AgentLearner):
 
     def actor_gradient(self, inputs: Tensor) -> None:
         """Of -Q(s, μ(s)), which is the deterministic policy gradient, and of two costs."""
-        settings, (actor, critic, *_) = self.settings, self.networks.online
+        actor, critic, *_ = self.networks.online
         outputs = actor(inputs)
-        loss = -self.head.value(critic(inputs, outputs.tanh())).mean()
-        loss += settings.action_l2 * outputs.tanh().square().mean()
-        loss += settings.saturation_cost * saturation(outputs).square().mean()
-        self.actor_adam.differentiate(loss)
+        value = self.head.value(critic(inputs, outputs.tanh())).mean()
+        self.actor_adam.differentiate(actor_costs(self.settings, outputs) - value)
 
     @classmethod
     def check(cls, setup: Setup, settings: DDPGSettings) -> None:
@@ -112,7 +109,7 @@ class DDPG(AgentLearner):
 
     def compile(self) -> CompiledDDPG:
         head, settings = heads.compiled(self.head), self.settings
-        return CompiledDDPG(self.networks, head, settings, TARGET_NOISE_CLIP, settings.action_l2)
+        return CompiledDDPG(self.networks, head, settings, TARGET_NOISE_CLIP)
 
     def noise(self) -> tuple[float, ...]:
         return added_noise(self.settings, self.playing_randomly)

@@ -25,3 +25,9 @@ def saturation(outputs: Any) -> Any:
     this, that can drive an actor so deep into its tanh that no later gradient gets through.
     """
     return outputs - outputs.clip(-LIVELY, LIVELY)
+
+
+def actor_costs(settings: DeterministicSettings, outputs: Any) -> Any:
+    """What the actor's loss adds to -Q: for large actions, and for saturated outputs."""
+    effort, excess = outputs.tanh().square().mean(), saturation(outputs).square().mean()
+    return settings.action_l2 * effort + settings.saturation_cost * excess

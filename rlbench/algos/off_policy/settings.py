@@ -104,4 +104,5 @@ class DeterministicSettings(ActorCriticSettings):
     random_share: Share
     actor_every: Count
     target_noise: NonNegative
+    action_l2: NonNegative = 0.0
     saturation_cost: NonNegative = 0.0

@@ -12,7 +12,7 @@ from rlbench.algos.off_policy.agent import AgentLearner
 from rlbench.algos.off_policy.batch import Batch, Fit
 from rlbench.algos.off_policy.compiled import heads
 from rlbench.algos.off_policy.compiled.ddpg import CompiledDDPG
-from rlbench.algos.off_policy.deterministic import added_noise, saturation, smoothed
+from rlbench.algos.off_policy.deterministic import actor_costs, added_noise, smoothed
 from rlbench.algos.off_policy.exploration import AddedNoise
 from rlbench.algos.off_policy.settings import DeterministicSettings
 from rlbench.settings import NonNegative
@@ -58,11 +58,11 @@ class TD3(AgentLearner):
         return Fit(values[:, 0], errors[:, 0].abs())
 
     def actor_gradient(self, inputs: Tensor) -> None:
-        """Of -Q₁(s, μ(s)), which is the deterministic policy gradient, and of saturation."""
+        """Of -Q₁(s, μ(s)), which is the deterministic policy gradient, and of two costs."""
         actor, critic, _ = self.networks.online
         outputs = actor(inputs)
-        cost = self.settings.saturation_cost * saturation(outputs).square().mean()
-        self.actor_adam.differentiate(cost - critic(inputs, outputs.tanh()).mean())
+        value = critic(inputs, outputs.tanh()).mean()
+        self.actor_adam.differentiate(actor_costs(self.settings, outputs) - value)
 
     def build(self, draw: Initialiser) -> Networks:
         networks = Networks(self.actor_and_critics([1, 1], draw), self.setup.device)

@@ -18,12 +18,10 @@ class CompiledDDPG:
         head: Scalar | Categorical,
         settings: DeterministicSettings,
         noise_clip: float,
-        action_l2: float = 0.0,
     ) -> None:
         self.actor, *self.critics = networks.compiled()
         self.target_actor, *self.target_critics = networks.compiled(targets=True)
-        self.head, self.settings = head, settings
-        self.noise_clip, self.action_l2 = noise_clip, action_l2
+        self.head, self.settings, self.noise_clip = head, settings, noise_clip
 
     def critic_gradient(self, batch: Batch, noise: np.ndarray | None) -> Fit:
         head, actions = self.head, np.tanh(self.target_actor(batch.next_inputs))
@@ -44,6 +42,6 @@ class CompiledDDPG:
         outputs, critic = self.actor(inputs), self.critics[0]
         actions, (rows, size) = np.tanh(outputs), outputs.shape
         gain = critic.input_gradient(self.head.value_gradient(critic(inputs, actions)))[:, -size:]
-        gradient = (2 * self.action_l2 / size * actions - gain) * (1 - actions * actions)
+        gradient = (2 * self.settings.action_l2 / size * actions - gain) * (1 - actions * actions)
         gradient += 2 * self.settings.saturation_cost / size * saturation(outputs)
         self.actor.backward(gradient / rows)
