@@ -35,6 +35,7 @@ OWN = "env=gym env.entry_point=experiments.user_tasks"
 BLIND = f"algo=ppo {OWN}:cartpole_without_velocities env.reuse=true budget.steps=400000"
 BREAKOUT = (
     f"algo=ppo {OWN}:Breakout env.max_steps=2000 env.reuse=true model=cnn model.channels=[16]"
+    " algo.lanes=32 algo.entropy_weight=0.03 algo.learning_rate=0.002 algo.gae_lambda=0.8"
 )
 SUCCESS = {"measure": "success_rate"}
 TEAMS = "commdqn commac dial rial"

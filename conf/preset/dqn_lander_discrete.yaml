@@ -18,5 +18,5 @@ env:
   shaping:
     max_steps: 500        # hovering wastes time
     reward_scale: 0.05    # a critic takes long to grow values in the hundreds
-budget: {steps: 800_000}
+budget: {steps: 2_000_000}
 eval: {every: 3, validation_episodes: 64}
