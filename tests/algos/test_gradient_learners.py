@@ -131,6 +131,23 @@ def test_fine_tuning_keeps_an_evolved_policy(algo):
     assert outcome(run.dir)[2] != outcome(start.dir)[2]
 
 
+def test_a_balancing_policy_survives_its_release():
+    start = train("algo=ddpg", "env=pendulum", "seed=1000")
+    tuned = ["seed=1001", "budget.steps=16000", "eval.every=1", "eval.validation_episodes=20"]
+    run = train("algo=ddpg", "env=pendulum", f"model.init_from={start.dir}", *tuned)
+    scores = [row["eval/return_mean"] for row in run.metrics]
+    assert run.metrics[-1]["train/updates"] > 6000  # long past the hold
+    assert min(scores) > scores[0] - 100
+
+
+def test_ppo_starts_from_a_network_whose_layers_widen():
+    settings = ["env=pendulum", "model=mlp", "model.hidden=[8,16]", "model.activation=tanh"]
+    start = train("algo=cma", *settings, "budget.iterations=1")
+    begun = build("algo=ppo", *settings, f"model.init_from={start.dir}").policy()
+    saved = storage.read(start.dir).arrays["parameters"]
+    np.testing.assert_allclose(begun.arrays["parameters"], saved, rtol=1e-6)
+
+
 @pytest.mark.parametrize("model", [MLP, CNN, OWN], ids=["mlp", "cnn", "own"])
 @pytest.mark.parametrize(("first", "second"), [("sac", "ppo"), ("ppo", "sac"), ("sac", "openes")])
 def test_a_policy_of_any_family_starts_any_other(first, second, model):

@@ -6,6 +6,9 @@ critics know only the actions near its own, and must meet new ones before the ac
 """
 
 RELEASE = 10  # times as long as the hold
+# Until the actor is free, off-policy rounds take these shares of random actions in turn. A critic
+# that sees only a good policy's actions never learns that the others are worse.
+RANDOM_SHARES = (0.0, 1 / 3, 2 / 3, 1.0)
 
 
 def release(updates: int, hold_updates: int) -> float:

@@ -36,7 +36,7 @@ def orthogonal(rng: np.random.Generator, last_gain: float) -> Initialiser:
 
 
 def _parameters(matrices: Sequence[np.ndarray]) -> nn.ParameterList:
-    return nn.ParameterList(torch.tensor(matrix, dtype=torch.float32) for matrix in matrices)
+    return nn.ParameterList(torch.tensor(np.ascontiguousarray(own, np.float32)) for own in matrices)
 
 
 class Perceptron(nn.Module):

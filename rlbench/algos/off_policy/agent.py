@@ -53,8 +53,8 @@ class AgentLearner(SharedLearner):
         """An object with the same `*_gradient` methods, on arrays."""
 
     @abstractmethod
-    def noise(self) -> tuple[float, ...]:
-        """The explorer's arguments for a round that starts now."""
+    def noise(self, random_share: float) -> tuple[float, ...]:
+        """The explorer's arguments for a round with at least this share of random actions."""
 
     @abstractmethod
     def learn(self, batch: Batch, rng: np.random.Generator) -> Fit:
@@ -102,10 +102,11 @@ class AgentLearner(SharedLearner):
         """The share of its learning rate that the actor gets now."""
         return fine_tuning.release(self.updates, self.hold_updates)
 
-    @property
-    def playing_randomly(self) -> bool:
-        """A saved policy plays its own warm-up, since the critics are to learn its values."""
-        return not (self.warm or self.hold_updates)
+    def random_share(self, number: int) -> float:
+        """Of the actions in that round: all in the warm-up, unless a saved policy plays it."""
+        if self.release < 1:
+            return fine_tuning.RANDOM_SHARES[number % len(fine_tuning.RANDOM_SHARES)]
+        return 0.0 if self.warm else 1.0
 
     def acting_weights(self) -> np.ndarray:
         return self.networks.first_weights()
@@ -115,7 +116,7 @@ class AgentLearner(SharedLearner):
 
     def order(self, number: int) -> Order:
         arrays = {"parameters": self.acting_weights()[None]} | self._scaling()
-        return {"policy": arrays, "noise": self.noise()}
+        return {"policy": arrays, "noise": self.noise(self.random_share(number))}
 
     def actor(self, order: Order) -> StepActor:
         env, settings = self.setup.env, self.settings

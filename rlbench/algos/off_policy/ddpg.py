@@ -111,8 +111,8 @@ class DDPG(AgentLearner):
         head, settings = heads.compiled(self.head), self.settings
         return CompiledDDPG(self.networks, head, settings, TARGET_NOISE_CLIP)
 
-    def noise(self) -> tuple[float, ...]:
-        return added_noise(self.settings, self.playing_randomly)
+    def noise(self, random_share: float) -> tuple[float, ...]:
+        return added_noise(self.settings, random_share)
 
     def support(self) -> tuple[float, float]:
         settings = self.settings

@@ -7,10 +7,10 @@ from rlbench.algos.off_policy.settings import DeterministicSettings
 LIVELY = 2.0  # Beyond this size of an output, tanh passes on less than 7% of a gradient.
 
 
-def added_noise(settings: DeterministicSettings, at_random: bool) -> tuple[float, ...]:
+def added_noise(settings: DeterministicSettings, random_share: float) -> tuple[float, ...]:
     """The arguments of `exploration.AddedNoise`."""
     theta = settings.noise_theta if settings.noise == "ou" else 1.0
-    return settings.sigma, theta, 1.0 if at_random else settings.random_share
+    return settings.sigma, theta, max(random_share, settings.random_share)
 
 
 def smoothed(actions: Any, noise: Any, sigma: float, limit: float) -> Any:

@@ -93,12 +93,12 @@ class DQN(AgentLearner):
         held = self.adam.steps < 2 * self.hold_updates
         return self._start if held else super().acting_weights()
 
-    def noise(self) -> tuple[float, ...]:
+    def noise(self, random_share: float) -> tuple[float, ...]:
         settings = self.settings
         done = min(self.statistics.moments.samples / settings.epsilon_steps, 1.0)
         start = settings.epsilon_end if self.hold_updates else settings.epsilon_start
         epsilon = start + done * (settings.epsilon_end - start)
-        return 1.0 if self.playing_randomly else epsilon, settings.epsilon_repeat
+        return max(random_share, epsilon), settings.epsilon_repeat
 
     def round_metrics(self, order: Order) -> dict[str, float]:
         return {"epsilon": order["noise"][0]}

@@ -108,8 +108,8 @@ class SAC(AgentLearner):
     def compile(self) -> CompiledSAC:
         return CompiledSAC(self.networks)
 
-    def noise(self) -> tuple[float, ...]:
-        return (float(self.playing_randomly),)
+    def noise(self, random_share: float) -> tuple[float, ...]:
+        return (random_share,)
 
     def metrics(self) -> dict[str, float]:
         return super().metrics() | {"entropy": self.entropy, "temperature": self.temperature}

@@ -73,5 +73,5 @@ class TD3(AgentLearner):
         settings = self.settings
         return CompiledDDPG(self.networks, heads.Scalar(), settings, settings.target_noise_clip)
 
-    def noise(self) -> tuple[float, ...]:
-        return added_noise(self.settings, self.playing_randomly)
+    def noise(self, random_share: float) -> tuple[float, ...]:
+        return added_noise(self.settings, random_share)
