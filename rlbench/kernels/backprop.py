@@ -127,10 +127,16 @@ def _weight_gradients(
             for left in range(0, outputs, 2):
                 right, zero = min(left + 1, outputs - 1), simd.splat(0.0)
                 first = second = (zero, zero, zero, zero)
+                other = y + right * stride
                 for row in range(0, stride - simd.WIDTH, simd.WIDTH):
                     at = _moved(lines, row)
                     first = _add(first, values, at, simd.load(deltas, y + left * stride + row))
-                    second = _add(second, values, at, simd.load(deltas, y + right * stride + row))
+                    if simd.ROOMY:
+                        second = _add(second, values, at, simd.load(deltas, other + row))
+                if not simd.ROOMY:
+                    for row in range(0, stride - simd.WIDTH, simd.WIDTH):
+                        at = _moved(lines, row)
+                        second = _add(second, values, at, simd.load(deltas, other + row))
                 for i in range(4):
                     gradient[np.uint64(places[i] + left)] = simd.total(first[i])
                     gradient[np.uint64(places[i] + right)] = simd.total(second[i])

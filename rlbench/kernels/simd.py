@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
@@ -21,6 +21,8 @@ from numba.extending import models, overload, register_model
 from rlbench.kernels.jit import inline
 
 WIDTH = 16
+# Whether eight sums fit in the registers. Elsewhere kernels take four at a time, for the same bits.
+ROOMY = bool(binding.get_host_cpu_features().get("avx512f"))
 Vector = Any
 intrinsic: Callable[[Any], Any] = extending.intrinsic  # callers leave out the first argument
 
@@ -319,7 +321,7 @@ def tile(
     b_step: int,
     depth: int,
 ) -> tuple[tuple[Vector, ...], tuple[Vector, ...]]:
-    """Two blocks of a matrix product, each four rows by one vector: eight sums in flight.
+    """Two blocks of a matrix product, each four rows by one vector.
 
     `rows` and `columns` are where each block starts in `a` and `b`, and the steps lead to the next
     term. The blocks share either their rows or their columns, which are then loaded once.
@@ -327,7 +329,11 @@ def tile(
     first = second = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
     for i in range(depth):
         first = _add_terms(first, a, rows[0], i * a_step, load(b, columns[0] + i * b_step))
-        second = _add_terms(second, a, rows[1], i * a_step, load(b, columns[1] + i * b_step))
+        if ROOMY:
+            second = _add_terms(second, a, rows[1], i * a_step, load(b, columns[1] + i * b_step))
+    if not ROOMY:
+        for i in range(depth):
+            second = _add_terms(second, a, rows[1], i * a_step, load(b, columns[1] + i * b_step))
     return first, second
 
 
