@@ -2,7 +2,7 @@
 
 A fresh critic knows nothing, and an actor that follows it unlearns all that it started with. So the
 saved policy is held, and plays, while the critics learn its values. Then it is let go slowly: the
-critics know only the actions near its own, and must meet new ones before the actor gets there.
+critics know only the states near its own, and must meet new ones before the actor gets there.
 """
 
 RELEASE = 10  # times as long as the hold

@@ -103,7 +103,7 @@ class AgentLearner(SharedLearner):
         return fine_tuning.release(self.updates, self.hold_updates)
 
     def random_share(self, number: int) -> float:
-        """Of the actions in that round: all in the warm-up, unless a saved policy plays it."""
+        """Of the actions in that round. Fine-tuning has its own shares, in place of the warm-up."""
         if self.release < 1:
             return fine_tuning.RANDOM_SHARES[number % len(fine_tuning.RANDOM_SHARES)]
         return 0.0 if self.warm else 1.0
