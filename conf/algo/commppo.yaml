@@ -10,6 +10,7 @@ gate: false               # a learned factor on the outgoing message,
 gate_cost: 0.001          # charged this times its mean
 shared: true              # one network for all agents, or one each
 memory: 0                 # GRU layers, as wide as the model's first layer
+embedding_std: null       # of the first layer's starting weights: 0.6 suits one-hot inputs; null is orthogonal
 team_share: 0.0           # 0: an agent learns from its own reward; 1: from the team's mean
 central_critic: false     # values from all agents' observations, instead of what each sees and hears
 

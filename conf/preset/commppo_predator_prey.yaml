@@ -1,4 +1,9 @@
-algo: {memory: 1, delay: 1, lanes: 64, steps: 2048, batch_size: 1024, epochs: 3, decay_steps: 2_000_000}
-model: {hidden: [64]}
-budget: {steps: 2_000_000}
-eval: {episodes: 1000, validation_episodes: 200, every: 20}
+algo:
+  pooling: sum
+  embedding_std: 0.6
+  steps: 1280
+  epochs: 2
+  learning_rate: 0.004
+  decay_steps: 600_000
+budget: {steps: 600_000}
+eval: {episodes: 1000, validation_episodes: 500, every: 40}

@@ -1,4 +1,15 @@
-algo: {pooling: attention, lanes: 64, steps: 1280, epochs: 2, gamma: 0.95, decay_steps: 600_000}
-env: {shaping: {curriculum_steps: 100_000}}
-budget: {steps: 600_000}
+algo:
+  pooling: sum            # The sum of the cars' messages can be a map of the road.
+  message_size: 32
+  embedding_std: 0.6
+  steps: 1280
+  epochs: 2
+  learning_rate: 0.005
+  decay_steps: 200_000
+  value_weight: 3.0       # Foreseeing crashes is what first gives the messages a meaning.
+  entropy_weight: 0.05
+  gamma: 0.9              # A crash follows its cause within a few steps.
+  gae_lambda: 0.4
+env: {shaping: {reward_min: -2}}   # At the whole cost of a crash, cars learn to wait for ever.
+budget: {steps: 200_000}
 eval: {episodes: 1000, validation_episodes: 500, every: 20}

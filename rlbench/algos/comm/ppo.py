@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from rlbench import machine, seeding
 from rlbench.algos import learning
 from rlbench.algos.algorithm import Setup
-from rlbench.algos.comm import rounds, team
+from rlbench.algos.comm import initial_weights, rounds, team
 from rlbench.algos.on_policy.learner import Learner
 from rlbench.algos.on_policy.minibatches import Losses
 from rlbench.algos.on_policy.ppo import clipped_surrogate
@@ -35,7 +35,7 @@ from rlbench.settings import Count, Natural, NonNegative, Positive, Share
 class TeamPPOSettings(EpochSettings):
     """The keys of conf/algo/commppo.yaml."""
 
-    STRUCTURAL = ("initial_std", "message_size", "delay", "memory")
+    STRUCTURAL = ("initial_std", "embedding_std", "message_size", "delay", "memory")
 
     message: Literal["none", "learned"]
     message_size: Annotated[Count, Le(1024)]
@@ -50,6 +50,7 @@ class TeamPPOSettings(EpochSettings):
     clip: Positive
     value_weight: Positive
     entropy_weight: NonNegative
+    embedding_std: Positive | None = None
 
     @property
     def capabilities(self) -> Capabilities:
@@ -92,6 +93,7 @@ class TeamPPO(Learner):
         self.recurrent = bool(settings.memory or (settings.delay and settings.message != "none"))
         with seeded(seeding.derive(setup.seed, "weights")):
             self.agents = Agents(spec)
+            initial_weights.draw(self.agents, settings.embedding_std)
             self.critic = CentralCritic(spec) if settings.central_critic else None
         if setup.model.init_from:
             self.agents.load(storage.read(setup.model.init_from).arrays)

@@ -105,27 +105,29 @@ class Agents(nn.Module):
     def step(
         self, seen: dict[str, Tensor], state: RecurrentState, rng: Generator, pick: PickSymbols
     ) -> Turn:
-        features = seen["features"]
-        if "new" in seen:  # A newcomer inherits nothing.
-            old = ~seen["new"][..., None]
+        features, used = seen["features"], None
+        if "new" in seen:  # A newcomer inherits nothing, and empty places need no computing.
+            old, used = ~seen["new"][..., None], seen["present"].flatten().nonzero()[:, 0]
             state = RecurrentState(state.hidden * old[..., None], *(s * old for s in state[1:]))
         identity = torch.eye(self.count, device=features.device).expand(len(features), -1, -1)
         own = torch.cat([identity, state.last_choices], 2)
-        (embedded,) = self._each(Agent.embed, features, own)
+        (embedded,) = self._each(Agent.embed, features, own, used=used)
 
         def receive(messages: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             return self.receive(embedded, state.hidden, messages, seen["hears"], rng)
 
         # With no delay the state holds no messages, so the first pass is on the observation alone.
         inputs = receive(state.messages)
-        spoken, hidden = self.recur(*inputs)
+        spoken, hidden = self.recur(*inputs, used)
         messages, symbols = self.messages.write(spoken, pick, rng)
         if self.spec["gate"]:
             messages = messages * spoken.gate
         heads, messages = spoken, messages * seen["present"].unsqueeze(-1)
         if self.messages.size and not self.spec["delay"]:
             inputs = receive(messages)
-            heads, hidden = self.recur(*inputs)
+            heads, hidden = self.recur(*inputs, used)
+        if used is not None:
+            hidden = torch.where(seen["present"][..., None, None], hidden, state.hidden)
         heard = state.messages if self.spec["delay"] else messages
         return Turn(heads, spoken, messages, symbols, inputs, hidden, heard)
 
@@ -145,15 +147,30 @@ class Agents(nn.Module):
         choices = torch.cat(chosen, 2)[..., : self.choices].float()
         return RecurrentState(turn.hidden, messages, choices)
 
-    def recur(self, embedded: Tensor, inbox: Tensor, hidden: Tensor) -> tuple[Heads, Tensor]:
-        outputs, hidden = self._each(Agent.recur, embedded, inbox, hidden)
+    def recur(
+        self, embedded: Tensor, inbox: Tensor, hidden: Tensor, used: Tensor | None = None
+    ) -> tuple[Heads, Tensor]:
+        outputs, hidden = self._each(Agent.recur, embedded, inbox, hidden, used=used)
         values, logits, speech, gate = outputs.split(self.sizes, dim=-1)
         return Heads(values, logits, speech, gate.sigmoid()), hidden
 
-    def _each(self, method: Callable[..., Any], *tensors: Tensor) -> list[Tensor]:
-        """Apply an Agent's method to every agent's share of the tensors."""
+    def _each(
+        self, method: Callable[..., Any], *tensors: Tensor, used: Tensor | None = None
+    ) -> list[Tensor]:
+        """Apply an Agent's method to every agent's share of the tensors.
+
+        A shared network keeps to the places in `used`, counted over all rows, and leaves zeros.
+        """
         if len(self.networks) == 1:
-            results = method(self.networks[0], *(tensor.flatten(0, 1) for tensor in tensors))
+            flat = [tensor.flatten(0, 1) for tensor in tensors]
+            if used is None:
+                results = method(self.networks[0], *flat)
+            else:
+                found = method(self.networks[0], *(part.index_select(0, used) for part in flat))
+                results = [
+                    part.new_zeros(len(flat[0]), *part.shape[1:]).index_copy_(0, used, part)
+                    for part in found
+                ]
             return [result.unflatten(0, tensors[0].shape[:2]) for result in results]
         shares = [method(net, *(t[:, i] for t in tensors)) for i, net in enumerate(self.networks)]
         return [torch.stack(parts, dim=1) for parts in zip(*shares, strict=True)]

@@ -38,10 +38,10 @@ class Channel:
         if queries is not None:
             match = queries @ messages.mT / messages.shape[2] ** 0.5
             return (match.masked_fill(~hears, FORBIDDEN).softmax(2) * hears) @ messages
-        if self.pooling == "mean":
-            return (hears / hears.sum(2, keepdim=True).clamp(min=1)) @ messages
-        arrived = hears.unsqueeze(-1) * messages.unsqueeze(1)
-        return arrived.flatten(2) if self.pooling == "concat" else arrived.sum(2)
+        if self.pooling == "concat":
+            return (hears.unsqueeze(-1) * messages.unsqueeze(1)).flatten(2)
+        shares = hears.sum(2, keepdim=True).clamp(min=1) if self.pooling == "mean" else 1
+        return (hears / shares) @ messages
 
 
 def mute(messages: Tensor, hears: Tensor) -> tuple[Tensor, Tensor]:

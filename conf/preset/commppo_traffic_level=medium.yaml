@@ -1,0 +1,3 @@
+algo: {decay_steps: 900_000}
+budget: {steps: 900_000}
+eval: {every: 40}
