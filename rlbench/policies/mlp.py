@@ -8,6 +8,7 @@ import itertools
 import numpy as np
 
 from rlbench.kernels.dense import Dense
+from rlbench.policies.abreast import Abreast
 from rlbench.policies.specs import NetworkSpec
 
 
@@ -45,6 +46,7 @@ class MLP:
             for block, shape, activation in zip(blocks, shapes, activations, strict=True)
         ]
         self.state_sizes = spec["hidden"] if spec["type"] == "rnn" else []
+        self.abreast = Abreast(self.layers)
 
     def start(self, members: np.ndarray) -> None:
         self.members = members
@@ -56,6 +58,8 @@ class MLP:
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         members = self.members if len(lanes) == len(self.members) else self.members[lanes]
+        if len(lanes) >= self.abreast.fewest_rows and not self.states:
+            return self.abreast(inputs, members)
         for layer, state in zip(self.layers, self.states, strict=False):
             both = np.concatenate([inputs, state[lanes]], axis=1)
             inputs = state[lanes] = layer(both, members)[:, : layer.outputs].copy()

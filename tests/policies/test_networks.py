@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ from PIL import Image
 from rlbench.envs.batch import View
 from rlbench.kernels.dense import Dense
 from rlbench.policies import mlp, torch_network
+from rlbench.policies.abreast import Abreast
 from rlbench.policies.actions import ActionMap
 from rlbench.policies.normaliser import Moments, Normaliser
 from rlbench.policies.world_model.frames import reduce_frames
@@ -31,6 +34,20 @@ def test_dense_matches_numpy_whatever_the_batch(inputs, outputs, rows, activatio
     np.testing.assert_allclose(result[:, :outputs], ACTIVATIONS[activation](expected), atol=5e-5)
     assert not result[:, outputs:].any()
     np.testing.assert_array_equal(layer(x[-1:], members[-1:]), result[-1:])
+
+
+@given(st.lists(sizes, min_size=2, max_size=3), sizes, st.sampled_from(list(ACTIVATIONS)), seeds)
+def test_rows_abreast_have_the_bits_of_layer_by_layer(widths, rows, activation, seed):
+    rng = np.random.default_rng(seed)
+    layers = [Dense(rng.normal(size=(3, a + 1, b)), activation) for a, b in pairwise(widths)]
+    members, x = (
+        np.sort(rng.integers(3, size=rows)),
+        rng.normal(size=(rows, widths[0])).astype("f4"),
+    )
+    found = Abreast(layers)(x, members)
+    for layer in layers:
+        x = layer(x, members)
+    np.testing.assert_array_equal(found, x[:, : widths[-1]])
 
 
 def test_an_rnn_remembers_per_lane():

@@ -33,7 +33,7 @@ class MirroredSearch(ABC):
 
     def ask(self) -> np.ndarray:
         members = np.arange(self._population)
-        return _perturb(self._mean, self.sigma, self._seed, self._generation, members)
+        return _perturb(self._mean, self.sigma, self._seed, self._generation, members, float)
 
     def state(self) -> Any:
         return {"mean": self._mean.copy(), "generation": self._generation}
@@ -43,7 +43,7 @@ class MirroredSearch(ABC):
 
     def _directions(self, pairs: np.ndarray) -> np.ndarray:
         """Of these pairs in the present generation, as (pairs, parameters)."""
-        return _noise(self._seed, self._generation, pairs, len(self._mean))
+        return _noise(self._seed, self._generation, tuple(pairs.tolist()), len(self._mean))
 
     def _ask_by_seed(self, share: Callable[[Any], Any]) -> "Perturbations":
         source = (share(self._mean), self.sigma, self._seed, self._generation)
@@ -61,26 +61,32 @@ class Perturbations:
         return self.size
 
     def recipe(self, members: np.ndarray) -> Callable[[], dict[str, np.ndarray]]:
-        return functools.partial(_expand, *self.source, members)
+        return functools.partial(_expand, self.source, members)
 
 
-def _noise(seed: int, generation: int, pairs: np.ndarray, size: int) -> np.ndarray:
+@functools.lru_cache(1)  # `tell` wants again what a generation in one task has just drawn
+def _noise(seed: int, generation: int, pairs: tuple[int, ...], size: int) -> np.ndarray:
     noise = np.empty((len(pairs), size), dtype=np.float32)
-    for row, pair in zip(noise, pairs.tolist(), strict=True):
+    for row, pair in zip(noise, pairs, strict=True):
         seeding.generator(seed, "noise", generation, pair).standard_normal(
             dtype=np.float32, out=row
         )
+    noise.flags.writeable = False
     return noise
 
 
 def _perturb(
-    mean: np.ndarray, sigma: float, seed: int, generation: int, members: np.ndarray
+    mean: np.ndarray, sigma: float, seed: int, generation: int, members: np.ndarray, dtype: Any
 ) -> np.ndarray:
     pairs, index = np.unique(members // 2, return_inverse=True)
-    noise = _noise(seed, generation, pairs, len(mean))[index]
-    candidates: np.ndarray = mean + np.where(members % 2, -sigma, sigma)[:, None] * noise
+    noise = _noise(seed, generation, tuple(pairs.tolist()), len(mean))
+    candidates = np.empty((len(members), len(mean)), dtype)
+    for row, pair, step in zip(
+        candidates, index, np.where(members % 2, -sigma, sigma), strict=True
+    ):
+        row[:] = mean + step * noise[pair].astype(float)  # Row by row, it stays in the cache.
     return candidates
 
 
-def _expand(*source: Any) -> dict[str, np.ndarray]:
-    return {"parameters": _perturb(*source).astype(np.float32)}
+def _expand(source: tuple[Any, float, int, int], members: np.ndarray) -> dict[str, np.ndarray]:
+    return {"parameters": _perturb(*source, members, np.float32)}
