@@ -94,6 +94,12 @@ def test_the_vae_loss_by_hand():
     assert codes.tolist() == [[3], [3]]
 
 
+def test_a_frame_far_brighter_than_the_rest_leaves_the_loss_finite():
+    vae = VAE({"latent": 8, "channels": 1, "frame_size": 4, "vision": "dense", "encoder_width": 8})
+    vae.pixel_scale *= 1000
+    assert vae.loss(torch.full((1, 16), 255), torch.ones(1, 8), 1.0)[0].isfinite()
+
+
 def test_the_coming_rewards_by_hand():
     expected = [(1 + 0.81 * 2) / 2.71, 0.9 * 2 / 1.9, 2]
     np.testing.assert_allclose(coming_rewards(np.array([1.0, 0, 2])), expected, rtol=1e-6)

@@ -14,6 +14,7 @@ from rlbench.policies.torch_network import seeded
 ENCODER_CHANNELS = (32, 64, 128, 256)
 DECODER_CHANNELS, DECODER_KERNELS = (1024, 128, 64, 32), (5, 5, 6, 6)
 DECODER_WIDTH = 256  # of the compact model
+HIGHEST_LOG_VARIANCE = 6.0  # A rare, bright frame could otherwise make it overflow.
 
 
 class VAE(nn.Module):
@@ -58,6 +59,7 @@ class VAE(nn.Module):
         target = self.standardise(frames)
         features = self.encoder(target)
         mean, log_variance = self.mean(features), self.log_variance(features)
+        log_variance = log_variance.clamp(max=HIGHEST_LOG_VARIANCE)
         guess = self.decoder(mean + noise * (0.5 * log_variance).exp())
         error = nn.functional.mse_loss(guess, target, reduction="sum")
         divergence = (mean**2 + log_variance.exp() - log_variance - 1).sum()
