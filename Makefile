@@ -1,5 +1,6 @@
 PYTHON ?= python3
 ARGS ?= algo=cma env=carracing
+BENCH ?= evolution carracing physics gradient launchers
 BIN := .venv/bin
 # An activated environment is not needed, but mpiexec and the tests' subprocesses look on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -8,7 +9,7 @@ CLUSTER := .venv/cluster
 CLUSTER_PACKAGES := slurmctld slurmd slurm-client munge openmpi-bin libpmix-dev iproute2 \
 	vde-switch vde-wirefilter python3-venv
 
-.PHONY: run install test test-slow test-cluster as-root bench-install
+.PHONY: run install test test-slow test-cluster as-root bench bench-install
 
 run: .venv/core
 	$(BIN)/python -m rlbench $(ARGS)
@@ -41,6 +42,10 @@ $(CLUSTER)/installed: pyproject.toml constraints.txt | as-root
 	touch $@
 
 bench-install: .venv/bench
+
+bench: .venv/bench
+	for run in 1 2 3; do for name in $(BENCH); do \
+		RUN=$$run $(BIN)/python -m experiments.speed.$$name || exit; done; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

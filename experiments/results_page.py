@@ -1,35 +1,24 @@
 """Write docs/results.md from the tables in experiments/results/."""
 
-import itertools
 import math
 import statistics
 from collections.abc import Iterable
-from pathlib import Path
 
-import jinja2
-
-from experiments import tables
-from experiments.targets import CAR, SECTIONS, Target
+from experiments import speed_tables, tables
+from experiments.markup import CPU_MARKS, DOCS, fill, markdown, number
+from experiments.targets import CAR, SECTIONS, TARGETS, Target
 from rlbench.loggers.progress import count, duration
 
-HERE = Path(__file__).parent
 PUBLISHED_EVALUATIONS = {"xor": "4,755", "doublepole": "3,600"}
-CPU_MARKS = {"znver3 AVX2": " †", "skylake-avx512 AVX-512": " ‡"}
-
-
-def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
-    names = header.split(", ")
-    lines = [names, ["---"] * len(names), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
-def number(value: float | str) -> str:
-    value = float(value)
-    return count(value) if abs(value) >= 10_000 else f"{value:,.{1 if abs(value) >= 5 else 3}f}"
 
 
 def score_row(target: Target) -> list[str]:
-    runs = [row for row in tables.read("scores") if row["settings"] == target.settings]
+    teams = tables.grouped("teams", "settings", "seed")
+    runs = [
+        row | teams.get((target.settings, row["seed"]), [{}])[0]
+        for row in tables.read("scores")
+        if row["settings"] == target.settings
+    ]
     bound = "" if target.least is None else f"≥ {target.least:g}"
     bound = bound if target.most is None else f"≤ {target.most:g}"
     bound += f", each ≥ {target.each:g}" if target.each else ""
@@ -86,19 +75,36 @@ def walker_passed() -> str:
     )
 
 
-def pbt_rows() -> Iterable[list[str]]:
-    for env, group in itertools.groupby(tables.read("pbt"), lambda row: row["env"]):
-        runs, cells = list(group), [f"`{env}`"]
+def team_rows() -> Iterable[list[str]]:
+    stored = tables.grouped("teams", "settings")
+    for settings in (target.settings for target in TARGETS if (target.settings,) in stored):
+        runs = stored[settings,]
+        cells = [
+            ", ".join(number(run[column]) for run in runs if run[column])
+            for column in ("success_rate", "muted", "shuffled", "cars_passed")
+        ]
+        yield [f"`{settings}`", *cells]
+
+
+def pbt_rows() -> Iterable[list[object]]:
+    for (algo, env), runs in tables.grouped("pbt", "algo", "env").items():
+        cells = [f"`algo={algo} env={env}`", runs[0]["members"], number(runs[0]["pbt_steps"])]
         for name in ("pbt", "control"):
             scores = [float(run[name]) for run in runs]
-            cells += [f"**{number(statistics.median(scores))}**", ", ".join(map(number, scores))]
-        yield [*cells, number(runs[0]["steps"])]
+            cells += [f"**{number(statistics.mean(scores))}**", ", ".join(map(number, scores))]
+        ahead = sum(float(run["pbt"]) > float(run["control"]) for run in runs)
+        yield [*cells, f"{ahead} of {len(runs)}"]
+
+
+def archive_rows() -> Iterable[list[str]]:
+    for row in tables.read("mapelites"):
+        met, seconds = (row[n] and duration(float(row[n])) for n in ("seconds_to_marks", "seconds"))
+        quality = f"{float(row['coverage']):.1%}", f"{float(row['qd_score']):,.0f}"
+        yield [row["archive"], *quality, met or (seconds and "never"), seconds]
 
 
 def neat_rows() -> Iterable[list[str]]:
-    table = tables.read("neat_evaluations")
-    for (env, shared), group in itertools.groupby(table, lambda row: (row["env"], row["shared"])):
-        runs = list(group)
+    for (env, shared), runs in tables.grouped("neat_evaluations", "env", "shared").items():
         solved = [int(row["evaluations"]) for row in runs if row["solved"] == "True"]
         error = statistics.stdev(solved) / math.sqrt(len(solved))
         yield [
@@ -106,21 +112,8 @@ def neat_rows() -> Iterable[list[str]]:
             shared.lower(),
             f"{len(solved)} of {len(runs)}",
             f"{statistics.mean(solved):,.0f} ± {error:,.0f}",
-            PUBLISHED_EVALUATIONS[env],
+            PUBLISHED_EVALUATIONS.get(env, ""),
         ]
-
-
-def gradient_speed_rows() -> Iterable[list[str]]:
-    for row in tables.read("gradient_speed"):
-        cells = [row["match"], number(row["native"]), number(row["gymnasium"])]
-        for peer in ("sb3", "sbx"):
-            ratios = [
-                float(row[own]) / float(row[peer] or "nan") for own in ("native", "gymnasium")
-            ]
-            text = "{} (**{:.1f}x**, {:.1f}x)"
-            cells.append(text.format(number(row[peer]), *ratios) if row[peer] else "")
-        ratio = float(row["native"]) / float(row["rl_tools"] or "nan")
-        yield [*cells, f"{number(row['rl_tools'])} (**{ratio:.1f}x**)" if row["rl_tools"] else ""]
 
 
 def render() -> str:
@@ -130,24 +123,19 @@ def render() -> str:
         ]
 
     header = "Settings, Median, Seeds from 0, Steps, Time on workers, Target, Note"
-    speed = [
-        [
-            row["comparison"],
-            number(row["ours"]),
-            number(row["peer"]),
-            row["unit"],
-            f"**{row['ratio']}x**",
-        ]
-        for row in tables.read("speed")
-    ]
-    template = jinja2.Template((HERE / "results_page.md").read_text(), keep_trailing_newline=True)
-    return template.render(
+    return fill(
+        "results_page.md",
         scores={name: markdown(header, map(score_row, part)) for name, part in SECTIONS.items()},
         carracing=markdown(
             "Seed, Test, Validation first passed 900, Training, Workers", carracing_rows()
         ),
         walker_passed=walker_passed(),
-        pbt=markdown("Task, With PBT, Seeds from 0, Without, Seeds from 0, Steps", pbt_rows()),
+        teams=markdown("Settings, Success, Muted, Shuffled, Cars passed", team_rows()),
+        pbt=markdown(
+            "Settings, Members, Steps, With PBT, Seeds from 0, Control, Seeds from 0, PBT ahead",
+            pbt_rows(),
+        ),
+        archives=markdown("Archive, Coverage, QD score, Met both marks, Whole run", archive_rows()),
         neat=markdown(
             "Task, `share_splits`, Solved, Evaluations ± standard error, Stanley and Miikkulainen",
             neat_rows(),
@@ -157,11 +145,7 @@ def render() -> str:
             "Track, Largest distance, Largest gap in return, Mean pixel difference of 255",
             rows("carracing_fidelity", "seed", "distance", "return", "pixels"),
         ),
-        speed=markdown("Ours / peer, Ours, Peer, Unit, Ratio", speed),
-        gradient_speed=markdown(
-            "Settings, Ours, Ours on Gymnasium, Stable-Baselines3, SBX, rl-tools",
-            gradient_speed_rows(),
-        ),
+        **speed_tables.render(),
         growth=markdown(
             "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))
         ),
@@ -171,4 +155,4 @@ def render() -> str:
 
 
 if __name__ == "__main__":
-    (HERE.parent / "docs" / "results.md").write_text(render())
+    (DOCS / "results.md").write_text(render())

@@ -51,11 +51,11 @@ def score(overrides: list[str]) -> None:
         "steps_to_pass": passed[0]["steps"] if passed else "",
     }
     tables.store("scores", row, "settings", "seed")
-    if counted := next((name for name in COUNTS if name in run.result), None):
+    if any(name in run.result for name in COUNTS):
         spoilt = record.get("channel_success", {})
         team = {"settings": settings, "seed": row["seed"], "success_rate": row["success_rate"]}
         team |= {fault: spoilt.get(fault, "") for fault in ("muted", "shuffled")}
-        team |= {"counted": counted, "count": run.result[counted]}
+        team |= {name: run.result.get(name, "") for name in COUNTS}
         tables.store("teams", team, "settings", "seed")
 
 

@@ -1,66 +1,66 @@
-"""Run a study task by task, and keep each task's table and figures as it ends.
+"""Run what the tables lack of a study, and keep each run's score and curve as it ends.
 
-python -m experiments.studies baselines pendulum lander walker
+python -m experiments.studies baselines [pendulum lander walker]
 
-The studies share a folder, so a run that both have is made once.
+The studies share their tables, so a run that both have is made once, and on any machine.
 """
 
+import itertools
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pandas
 import yaml
 
 import rlbench
 from experiments import tables
+from rlbench import machine
 
-ROOT = Path(__file__).parents[1]
-RUNS, FIGURES = Path("outputs/studies"), ROOT / "docs" / "comparison"
+ROOT, RUNS = Path(__file__).parents[1], Path("outputs/studies")
 MARKS = {"pendulum": -200, "lander": 200, "walker": 300}  # validation returns that count as learned
-COLOURS = {"cma": "C0", "openes": "C1", "neat": "C2", "random": "C7"}
-COLOURS |= {"d4pg": "C3", "sac": "C4", "ppo": "C5"}
 
 
-def members(study: str, env: str) -> pandas.DataFrame:
+def members(study: str, env: str) -> list[tuple[str, int]]:
+    """The algorithm and seed of each run, seed by seed."""
     plan = yaml.safe_load((ROOT / f"conf/experiment/{study}.yaml").read_text())
     seeds = plan["grid"]["seed"][: plan.get("seeds", {}).get(env)]
-    runs = rlbench.load_runs(RUNS / env)
-    return runs[runs["algo"].isin(plan["grid"]["algo"]) & runs["seed"].isin(seeds)]
+    return [(algo, seed) for seed, algo in itertools.product(seeds, plan["grid"]["algo"])]
 
 
-def store(study: str, env: str, runs: pandas.DataFrame) -> None:
-    for run in runs.itertuples():
-        curve = rlbench.load_curves(run.dir)
-        passed = curve[curve["eval/return_mean"] >= MARKS[env]].to_dict("records")
-        row = {"study": study, "env": env, "algo": run.algo, "seed": run.seed}
-        row |= {"return_mean": run.return_mean, "steps": run.steps, "seconds": run.seconds}
-        row["steps_to_pass"] = int(passed[0]["steps"]) if passed else ""
-        row["seconds_to_pass"] = passed[0]["time/seconds"] if passed else ""
-        tables.store("studies", row | {"cpu": tables.cpu()}, "study", "env", "algo", "seed")
+def stored(env: str) -> dict[tuple[str, int], dict[str, str]]:
+    rows = tables.read(f"studies_{env}")
+    return {(row["algo"], int(row["seed"])): row for row in rows}
 
 
-def draw(study: str, env: str, runs: pandas.DataFrame) -> None:
-    report = rlbench.report(
-        *runs["dir"],
-        out=RUNS / f"report-{study}-{env}",
-        colours={algo: COLOURS[algo] for algo in runs["algo"]},
-        size=(4.2, 2.8),
-        xscale="log",
-        videos=0,
-    )
-    FIGURES.mkdir(exist_ok=True)
-    for cost in ("steps", "seconds"):
-        report.figures[f"curves_{cost}"].savefig(FIGURES / f"{study}-{env}-{cost}.png", dpi=100)
+def measure(study: str, env: str, algo: str, seed: int) -> None:
+    keys = f"experiment={study} env={env} algo={algo} seed={seed} output_dir={RUNS} launcher=local"
+    subprocess.run([sys.executable, "-m", "rlbench", *keys.split()], check=True)
+    keep(env, algo, seed)
+
+
+def keep(env: str, algo: str, seed: int) -> None:
+    """Its curve is the best validation so far, as the points at which that rose."""
+    (done,) = rlbench.load_runs(RUNS / env / algo).query(f"seed == {seed}").itertuples()
+    curve = rlbench.load_curves(done.dir).dropna(subset="eval/return_mean")
+    curve["best"] = curve["eval/return_mean"].cummax()
+    rises = curve.drop_duplicates("best")
+    row = {"algo": algo, "seed": seed, "return_mean": done.return_mean, "steps": done.steps}
+    row |= {"seconds": done.seconds, "cpu": tables.cpu()}
+    for name, column, form in (
+        ("rose_at_steps", "steps", "{}"),
+        ("rose_at_seconds", "time/seconds", "{:.2f}"),
+        ("rose_to", "best", "{:.2f}"),
+    ):
+        row[name] = " ".join(map(form.format, rises[column]))
+    tables.store(f"studies_{env}", row, "algo", "seed")
 
 
 def main(study: str, *envs: str) -> None:
-    for env in envs or MARKS:
-        command = [f"experiment={study}", f"env={env}", f"output_dir={RUNS}"]
-        subprocess.run([sys.executable, "-m", "rlbench", *command], check=True)
-        runs = members(study, env)
-        store(study, env, runs)
-        draw(study, env, runs)
+    with ThreadPoolExecutor(machine.cores()) as pool:
+        for env in envs or MARKS:
+            missing = [member for member in members(study, env) if member not in stored(env)]
+            list(pool.map(lambda member, env=env: measure(study, env, *member), missing))
 
 
 if __name__ == "__main__":

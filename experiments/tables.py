@@ -22,6 +22,13 @@ def read(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
+def grouped(name: str, *columns: str) -> dict[tuple[str, ...], list[dict[str, str]]]:
+    groups: dict[tuple[str, ...], list[dict[str, str]]] = {}
+    for row in read(name):
+        groups.setdefault(tuple(row[column] for column in columns), []).append(row)
+    return groups
+
+
 def store(name: str, row: dict[str, Any], *key: str) -> None:
     """Add a row, in place of the one with the same values under `key`."""
     row = {column: f"{v:.6g}" if isinstance(v, float) else str(v) for column, v in row.items()}

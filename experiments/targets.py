@@ -38,7 +38,9 @@ BREAKOUT = (
     " algo.lanes=32 algo.entropy_weight=0.03 algo.learning_rate=0.002 algo.gae_lambda=0.8"
 )
 SUCCESS = {"measure": "success_rate"}
-TEAMS = "commdqn commac dial rial"
+TEAMS, SILENT = "commdqn commac dial rial", "algo.message=none"
+EASY, PREDATORS = "algo=commppo env=traffic", "algo=commppo env=predator_prey"
+MEDIUM, HARD = f"{EASY} env.kwargs.level=medium", f"{EASY} env.kwargs.level=hard"
 
 SECTIONS = {
     "CarRacing": [
@@ -104,8 +106,6 @@ SECTIONS = {
             2700,
             "0.90 of the oracle",
         ),
-        Target("algo=commppo env=traffic", 0.95, 180, "Success rate", each=0.9, **SUCCESS),
-        Target("algo=commppo env=traffic algo.message=none", None, None, "Success rate", **SUCCESS),
         Target("algo=commdqn env=gathering", 114, 600),
         Target("algo=commdqn env=gathering env.kwargs.view=window", None),
         Target("algo=commdqn env=gathering env.kwargs.view=window algo.message=none", None),
@@ -115,6 +115,17 @@ SECTIONS = {
             600,
             "Half-way between the scripted listeners",
         ),
+    ],
+    "Traffic and predators": [
+        Target(EASY, 0.95, 180, "Singh et al.: 0.93", each=0.9, **SUCCESS),
+        Target(f"{EASY} {SILENT}", None, None, "Theirs: 0.30", **SUCCESS),
+        Target("algo=commdqn env=traffic", None, seeds=1, **SUCCESS),
+        Target(MEDIUM, 0.9, 900, "Theirs: 0.89", each=0.8, **SUCCESS),
+        Target(f"{MEDIUM} {SILENT}", None, None, "Theirs: 0.03", most=0.6, **SUCCESS),
+        Target(HARD, 0.72, 3600, "Theirs: 0.72", seeds=1, **SUCCESS),
+        Target(f"{HARD} {SILENT}", None, None, "Theirs: 0.47", seeds=1, **SUCCESS),
+        Target(PREDATORS, None, 600, "Theirs: 13", "episode_steps", most=15),
+        Target(f"{PREDATORS} {SILENT}", 20, None, "Theirs: 28", "episode_steps"),
     ],
 }
 TARGETS = [target for section in SECTIONS.values() for target in section]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments import results_page
+from experiments import comparison_page, results_page
 from rlbench.config.compose import compose
 from tests.helpers import ROOT, build, outcome
 from tests.tiny import CASES, MORE
@@ -73,5 +73,6 @@ def test_an_algorithms_page_has_its_command_and_its_metrics(name):
     assert set(listed) <= logged
 
 
-def test_the_results_page_is_current():
+def test_the_generated_pages_are_current():
     assert (ROOT / "docs/results.md").read_text() == results_page.render()
+    assert (ROOT / "docs/comparison.md").read_text() == comparison_page.render()

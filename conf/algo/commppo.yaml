@@ -25,6 +25,7 @@ max_gradient_norm: 0.5
 clip: 0.2                 # how far an action's probability may move for a gain, as a ratio
 value_weight: 0.5         # of the critic's squared error in the loss
 entropy_weight: 0.01      # of the entropy bonus
+barrier_weight: 0.0       # of the mean of -log π over discrete actions, which keeps rare ones alive
 gamma: 0.97               # the discount
 gae_lambda: 0.9           # 0 trusts the critic after one step, and 1 never does
 initial_std: 0.6          # of continuous actions, before their tanh

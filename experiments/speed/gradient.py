@@ -15,7 +15,6 @@ import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.env_util import make_vec_env
 
-from experiments import tables
 from experiments.speed import rl_tools_peer
 
 WARMUP, LANES, EPISODE = 400, 20, 200
@@ -86,7 +85,7 @@ def measure(name: str, match: Match) -> None:
     if match.rl_tools:
         sides["rl_tools"] = match.rl_tools()
     rates = dict(zip(sides, harness.rates(*sides.values()), strict=True))
-    tables.store("gradient_speed", {"match": name, "sbx": "", "rl_tools": ""} | rates, "match")
+    harness.store("gradient_speed", {"match": name, "sbx": "", "rl_tools": ""} | rates, "match")
 
 
 if __name__ == "__main__":

@@ -44,7 +44,12 @@ def compare(name: str, ours: Work, peer: Work, unit: str = "steps/s", seconds: f
 
 def record(name: str, ours: float, peer: float, unit: str) -> None:
     row = {"comparison": name, "ours": float(ours), "peer": float(peer), "unit": unit}
-    tables.store("speed", row | {"ratio": round(ours / peer, 2)}, "comparison")
+    store("speed", row, "comparison")
+
+
+def store(table: str, row: dict[str, object], *key: str) -> None:
+    """As one of the runs that `make bench` makes of each script."""
+    tables.store(table, row | {"cpu": tables.cpu(), "run": os.environ.get("RUN", 1)}, *key, "run")
 
 
 def iterations(*overrides: str, metric: str = "steps") -> Work:

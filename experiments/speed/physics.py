@@ -7,7 +7,6 @@ import itertools
 import envpool
 import numpy as np
 
-from experiments import tables
 from rlbench import registry
 
 POOL_LANES = 32
@@ -22,8 +21,8 @@ TASKS = {
 def compare(name: str, work: str, ours: harness.Work, peer: harness.Work) -> None:
     """Store the median steps per CPU-second of five turns each."""
     rate, pools = harness.rates(ours, peer)
-    row = {"env": name, "work": work, "ours": rate, "envpool": pools, "ratio": round(rate / pools)}
-    tables.store("physics_speed", row, "env", "work")
+    row = {"env": name, "work": work, "ours": rate, "envpool": pools}
+    harness.store("physics_speed", row, "env", "work")
 
 
 def measure(name: str, env_id: str, skipped: int) -> None:

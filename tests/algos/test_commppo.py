@@ -93,6 +93,34 @@ def test_a_newcomer_remembers_nothing_of_its_place():
     assert (first == second).flatten(1).all(1).tolist() == [True, False, False, False, False]
 
 
+def test_the_barrier_pulls_up_a_forgotten_action_and_ignores_a_forbidden_one():
+    logits = torch.tensor([[30.0, 0.0, 50.0]], requires_grad=True)
+    rounds.barrier(logits, torch.tensor([[True, True, False]])).backward()
+    assert logits.grad[0].tolist() == pytest.approx([0.5, -0.5, 0])
+
+
+def test_an_idle_agent_keeps_its_memory_and_changes_nothing_for_the_others():
+    agents = build(*TRAFFIC, "algo.memory=1").learner.agents
+    world = build(*TRAFFIC, "env.kwargs.arrival_rate=1.0").context.workers.env.build(None)
+    world.reset(lanes := np.arange(1))
+    batch = world.step(np.zeros((1, 5), int), lanes).observations
+    seen = {name: torch.from_numpy(column) for name, column in batch.items() if name != "new"}
+    state = agents.first_state(1)
+    state.hidden.fill_(0.5)
+    whole = agents.step(seen, state, None, None)
+    sparing = agents.step(seen | {"new": torch.zeros(1, 5, dtype=torch.bool)}, state, None, None)
+    cars = seen["present"]
+    assert cars.sum() == 2
+    torch.testing.assert_close(sparing.heads.logits[cars], whole.heads.logits[cars])
+    assert (sparing.hidden[~cars] == 0.5).all()
+
+
+def test_it_learns_to_give_way():
+    run = train(*TRAFFIC[:2], "budget.steps=60_000", "eval.episodes=100")
+    assert run.result["success_rate"] > 0.8 and run.result["cars_passed"] > 6
+    assert RunFolder(run.dir).record()["channel_success"]["muted"] < 0.5
+
+
 def test_advantages_follow_each_life():
     # One place: a car acts twice and leaves, and the next is cut off by the episode's end.
     rows = {

@@ -50,6 +50,7 @@ class TeamPPOSettings(EpochSettings):
     clip: Positive
     value_weight: Positive
     entropy_weight: NonNegative
+    barrier_weight: NonNegative = 0.0
     embedding_std: Positive | None = None
 
     @property
@@ -116,6 +117,8 @@ class TeamPPO(Learner):
         policy_loss = -mean(clipped_surrogate(ratio, batch["advantages"], settings.clip))
         value_loss, entropy = mean((values - batch["returns"]).square()), mean(entropies)
         loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
+        if settings.barrier_weight and not len(self.log_std):
+            loss = loss + settings.barrier_weight * mean(rounds.barrier(logits, batch["masks"]))
 
         kl, clipped = mean(ratio - 1 - log_ratio), mean((ratio - 1).abs() > settings.clip)
         parts = Losses(*torch.stack([policy_loss, value_loss, entropy, kl, clipped]).tolist())

@@ -35,6 +35,12 @@ def score(logits: Tensor, log_std: Tensor, masks: Tensor, drawn: Tensor) -> tupl
     return (normal.log_prob(drawn) * masks).sum(-1), (normal.entropy() * masks).sum(-1)
 
 
+def barrier(logits: Tensor, masks: Tensor) -> Tensor:
+    """The mean of -log π over allowed actions. Unlike entropy's, its pull does not fade at zero."""
+    log_probs = allowed(logits, masks).log_softmax(-1)
+    return -(log_probs * masks).sum(-1) / masks.sum(-1).clamp(min=1)
+
+
 class TeamSampler(TeamPolicy):
     """Draws each agent's action from its distribution."""
 

@@ -1,0 +1,135 @@
+"""Write docs/comparison.md and its figures from the studies' tables."""
+
+import statistics
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+
+from experiments import studies
+from experiments.markup import CPU_MARKS, DOCS, fill, markdown, number
+from rlbench.analysis.statistics import (
+    common_curve,
+    iqm_interval,
+    probability_of_improvement,
+    time_to_target,
+)
+from rlbench.loggers.progress import count, duration
+
+COSTS = ("steps", "seconds")
+COLOURS = {"cma": "C0", "openes": "C1", "neat": "C2", "random": "C7"}
+COLOURS |= {"d4pg": "C3", "sac": "C4", "ppo": "C5"}
+LOWEST = {"pendulum": -1300, "lander": -200, "walker": -100}  # of the returns that a figure shows
+HEADER = (
+    "Algorithm, Test IQM (95% interval), Seeds from 0, Steps, Time, "
+    "Seeds that passed, Steps to pass, Seconds to pass"
+)
+Run = dict[str, str]
+Groups = dict[str, list[Run]]  # by algorithm
+
+
+def groups_of(study: str, env: str) -> Groups:
+    stored, groups = studies.stored(env), {}
+    for algo, seed in studies.members(study, env):
+        if (algo, seed) in stored:
+            groups.setdefault(algo, []).append(stored[algo, seed])
+    return groups
+
+
+def curve(run: Run, cost: str) -> tuple[np.ndarray, np.ndarray]:
+    x, y = (np.array(run[name].split(), float) for name in (f"rose_at_{cost}", "rose_to"))
+    return np.append(x, float(run[cost])), np.append(y, y[-1])
+
+
+def costs_to_pass(runs: list[Run], cost: str, env: str) -> np.ndarray:
+    return np.array([time_to_target(*curve(run, cost), studies.MARKS[env]) for run in runs])
+
+
+def scores_of(runs: list[Run]) -> np.ndarray:
+    return np.array([float(run["return_mean"]) for run in runs])
+
+
+def spread(costs: np.ndarray) -> str:
+    """The median and the range, where a run that never passed counts as the slowest."""
+    median, low, high = (
+        "never" if np.isinf(cost) else count(cost) if cost >= 100 else f"{cost:.1f}"
+        for cost in (statistics.median(costs), min(costs), max(costs))
+    )
+    return median if low == "never" else f"**{median}** ({low} to {high})"
+
+
+def rows(groups: Groups, env: str) -> Iterable[list[str]]:
+    for algo, runs in groups.items():
+        score, low, high = map(number, iqm_interval(scores_of(runs)))
+        steps, seconds = (statistics.median(float(run[cost]) for run in runs) for cost in COSTS)
+        passed = np.isfinite(costs_to_pass(runs, "steps", env))
+        yield [
+            f"`{algo}`",
+            f"**{score}**" + f" ({low} to {high})" * (len(runs) > 1),
+            ", ".join(f"{score:.0f}" for score in scores_of(runs)),
+            count(steps),
+            duration(seconds) + CPU_MARKS.get(runs[0]["cpu"], ""),
+            f"{passed.sum()} of {len(runs)}",
+            *(spread(costs_to_pass(runs, cost, env)) for cost in COSTS),
+        ]
+
+
+def winner(merits: dict[str, np.ndarray]) -> str:
+    """By the median, with the chance that one of its runs beats one of the runner-up's."""
+    first, second, *_ = sorted(merits, key=lambda algo: -statistics.median(merits[algo]))
+    ranked = [np.nan_to_num(merits[algo]) for algo in (first, second)]
+    chance, low, high = probability_of_improvement(*ranked)
+    return f"`{first}` over `{second}`: {chance:.2f} ({low:.2f} to {high:.2f})"
+
+
+def winners(groups: Groups, env: str) -> list[str]:
+    merits = [
+        *({a: -costs_to_pass(runs, cost, env) for a, runs in groups.items()} for cost in COSTS),
+        {algo: scores_of(runs) for algo, runs in groups.items()},
+    ]
+    return [f"`{env}`", *map(winner, merits)]
+
+
+def describe(study: str) -> dict[str, object]:
+    parts, verdicts = [], []
+    for env, mark in studies.MARKS.items():
+        groups, planned = groups_of(study, env), len(studies.members(study, env))
+        runs = [run for group in groups.values() for run in group]
+        part = {"env": env, "mark": mark, "runs": len(runs), "planned": planned}
+        part["spent"] = duration(sum(float(run["seconds"]) for run in runs) / 2)
+        parts.append(part | {"table": markdown(HEADER, rows(groups, env))})
+        if len(runs) == planned:
+            verdicts.append(winners(groups, env))
+    header = "Task, Fewest steps to pass, Fewest seconds to pass, Best test"
+    return {"name": study, "parts": parts, "winners": markdown(header, verdicts)}
+
+
+def draw(study: str, env: str) -> None:
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    for axes, cost in zip(figure.subplots(1, 2, sharey=True), COSTS, strict=True):
+        for algo, runs in groups_of(study, env).items():
+            x, (y, low, high) = common_curve([curve(run, cost) for run in runs])
+            axes.step(x, y, where="post", color=COLOURS[algo], label=algo)
+            axes.fill_between(x, low, high, step="post", color=COLOURS[algo], alpha=0.2, lw=0)
+        axes.axhline(studies.MARKS[env], color="black", linestyle=":", linewidth=0.8)
+        axes.set(xscale="log", xlabel=cost.capitalize())
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if cost == "seconds" else (1,)))
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+    figure.axes[0].set_ylabel(f"Best validation on {env}")
+    figure.axes[0].set_ylim(bottom=LOWEST[env])
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    figure.savefig(DOCS / "comparison" / f"{study}-{env}.png", dpi=100)
+
+
+def render() -> str:
+    return fill("comparison_page.md", describe=describe)
+
+
+if __name__ == "__main__":
+    (DOCS / "comparison").mkdir(exist_ok=True)
+    for name in ("neuroevolution", "baselines"):
+        for task in studies.MARKS:
+            if groups_of(name, task):
+                draw(name, task)
+    (DOCS / "comparison.md").write_text(render())
