@@ -15,6 +15,8 @@ CPU_MARKS = {"znver3 AVX2": " †", "skylake-avx512 AVX-512": " ‡"}
 def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
     names = header.split(", ")
     lines = [names, ["---"] * len(names), *rows]
+    if len(lines) == 2:
+        return "**Not measured.**"
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 

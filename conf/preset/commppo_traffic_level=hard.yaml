@@ -1,6 +1,6 @@
 algo:
   message_size: 48
-  learning_rate: 0.004
+  learning_rate: 0.0016
   decay_steps: 3_600_000
   value_weight: 5.0
   entropy_weight: 0.0
