@@ -144,6 +144,17 @@ def test_genomes_that_split_one_link_share_the_node_within_a_generation(shared):
             assert max(genome.nodes) > max(first)
 
 
+def test_crossover_without_the_search_for_cycles_breeds_what_neat_python_does():
+    growing = ["algo.genome.node_add_prob=0.6", "algo.genome.conn_add_prob=0.9"]
+    ours, theirs = (build(*XOR, "algo.share_splits=false", *growing) for _ in range(2))
+    theirs.config.genome_type = neat.DefaultGenome
+    for _ in range(15):
+        metrics = ours.step()
+        assert metrics == theirs.step()
+    assert metrics["train/nodes_mean"] > 3
+    assert [*map(str, ours.population.values())] == [*map(str, theirs.population.values())]
+
+
 @pytest.mark.parametrize("recurrent", [False, True])
 def test_the_first_genomes_descend_from_a_saved_network(recurrent):
     growing = ["algo.genome.node_add_prob=0.9", "algo.genome.conn_add_prob=0.9"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import neat
 
-from rlbench.algos.evolution.neat_genome import SharingGenome
+from rlbench.algos.evolution.neat_genome import Genome, SharingGenome
 from rlbench.algos.evolution.neat_settings import DERIVED, MAX_FIRST_LINKS, SECTIONS, NEATSettings
 from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError, suggest
@@ -54,8 +54,7 @@ def neat_config(settings: NEATSettings, info: EnvInfo) -> Any:
     for key in settings.genome.keys() - known:  # neat-python would pass over a typo here
         raise InputError(f"algo.genome.{key}: unknown key. {suggest(key, known)}")
     _check_size(config.genome_config, settings.population)
-    if settings.share_splits:
-        config.genome_type = SharingGenome
+    config.genome_type = SharingGenome if settings.share_splits else Genome
     return config
 
 

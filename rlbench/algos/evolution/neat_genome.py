@@ -1,4 +1,4 @@
-"""What our genomes do beyond neat-python's: share new nodes, and start from a saved network."""
+"""What our genomes add to neat-python's: quick crossover, shared nodes, and a saved start."""
 
 import random
 from typing import Any
@@ -9,7 +9,21 @@ import numpy as np
 from rlbench.policies.genome import ACTIVATIONS, AGGREGATIONS
 
 
-class SharingGenome(neat.DefaultGenome):
+class Genome(neat.DefaultGenome):
+    """Spared the search for a cycle after each inherited link, which is quadratic in the links.
+
+    It could find none, since a child has only the links of its fitter parent.
+    """
+
+    def configure_crossover(self, one: Any, other: Any, config: Any, **options: Any) -> None:
+        feed_forward, config.feed_forward = config.feed_forward, False
+        try:
+            super().configure_crossover(one, other, config, **options)
+        finally:
+            config.feed_forward = feed_forward
+
+
+class SharingGenome(Genome):
     """All that split one link in a generation get the same node, so their new genes line up.
 
     The config's `splits` maps each link to that node, and is emptied between generations.
