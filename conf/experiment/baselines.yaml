@@ -17,7 +17,7 @@ budgets:
     ppo: {steps: 1_000_000}
   walker:
     steps: 200_000_000
-    d4pg: {steps: 700_000}
+    d4pg: {steps: 1_200_000}
     sac: {steps: 700_000}
     ppo: {steps: 4_000_000}
 jobs: auto
