@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from experiments import studies
-from experiments.markup import CPU_MARKS, DOCS, fill, markdown, number
+from experiments.markup import DOCS, fill, markdown, number, on_cpus
 from rlbench.analysis.statistics import (
     common_curve,
     iqm_interval,
@@ -69,7 +69,7 @@ def rows(groups: Groups, env: str) -> Iterable[list[str]]:
             f"**{score}**" + f" ({low} to {high})" * (len(runs) > 1),
             ", ".join(f"{score:.0f}" for score in scores_of(runs)),
             count(steps),
-            duration(seconds) + CPU_MARKS.get(runs[0]["cpu"], ""),
+            on_cpus(duration(seconds), runs),
             f"{passed.sum()} of {len(runs)}",
             *(spread(costs_to_pass(runs, cost, env)) for cost in COSTS),
         ]

@@ -9,7 +9,7 @@ from rlbench.loggers.progress import count
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
-CPU_MARKS = {"znver3 AVX2": " †", "skylake-avx512 AVX-512": " ‡"}
+CPU_MARKS = {"znver3 AVX2": "†", "skylake-avx512 AVX-512": "‡", "icelake-server AVX-512": "§"}
 
 
 def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
@@ -23,6 +23,12 @@ def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
 def number(value: float | str) -> str:
     value = float(value)
     return count(value) if abs(value) >= 10_000 else f"{value:,.{1 if abs(value) >= 5 else 3}f}"
+
+
+def on_cpus(figure: object, runs: Iterable[dict[str, str]]) -> str:
+    """With the mark of each CPU that the runs were made on. The usual one has none."""
+    cpus = {run["cpu"] for run in runs}
+    return f"{figure} {''.join(mark for cpu, mark in CPU_MARKS.items() if cpu in cpus)}".strip()
 
 
 def fill(template: str, **values: object) -> str:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable
 
 from experiments import speed_tables, tables
-from experiments.markup import CPU_MARKS, DOCS, fill, markdown, number
+from experiments.markup import DOCS, fill, markdown, number, on_cpus
 from experiments.targets import CAR, SECTIONS, TARGETS, Target
 from rlbench.loggers.progress import count, duration
 
@@ -45,7 +45,7 @@ def score_row(target: Target) -> list[str]:
         f"**{number(score)}**",
         ", ".join(number(run[target.measure]) for run in runs),
         count(median("steps")),
-        f"{duration(seconds)} on {workers}" + CPU_MARKS.get(cpu, ""),
+        on_cpus(f"{duration(seconds)} on {workers}", timed),
         wanted + (f": **{' and '.join(missed)} missed**" if missed else "") + short,
         target.note,
     ]

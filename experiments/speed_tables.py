@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable
 
 from experiments import tables
-from experiments.markup import CPU_MARKS, markdown, number
+from experiments.markup import markdown, number, on_cpus
 
 Runs = list[dict[str, str]]
 
@@ -20,7 +20,7 @@ def ratio(runs: Runs, ours: str, peer: str) -> str:
 
 
 def how_many(runs: Runs) -> str:
-    return f"{len(runs)}{CPU_MARKS.get(runs[0]['cpu'], '')}"
+    return on_cpus(len(runs), runs)
 
 
 def peer_rows() -> Iterable[list[str]]:

@@ -8,6 +8,7 @@ The studies share their tables, so a run that both have is made once, and on any
 import itertools
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -33,9 +34,19 @@ def stored(env: str) -> dict[tuple[str, int], dict[str, str]]:
     return {(row["algo"], int(row["seed"])): row for row in rows}
 
 
+def train(*keys: str) -> None:
+    subprocess.run([sys.executable, "-m", "rlbench", *keys, "launcher=local"], check=True)
+
+
+def compile_kernels(env: str, algo: str) -> None:
+    """By a short run, so that a machine's first measured one does not pay for it."""
+    with tempfile.TemporaryDirectory() as folder:
+        short = "budget.steps=20000", "eval.final=validation", f"output_dir={folder}"
+        train(f"env={env}", f"algo={algo}", *short)
+
+
 def measure(study: str, env: str, algo: str, seed: int) -> None:
-    keys = f"experiment={study} env={env} algo={algo} seed={seed} output_dir={RUNS} launcher=local"
-    subprocess.run([sys.executable, "-m", "rlbench", *keys.split()], check=True)
+    train(f"experiment={study}", f"env={env}", f"algo={algo}", f"seed={seed}", f"output_dir={RUNS}")
     keep(env, algo, seed)
 
 
@@ -60,6 +71,8 @@ def main(study: str, *envs: str) -> None:
     with ThreadPoolExecutor(machine.cores()) as pool:
         for env in envs or MARKS:
             missing = [member for member in members(study, env) if member not in stored(env)]
+            for algo in {algo for algo, _ in missing}:
+                compile_kernels(env, algo)
             list(pool.map(lambda member, env=env: measure(study, env, *member), missing))
 
 
