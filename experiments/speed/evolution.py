@@ -55,6 +55,8 @@ def evosax_generation(hidden: list[int]) -> harness.Work:
 
 
 def neat_python_generation(config: neat.Config) -> harness.Work:
+    """With our settings, but with neat-python's own genomes."""
+    config.genome_type = neat.DefaultGenome
     env, population = gymnasium.make("Pendulum-v1"), neat.Population(config, seed=0)
 
     def evaluate(genomes: list, config: neat.Config) -> None:
