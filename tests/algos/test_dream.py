@@ -12,7 +12,7 @@ from rlbench.envs import spaces
 from rlbench.errors import InputError
 from rlbench.policies.torch_network import export_weights
 from rlbench.policies.world_model.imagination import Imagination
-from rlbench.policies.world_model.mdn_rnn import MDNRNN, Outcome
+from rlbench.policies.world_model.mdn_rnn import MDNRNN, Mixture, Outcome
 from tests.helpers import BRIEF, build, train
 from tests.tiny import CASES
 
@@ -86,6 +86,24 @@ def test_the_outcomes_loss_by_hand():
     hidden, rewards = torch.tensor([[0.0], [9.0]]), torch.tensor([4.0, 0.0])
     loss = outcome.loss(hidden, rewards, torch.tensor([1.0, 0.0]), torch.tensor([1, 0]))
     assert loss.item() == pytest.approx(0.5 * 2**2 + np.log(2))
+
+
+def test_the_error_of_a_mixtures_mean_by_hand():
+    weights, means = torch.tensor([[[0.25], [0.75]]] * 2), torch.tensor([[[0.0], [4.0]]] * 2)
+    mixture = Mixture(weights.log(), means, torch.zeros_like(means))
+    error = mixture.squared_error(torch.tensor([[1.0], [9.0]]), torch.tensor([1, 0]))
+    assert error.item() == pytest.approx((3 - 1) ** 2)
+
+
+@pytest.mark.parametrize(("patience", "ends"), [("4", True), ("null", False)])
+def test_a_stall_is_an_end_to_dream_of_and_the_clocks_end_is_not(patience, ends):
+    task = ["algo=cma", "env=carracing", "env.shaping.max_steps=12", "model.frames=24"]
+    search = build(*task, "model.dream=true", f"env.shaping.patience={patience}")
+    search._collect()
+    (data,) = search.collected
+    lasts = np.cumsum(-(-data["lengths"] // search.model.action_repeat)) - 1
+    assert data["ended"][lasts[0]] == ends
+    assert not np.delete(data["ended"], lasts).any()
 
 
 @pytest.mark.parametrize("algo", ["cma", "openes"])

@@ -9,13 +9,14 @@ from rlbench.policies.specs import WorldModelSpec
 from rlbench.policies.world_model.mdn_rnn import Outcome
 from rlbench.policies.world_model.policy import Arrays, Memory
 
-OUTCOME_WEIGHT = 2.0  # against the surprise at one latent
-JITTER = 0.5  # of the codes that memory reads, in their usual change over a step
+# Against the surprise at one latent. Surprise alone neglects the moments that are hard to foretell,
+# such as a skid, by widening its deviations there. So the mean's squared error counts too.
+OUTCOME_WEIGHT, ERROR_WEIGHT = 2.0, 8.0
 STARTS, BURN_IN = 1024, 64
 
 
 class DreamFitting(Fitting):
-    """Memory also learns rewards and ends, and to come back from codes that are a little off."""
+    """Memory also learns rewards and ends, and to get the next code's mean right."""
 
     def starts(self) -> Arrays:
         """Real moments for dreams to begin at. Whole episodes begin where real ones did."""
@@ -41,14 +42,15 @@ class DreamFitting(Fitting):
         )
         self.outcome.reward_mean.fill_(self.rewards.mean().item())
         self.outcome.reward_scale.fill_(1 / (self.rewards.square().mean().sqrt().item() or 1))
-        self.jitter = JITTER * self.z.diff(dim=0, prepend=self.z[:1]).abs().mean(dim=0)
+        self.usual_change = self.z.diff(dim=0, prepend=self.z[:1]).square().mean().item() or 1
 
     def _memory_loss(self, rng: np.random.Generator) -> Tensor:
         assert self.memory
         rows, valid = self._sequences(rng)
         z = self.z[rows]
-        read = z + self.jitter * self._tensor(rng.standard_normal(z.shape, dtype=np.float32))
-        hidden, _ = self.memory(read, self.actions[rows])
-        surprise = self.memory.surprise(read[:, :-1], hidden[:, :-1], z[:, 1:], valid[:, 1:])
+        hidden, _ = self.memory(z, self.actions[rows])
+        mixture = self.memory.mixture(z[:, :-1], hidden[:, :-1])
+        error = mixture.squared_error(z[:, 1:], valid[:, 1:]) / self.usual_change
         outcome = self.outcome.loss(hidden, self.rewards[rows], self.ended[rows], valid)
-        return surprise + OUTCOME_WEIGHT * outcome
+        surprise = mixture.surprise(z[:, 1:], valid[:, 1:])
+        return surprise + ERROR_WEIGHT * error + OUTCOME_WEIGHT * outcome

@@ -75,11 +75,14 @@ def explore(
     decided = (lengths.repeat(lengths) - trajectory.steps_left) % explorer.view.every == 0
     rewards = np.split(np.nan_to_num(trajectory.rewards), np.cumsum(lengths)[:-1])
     decisions, firsts = trajectory.take(decided), np.flatnonzero(decided)
+    # An episode that was cut for stalling earns no more either. Only the clock's ends are left out.
+    early = lengths < min(shaping.horizon or np.inf, shaping.max_steps)
+    ended = trajectory.terminated | (early.repeat(lengths) & (trajectory.steps_left == 1))
     return decisions.extras | {
         "actions": spaces.flatten(explorer.action_space, decisions.actions),
         "coming_rewards": np.concatenate([coming_rewards(r) for r in rewards])[decided],
         "rewards": np.add.reduceat(shaping.shape(np.concatenate(rewards)), firsts).astype("f4"),
-        "ended": np.logical_or.reduceat(trajectory.terminated, firsts),
+        "ended": np.logical_or.reduceat(ended, firsts),
         "lengths": lengths,
     }
 

@@ -1,13 +1,32 @@
 """The world model's memory: an LSTM that predicts the next code as a mixture of Gaussians."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from rlbench.policies.specs import WorldModelSpec
 from rlbench.policies.world_model.imagination import LOWEST_LOG_STD
+
+
+class Mixture(NamedTuple):
+    """A prediction of next codes. Each part is (..., mixtures, latent)."""
+
+    log_weights: Tensor
+    means: Tensor
+    log_std: Tensor
+
+    def surprise(self, codes: Tensor, mask: Tensor) -> Tensor:
+        """Negative log likelihood per latent."""
+        distance = (codes.unsqueeze(-2) - self.means) * (-self.log_std).exp()
+        likelihood = (self.log_weights - 0.5 * distance**2 - self.log_std).logsumexp(-2).mean(-1)
+        return 0.5 * math.log(math.tau) - (likelihood * mask).sum() / mask.sum().clamp(min=1)
+
+    def squared_error(self, codes: Tensor, mask: Tensor) -> Tensor:
+        """Of the whole mixture's mean, per latent."""
+        error = (self.log_weights.exp() * self.means).sum(-2) - codes
+        return (error.square().mean(-1) * mask).sum() / mask.sum().clamp(min=1)
 
 
 class MDNRNN(nn.Module):
@@ -31,23 +50,16 @@ class MDNRNN(nn.Module):
         hidden, state = self.lstm(inputs, state)
         return hidden, state
 
-    def mixture(self, z: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Log weights, means and log deviations, each (..., mixtures, latent)."""
+    def mixture(self, z: Tensor, hidden: Tensor) -> Mixture:
         parts = self.head(hidden).unflatten(-1, (3, self.mixtures, self.latent))
         logits, offsets, log_std = parts.unbind(-3)
-        return logits.log_softmax(-2), z.unsqueeze(-2) + offsets, log_std.clamp(min=LOWEST_LOG_STD)
+        log_weights, means = logits.log_softmax(-2), z.unsqueeze(-2) + offsets
+        return Mixture(log_weights, means, log_std.clamp(min=LOWEST_LOG_STD))
 
     def loss(self, z: Tensor, actions: Tensor, valid: Tensor) -> Tensor:
-        """Negative log likelihood per latent. `valid` (batch, time) masks the padding."""
+        """The surprise at each next code. `valid` (batch, time) masks the padding."""
         hidden, _ = self(z[:, :-1], actions[:, :-1])
-        return self.surprise(z[:, :-1], hidden, z[:, 1:], valid[:, 1:])
-
-    def surprise(self, z: Tensor, hidden: Tensor, next_z: Tensor, mask: Tensor) -> Tensor:
-        """That loss, given the hidden states."""
-        log_weights, means, log_std = self.mixture(z, hidden)
-        distance = (next_z.unsqueeze(-2) - means) * (-log_std).exp()
-        likelihood = (log_weights - 0.5 * distance**2 - log_std).logsumexp(-2).mean(-1)
-        return 0.5 * math.log(math.tau) - (likelihood * mask).sum() / mask.sum().clamp(min=1)
+        return self.mixture(z[:, :-1], hidden).surprise(z[:, 1:], valid[:, 1:])
 
 
 class Outcome(nn.Module):
