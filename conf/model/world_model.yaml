@@ -14,6 +14,7 @@ output_directions: null   # lists of one number per output: the search moves out
 frames: 50_000            # at least this many are collected for each fit
 refit_at: []              # generations at which to collect with the controller and fit again
 exploration: 1.0          # strength of the noise on the controller while collecting
+exploration_smoothing: 0.95   # its correlation from one step to the next
 vision_updates: 1500      # per fit
 memory_updates: 400       # per fit; 0 leaves the LSTM untrained
 learning_rate: 0.002

@@ -10,7 +10,8 @@ model:
   vision_updates: 1000
   learning_rate: 0.004
   exploration: 1.5
-  temperature: 0.75
+  exploration_smoothing: 0.7   # Lasting noise hides what each action does.
+  temperature: 0.7
   dream_generations: 30
   dream_length: 1000      # In a short dream a crash costs little, and the car drives too fast.
 env: {shaping: {patience: 32, reward_min: -1}}

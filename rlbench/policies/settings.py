@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from annotated_types import Ge, Le, MaxLen, MinLen, MultipleOf
 
-from rlbench.settings import Count, Natural, NonNegative, Positive, Schema, Width
+from rlbench.settings import Count, Natural, NonNegative, Positive, Schema, Share, Width
 
 Widths = Annotated[list[Width], MaxLen(32)]
 Form = Literal["linear", "dense", "convolutional", "module", "genome", "world_model"]
@@ -120,6 +120,7 @@ class WorldModelSettings(ModelSettings):
     temperature: Annotated[float, Ge(0.001), Le(100)] = 1.0
     dream_generations: Count = 40
     dream_length: Count | None = None
+    exploration_smoothing: Share = 0.95
 
     @property
     def mode(self) -> str | None:

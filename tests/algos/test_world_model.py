@@ -6,7 +6,7 @@ import torch
 from scipy.stats import norm
 
 import rlbench
-from rlbench.algos.world_models.exploration import coming_rewards
+from rlbench.algos.world_models.exploration import Explorer, Noise, coming_rewards
 from rlbench.algos.world_models.pipeline import imitate, standardising
 from rlbench.algos.world_models.slowness import slowest_feature
 from rlbench.envs.batch import EnvFactory
@@ -58,6 +58,16 @@ def test_held_actions_are_the_same_whether_or_not_unseen_frames_are_drawn():
     np.testing.assert_array_equal(*actions)
     assert (actions[0] == actions[0][:, :1]).all()
     assert len(np.unique(actions[0], axis=0)) == 2 * 4
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.7, 0.95])
+def test_the_noise_keeps_its_correlation_over_a_held_action(smoothing):
+    blank = build(*TINY, "model.action_repeat=2").policy()
+    explorer = Explorer(blank, Noise(0.01, smoothing), np.random.default_rng(0))
+    lanes, frames = np.arange(4000), np.zeros((4000, *[blank.spec["frame_size"]] * 2, 1), np.uint8)
+    explorer.start(lanes)
+    steering = [explorer.act(frames, lanes).actions[:, 0] for _ in range(3)]
+    assert np.corrcoef(steering[0], steering[2])[0, 1] == pytest.approx(smoothing**2, abs=0.08)
 
 
 def test_a_held_action_stays_with_its_lane_when_others_end():

@@ -1,6 +1,6 @@
 """Frames to learn from, played with smooth random actions or a controller plus such noise."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,12 @@ from rlbench.rollout.collect import collect
 from rlbench.rollout.noise import OrnsteinUhlenbeck
 from rlbench.rollout.shaping import Shaping
 
-SMOOTHING = 0.95  # the noise's correlation from one step to the next
 REWARD_WEIGHTS = 0.9 ** np.arange(30)  # of the rewards from a frame's step on
+
+
+class Noise(NamedTuple):
+    strength: float
+    smoothing: float  # its correlation from one step to the next
 
 
 class Explorer(Policy):
@@ -29,17 +33,17 @@ class Explorer(Policy):
 
     view: View
 
-    def __init__(self, policy: PolicyData, strength: float, rng: np.random.Generator) -> None:
+    def __init__(self, policy: PolicyData, noise: Noise, rng: np.random.Generator) -> None:
         self.view = view_of(policy.spec)
         self.action_space = spaces.from_json(policy.spec["action_space"])
         self.to_actions = ActionMap(self.action_space, policy.spec["one_sided_actions"])
         self.controller = policy.build() if policy.arrays else None
-        self.strength, self.rng = strength, rng
+        (self.strength, self.smoothing), self.rng = noise, rng
 
     def start(self, members: np.ndarray) -> None:
         shape = (len(members), self.to_actions.size)
         self.scale = self.strength * self.rng.uniform(size=shape) ** 2
-        self.noise = OrnsteinUhlenbeck(1 - SMOOTHING**self.view.every, shape, self.rng)
+        self.noise = OrnsteinUhlenbeck(1 - self.smoothing**self.view.every, shape, self.rng)
         self.repeater = Repeater(self.view.every, len(members))
         if self.controller:
             self.controller.start(members)
@@ -66,10 +70,10 @@ class Explorer(Policy):
 
 
 def explore(
-    env: EnvFactory, policy: PolicyData, strength: float, shaping: Shaping, seeds: np.ndarray
+    env: EnvFactory, policy: PolicyData, noise: Noise, shaping: Shaping, seeds: np.ndarray
 ) -> dict[str, np.ndarray]:
     """One row for each decision, episode after episode, and the episodes' `lengths` in steps."""
-    explorer = Explorer(policy, strength, seeding.generator(int(seeds[0]), "explore"))
+    explorer = Explorer(policy, noise, seeding.generator(int(seeds[0]), "explore"))
     trajectory, episodes = collect(env, explorer, seeds, shaping)
     lengths = episodes.lengths
     decided = (lengths.repeat(lengths) - trajectory.steps_left) % explorer.view.every == 0

@@ -17,7 +17,7 @@ from rlbench.algos.evolution.fitness import Evaluator, generation_workload
 from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.workload import Workload
 from rlbench.algos.world_models.directions import AlongDirections
-from rlbench.algos.world_models.exploration import explore
+from rlbench.algos.world_models.exploration import Noise, explore
 from rlbench.algos.world_models.fitting import Fitting
 from rlbench.envs import spaces
 from rlbench.errors import InputError
@@ -127,7 +127,8 @@ class WorldModelEvolution(Driver):
     def _collect(self) -> None:
         context, workers = self.context, self.context.workers
         strength = self.model.exploration if self.search else RANDOM_STRENGTH
-        arguments = (workers.env, context.launcher.share(self.policy()), strength)
+        noise = Noise(strength, self.model.exploration_smoothing)
+        arguments = (workers.env, context.launcher.share(self.policy()), noise)
         lanes = min(workers.lanes_per_task, 16)
         while self._share_collected() < 1:
             first, (count, shaping) = len(self.collected), self._wave(COLLECTING_TASKS * lanes)
