@@ -64,6 +64,12 @@ def carracing_rows() -> Iterable[list[str]]:
             ]
 
 
+def doom_rows() -> Iterable[list[str]]:
+    for row in tables.read("doom"):
+        test = f"{number(row['return_mean'])} ± {number(row['return_std'])}"
+        yield [row["temperature"], row["dream"] and number(row["dream"]), test]
+
+
 def walker_passed() -> str:
     runs = [row for row in tables.read("scores") if row["settings"] == "algo=openes env=walker"]
     steps = sorted(float(run["steps_to_pass"] or "inf") for run in runs)
@@ -129,6 +135,7 @@ def render() -> str:
         carracing=markdown(
             "Seed, Test, Validation first passed 900, Training, Workers", carracing_rows()
         ),
+        doom=markdown("Temperature, In the dream, Test", doom_rows()),
         walker_passed=walker_passed(),
         teams=markdown("Settings, Success, Muted, Shuffled, Cars passed", team_rows()),
         pbt=markdown(

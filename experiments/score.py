@@ -12,12 +12,13 @@ import rlbench
 from experiments import tables
 from experiments.targets import TARGETS
 from rlbench.runs.folder import RunFolder
+from rlbench.runs.result import Run
 from rlbench.runs.settings import CIRCUMSTANCES
 
 COUNTS = ("cars_passed", "episode_steps")  # Tasks that have one get a row in teams.csv too.
 
 
-def score(overrides: list[str]) -> None:
+def score(overrides: list[str]) -> Run:
     started = time.process_time()
     run = rlbench.train(*overrides, "fresh=true")
     record = json.loads((run.dir / "run.json").read_text())
@@ -57,6 +58,7 @@ def score(overrides: list[str]) -> None:
         team |= {fault: spoilt.get(fault, "") for fault in ("muted", "shuffled")}
         team |= {name: run.result.get(name, "") for name in COUNTS}
         tables.store("teams", team, "settings", "seed")
+    return run
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
 
 
 CAR = "algo=cma env=carracing"
+DOOM = "algo=cma env=doom_cover model.dream=true"
 ABLATIONS = {
     "model.memory=0": "Their z only: 632 ± 251",
     "model.memory=0 model.hidden=[8]": "Their z with a hidden layer: 788 ± 141",
@@ -51,6 +52,7 @@ SECTIONS = {
         *(Target(f"{CAR} {change}", None, None, theirs) for change, theirs in ABLATIONS.items()),
         Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),
     ],
+    "Doom": [Target(DOOM, 449, 3600, "Twice random play. The aim is 750", seeds=1)],
     "Evolution": [
         *_each("cma openes neat", "env=cartpole", 475, 10),
         *_each("cma openes neat", "env=pendulum", -170, 30),

@@ -22,6 +22,7 @@ kl_weight: 4.0            # of the KL term against the reconstruction error
 reward_weight: 0.0        # of the first latent's error in foretelling the reward, in pixels
 slow_weight: 0.0          # of the last latent's error in following the slowest feature, in pixels
 ignore_still_pixels: false  # hides from the encoder the pixels that never varied in its data
+weigh_pixels_alike: false   # gives all pixels one scale, where each would have its own deviation
 dream: false              # evolve inside the model, in rounds that each collect `frames` and fit again
 temperature: 1.0          # of the dream: above 1 it is less predictable than the model believes
 dream_generations: 40     # per round

@@ -3,13 +3,13 @@ model:
   action_repeat: 4
   latent: 32
   kl_weight: 1.0          # A distant fireball is a pixel or two, and must be worth a latent.
+  weigh_pixels_alike: true
   vision_updates: 3000
-  learning_rate: 0.001
+  memory_updates: 1500
   encoder_width: 128
   memory: 128
-  frames: 25_000
+  frames: 40_000          # three rounds
   exploration: 3.0
-  temperature: 1.15
-  dream_length: 400
-budget: {steps: 400_000}
-eval: {validation_episodes: 32}
+  temperature: 0.35       # At 1 the latents' separate draws add up to fireballs from nowhere.
+budget: {steps: 480_000}
+eval: {validation_episodes: 64}

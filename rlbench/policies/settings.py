@@ -116,6 +116,7 @@ class WorldModelSettings(ModelSettings):
     initial_biases: list[float] | None = None
     output_directions: list[list[float]] | None = None
     ignore_still_pixels: bool = False
+    weigh_pixels_alike: bool = False
     dream: bool = False
     temperature: Annotated[float, Ge(0.001), Le(100)] = 1.0
     dream_generations: Count = 40

@@ -164,6 +164,17 @@ def test_pixels_that_never_varied_can_be_hidden_from_the_encoder(ignore):
         assert (vision.decode(z) == frames.flatten(1))[:, still.flatten()].all()
 
 
+def test_pixels_weighed_alike_share_a_scale_that_keeps_their_mean_variance():
+    deviations = []
+    for alike in (False, True):
+        search = build(*TINY, f"model.weigh_pixels_alike={alike}")
+        search.step()
+        deviations.append(1 / search.policy().arrays["vision.pixel_scale"])
+    own, shared = deviations
+    assert np.ptp(own) > 0
+    np.testing.assert_allclose(shared**2, np.mean(own**2), rtol=1e-5)
+
+
 def test_the_mixture_loss_is_a_likelihood_and_ignores_padding():
     torch.manual_seed(0)
     model = MDNRNN({"latent": 2, "mixtures": 3, "action_size": 1, "memory": 16})

@@ -70,6 +70,8 @@ class Fitting:
         frames = self.data["frames"]
         sample = self._tensor(frames[:: max(1, len(frames) // 4096)]).flatten(1).float()
         _standardise(sample, self.vision.pixel_mean, self.vision.pixel_scale, floor=0.5)
+        if self.model.weigh_pixels_alike:
+            self.vision.pixel_scale.fill_(self.vision.pixel_scale.pow(-2).mean().rsqrt().item())
         if self.model.ignore_still_pixels:
             self.vision.pixel_scale *= (sample != sample[0]).any(dim=0)
         self._train("vision", self.model.vision_updates, self._vision_loss)

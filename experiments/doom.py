@@ -1,0 +1,65 @@
+"""Take-cover, learned in the dream at three temperatures, beside random play.
+
+python -m experiments.doom [random TEMPERATURE ...]
+"""
+
+import math
+import shutil
+import sys
+from typing import Any
+
+import numpy as np
+
+from experiments import tables
+from experiments.score import score
+from experiments.targets import DOOM
+from rlbench import seeding
+from rlbench.config.compose import compose
+from rlbench.envs.factory import env_factory
+from rlbench.policies.policy import Decision, Policy
+from rlbench.rollout.play import play
+
+PRESET = compose(DOOM.split()).settings
+TEMPERATURES = (0.1, PRESET.model.temperature, 1.15)
+
+
+class Dice(Policy):
+    def start(self, members: np.ndarray) -> None:
+        self.rng = np.random.default_rng(0)
+
+    def act(self, observations: Any, lanes: np.ndarray) -> Decision:
+        return Decision(self.rng.integers(3, size=len(lanes)))
+
+
+def play_at_random() -> None:
+    returns = play(env_factory(PRESET.env), Dice(), seeding.test_seeds(100)).returns
+    keep("random", "", returns.mean(), returns.std())
+
+
+def learn(temperature: float) -> None:
+    """The dream's return is that of the round whose policy took the test."""
+    own = temperature == PRESET.model.temperature
+    run = score(
+        [*DOOM.split(), *[f"model.temperature={temperature}"] * (not own), "launcher=local"]
+    )
+    kept = max(run.metrics, key=lambda row: row.get("eval/return_mean", -math.inf))
+    keep(
+        temperature, kept["train/return_mean"], run.result["return_mean"], run.result["return_std"]
+    )
+    if own:
+        shutil.copy(
+            run.dir / "policy.safetensors", tables.FOLDER / "policies/doom_cover.safetensors"
+        )
+
+
+def keep(temperature: object, dreamt: object, mean: float, std: float) -> None:
+    row = {"temperature": temperature, "dream": dreamt, "return_mean": mean, "return_std": std}
+    tables.store("doom", row, "temperature")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("random", *TEMPERATURES):
+        if name == "random":
+            play_at_random()
+        else:
+            learn(float(name))
