@@ -16,6 +16,7 @@ from rlbench.runs.result import Run
 from rlbench.runs.settings import CIRCUMSTANCES
 
 COUNTS = ("cars_passed", "episode_steps")  # Tasks that have one get a row in teams.csv too.
+MORE_PROCESSES = ("hogwild", "doom_cover")  # whose CPU time this process does not count
 
 
 def score(overrides: list[str]) -> Run:
@@ -32,7 +33,7 @@ def score(overrides: list[str]) -> Run:
         if least is not None and (row.get("eval/return_mean") or -math.inf) >= least
     ]
     seconds, workers = record["seconds"], record["hardware"]["workers"]
-    if workers == 1 and not any("hogwild" in text for text in own):
+    if workers == 1 and not any(word in settings for word in MORE_PROCESSES):
         # On a busy machine, the CPU time of the whole run is the closer bound for a free core.
         seconds = min(seconds, time.process_time() - started)
     row = {
