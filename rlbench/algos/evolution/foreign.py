@@ -49,7 +49,7 @@ _HELD = {
     "cma.boundary_handler": "BoundNone BoundTransform",
     "cma.constraints_handler": "BoundNone BoundTransform",
     "cma.evolution_strategy": "CMAEvolutionStrategy _CMASolutionDict_functional _CMAStopDict "
-    "_StopTolXStagnation _cc_from_c1 _pass",
+    "_CMASolutionDict_empty _StopTolXStagnation _cc_from_c1 _pass",
     "cma.logger": "CMADataLogger",
     "cma.optimization_tools": "BestSolution",
     "cma.options_parameters": "CMAOptions CMAParameters is_feasible",
