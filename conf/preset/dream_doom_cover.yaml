@@ -10,6 +10,6 @@ model:
   memory: 128
   frames: 40_000          # three rounds
   exploration: 3.0
-  temperature: 0.35       # At 1 the latents' separate draws add up to fireballs from nowhere.
+  temperature: 0.35       # At 0.9 a dreamt life lasts half as long as a real one.
 budget: {steps: 480_000}
 eval: {validation_episodes: 64}
