@@ -20,6 +20,8 @@ REWARD_WEIGHTS = 0.9 ** np.arange(30)  # of the rewards from a frame's step on
 
 
 class Noise(NamedTuple):
+    """What is added to the outputs while collecting."""
+
     strength: float
     smoothing: float  # its correlation from one step to the next
 
