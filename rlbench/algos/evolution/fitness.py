@@ -9,6 +9,7 @@ from gymnasium.spaces import flatdim
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Setup
+from rlbench.algos.evolution.hard_seeds import HardSeeds
 from rlbench.algos.evolution.settings import EvolutionSettings
 from rlbench.algos.workload import Workload
 from rlbench.envs import spaces
@@ -47,6 +48,7 @@ class Rows:
 
 def check_generation(settings: EvolutionSettings) -> None:
     most = settings.episodes * 2 ** len(settings.double_episodes_at) * settings.heats
+    most += settings.hard_episodes
     if most > seeding.MAX_EPISODES or most * settings.population > MAX_GENERATION:
         raise InputError(
             f"algo.episodes: a generation may have at most {MAX_GENERATION:,} episodes, and a "
@@ -57,7 +59,7 @@ def check_generation(settings: EvolutionSettings) -> None:
 def generation_workload(setup: Setup, settings: EvolutionSettings) -> Workload:
     """That of a generation's first round. Each round of halving has half as much."""
     first, last = (
-        settings.population * _episodes(setup, settings, generation)
+        settings.population * (_episodes(setup, settings, generation) + settings.hard_episodes)
         for generation in (0, max(settings.double_episodes_at, default=0))
     )
     return Workload.of_episodes(setup.env, setup.info, first, "algo.population", last)
@@ -76,6 +78,7 @@ class Evaluator:
     def __init__(self, context: Context, settings: EvolutionSettings) -> None:
         self.context, self.settings = context, settings
         self.generation, self.workers = 0, context.workers
+        self.hard = HardSeeds(settings.hard_episodes)
         space = context.setup.info.observation_space
         model = context.setup.model
         pixels = spaces.is_picture(space) or (model.capabilities.needs and space.dtype in _PIXELS)
@@ -101,7 +104,9 @@ class Evaluator:
         )
         fitness, members = np.empty(len(candidates)), np.arange(len(candidates))
         returns, rounds, base = np.empty((len(members), 0)), [], self.normalised(base)
-        for number, round_seeds in enumerate(seeds.reshape(-1, episodes)):
+        first, *later = seeds.reshape(-1, episodes)
+        first = np.concatenate([first, self.hard.due()])
+        for number, round_seeds in enumerate([first, *later]):
             if number:
                 ranking = np.argsort(-fitness[members], kind="stable")  # NaN sorts last
                 better = np.sort(ranking[: math.ceil(len(members) / 2)])
@@ -110,7 +115,7 @@ class Evaluator:
             population = name, base, candidates, members, round_seeds
             if behaviour and not number:
                 played, described = self.workers.describe_population(behaviour, *population)
-                descriptors = described.reshape(len(members), episodes, -1).mean(axis=1)
+                descriptors = described.reshape(len(members), len(first), -1).mean(axis=1)
             else:
                 played = self.workers.score_population(*population)
             rounds.append(played)
@@ -121,16 +126,18 @@ class Evaluator:
         played = Episodes.join(rounds)
         if self.moments is not None and played.seen is not None:
             self.moments = self.moments.merged(played.seen)
+        self.hard.record(first, rounds[0].shaped_returns.reshape(len(candidates), -1))
         self.generation += 1
         metrics = training_metrics(played) | {"train/fitness_max": np.fmax.reduce(fitness)}
         return Scores(fitness, descriptors, metrics)
 
     def state(self) -> dict[str, Any]:
-        return {"generation": self.generation, "moments": self.moments}
+        return {"generation": self.generation, "moments": self.moments, "hard": self.hard.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.generation = state["generation"]
         self.moments = None if state["moments"] is None else Moments(*state["moments"])
+        self.hard.restore(state.get("hard", []))
 
 
 def _keep_ahead(fitness: np.ndarray, members: np.ndarray) -> None:

@@ -22,6 +22,7 @@ class EvolutionSettings(AlgoSettings):
     double_episodes_at: Annotated[list[Count], MaxLen(10)]
     heats: Annotated[Count, Le(10)]  # rounds of successive halving
     normalise: bool
+    hard_episodes: Annotated[int, Ge(0)] = field(default=0, kw_only=True)
     fixed_seeds: bool = field(default=False, kw_only=True)  # every generation plays the first's
 
 
