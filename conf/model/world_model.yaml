@@ -11,6 +11,7 @@ mixtures: 5               # Gaussians per latent
 hidden: []                # layer widths of the controller; none makes it linear
 initial_biases: null      # of its outputs, before the tanh; null starts all at zero
 output_directions: null   # lists of one number per output: the search moves outputs only along these
+whiten_search: false      # the search steps as if the features were uncorrelated
 frames: 50_000            # at least this many are collected for each fit
 refit_at: []              # generations at which to collect with the controller and fit again
 exploration: 1.0          # strength of the noise on the controller while collecting

@@ -122,6 +122,7 @@ class WorldModelSettings(ModelSettings):
     dream_generations: Count = 40
     dream_length: Count | None = None
     exploration_smoothing: Share = 0.95
+    whiten_search: bool = False
 
     @property
     def mode(self) -> str | None:

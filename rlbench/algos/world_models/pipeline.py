@@ -16,7 +16,7 @@ from rlbench.algos.evolution.es import EvolutionStrategy, check_search, make_str
 from rlbench.algos.evolution.fitness import Evaluator, generation_workload
 from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.workload import Workload
-from rlbench.algos.world_models.directions import AlongDirections
+from rlbench.algos.world_models.directions import AlongDirections, whitening
 from rlbench.algos.world_models.exploration import Noise, explore
 from rlbench.algos.world_models.fitting import Fitting
 from rlbench.envs import spaces
@@ -113,12 +113,13 @@ class WorldModelEvolution(Driver):
             self._begin_fitting()
         features, data = self.fitting.run(), self.collected[0]
         mean, scale = standardising(features, self.model.latent)
-        controller = self._fresh_controller()
+        features, controller = (features - mean) * scale, self._fresh_controller()
         if self.search:
             spec = self.blank.spec["controller"]
-            controller = imitate(spec, controller, (features - mean) * scale, data["outputs"])
+            controller = imitate(spec, controller, features, data["outputs"])
         scaling = {"feature_mean": mean, "feature_scale": scale}
-        self._start_search(self.fitting.arrays() | scaling, controller)
+        mixing = whitening(features) if self.model.whiten_search else None
+        self._start_search(self.fitting.arrays() | scaling, controller, mixing)
         losses = {f"train/{part}_loss": loss for part, loss in self.fitting.losses.items()}
         self.unreported = {"steps": int(data["lengths"].sum()), **losses}
         fitting, self.collected, self.fitting = self.fitting, [], None
@@ -156,12 +157,15 @@ class WorldModelEvolution(Driver):
         parameters: np.ndarray = self.architecture.initial(self.context.setup.seed)
         return parameters
 
-    def _start_search(self, world: dict[str, np.ndarray], mean: np.ndarray) -> EvolutionStrategy:
+    def _start_search(
+        self, world: dict[str, np.ndarray], mean: np.ndarray, mixing: np.ndarray | None = None
+    ) -> EvolutionStrategy:
         seed = seeding.derive(self.context.setup.seed, "search", self.fits)
         make = functools.partial(make_strategy, self.settings, seed=seed)
-        inputs, _ = mlp.layer_shapes(self.blank.spec["controller"])[-1]
+        shapes = mlp.layer_shapes(self.blank.spec["controller"])
         directions = self.model.output_directions
-        strategy = AlongDirections(make, mean, inputs, directions) if directions else make(mean)
+        free = not (directions or self.model.whiten_search)
+        strategy = make(mean) if free else AlongDirections(make, mean, shapes, directions, mixing)
         # Candidates encode on the run's device. The policy that is saved names none.
         base = PolicyData(self.blank.spec | {"device": self.context.setup.device}, world)
         self.search = EvolutionStrategy(self.evaluator, strategy, base, self.settings.averaging)
