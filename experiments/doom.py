@@ -6,33 +6,23 @@ python -m experiments.doom [random TEMPERATURE ...]
 import math
 import shutil
 import sys
-from typing import Any
-
-import numpy as np
 
 from experiments import tables
 from experiments.score import score
 from experiments.targets import DOOM
 from rlbench import seeding
 from rlbench.config.compose import compose
-from rlbench.envs.factory import env_factory
-from rlbench.policies.policy import Decision, Policy
+from rlbench.envs.factory import describe_env, env_factory
+from rlbench.policies.uniform import RandomPolicy
 from rlbench.rollout.play import play
 
 PRESET = compose(DOOM.split()).settings
 TEMPERATURES = (0.1, PRESET.model.temperature, 1.15)
 
 
-class Dice(Policy):
-    def start(self, members: np.ndarray) -> None:
-        self.rng = np.random.default_rng(0)
-
-    def act(self, observations: Any, lanes: np.ndarray) -> Decision:
-        return Decision(self.rng.integers(3, size=len(lanes)))
-
-
 def play_at_random() -> None:
-    returns = play(env_factory(PRESET.env), Dice(), seeding.test_seeds(100)).returns
+    policy = RandomPolicy(describe_env(PRESET.env))
+    returns = play(env_factory(PRESET.env), policy, seeding.test_seeds(100)).returns
     keep("random", "", returns.mean(), returns.std())
 
 

@@ -52,7 +52,7 @@ SECTIONS = {
         *(Target(f"{CAR} {change}", None, None, theirs) for change, theirs in ABLATIONS.items()),
         Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),
     ],
-    "Doom": [Target(DOOM, 449, 3600, "Twice random play. The aim is 750", seeds=1)],
+    "Doom": [Target(DOOM, 457, 3600, "Twice random play. The aim is 750", seeds=1)],
     "Evolution": [
         *_each("cma openes neat", "env=cartpole", 475, 10),
         *_each("cma openes neat", "env=pendulum", -170, 30),

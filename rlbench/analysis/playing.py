@@ -21,15 +21,14 @@ from rlbench import references, seeding, usercode
 from rlbench.analysis.comparison import Anchor, Comparison, Group
 from rlbench.analysis.runs import LoadedRun
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, EnvInfo
 from rlbench.envs.factory import describe_env, env_factory, lanes_per_task, resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import multiprocess, parcel
 from rlbench.media import video
 from rlbench.policies import storage
-from rlbench.policies.actions import ActionMap
-from rlbench.policies.policy import Decision, Policy, PolicyData
+from rlbench.policies.policy import PolicyData
+from rlbench.policies.uniform import RandomPolicy
 from rlbench.rollout.play import play
 from rlbench.runs import owner, shipping
 from rlbench.runs.folder import RunFolder
@@ -173,25 +172,7 @@ def _play_at_random(env: EnvSettings) -> tuple[float, int]:
     slow = spaces.is_picture(info.observation_space)
     seeds = seeding.test_seeds(RANDOM_EPISODES_ON_PICTURES if slow else RANDOM_EPISODES)
     factory = env_factory(env)._replace(max_lanes=env.max_instances or lanes_per_task(env, info))
-    mean = float(play(factory, _RandomPolicy(info), seeds).returns.mean())
+    mean = float(play(factory, RandomPolicy(info), seeds).returns.mean())
     if not np.isfinite(mean):
         raise InputError("A random policy has no finite return.")
     return mean, len(seeds)
-
-
-class _RandomPolicy(Policy):
-    """Uniform over the allowed actions. An unbounded one is drawn from [-1, 1]."""
-
-    def __init__(self, info: EnvInfo) -> None:
-        self.to_actions = None if info.agents else ActionMap(info.action_space)
-        self.rng = seeding.generator(0, "random policy")
-
-    def start(self, members: np.ndarray) -> None:
-        """It keeps no state."""
-
-    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        if self.to_actions is None:
-            masks = observations["masks"]
-            return Decision((self.rng.random(masks.shape) * masks).argmax(axis=-1))
-        outputs = self.rng.uniform(-1, 1, (len(lanes), self.to_actions.size))
-        return Decision(self.to_actions(self.masked(outputs, lanes), squash=False))

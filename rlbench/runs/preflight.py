@@ -1,7 +1,6 @@
 """What `check` finds out: how an environment behaves, and what a run on it will cost."""
 
 import contextlib
-import copy
 import dataclasses
 import hashlib
 import math
@@ -21,12 +20,11 @@ from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env, env_factory
 from rlbench.envs.settings import EnvSettings
-from rlbench.envs.teams import Team
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies import storage
-from rlbench.policies.actions import ActionMap
-from rlbench.policies.policy import Decision, Policy
+from rlbench.policies.policy import Decision
+from rlbench.policies.uniform import RandomPolicy
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.play import play, play_on
 from rlbench.rollout.shaping import UNSHAPED
@@ -39,34 +37,10 @@ BASELINE_EPISODES, BASELINE_SECONDS = 20, 5.0
 TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 60.0  # train for about the first; give up at the second
 
 
-class RandomPolicy(Policy):
-    """Takes any allowed action with equal chance."""
-
-    def __init__(self, job: Job) -> None:
-        self.space, self.agents = copy.deepcopy(job.info.action_space), job.info.agents
-        seen = job.info.observation_space
-        self.continuous = bool(self.agents) and Team(seen, self.space).continuous
-
-    def start(self, members: np.ndarray) -> None:
-        self.space.seed(0)
-        self.rng = np.random.default_rng(0)
-
-    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        if self.agents:
-            allowed = observations["masks"]
-            if self.continuous:
-                return Decision(self.rng.uniform(-1, 1, allowed.shape))
-            return Decision((self.rng.random(allowed.shape) + allowed).argmax(axis=-1))
-        if self.allowed is not None:
-            draws = self.rng.random((len(lanes), self.allowed.shape[1]))
-            return Decision(ActionMap(self.space)(self.masked(draws, lanes)))
-        return Decision(spaces.stack(self.space, [self.space.sample() for _ in lanes]))
-
-
 def random_baseline(job: Job) -> tuple[Episodes, float]:
     """Episodes of random actions, and the seconds that they took."""
     played, seeds = [], seeding.validation_seeds(0, BASELINE_EPISODES)
-    env, policy = env_factory(job.settings.env), RandomPolicy(job)
+    env, policy = env_factory(job.settings.env), RandomPolicy(job.info)
     play(env, policy, seeds[:1], shaping=UNSHAPED._replace(max_steps=1))  # compiles
     start = time.monotonic()
     for batch in np.split(seeds, [1, 4]):
@@ -129,7 +103,7 @@ def _steps(job: Job, env: EnvSettings, seed: int) -> list[dict[str, np.ndarray]]
 
     steps: list[dict[str, np.ndarray]] = []
     shaping = UNSHAPED._replace(max_steps=FIDELITY_STEPS)
-    play(env_factory(env), RandomPolicy(job), np.array([seed]), None, shaping, observer)
+    play(env_factory(env), RandomPolicy(job.info), np.array([seed]), None, shaping, observer)
     return steps
 
 
@@ -143,7 +117,7 @@ def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:
     with seeding.lend_global_generators(world), contextlib.closing(build_env(env)) as simulator:
         for seed in seeds:
             digest = hashlib.sha256()
-            play_on(simulator, RandomPolicy(job), lane + seed, lane, shaping, observer)
+            play_on(simulator, RandomPolicy(job.info), lane + seed, lane, shaping, observer)
     return digest.hexdigest()
 
 
