@@ -14,6 +14,7 @@ min_fitness: null         # the QD score's zero and CMA-MAE's first threshold; n
                           # or the first generation's worst
 archive_rate: 0.01        # of CMA-MAE's thresholds: 1 is CMA-ME, and near 0 is CMA-ES
 
-normalise: false          # These three cannot change.
+normalise: false          # These four cannot change.
 heats: 1
+hard_episodes: 0
 averaging: 0.0

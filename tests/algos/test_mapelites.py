@@ -137,6 +137,7 @@ def test_one_descriptor_is_enough_and_nan_stays_out_of_the_archive():
         ([POSE, "algo.ranges=[[1,0],[0,1]]"], "algo.ranges: each must be"),
         ([POSE, "algo.population=25"], "multiple of algo.emitters"),
         ([POSE, "algo.normalise=true"], "algo.normalise: must be false"),
+        ([POSE, "algo.hard_episodes=1"], "algo.hard_episodes: must be 0"),
         (["env=lander", "algo.cells=[10]"], "an entry for each of 2 descriptors"),
     ],
 )

@@ -8,6 +8,7 @@ from rlbench import CMAES, OpenES
 from rlbench.algos.evolution.ars import ARS
 from rlbench.algos.evolution.fitness import _keep_ahead
 from rlbench.algos.evolution.ga import GA
+from rlbench.algos.evolution.hard_seeds import TURN, HardSeeds
 from rlbench.algos.evolution.openes import centred_ranks
 from rlbench.algos.evolution.pgpe import PGPE
 from rlbench.algos.evolution.random_search import RandomSearch
@@ -171,6 +172,23 @@ def test_heats_and_doubling_set_the_episodes():
     fitness = np.array([5.0, 1.0, 4.0, np.nan, 2.0])
     _keep_ahead(fitness, np.array([1, 4]))
     assert np.argsort(-fitness).tolist() == [4, 1, 0, 2, 3]
+
+
+def test_hard_episodes_join_the_first_heat_once_there_are_any():
+    search = build(*POINT, "algo.population=8", "algo.heats=2", "algo.hard_episodes=3")
+    episodes = [search.step()["steps"] // 3 for _ in range(3)]
+    assert episodes == [8 * (2 + hard) + 4 * 2 for hard in (0, 2, 3)]
+
+
+def test_the_hardest_seeds_are_played_in_turn_until_they_get_easy():
+    hard, played = HardSeeds(1), []
+    hard.record(np.arange(TURN + 2), np.array([[*range(TURN + 2)], [np.nan] * (TURN + 2)]))
+    for _ in range(TURN + 1):
+        played += hard.due().tolist()
+        hard.record(hard.due(), np.array([[played[-1]]]))
+    assert played == [*range(TURN), 0]
+    hard.record(np.array([1, 50, 51]), np.array([[100, 20, np.nan]]))
+    assert set(hard.returns) == {0, *range(2, TURN), 50}
 
 
 def test_the_policy_is_the_average_of_means():

@@ -6,6 +6,7 @@ import torch
 from scipy.stats import norm
 
 import rlbench
+from rlbench.algos.world_models.directions import WHITENING_FLOOR, AlongDirections, whitening
 from rlbench.algos.world_models.exploration import Explorer, Noise, coming_rewards
 from rlbench.algos.world_models.pipeline import imitate, standardising
 from rlbench.algos.world_models.slowness import slowest_feature
@@ -260,6 +261,22 @@ def test_outputs_move_only_along_the_given_directions(change):
     inputs, outputs = mlp.layer_shapes(search.blank.spec["controller"])[-1]
     last = moves[:, -inputs * outputs :].reshape(-1, outputs)
     np.testing.assert_allclose(last[:, 2], -0.5 * last[:, 1], atol=1e-6)
+
+
+def test_whitened_steps_change_the_outputs_alike_in_every_direction():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(2000, 3)) @ [[9, 8, 0], [0, 2, 0], [0, 0, 3]] + [0, 0, 0.5]
+    outputs = np.c_[features, np.ones(2000)] @ whitening(features)
+    np.testing.assert_allclose(outputs.T @ outputs / 2000, np.eye(4), atol=0.02)
+    assert abs(whitening(np.zeros((5, 2)))).max() == pytest.approx(1 / WHITENING_FLOOR)
+
+
+def test_the_mixing_spreads_the_first_layer_alone():
+    make = functools.partial(rlbench.OpenES, seed=0)
+    start, shapes, mixing = np.arange(9.0), [(2, 3), (3, 1)], np.array([[1.0, 2], [0, 3]])
+    mixed, steps = AlongDirections(make, start, shapes, None, mixing), make(np.zeros(9)).ask()
+    steps[:, :6] = np.c_[steps[:, :3] + 2 * steps[:, 3:6], 3 * steps[:, 3:6]]
+    np.testing.assert_allclose(mixed.ask(), start + steps, atol=1e-6)
 
 
 @pytest.mark.parametrize("directions", ["[[1,0]]", "[[1,0,0],[0,1,0],[0,0,1],[1,1,1]]"])

@@ -12,6 +12,7 @@ from rlbench.errors import InputError
 from rlbench.settings import Count
 
 MAX_CELLS = 100_000  # Each elite becomes a file.
+FIXED = {"normalise": False, "heats": 1, "hard_episodes": 0, "averaging": 0}
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class MapElitesSettings(StrategySettings):
         return Capabilities(NETWORKS, recurrent=True, image_model="cnn")
 
     def check_size(self, size: int) -> None:
-        for key, fixed in (("normalise", False), ("heats", 1), ("averaging", 0)):
+        for key, fixed in FIXED.items():
             if getattr(self, key) != fixed:
                 raise InputError(
                     f"algo.{key}: must be {str(fixed).lower()} for mapelites, whose elites keep "
