@@ -26,7 +26,7 @@ def score(overrides: list[str]) -> Run:
     incidental = ("seed", *CIRCUMSTANCES)
     own = [text for text in overrides if text.split("=")[0].split(".")[0] not in incidental]
     settings = " ".join(own)
-    least = next((t.floor for t in TARGETS if t.least and t.settings == settings), None)
+    least = {t.settings: t.milestone or t.floor for t in TARGETS if t.least}.get(settings)
     passed = [
         row
         for row in run.metrics

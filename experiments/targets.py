@@ -13,6 +13,7 @@ class Target(NamedTuple):
     most: float | None = None  # for a control that must fail
     each: float | None = None  # a lower bound for single seeds, where `least` is their median's
     seeds: int = 3  # from 0, that it is meant for
+    milestone: float | None = None  # the validation whose first passing is timed, if not the floor
 
     @property
     def floor(self) -> float:
@@ -25,6 +26,7 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
 
 
 CAR = "algo=cma env=carracing"
+PAPER = "Ha and Schmidhuber: 906 ± 21"
 DOOM = "algo=cma env=doom_cover model.dream=true"
 ABLATIONS = {
     "model.memory=0": "Their z only: 632 ± 251",
@@ -45,12 +47,12 @@ MEDIUM, HARD = f"{EASY} env.kwargs.level=medium", f"{EASY} env.kwargs.level=hard
 
 SECTIONS = {
     "CarRacing": [
-        Target(CAR, 906, 900, "Ha and Schmidhuber: 906 ± 21; AttentionAgent: 914 ± 15", each=900),
+        Target(CAR, 925, 480, f"{PAPER}; AttentionAgent: 914 ± 15", each=918, milestone=900),
         Target(f"{CAR} preset=cma_carracing_plain", 906, 900, "No hand-set pedals", each=800),
         Target(f"{CAR} model.dream=true", 700, 2700, "From 1M real steps", seeds=1),
         Target(f"{CAR} budget.steps=1000000", None, None, "Compare the dream", seeds=1),
         *(Target(f"{CAR} {change}", None, None, theirs) for change, theirs in ABLATIONS.items()),
-        Target(f"{CAR} model=world_model_full", 800, 5400, "Ha and Schmidhuber: 906 ± 21"),
+        Target(f"{CAR} model=world_model_full", 800, 5400, PAPER),
     ],
     "Doom": [Target(DOOM, 457, 3600, "Twice random play. The aim is 750", seeds=1)],
     "Evolution": [

@@ -2,6 +2,7 @@
 algo:
   population: 32
   episodes: 2
+  hard_episodes: 0
   double_episodes_at: [70]
   sigma: 0.07
   sigma_decay: 0.99

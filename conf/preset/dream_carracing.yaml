@@ -6,6 +6,7 @@ model:
   slow_weight: 200.0
   initial_biases: [0.0, -0.5, 0.0]
   output_directions: [[1.0, 0.0, 0.0], [0.0, 1.0, -0.3]]
+  whiten_search: false
   frames: 31_250          # eight rounds
   vision_updates: 1000
   learning_rate: 0.004
