@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from experiments import tables
+from experiments.targets import CAR_WORKLOAD
 from rlbench.config.compose import compose
 from rlbench.launchers import mpi
 from rlbench.launchers.factory import open_launcher
@@ -23,7 +24,7 @@ BRIEF_FIT = ["model.frames=5000", "model.vision_updates=100", "model.memory_upda
 CASES = {  # by label: the settings, and the iterations in a turn
     "algo=cma env=pendulum": (["algo=cma", "env=pendulum"], 20),
     "algo=ddpg env=pendulum": (["algo=ddpg", "env=pendulum"], 4),
-    "algo=cma env=carracing": (["algo=cma", "env=carracing", *BRIEF_FIT], 1),
+    "algo=cma env=carracing": (["algo=cma", "env=carracing", *CAR_WORKLOAD, *BRIEF_FIT], 1),
 }
 TURNS = 5
 

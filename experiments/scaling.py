@@ -24,7 +24,7 @@ WORKERS = (8, 64)
 GENERATIONS = 3
 # The first generations are untypically short, and the world model is fitted again among them.
 WARM_UP = {"carracing": 30, "walker": 60}
-LANES = {"carracing": 6, "walker": 4}  # per task, for 64 tasks
+LANES = {"carracing": 8, "walker": 4}  # per task, as `check` advises for 64 workers
 
 
 class TimedExecutor(InlineExecutor):

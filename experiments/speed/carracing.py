@@ -5,6 +5,7 @@ from experiments.speed import harness  # isort: skip
 import envpool
 import numpy as np
 
+from experiments.targets import CAR_WORKLOAD
 from rlbench.envs.native.carracing.env import CarRacing
 
 LANES, STEPS = 16, 300
@@ -34,7 +35,7 @@ def main() -> None:
         return LANES
 
     harness.compare("CarRacing with 96x96 RGB frames / EnvPool", ours, peer)
-    generation = harness.iterations("algo=cma", "env=carracing")
+    generation = harness.iterations("algo=cma", "env=carracing", *CAR_WORKLOAD)
     for _ in range(5):  # past pretraining, and until the cars drive
         generation()
     harness.compare("CarRacing, whole CMA-ES generations / EnvPool's bare steps", generation, peer)
