@@ -64,6 +64,12 @@ def carracing_rows() -> Iterable[list[str]]:
             ]
 
 
+def losses_rows() -> Iterable[list[str]]:
+    for row in tables.read("carracing_losses"):
+        mean = row["return_mean"] and number(row["return_mean"])
+        yield [row["outcome"], f"{float(row['share']):.1%}", mean, number(row["points_lost"])]
+
+
 def doom_rows() -> Iterable[list[str]]:
     for row in tables.read("doom"):
         test = f"{number(row['return_mean'])} ± {number(row['return_std'])}"
@@ -135,6 +141,7 @@ def render() -> str:
         carracing=markdown(
             "Seed, Test, Validation first passed 900, Training, Workers", carracing_rows()
         ),
+        losses=markdown("The car, Tracks, Return, Points lost of the mean", losses_rows()),
         doom=markdown("Temperature, In the dream, Test", doom_rows()),
         walker_passed=walker_passed(),
         teams=markdown("Settings, Success, Muted, Shuffled, Cars passed", team_rows()),
