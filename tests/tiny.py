@@ -55,6 +55,7 @@ OTHERS = {
     "hogwild": ["algo=ddpg", *DDPG, "algo.topology=hogwild", "algo.actors=2", *BRIEF],
     "ddpg_linear": ["algo=ddpg", *DDPG[:-2], "model=linear", *BRIEF],
     "pbt_dial": ["algo=dial", *COMM, *MORE["pbt"][-5:], *BRIEF],
+    "whitened": [*MORE["world_model"], "model.whiten_search=true", "algo.hard_episodes=2", *BRIEF],
     "custom": ["algo=climber", "env=cartpole", *BRIEF],
 }
 
