@@ -26,7 +26,7 @@ def _each(algos: str, rest: str, *figures: object, **more: object) -> list[Targe
 
 
 CAR = "algo=cma env=carracing"
-# What the benchmarks time, so that tuning the preset does not move them.
+# The benchmarks fix the keys that set a generation's size and cost. The rest follow the preset.
 CAR_WORKLOAD = ("algo.episodes=4", "algo.hard_episodes=0", "model.latent=20", "model.refit_at=[20]")
 PAPER = "Ha and Schmidhuber: 906 ± 21"
 DOOM = "algo=cma env=doom_cover model.dream=true"
