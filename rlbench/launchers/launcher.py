@@ -79,6 +79,7 @@ class Task:
     label: str
     call: bytes
     shared: list[_Shared]
+    home: int | None = None
     digest: str = ""  # of the call, if its result is to be remembered
     failures: int = 0
     missed: bool = False
@@ -111,9 +112,11 @@ class Launcher:
             del self._shared[next(iter(self._shared))]
         return self._shared[digest]
 
-    def submit(self, label: str, function: Callable[..., Any], *arguments: Any) -> Task:
+    def submit(
+        self, label: str, function: Callable[..., Any], *arguments: Any, home: int | None = None
+    ) -> Task:
         """Start a task in the background. `label` names it in errors."""
-        task = Task(label, *_pickled((function, arguments)))
+        task = Task(label, *_pickled((function, arguments)), home=home)
         if self.remembered is not None:
             task.digest = hashlib.sha256(task.call).hexdigest()
             if task.digest in self.remembered:
