@@ -1,3 +1,2 @@
-# For the other off-policy learners too, on any images.
-algo: {replay_size: 50_000, batch_size: 64, learning_rate: 0.0003}
-model: {channels: [16, 32], hidden: [128]}
+# On any images.
+defaults: [_off_policy_cnn]

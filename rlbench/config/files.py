@@ -1,6 +1,7 @@
 """The YAML files in rlbench's `conf/`, and in the user's folders."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,18 @@ class Folders:
         return sorted({path.stem for path in paths if path.stem[0] not in "._"})
 
     def find(self, group: str, name: str) -> Path | None:
+        """Return the file of an option, or None."""
+        return next(self.find_all(group, name), None)
+
+    def find_all(self, group: str, name: str) -> Iterator[Path]:
+        """Yield the files of this name. Each replaces those that follow it."""
         for folder in self._all():
             if os.path.isfile(path := folder / group / f"{name}.yaml"):
-                return path
+                yield path
+                continue
             for suffix in MISNAMED:
                 if os.path.isfile(misnamed := folder / group / f"{name}{suffix}"):
                     raise InputError(f"{group}: rename {misnamed} to {path.name}, to end in .yaml.")
-        return None
 
     def require(self, group: str, name: Any) -> Path:
         if (path := self.find(group, str(name))) is None or str(name).startswith("_"):

@@ -3,20 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rlbench import registry
 from rlbench.config.command import Command
-from rlbench.config.yaml_file import read_yaml
-
-Preset = dict[str, Any]
+from rlbench.config.preset_file import Preset, model_name, read_preset
 
 
 def for_pair(command: Command, draft: dict[str, Any]) -> list[Preset]:
     """The algorithm's preset, the pair's, and those for the pair with one of `env.kwargs`."""
     if command.preset == "none":
         return []
-    general, pairs = _first(command, _general_names(command, draft)), _pair_names(command, draft)
+    general, pairs = _first(command, _algo_names(command, draft)), _pair_names(command, draft)
     if command.preset:
-        return [general, read_yaml(command.folders.require("preset", command.preset))]
+        named = command.folders.require("preset", command.preset)
+        return [general, read_preset(command.folders, named)]
     kwargs = _group(_group(draft, "env"), "kwargs")
     variants = [
         _first(command, (f"{pair}_{key}={t}" for pair in pairs for t in _spellings(kwargs[key])))
@@ -35,7 +33,7 @@ def for_model(command: Command, draft: dict[str, Any], model: str) -> list[Prese
 
 def general_for_model(command: Command, draft: dict[str, Any], model: str) -> Preset:
     """The algorithm's preset for this model, on any environment."""
-    names = [] if command.preset == "none" else _general_names(command, draft)
+    names = [] if command.preset == "none" else _algo_names(command, draft)
     return _first(command, (f"{name}_model={model}" for name in names))
 
 
@@ -52,9 +50,7 @@ def with_mode(
 
 def named_model(presets: list[Preset]) -> str | None:
     """The first model that one of them names."""
-    models = [preset.get("model") for preset in presets]
-    names = [model.get("name") if isinstance(model, dict) else model for model in models]
-    return next(map(str, filter(None, names)), None)
+    return next(filter(None, map(model_name, presets)), None)
 
 
 def without_other_models(preset: Preset, chosen: str, default: str) -> Preset:
@@ -67,14 +63,6 @@ def without_other_models(preset: Preset, chosen: str, default: str) -> Preset:
 def _algo_names(command: Command, draft: dict[str, Any]) -> list[str]:
     algo = _group(draft, "algo")
     return [str(algo.get("name")), str(command.choices.get("algo")), str(algo.get("family"))]
-
-
-def _general_names(command: Command, draft: dict[str, Any]) -> list[str]:
-    names = _algo_names(command, draft)
-    entry = registry.ALGOS.get(names[-1])
-    return (
-        [*names, entry.driver.preset] if entry and entry.driver and entry.driver.preset else names
-    )
 
 
 def _pair_names(command: Command, draft: dict[str, Any]) -> list[str]:
@@ -90,7 +78,7 @@ def _group(config: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _first(command: Command, names: Iterable[str]) -> Preset:
     path = next(filter(None, (command.folders.find("preset", name) for name in names)), None)
-    return read_yaml(path) if path else {}
+    return read_preset(command.folders, path) if path else {}
 
 
 def _spellings(value: int | str) -> list[str]:

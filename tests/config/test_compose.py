@@ -9,14 +9,20 @@ from hypothesis import strategies as st
 
 from rlbench.config import files, overrides, schema
 from rlbench.config.compose import compose
-from rlbench.config.yaml_file import read_yaml
+from rlbench.config.preset_file import read_preset
 from rlbench.errors import InputError
 from rlbench.plain import flatten
 from rlbench.runs.settings import to_config
 
+FAMILY_MEMBERS = {"comm": "commdqn", "dream": "cma model.dream=true"}
+
 
 def settings(text):
     return compose(text.split()).settings
+
+
+def built_in_preset(name):
+    return read_preset(files.Folders(), files.Folders().require("preset", name))
 
 
 def write(path, text):
@@ -90,9 +96,13 @@ def test_an_error_in_the_users_module_keeps_its_traceback(cli):
 def test_every_preset_loads_by_itself(name):
     algo, rest = name.split("_", 1)
     if rest.startswith("model="):  # for that model on any task, so on one with no preset
-        side = "env.entry_point=tests.tasks:Side env.kwargs.sees=image"
-        loaded = settings(f"algo={algo} env=gym {side} {rest}")
-        preset = read_yaml(files.Folders().require("preset", name))
+        env = "env=gym env.entry_point=tests.tasks:Side env.kwargs.sees=image"
+        if algo == "dqn":
+            env += " env.kwargs.does=discrete"
+        if algo == "comm":
+            env = "env=pettingzoo env.id=rlbench/Gathering env.kwargs.view=window"
+        loaded = settings(f"algo={FAMILY_MEMBERS.get(algo, algo)} {env} {rest}")
+        preset = built_in_preset(name)
         assert dict(flatten(preset)).items() <= dict(flatten(to_config(loaded))).items()
         return
     env = max(
@@ -104,9 +114,9 @@ def test_every_preset_loads_by_itself(name):
     elif more:
         more = f"env.kwargs.{more}" if "=" in more else f"preset={name}"
     more += " env.kwargs.view=window" * (more == "model=cnn")
-    algo = {"comm": "commdqn", "dream": "cma model.dream=true"}.get(algo, algo)
+    algo = FAMILY_MEMBERS.get(algo, algo)
     loaded = settings(f"algo={algo} env={env} {more}")
-    preset, config = read_yaml(files.Folders().require("preset", name)), to_config(loaded)
+    preset, config = built_in_preset(name), to_config(loaded)
     assert dict(flatten(preset)).items() <= dict(flatten(config)).items()
     limits = {key: value for key, value in config["budget"].items() if value}
     assert set(limits) <= {"steps", "iterations"}

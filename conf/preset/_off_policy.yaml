@@ -1,0 +1,3 @@
+# What the learners from replay share, on any environment.
+model: {name: mlp, hidden: [128, 128], activation: relu}
+budget: {steps: 200_000}

@@ -1,0 +1,2 @@
+# For any environment; a preset for the pair goes on top.
+defaults: [_off_policy]

@@ -1,0 +1,2 @@
+# On any images.
+defaults: [_off_policy_cnn]
