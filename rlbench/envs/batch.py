@@ -2,13 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium import Space
 
 # Arrays with a leading row axis, nested like the space: a dict for Dict, a tuple for Tuple.
 Batch = Any
+
+# How the episodes that are open in a batch can be carried to another process:
+#   arrays  `snapshot()` holds them, and a newly built batch can `restore` it
+#   replay  any lanes can be stepped at any time, so an episode's seed and actions bring it back
+#   none    they cannot
+Continuity = Literal["arrays", "replay", "none"]
+
+Snapshot = dict[str, np.ndarray]
 
 
 class Step(NamedTuple):
@@ -32,6 +40,10 @@ class BatchEnv(Protocol):
     One that masks a single agent's choices keeps them in `allowed`, a (lanes, choices) array.
     """
 
+    @property
+    def continuity(self) -> Continuity:
+        """How its open episodes can be carried to another process."""
+
     def reset(self, seeds: np.ndarray) -> Batch:
         """Start one lane per seed."""
 
@@ -39,9 +51,22 @@ class BatchEnv(Protocol):
         """Begin new episodes in some lanes of the last step, and return their observations."""
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
-        """Advance the listed lanes, in ascending order. A lane once left out stays out."""
+        """Advance the listed lanes, in ascending order.
+
+        A lane that is left out stays out until the next `reset`, unless `continuity` is "replay".
+        """
 
     def close(self) -> None: ...
+
+
+class SavableBatchEnv(BatchEnv, Protocol):
+    """A batch whose `continuity` is "arrays"."""
+
+    def snapshot(self) -> Snapshot:
+        """Return a copy of the state of every lane, as arrays that share no memory with it."""
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go on from a snapshot, in place of a `reset`. The snapshot is left as it is."""
 
 
 class View(NamedTuple):
@@ -65,7 +90,7 @@ class EnvInfo:
 
     observation_space: Space[Any]
     action_space: Space[Any]
-    max_steps: int | None
+    max_steps: int | None  # None where no limit is known: episodes may then go on for ever
     agents: tuple[str, ...] = ()  # if there are several, both spaces are Dicts by agent
     has_goals: bool = False
     fault: str | None = None  # why no new run should train on it

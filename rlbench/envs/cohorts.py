@@ -1,13 +1,14 @@
 """Several batches behind one BatchEnv: for `env.tasks`, and for backends that cannot restart."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, Step
+from rlbench.envs.batch import Batch, Continuity, Snapshot, Step
+
+LANE_ARRAYS = ("cohort", "variant", "inner_lane")
 
 
 class Cohorts:
@@ -18,20 +19,24 @@ class Cohorts:
 
     slow_to_restart = True  # Each restart makes a batch, which is then stepped by itself.
 
-    def __init__(self, builders: Sequence[Callable[[], Any]]) -> None:
+    def __init__(self, builders: Sequence[Callable[[], Any]], continuity: Continuity) -> None:
         self.builders = builders
-        self.batches: dict[int, Any] = {}
-        self._numbers = itertools.count()
+        self.continuity = continuity
+        self.batches: dict[int, Any] = {}  # by the cohort's number
 
     def reset(self, seeds: np.ndarray) -> Batch:
         self.close()
-        self.cohort, self.inner_lane = np.zeros((2, len(seeds)), dtype=np.int64)
+        self.cohort = np.full(len(seeds), -1)
+        self.variant = np.zeros(len(seeds), dtype=np.int64)
+        self.inner_lane = np.zeros(len(seeds), dtype=np.int64)
         return self.restart(np.arange(len(seeds)), seeds)
 
     def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
         groups, observations = _groups(seeds % len(self.builders)), []
         for variant, rows in groups.items():
-            self.cohort[lanes[rows]] = number = next(self._numbers)
+            number = int(self.cohort.max()) + 1
+            self.cohort[lanes[rows]] = number
+            self.variant[lanes[rows]] = variant
             self.inner_lane[lanes[rows]] = np.arange(len(rows))
             self.batches[number] = self.builders[variant]()
             observations.append(self.batches[number].reset(seeds[rows]))
@@ -53,6 +58,23 @@ class Cohorts:
             ]
         fields = zip(*steps, strict=True)
         return Step._make(None if parts[0] is None else _merge(parts, groups) for parts in fields)
+
+    def snapshot(self) -> Snapshot:
+        """Return who plays where, and each batch's own snapshot under its cohort's number."""
+        snapshot = {name: getattr(self, name).copy() for name in LANE_ARRAYS}
+        for number, batch in self.batches.items():
+            snapshot |= {f"{number}/{name}": array for name, array in batch.snapshot().items()}
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.close()
+        for name in LANE_ARRAYS:
+            setattr(self, name, snapshot[name].copy())
+        for number, lanes in _groups(self.cohort).items():
+            prefix = f"{number}/"
+            own = {k.removeprefix(prefix): v for k, v in snapshot.items() if k.startswith(prefix)}
+            self.batches[number] = self.builders[self.variant[lanes[0]]]()
+            self.batches[number].restore(own)
 
     @property
     def allowed(self) -> np.ndarray | None:

@@ -9,7 +9,7 @@ from typing import Any
 from rlbench import registry, usercode
 from rlbench.envs import spaces
 from rlbench.envs.backends import instances
-from rlbench.envs.batch import BatchEnv, EnvFactory, EnvInfo, View
+from rlbench.envs.batch import BatchEnv, Continuity, EnvFactory, EnvInfo, View
 from rlbench.envs.cohorts import Cohorts
 from rlbench.envs.native import user
 from rlbench.envs.settings import EnvSettings
@@ -91,7 +91,17 @@ def env_factory(env: EnvSettings) -> EnvFactory:
 def build_env(env: EnvSettings, view: View | None = None) -> BatchEnv:
     builders = [functools.partial(_build_variant, env, kwargs, view) for kwargs in env.variants]
     # EnvPool takes seeds only as it is built, so each restart needs a new pool.
-    return Cohorts(builders) if len(builders) > 1 or env.backend == "envpool" else builders[0]()
+    if len(builders) > 1 or env.backend == "envpool":
+        return Cohorts(builders, continuity_of(env))
+    batch: BatchEnv = builders[0]()
+    return batch
+
+
+def continuity_of(env: EnvSettings) -> Continuity:
+    """Return how the environment's open episodes can be carried to another process."""
+    if env.backend == "native":
+        return "arrays"
+    return "replay" if env.backend == env.api else "none"
 
 
 def _build_variant(env: EnvSettings, kwargs: dict[str, Any], view: View | None) -> Any:

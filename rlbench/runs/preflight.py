@@ -34,6 +34,7 @@ from rlbench.runs.settings import Job
 PROBE_STEPS = 200  # of each episode that tests seeding
 FIDELITY_EPISODES, FIDELITY_STEPS = 10, 1000
 BASELINE_EPISODES, BASELINE_SECONDS = 20, 5.0
+BASELINE_STEPS = 10_000  # of an episode with no known limit
 TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 60.0  # train for about the first; give up at the second
 
 
@@ -42,9 +43,10 @@ def random_baseline(job: Job) -> tuple[Episodes, float]:
     played, seeds = [], seeding.validation_seeds(0, BASELINE_EPISODES)
     env, policy = env_factory(job.settings.env), RandomPolicy(job.info)
     play(env, policy, seeds[:1], shaping=UNSHAPED._replace(max_steps=1))  # compiles
+    bounded = UNSHAPED._replace(max_steps=job.info.max_steps or BASELINE_STEPS)
     start = time.monotonic()
     for batch in np.split(seeds, [1, 4]):
-        played.append(play(env, policy, batch))
+        played.append(play(env, policy, batch, shaping=bounded))
         if time.monotonic() - start > BASELINE_SECONDS / 4:
             break
     return Episodes.join(played), time.monotonic() - start

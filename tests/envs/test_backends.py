@@ -147,13 +147,6 @@ def test_max_instances_caps_the_live_ones():
     assert sys.modules["mine"].Spaces.most == 2
 
 
-def test_an_episode_that_never_ends_asks_for_a_limit():
-    with pytest.raises(InputError, match=r"env\.max_steps"):
-        train(
-            *SPACES[:1], "env.entry_point=mine:Point", "env.kwargs.steps=-1", "env.lanes_per_task=1"
-        )
-
-
 @pytest.mark.parametrize(
     "overrides",
     [

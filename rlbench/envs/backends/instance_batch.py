@@ -11,9 +11,8 @@ import numpy as np
 from rlbench import objects
 from rlbench.envs import contract, spaces
 from rlbench.envs.backends import instances
-from rlbench.envs.batch import Batch, EnvInfo, View
+from rlbench.envs.batch import Batch, Continuity, EnvInfo, View
 from rlbench.envs.settings import EnvSettings
-from rlbench.errors import InputError
 
 ENDLESS = 10_000  # steps after which an episode with no known limit counts as never ending
 
@@ -22,6 +21,8 @@ _idle: dict[tuple[str, Any], list[Any]] = defaultdict(list)
 
 class InstanceBatch(ABC):
     """A fresh instance for every episode, unless `env.reuse` vouches that `reset` is clean."""
+
+    continuity: Continuity = "replay"
 
     def __init__(self, settings: EnvSettings, kwargs: dict[str, Any]) -> None:
         self.settings, self.kwargs = settings, kwargs
@@ -73,11 +74,6 @@ class InstanceBatch(ABC):
         results = []
         for lane, action in zip(lanes.tolist(), actions, strict=True):
             self.clocks[lane] = clock = self.clocks[lane] + 1
-            if clock > ENDLESS and self.known.max_steps is None:
-                raise InputError(
-                    f"env.max_steps: an episode is still going after {ENDLESS:,} steps, and the "
-                    "environment declares no limit. Set one, such as env.max_steps=1000."
-                )
             try:
                 results.append(self.envs[lane].step(action))
             except Exception as error:
@@ -95,7 +91,7 @@ class InstanceBatch(ABC):
         finite = spaces.finite_rows(batch)
         if self._began_invalid:
             finite = finite & ~np.isin(lanes, list(self._began_invalid))
-            self._began_invalid.clear()
+            self._began_invalid.difference_update(lanes.tolist())
         return rewards if finite is True else np.where(finite, rewards, np.nan)
 
     def render(self) -> np.ndarray | None:
@@ -119,6 +115,7 @@ class InstanceBatch(ABC):
     def _first_observations(self, lanes: np.ndarray, results: list[Any]) -> Batch:
         """They are safe to act on. A lane that began non-finite is marked by its first reward."""
         self.check_observation(results[0][0])
+        self._began_invalid.difference_update(lanes.tolist())
         batch = self.first_batch(lanes, *zip(*results, strict=True))
         if (finite := spaces.finite_rows(batch)) is True:
             return batch

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import Space
 
-from rlbench.envs.batch import Batch, EnvInfo, Step, View
+from rlbench.envs.batch import Batch, Continuity, EnvInfo, Snapshot, Step, View
 from rlbench.errors import InputError
 
 
@@ -18,6 +18,7 @@ class NativeEnv(ABC):
     observation_space: Space[Any]
     action_space: Space[Any]
     max_steps: int
+    continuity: Continuity = "arrays"
     lanes_per_task = 512
     lane_arrays: tuple[str, ...] = ("state",)  # the attributes that have one row for each lane
     adapter = "envs.native.adapters:as_gymnasium"  # makes an ordinary environment of one lane
@@ -56,6 +57,25 @@ class NativeEnv(ABC):
         for name in self.lane_arrays:
             getattr(self, name)[lanes] = getattr(fresh, name)
 
+    def snapshot(self) -> Snapshot:
+        """Return a copy of the state of every lane, as arrays that share no memory with it."""
+        return {"steps": np.array(self.steps), "began": self.began.copy(), **self.save_lanes()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go on from a snapshot, in place of a `reset`. The snapshot is left as it is."""
+        self.steps = int(snapshot["steps"])
+        self.began = snapshot["began"].copy()
+        self.load_lanes(snapshot)
+
+    def save_lanes(self) -> Snapshot:
+        """Return copies of what `start` makes and `advance` changes."""
+        return {name: getattr(self, name).copy() for name in self.lane_arrays}
+
+    def load_lanes(self, snapshot: Snapshot) -> None:
+        """Take copies of what `save_lanes` gave."""
+        for name in self.lane_arrays:
+            setattr(self, name, snapshot[name].copy())
+
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
         self.steps += 1
         return self.advance(actions, lanes)
@@ -78,6 +98,16 @@ def draw_per_lane(seeds: np.ndarray, draw: Callable[[np.random.Generator], Any])
     """One draw for each lane, from the generator that Gymnasium's `reset(seed=)` would make."""
     distinct, index = np.unique(seeds, return_inverse=True)
     return np.array([draw(np.random.default_rng(int(seed))) for seed in distinct])[index]
+
+
+def as_bytes(records: np.ndarray) -> np.ndarray:
+    """View records as rows of bytes, which NumPy copies far faster than nested fields."""
+    return records.reshape(-1).view(np.uint8).reshape(-1, records.itemsize)
+
+
+def as_records(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """View rows of bytes as one record each."""
+    return rows.view(dtype)[:, 0]
 
 
 def check_number(name: str, value: Any, low: float, high: float) -> None:

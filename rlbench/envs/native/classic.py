@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from rlbench.envs.batch import Step
+from rlbench.envs.batch import Snapshot, Step
 from rlbench.envs.native.base import NativeEnv, check_number, draw_per_lane
 from rlbench.kernels.jit import kernel
 from rlbench.kernels.trig import sincos
@@ -76,6 +76,14 @@ class Pendulum(NativeEnv):
     def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
         for own, new in zip(self.state, fresh.state, strict=True):
             own[np.searchsorted(self.lanes, lanes)] = new
+
+    def save_lanes(self) -> Snapshot:
+        return {"lanes": self.lanes.copy(), "state": np.stack(self.state)}
+
+    def load_lanes(self, snapshot: Snapshot) -> None:
+        angles, spins, sines = snapshot["state"].copy()
+        self.lanes = snapshot["lanes"].copy()
+        self.state = (angles, spins, sines)
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
         if len(lanes) < len(self.lanes):  # live lanes lie side by side, so that the loop vectorises

@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rlbench.envs.batch import Step
-from rlbench.envs.native.base import NativeEnv
+from rlbench.envs.batch import Snapshot, Step
+from rlbench.envs.native.base import NativeEnv, as_bytes, as_records
 from rlbench.kernels.rigid.machine import Effort
+from rlbench.kernels.rigid.state import WORLD
 from rlbench.kernels.rigid.world import Worlds
 
 SCALE = 30.0  # Gymnasium gives lengths in pixels, of which this many make a metre
@@ -32,6 +33,7 @@ class RigidEnv(NativeEnv):
     idle: np.ndarray  # the action that does nothing
     worlds: Worlds
     state: np.ndarray  # what the task keeps of each lane, beside its world
+    seeds: np.ndarray  # of each lane's episode
     terrain_of: np.ndarray  # each lane's row among the worlds' terrains
 
     @abstractmethod
@@ -68,7 +70,9 @@ class RigidEnv(NativeEnv):
         observations: np.ndarray = self.observe(lanes)[0][index]
         machine["effort"] = self.effort
         self.worlds = Worlds(machine, self.worlds.terrains, self.worlds.read(lanes), index)
-        self.state, self.terrain_of = self.state[index], index
+        self.state = self.state[index]
+        self.seeds = seeds.copy()
+        self.terrain_of = index
         return observations
 
     def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
@@ -78,11 +82,31 @@ class RigidEnv(NativeEnv):
         rows = np.setdiff1d(np.arange(len(old) + len(new)), kept)[: len(new)]
         if rows[-1] >= len(old):
             self.worlds.terrains = _join([old, old, new])
-        _as_bytes(self.worlds.terrains)[rows] = _as_bytes(new)
+        as_bytes(self.worlds.terrains)[rows] = as_bytes(new)
         worlds = fresh.worlds.read(np.arange(len(lanes)))
         worlds["terrain"] = self.terrain_of[lanes] = rows[fresh.terrain_of]
         self.worlds.write(lanes, worlds)
         self.state[lanes] = fresh.state
+        self.seeds[lanes] = fresh.seeds
+
+    def save_lanes(self) -> Snapshot:
+        """The terrains are left out, since the seeds give them again."""
+        return {
+            "seeds": self.seeds.copy(),
+            "worlds": as_bytes(self.worlds.read(np.arange(len(self.seeds)))),
+            "state": as_bytes(self.state).copy(),
+        }
+
+    def load_lanes(self, snapshot: Snapshot) -> None:
+        self.seeds = snapshot["seeds"].copy()
+        distinct, self.terrain_of = np.unique(self.seeds, return_inverse=True)
+        terrains, _, states = zip(*map(self.draw, distinct.tolist()), strict=True)
+        machine = _join([self.assemble()[0]])
+        machine["effort"] = self.effort
+        worlds = as_records(snapshot["worlds"].copy(), WORLD)
+        worlds["terrain"] = self.terrain_of
+        self.worlds = Worlds(machine, _join(terrains), worlds, np.arange(len(worlds)))
+        self.state = as_records(snapshot["state"].copy(), states[0].dtype)
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
         self.act(actions, lanes)
@@ -90,10 +114,5 @@ class RigidEnv(NativeEnv):
         return Step(*self.observe(lanes), self.out_of_time(lanes))
 
 
-def _as_bytes(rows: np.ndarray) -> np.ndarray:
-    """NumPy copies nested records field by field, which is far slower than copying their bytes."""
-    return rows.reshape(-1).view(np.uint8).reshape(-1, rows.itemsize)
-
-
 def _join(parts: Sequence[np.ndarray]) -> np.ndarray:
-    return np.concatenate([_as_bytes(part) for part in parts]).view(parts[0].dtype)[:, 0]
+    return as_records(np.concatenate([as_bytes(part) for part in parts]), parts[0].dtype)

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from gymnasium.spaces import Box
 
-from rlbench.envs.batch import Step, View
-from rlbench.envs.native.base import NativeEnv
+from rlbench.envs.batch import Snapshot, Step, View
+from rlbench.envs.native.base import NativeEnv, as_bytes, as_records
 from rlbench.envs.native.carracing.car import CAR, WHEELS_SHARE, drive
 from rlbench.envs.native.carracing.render import Artwork, draw, make_artwork, make_scratch
 from rlbench.envs.native.carracing.track import PLAYFIELD, TILE, make_track
@@ -54,6 +54,17 @@ class CarRacing(NativeEnv):
         self.seen = np.pad(self.seen, ((0, 0), (0, more_tiles)))
         self.seen[lanes] = False
         self.seen[lanes, : fresh.seen.shape[1]] = fresh.seen
+
+    def save_lanes(self) -> Snapshot:
+        """The tracks are left out, since the seeds give them again."""
+        cars = as_bytes(self.cars).copy()
+        return {"seeds": self.seeds.copy(), "cars": cars, "seen": self.seen.copy()}
+
+    def load_lanes(self, snapshot: Snapshot) -> None:
+        self._lay_tracks(snapshot["seeds"].copy())
+        self.cars = as_records(snapshot["cars"].copy(), CAR)
+        self.seen = snapshot["seen"].copy()
+        self._drawing = (make_artwork(self.view), *make_scratch(self.view))
 
     def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
         rewards, ended = np.empty(len(lanes)), np.empty(len(lanes), dtype=bool)
