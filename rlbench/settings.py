@@ -1,8 +1,6 @@
 """What all settings dataclasses share.
 
-A field's type is its schema, and its default lives in `conf/`. Give a field a default in Python
-only when adding it to a released class, and then the value that keeps the old behaviour: stored
-configs that lack the key still open, and a run's hash leaves the key out while it has that value.
+A field's type is its schema, and its default lives in `conf/`.
 """
 
 from typing import Annotated, Any, ClassVar

@@ -8,7 +8,6 @@ replay_size: 1_000_000    # steps; with hogwild, per worker
 warmup_steps: 4000        # of random actions, before learning starts
 gamma: 0.99               # the discount
 normalise: true           # scale inputs by their running statistics
-pixels_as_bytes: true     # keep each frame once, and leave it out of those statistics
 hold_updates: 2000        # with model.init_from: the saved policy plays while the values are learned
 
 her: false                # hindsight replay, for goal environments

@@ -6,7 +6,6 @@ variant: cma_mae          # or cma_me, or map_elites: plain Gaussian mutants of 
 population: 60
 emitters: 3               # searches side by side, which share the population
 episodes: 4
-fixed_seeds: false        # every generation plays the same episodes, so that no elite is merely lucky
 sigma: 0.3                # of a mutation; for CMA, at the start
 cells: null               # along each descriptor, as in [50, 50]; null makes about 2,500 in all
 ranges: null              # [[low, high], ...]; null takes the task's, or widens the first generation's

@@ -77,6 +77,11 @@ class Driver:
         """Refuse what cannot work, before anything is trained or written."""
 
     @classmethod
+    def idle_keys(cls, setup: Setup, settings: Any) -> dict[str, str]:
+        """Return the dotted keys that have no effect in this run, each with the reason."""
+        return {}
+
+    @classmethod
     def bytes_to_come(cls, setup: Setup, settings: Any, steps: float) -> float:
         """How much the state will grow over this many steps."""
         return 0

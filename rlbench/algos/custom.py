@@ -73,7 +73,7 @@ class Custom(Driver):
         return own | {"algorithm": state}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.problem._iteration, self._torch_state = state["iteration"], state.get("torch")
+        self.problem._iteration, self._torch_state = state["iteration"], state["torch"]
         saved = self._torch_state
         with self._own_torch_generator():
             self.algorithm.restore(state["algorithm"])

@@ -21,7 +21,7 @@ class ShapingSettings(Schema):
     min_progress: NonNegative
     cut_step_reward: float
     fitness: Literal["mean", "median", "min"]
-    curriculum_steps: Count | None = None
+    curriculum_steps: Count | None
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class EnvSettings(Schema):
     one_sided_actions: list[Natural]
     common_reward: bool
     shaping: ShapingSettings
-    native: str | None = None
-    descriptors: str | None = None
+    native: str | None
+    descriptors: str | None
 
     def reference(self) -> Self:
         """The environment of the final test: Gymnasium's own, where there is one."""

@@ -110,19 +110,19 @@ class WorldModelSettings(ModelSettings):
     learning_rate: Positive
     kl_weight: NonNegative
     pretrained: str | None
-    action_repeat: Annotated[Count, Le(100)] = 1
-    reward_weight: NonNegative = 0.0
-    slow_weight: NonNegative = 0.0
-    initial_biases: list[float] | None = None
-    output_directions: list[list[float]] | None = None
-    ignore_still_pixels: bool = False
-    weigh_pixels_alike: bool = False
-    dream: bool = False
-    temperature: Annotated[float, Ge(0.001), Le(100)] = 1.0
-    dream_generations: Count = 40
-    dream_length: Count | None = None
-    exploration_smoothing: Share = 0.95
-    whiten_search: bool = False
+    action_repeat: Annotated[Count, Le(100)]
+    reward_weight: NonNegative
+    slow_weight: NonNegative
+    initial_biases: list[float] | None
+    output_directions: list[list[float]] | None
+    ignore_still_pixels: bool
+    weigh_pixels_alike: bool
+    dream: bool
+    temperature: Annotated[float, Ge(0.001), Le(100)]
+    dream_generations: Count
+    dream_length: Count | None
+    exploration_smoothing: Share
+    whiten_search: bool
 
     @property
     def mode(self) -> str | None:

@@ -9,11 +9,12 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from rlbench import registry
 from rlbench.envs import contract, spaces
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "policy.safetensors"
 
 
@@ -43,9 +44,9 @@ def read(path: str | Path) -> PolicyData:
             f"{path}: has format {header['format']}, and this rlbench reads up to {FORMAT}. "
             "Upgrade rlbench."
         )
-    if isinstance(spec, dict) and spec.get("kind") == "world_model":
-        spec.setdefault("action_repeat", 1)  # the first files lack it
-    return PolicyData(spec, arrays)
+    migrate = registry.load("runs.migrate:policy")  # It lies above this package.
+    policy: PolicyData = migrate(PolicyData(spec, arrays), header["format"])
+    return policy
 
 
 class LoadedPolicy:

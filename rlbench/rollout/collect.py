@@ -13,7 +13,7 @@ from rlbench.rollout.shaping import UNSHAPED, Shaping
 
 
 class Trajectory(NamedTuple):
-    """One row per step, episode after episode."""
+    """One row per step, piece after piece. A piece is an episode, or its part in one round."""
 
     observations: Batch
     actions: Batch
@@ -22,10 +22,13 @@ class Trajectory(NamedTuple):
     terminated: np.ndarray
     success: np.ndarray
     extras: dict[str, Any]  # the policy's and the environment's
-    steps_left: np.ndarray  # in the row's episode, the row included
+    steps_left: np.ndarray  # in the row's piece, the row included
+    lane: np.ndarray  # The pieces of one episode have the same.
+    age: np.ndarray  # how many steps the episode had taken before this one
+    ended: np.ndarray  # whether the episode ended with this step, in any way
 
     def lengths(self) -> np.ndarray:
-        """Of each episode."""
+        """Return the number of steps in each piece."""
         return np.diff(np.flatnonzero(self.steps_left == 1), prepend=-1)
 
     def take(self, rows: Any) -> "Trajectory":
@@ -60,7 +63,10 @@ def collect(
     order = np.argsort(np.concatenate(owners), kind="stable")
     steps_left = episodes.lengths.cumsum().repeat(episodes.lengths) - np.arange(len(order))
     columns = spaces.take(spaces.concatenate(steps), order)
-    return Trajectory._make([*columns, steps_left.astype(np.int32)]), episodes
+    lane = np.arange(len(episodes.lengths)).repeat(episodes.lengths)
+    age = episodes.lengths[lane] - steps_left
+    counters = steps_left.astype(np.int32), lane, age, steps_left == 1
+    return Trajectory._make([*columns, *counters]), episodes
 
 
 def valid_steps(trajectory: Trajectory, episodes: Episodes) -> Trajectory:

@@ -16,9 +16,9 @@ from rlbench.atomic import write
 from rlbench.errors import InputError
 from rlbench.plain import strict
 from rlbench.policies import storage
-from rlbench.runs import lock
+from rlbench.runs import lock, migrate
 
-FORMAT = 1
+FORMAT = 2
 SWEEPS = "sweeps"  # the folder of sweeps' trials, below output_dir
 STATUSES = ("running", "finished", "interrupted", "failed")
 
@@ -47,6 +47,9 @@ class RunFolder:
             newer = record["format"] > FORMAT
             if not newer and record["status"] not in STATUSES:
                 raise ValueError(f"unknown status {record['status']!r}")
+            record = migrate.record(record, self.stored_config)
+        except InputError:
+            raise
         except (ValueError, KeyError, TypeError, OSError) as error:
             raise InputError(f"{self.record_file}: damaged ({error!r}).") from None
         if newer:
@@ -65,6 +68,15 @@ class RunFolder:
         return variant_id(self.record())
 
     def config(self) -> dict[str, Any]:
+        """The run's settings, with the keys that this rlbench has."""
+        stored, version = self.stored_config(), self.record()["format"]
+        try:
+            return migrate.config(stored, version)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.config_file}: damaged ({error!r}).") from None
+
+    def stored_config(self) -> dict[str, Any]:
+        """The content of `config.yaml`, which is what the run's owner signed."""
         try:
             loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
             config = yaml.load(self.config_file.read_bytes(), loader)

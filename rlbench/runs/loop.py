@@ -25,8 +25,8 @@ from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
-from rlbench.runs import channel, checkpoint, guard
-from rlbench.runs.folder import RunFolder
+from rlbench.runs import channel, checkpoint, guard, migrate
+from rlbench.runs.folder import FORMAT, RunFolder
 from rlbench.runs.settings import Job, to_config
 
 MAX_SAVING_SHARE = 0.05  # of the run's time: slow checkpoints are spaced further apart
@@ -71,6 +71,7 @@ class Training:
         callback: Callback | None = None,
     ) -> None:
         self.settings, self.info = job.settings, job.info
+        self.setup = job.setup
         self.folder, self.record = folder, record
         self.launcher, self.progress, self.callback = launcher, progress, callback
         self.logger = Logger(None, folder, progress.say)
@@ -88,9 +89,11 @@ class Training:
         """Take up the last checkpoint, if there is one."""
         found: list[str] = []
         if state := checkpoint.load(self.folder.checkpoint_dir, found.append):
-            named = references.in_policies(state) - references.in_config(to_config(self.settings))
+            config = to_config(self.settings)
+            named = references.in_policies(state) - references.in_config(config)
             if named and not references.trusted():
                 raise references.refusal(self.folder.checkpoint_dir, named)
+            state = migrate.checkpoint(state, self.setup, config)
             self.tally = Tally(**state["tally"])
             self.launcher.remembered = state["tasks"]
             self.algorithm.restore(state["algorithm"])
@@ -131,7 +134,7 @@ class Training:
         if isinstance(self.algorithm, KeepsArchive):
             from rlbench.runs.archive import write_archive  # It loads Matplotlib.
 
-            write_archive(self.folder, self.algorithm.archive())
+            self.record["archive"] = write_archive(self.folder, self.algorithm.archive())
         if stopped:
             self._stop()
         else:
@@ -146,6 +149,7 @@ class Training:
         if message not in self.tally.warnings:
             self.tally.warnings.append(message)
             self.progress.say(f"Warning: {message}")
+            self.record["warnings"] = self.tally.warnings  # A run may fail before it is saved.
 
     def _take_notices(self) -> None:
         for message in notices.take():
@@ -323,6 +327,7 @@ class Training:
         self.folder.sync_rows()
         tally = vars(self.tally) | {"seconds": self._clock()}
         state = {
+            "format": FORMAT,
             "tally": tally,
             "algorithm": self.algorithm.state(),
             "tasks": self.launcher.remembered,

@@ -38,7 +38,7 @@ def admit(run: RunFolder, named: set[Reference], typed: bool = False) -> str:
 
 
 def is_own(run: RunFolder) -> bool:
-    record, config = run.record(), run.config()
+    record, config = run.record(), run.stored_config()
     if record.get("owner") is not None:
         return bool(record["owner"] == signature(record["launch_folder"], config))
     # Without a signature, as in format 1, all that speaks for a run is where it lies.

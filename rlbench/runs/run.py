@@ -16,13 +16,12 @@ from rlbench.launchers.factory import open_launcher
 from rlbench.loggers.logger import open_logger
 from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
-from rlbench.plain import flatten
 from rlbench.policies import storage
 from rlbench.runs import checkpoint, fingerprint, lock, owner, preflight, provenance, shipping
 from rlbench.runs.folder import FORMAT, RunFolder
 from rlbench.runs.loop import LOST_ROWS_WARNING, Callback, Training
 from rlbench.runs.result import Run
-from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
+from rlbench.runs.settings import Job, hash_of, identity_of, to_config
 
 REPLACED = ".replaced"  # hidden, so reports do not look there
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
@@ -65,7 +64,7 @@ def _execute(
     changed = fingerprint.changes(record["code"], code)
     if folder.exists() and not resuming:
         _refuse_changes(job, folder, record, changed)
-    same_budget = record["hash"] == job.settings.hash()
+    same_budget = _holds_settings(folder, job)
     if record["status"] == "finished":
         if same_budget and folder.has_policy():
             return _as_it_is(folder, record, changed, progress)
@@ -88,6 +87,11 @@ def _execute(
         record["owner"] = owner.signature(record["launch_folder"], to_config(job.settings))
     folder = _train(job, folder, record, progress, callback)
     return Run(folder.path, record["result"], folder.metrics())
+
+
+def _holds_settings(folder: RunFolder, job: Job) -> bool:
+    """Whether the folder's config, if it has one, differs from the job's in its seed at most."""
+    return not folder.config_file.exists() or hash_of(folder.config()) == job.settings.hash()
 
 
 def _as_it_is(
@@ -124,11 +128,14 @@ def _train(
         stack.callback(training.close)
         training.restore()  # before anything is written, in case it fails
 
-        rename = folder.path.name == f"{record['hash']}-seed{settings.seed}"
+        named_by_hash = folder.path.name == f"{record['hash']}-seed{settings.seed}"
+        rename = named_by_hash and not _holds_settings(folder, job)
         record.update(status="running", result=None, error=None, hash=settings.hash())
         record["hardware"]["workers"] = launcher.pool.workers
         folder.write_record(record)
         folder.write_config(to_config(settings) | {"fresh": False, "accept_changes": False})
+        record["format"] = FORMAT  # It tells how to read the config, so it follows that.
+        folder.write_record(record)
         if rename and folder.path.name != settings.folder_name():
             folder = RunFolder(folder.path.rename(folder.path.with_name(settings.folder_name())))
             training.folder = folder
@@ -198,10 +205,9 @@ def _new_record(job: Job, code: dict[str, str]) -> dict[str, Any]:
 def _refuse_changes(job: Job, folder: RunFolder, record: dict[str, Any], code: list[str]) -> None:
     identity = job.settings.identity()
     if folder.config_file.exists():
-        stored = dict(flatten({k: v for k, v in folder.config().items() if k not in CIRCUMSTANCES}))
-        if record["hash"] != job.settings.hash() or stored["seed"] != identity["seed"]:
-            given = dict(flatten(to_config(job.settings)))  # with defaults, as stored
-            keys = [key for key in stored | identity if stored.get(key) != given.get(key)]
+        stored = identity_of(folder.config())
+        if not _holds_settings(folder, job) or stored["seed"] != identity["seed"]:
+            keys = [key for key in stored | identity if stored.get(key) != identity.get(key)]
             raise InputError(
                 f"{', '.join(keys)}: {shorten(folder.path)} holds a run with other settings. Use "
                 "another run_dir, fresh=true, or `rlbench resume` for a larger budget."

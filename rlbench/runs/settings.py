@@ -56,7 +56,9 @@ class EvalSettings(Schema):
     validation_episodes: Episodes
     every: Count
     final: Literal["test", "validation"]
-    reference_episodes: Annotated[Natural, Le(seeding.MAX_EPISODES)] = 0
+    reference_episodes: Annotated[Natural, Le(seeding.MAX_EPISODES)]
+    actions: Literal["auto", "greedy", "sampled"]
+    max_steps: Count
 
 
 @dataclass(frozen=True)
@@ -97,13 +99,11 @@ class Settings(General):
 
     def identity(self) -> dict[str, Any]:
         """The settings that decide the result, by dotted key."""
-        config = to_config(self, skip_defaults=True)
-        return dict(flatten({k: v for k, v in config.items() if k not in CIRCUMSTANCES}))
+        return identity_of(to_config(self))
 
     def hash(self) -> str:
         """The same for all seeds of one experiment."""
-        identity = {key: value for key, value in self.identity().items() if key != "seed"}
-        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
+        return hash_of(to_config(self))
 
     def folder_name(self) -> str:
         return f"{self.hash()}-seed{self.seed}"
@@ -144,18 +144,25 @@ def _as_folder(label: str) -> str:
     return re.sub(r"^\.|[^\w.+-]", "_", label)[:80] or "_"
 
 
-def to_config(value: Any, skip_defaults: bool = False) -> Any:
+def identity_of(config: dict[str, Any]) -> dict[str, Any]:
+    """Return the values of a config that decide its result, by dotted key."""
+    return dict(flatten({key: config[key] for key in config if key not in CIRCUMSTANCES}))
+
+
+def hash_of(config: dict[str, Any]) -> str:
+    """Return a digest of a config's identity, without its seed."""
+    identity = {key: value for key, value in identity_of(config).items() if key != "seed"}
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def to_config(value: Any) -> Any:
     """Settings as YAML has them: a user's class as `_target_`, with its keys beside it."""
     if isinstance(value, dict):
-        return {key: to_config(item, skip_defaults) for key, item in value.items()}
+        return {key: to_config(item) for key, item in value.items()}
     if not dataclasses.is_dataclass(value):
         return value
-    config = {}
-    for field in dataclasses.fields(value):
-        item = getattr(value, field.name)
-        default = field.default_factory() if callable(field.default_factory) else field.default
-        if not (skip_defaults and item == default):
-            config[field.name] = to_config(item, skip_defaults)
+    names = [field.name for field in dataclasses.fields(value)]
+    config = {name: to_config(getattr(value, name)) for name in names}
     if "target" in config and "kwargs" in config:
         config["_target_"] = config.pop("target")
         config |= config.pop("kwargs")

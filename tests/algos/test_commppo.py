@@ -74,7 +74,7 @@ def test_continuous_actions_are_learned_and_stay_in_their_bounds(cli):
 def test_a_round_gone_over_again_gives_the_probabilities_that_it_was_played_with(changes):
     algorithm = build(*TRAFFIC, *changes.split())
     learner, rng = algorithm.learner, np.random.default_rng(0)
-    actor = learner.actor()
+    actor = learner.behaviour()
     env = env_factory(learner.setup.env)
     rows, lengths = actor.digest(collect(env, actor.explorer(rng), np.arange(6))[0])
     rows |= learner._targets(rows, lengths, rng)

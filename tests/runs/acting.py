@@ -30,6 +30,8 @@ def actions_of(run):
     policy, rng, numbers = rlbench.load_policy(run, trust=True), np.random.default_rng(0), []
     for _ in range(STEPS):
         action = policy.act(observation(space, rng))
-        parts = [*action.values(), *policy.messages.values()] if spec["kind"] == "team" else [action]
+        parts = (
+            [*action.values(), *policy.messages.values()] if spec["kind"] == "team" else [action]
+        )
         numbers += [round(float(x), 6) for part in parts for x in np.ravel(part)]
     return numbers

@@ -1,7 +1,8 @@
 """What earlier releases stored must open and continue.
 
-tests/fixtures/format-N holds a finished and an interrupted run of each family. Never change or
-remove one. Add the missing ones with `python -m tests.runs.test_formats`.
+tests/fixtures/format-N holds runs of each family that a release wrote, and in `actions.json` what
+their policies did there. Never change or remove one. A release adds those of its own format with
+`python -m tests.runs.test_formats`.
 """
 
 import contextlib
@@ -14,14 +15,17 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 
 import rlbench
-from rlbench.config import schema
+from rlbench import references, registry
 from rlbench.errors import Interrupted
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import FORMAT, RunFolder, find_runs
+from rlbench.runs.loop import Training
 from tests.helpers import ROOT, train
+from tests.runs.acting import actions_of
 from tests.tiny import CASES, OTHERS
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -33,31 +37,61 @@ ELITES = [*CASES["mapelites"], "env=lander_discrete", "env.descriptors=null", "a
 STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
 
 
-def test_every_family_is_stored():
-    wanted = {
-        f"format-{FORMAT}/{name}-{state}"
-        for name in FAMILIES
-        for state in ("finished", "interrupted")
+RELEASED = ["format-1"]
+# The parts of a state that hold weights, optimiser state or replay.
+LEARNED = {"vector", "memory", "targets", "online", "optimiser", "adam", "mean", "actions"}
+
+
+@pytest.mark.parametrize("release", RELEASED)
+def test_every_family_is_stored(release):
+    families = {
+        RunFolder(run).config()["algo"]["family"] for run in (FIXTURES / release).glob("*/")
     }
-    assert wanted <= set(STORED)
+    assert families == set(registry.ALGOS)
 
 
 @pytest.mark.parametrize("name", STORED)
-def test_a_stored_run_opens_and_continues(name, cli):
+def test_a_stored_policy_acts_as_it_did(name):
+    recorded = json.loads((FIXTURES / name).with_name("actions.json").read_text())
+    assert actions_of(FIXTURES / name) == pytest.approx(recorded[Path(name).name], abs=1e-4)
+
+
+def learned_numbers(state, inside=False):
+    if isinstance(state, np.ndarray):
+        return set(state.astype(np.float32).flat) if inside else set()
+    parts = state.items() if isinstance(state, dict) else []
+    parts = enumerate(state) if isinstance(state, list | tuple) else parts
+    return set().union(*(learned_numbers(part, inside or key in LEARNED) for key, part in parts))
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_stored_run_opens_and_continues(name, cli, monkeypatch):
     folder = RunFolder(shutil.copytree(FIXTURES / name, "run"))
     record, rows = folder.record(), folder.metrics()
-    assert schema.to_settings(folder.config()).hash() == record["hash"]
+    trust = ["--trust"] * bool(references.in_config(folder.config()))  # It was made elsewhere.
     assert len(rlbench.load_runs("run")) == 1
-    rlbench.load_policy("run").reset()
+
+    if record["status"] == "finished":
+        assert "already finished" in cli("resume", "run", *trust)
     if record["status"] == "finished" and record["result"]["seeds"] == "test":
         scored = json.loads(cli("eval", "run", "--json", "launcher=local"))
         assert scored["return_mean"] == pytest.approx(record["result"]["return_mean"], abs=1)
-    names_code = Path(name).name.startswith(("es-", "custom-"))  # and was made somewhere else
-    if names_code:
+    if trust:
         assert "--trust" in cli("resume", "run", "budget.iterations=5", status=2)
-    cli("resume", "run", "budget.iterations=5", *["--trust"] * names_code)
+
+    stored = learned_numbers(checkpoint.load(folder.checkpoint_dir, pytest.fail)["algorithm"])
+    restore, restored = Training.restore, []
+
+    def restore_and_look(training):
+        restore(training)
+        restored.append(learned_numbers(training.algorithm.state(), inside=True))
+
+    monkeypatch.setattr(Training, "restore", restore_and_look)
+    cli("resume", "run", "budget.iterations=5", *trust)
+    assert stored <= restored[0]
     assert folder.metrics()[: len(rows)] == rows
     assert (len(folder.metrics()), folder.record()["status"]) == (5, "finished")
+    assert (folder.record()["format"], folder.config()) == (FORMAT, folder.stored_config())
 
 
 @pytest.mark.parametrize("name", ["cma", "neat"])
@@ -97,3 +131,6 @@ if __name__ == "__main__":
         for family, state in itertools.product(FAMILIES, ("finished", "interrupted")):
             if f"format-{FORMAT}/{family}-{state}" not in STORED:
                 store(family, state)
+        runs = find_runs(FIXTURES / f"format-{FORMAT}")
+        actions = {run.path.name: actions_of(run.path) for run in runs}
+        (FIXTURES / f"format-{FORMAT}/actions.json").write_text(json.dumps(actions))

@@ -104,6 +104,9 @@ class Curriculum:
             success=never,
             extras={"symbols": np.zeros_like(actions)},
             steps_left=np.arange(len(rows), 0, -1),
+            lane=np.zeros_like(rows),
+            age=rows,
+            ended=never,
         )
 
     def _start(self, stage: int) -> int:

@@ -29,7 +29,7 @@ from rlbench.rollout.shaping import Shaping
 class TeamLearner(Learner):
     """An online team that descends `team_loss` on sequences, and a target copy of it."""
 
-    EPISODE_STREAM, UPDATE_STREAM, UPDATES_PER_PAUSE = "episodes", "update", 1
+    UPDATES_PER_PAUSE = 1
 
     @classmethod
     def check(cls, setup: Setup, settings: CommSettings) -> None:

@@ -50,8 +50,8 @@ class TeamPPOSettings(EpochSettings):
     clip: Positive
     value_weight: Positive
     entropy_weight: NonNegative
-    barrier_weight: NonNegative = 0.0
-    embedding_std: Positive | None = None
+    barrier_weight: NonNegative
+    embedding_std: Positive | None
 
     @property
     def capabilities(self) -> Capabilities:
@@ -147,7 +147,7 @@ class TeamPPO(Learner):
     def policy(self) -> PolicyData:
         return self.base.holding(**self.agents.arrays())
 
-    def actor(self) -> rounds.SamplingTeam:
+    def behaviour(self) -> rounds.SamplingTeam:
         shaping = Shaping.of(self.setup.env.shaping, self.setup.info.max_steps)
         log_std = self.log_std.numpy(force=True).copy()
         return rounds.SamplingTeam(self.policy(), log_std, shaping, self.settings.team_share)

@@ -47,8 +47,8 @@ class CommSettings(OffPolicySettings):
     demonstration: str | None
     curriculum_stride: Count
     curriculum_iterations: Count
-    dru_growth: Annotated[float, Ge(1), Le(1000)] = 1.0
-    dru_growth_steps: Count = 1_000_000
+    dru_growth: Annotated[float, Ge(1), Le(1000)]
+    dru_growth_steps: Count
 
     @property
     def stateless(self) -> bool:

@@ -25,8 +25,8 @@ class CMASettings(StrategySettings):
 
     population: Annotated[Population, Ge(3)]
     diagonal: bool
-    sigma_decay: Decay | None = None
-    sigma_floor: Positive = 0.01
+    sigma_decay: Decay | None
+    sigma_floor: Positive
 
     def check_size(self, size: int) -> None:
         if not self.diagonal and size > MAX_FULL_COVARIANCE:

@@ -26,7 +26,7 @@ class NEATSettings(EvolutionSettings):
     species: dict[str, Any]
     stagnation: dict[str, Any]
     reproduction: dict[str, Any]
-    share_splits: bool = False  # as in stored runs that lack the key
+    share_splits: bool
 
     @property
     def capabilities(self) -> Capabilities:

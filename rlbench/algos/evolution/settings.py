@@ -1,6 +1,6 @@
 """The settings that all of evolution shares."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 from annotated_types import Ge, Gt, Le, Lt, MaxLen
@@ -22,8 +22,8 @@ class EvolutionSettings(AlgoSettings):
     double_episodes_at: Annotated[list[Count], MaxLen(10)]
     heats: Annotated[Count, Le(10)]  # rounds of successive halving
     normalise: bool
-    hard_episodes: Annotated[int, Ge(0)] = field(default=0, kw_only=True)
-    fixed_seeds: bool = field(default=False, kw_only=True)  # every generation plays the first's
+    hard_episodes: Annotated[int, Ge(0)]
+    fixed_seeds: bool  # every generation plays the first's
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from collections import deque
 from typing import Any
 
 from rlbench.algos.algorithm import Context
-from rlbench.algos.off_policy import upgrade
 from rlbench.algos.off_policy.experience import Experience, gather
 from rlbench.algos.off_policy.learner import Order
 from rlbench.algos.off_policy.rounds import actors_seeds, prefixed
@@ -53,7 +52,6 @@ class ActorLearner:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        state = upgrade.actor_learner(state)
         self.trainer.restore(state["trainer"])
         self.rounds, self.collected = state["rounds"], state["collected"]
         for order in state["in_flight"]:
@@ -62,7 +60,7 @@ class ActorLearner:
     def _launch(self, order: Order) -> None:
         launcher = self.context.launcher
         actor = launcher.share(self.learner.actor(order))
-        parts = actors_seeds(self.context, self.schedule, self.learner, order["number"])
+        parts = actors_seeds(self.context, self.schedule, order["number"])
         tasks = [launcher.submit(label, gather, actor, seeds) for label, seeds in parts]
         self.in_flight.append((order, tasks))
 

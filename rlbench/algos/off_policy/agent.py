@@ -69,19 +69,23 @@ class AgentLearner(SharedLearner):
         )
         Model(setup, cls.extra_outputs(setup, settings))
         if settings.her:
-            layout = _layout(setup, settings)
+            layout = InputLayout(setup.info.observation_space)
             hindsight = make_hindsight(setup.env, setup.info, layout, settings.her_share)
             goals = np.zeros((5, hindsight.desired.stop - hindsight.desired.start), np.float32)
             hindsight.reward(goals, goals)
 
     @classmethod
     def entry_bytes(cls, setup: Setup, settings: TransitionSettings) -> int:
-        layout = _layout(setup, settings)
+        layout = InputLayout(setup.info.observation_space)
         images = len(layout.pixels) + 64 * len(layout.frame_sizes)
         return 8 * len(layout.numbers) + images + 4 * flatdim(setup.info.action_space) + 10
 
     def __init__(self, setup: Setup, settings: TransitionSettings) -> None:
-        self.setup, self.settings, self.layout = setup, settings, _layout(setup, settings)
+        self.setup, self.settings, self.layout = (
+            setup,
+            settings,
+            InputLayout(setup.info.observation_space),
+        )
         self.model = Model(setup, self.extra_outputs(setup, settings))
         self.hold_updates = settings.hold_updates if setup.model.init_from else 0
         self.networks = self.build(modules.uniform(seeding.generator(setup.seed, "weights")))
@@ -127,7 +131,6 @@ class AgentLearner(SharedLearner):
             self.EXPLORER,
             tuple(order["noise"]),
             settings.gamma,
-            settings.pixels_as_bytes,
         )
 
     def observe(self, experience: Experience) -> None:
@@ -200,8 +203,7 @@ class AgentLearner(SharedLearner):
 
     def restore(self, state: dict[str, Any]) -> None:
         self.networks.vector.copy_(torch.from_numpy(state["vector"]))
-        if state["targets"] is not None:
-            self.networks.target_weights.copy_(torch.from_numpy(state["targets"]))
+        self.networks.target_weights.copy_(torch.from_numpy(state["targets"]))
         self.statistics.restore(state["statistics"])
 
     def _scaling(self) -> Scaling:
@@ -212,7 +214,3 @@ class AgentLearner(SharedLearner):
     def _inputs(self, numbers: np.ndarray, images: np.ndarray | None, rows: np.ndarray) -> Any:
         pixels = None if images is None else frames.pixels_of(images[rows])
         return self.layout.join(Kept(numbers, pixels), self._prepared_scaling)
-
-
-def _layout(setup: Setup, settings: TransitionSettings) -> InputLayout:
-    return InputLayout(setup.info.observation_space, settings.pixels_as_bytes)

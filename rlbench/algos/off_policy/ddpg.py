@@ -5,7 +5,7 @@ delayed actor are options, from TD3.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
@@ -25,7 +25,7 @@ from rlbench.algos.off_policy.exploration import AddedNoise
 from rlbench.algos.off_policy.heads import Categorical, Scalar, lowest
 from rlbench.algos.off_policy.settings import DeterministicSettings
 from rlbench.errors import InputError
-from rlbench.settings import NonNegative, Positive
+from rlbench.settings import Positive
 
 TARGET_NOISE_CLIP = 0.5
 MAX_CLIPPED = 0.05  # of a target's mass, off the support, before the run warns
@@ -41,7 +41,6 @@ class DDPGSettings(DeterministicSettings):
     value_max: float | None
     twin_critics: bool
     actor_rate_factor: Positive
-    action_l2: NonNegative = field()  # No default: the hashes of stored runs include it.
 
 
 class DDPG(AgentLearner):

@@ -4,8 +4,7 @@ from rlbench import machine
 from rlbench.algos.algorithm import Algorithm, Context, Driver, Setup
 from rlbench.algos.off_policy.actor_learner import ActorLearner
 from rlbench.algos.off_policy.hogwild import Hogwild
-from rlbench.algos.off_policy.settings import OffPolicySettings
-from rlbench.algos.off_policy.trainer import learner_class
+from rlbench.algos.off_policy.settings import OffPolicySettings, learner_class
 from rlbench.algos.workload import Workload
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
@@ -19,6 +18,8 @@ class OffPolicy(Driver):
         workers = settings.schedule.hogwild_workers
         if workers and mpi.started_ranks() > 1:
             raise InputError("algo.topology: hogwild runs on one machine, so not under mpiexec.")
+        if workers and setup.device == "cuda":
+            raise InputError("device: algo.topology=hogwild learns on the CPU. Use device=cpu.")
         learner_class(settings).check(setup, settings)
         check_replay_fits(setup, settings, copies=workers or 1)
 

@@ -106,7 +106,6 @@ class StepActor(NamedTuple):
     kind: Any  # the explorer's class,
     noise: tuple[float, ...]  # and its further arguments
     gamma: float
-    pixels_as_bytes: bool
 
     def explorer(self, rng: np.random.Generator) -> Policy:
         explorer: Policy = self.kind(self.policy, rng, *self.noise)
@@ -114,7 +113,7 @@ class StepActor(NamedTuple):
 
     def digest(self, trajectory: Trajectory) -> tuple[Entries, Summary]:
         space = spaces.from_json(self.policy.spec["observation_space"])
-        layout = InputLayout(space, self.pixels_as_bytes)
+        layout = InputLayout(space)
         seen, later = map(layout.split, (trajectory.observations, trajectory.next_observations))
         entries = {
             "inputs": seen.numbers,

@@ -4,7 +4,6 @@ Each worker has its own replay and target networks. It runs on one machine, and 
 the same. A worker is a pool of one process, and the model is a file that all of them map.
 """
 
-import dataclasses
 import functools
 import tempfile
 from collections import deque
@@ -14,12 +13,11 @@ import numpy as np
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Setup
-from rlbench.algos.off_policy import upgrade
 from rlbench.algos.off_policy.experience import gather
 from rlbench.algos.off_policy.learner import SharedLearner
 from rlbench.algos.off_policy.rounds import actors_seeds, prefixed
-from rlbench.algos.off_policy.settings import OffPolicySettings
-from rlbench.algos.off_policy.trainer import Trainer, learner_class
+from rlbench.algos.off_policy.settings import OffPolicySettings, learner_class
+from rlbench.algos.off_policy.trainer import Trainer
 from rlbench.errors import RunError
 from rlbench.launchers import multiprocess
 from rlbench.launchers.launcher import Launcher, Pool, Task
@@ -35,7 +33,7 @@ class Hogwild:
     def __init__(self, context: Context, settings: OffPolicySettings) -> None:
         context.warn("algo.topology=hogwild is not reproducible, and uses this machine only.")
         self.context, self.settings = context, settings
-        self.setup = dataclasses.replace(context.setup, device="cpu")
+        self.setup = context.setup
         self.learner: SharedLearner = learner_class(settings)(self.setup, settings)
         self.rounds = 0  # that have been handed out
         self.workers: list[Launcher] = []
@@ -68,7 +66,6 @@ class Hogwild:
         return {"learner": self.learner.state(), "workers": self.saved, "rounds": self.rounds}
 
     def restore(self, state: dict[str, Any]) -> None:
-        state = upgrade.hogwild(state)
         self.learner.restore(state["learner"])
         self.saved, self.rounds = state["workers"], state["rounds"]
 
@@ -88,7 +85,7 @@ class Hogwild:
             self._results(tasks)
 
     def _launch(self) -> None:
-        parts = actors_seeds(self.context, self.settings.schedule, self.learner, self.rounds)
+        parts = actors_seeds(self.context, self.settings.schedule, self.rounds)
         tasks = [
             worker.submit(label, _round, self.learner.statistics, self.rounds, seeds)
             for worker, (label, seeds) in zip(self.workers, parts, strict=True)

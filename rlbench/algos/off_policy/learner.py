@@ -17,9 +17,6 @@ Order = dict[str, Any]  # all that decides how a round is played, as a checkpoin
 class Learner(ABC):
     """Networks, the way that they explore, and their update. It takes a setup and settings."""
 
-    # The names of its two random streams. Other names would give every stored run other draws.
-    EPISODE_STREAM: ClassVar[str] = "round"
-    UPDATE_STREAM: ClassVar[str] = "updates"
     UPDATES_PER_PAUSE: ClassVar[int] = 64
 
     updates = 0  # so far, the one in progress included

@@ -1,10 +1,11 @@
 """The settings that learners from replay share."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from annotated_types import Gt, Le
 
+from rlbench import registry
 from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities, critic_layers
 from rlbench.policies.settings import ModelSettings, Widths
 from rlbench.settings import Count, Natural, NonNegative, Positive, Share
@@ -62,9 +63,8 @@ class TransitionSettings(OffPolicySettings):
     normalise: bool
     her: bool
     her_share: Share
-    her_keep_idle: Share = 1.0
-    pixels_as_bytes: bool = False
-    hold_updates: Natural = 0
+    her_keep_idle: Share
+    hold_updates: Natural
 
     @property
     def capabilities(self) -> Capabilities:
@@ -104,5 +104,10 @@ class DeterministicSettings(ActorCriticSettings):
     random_share: Share
     actor_every: Count
     target_noise: NonNegative
-    action_l2: NonNegative = 0.0
-    saturation_cost: NonNegative = 0.0
+    action_l2: NonNegative
+    saturation_cost: NonNegative
+
+
+def learner_class(settings: OffPolicySettings) -> Any:
+    """Return the `Learner` that the driver runs under these settings."""
+    return registry.implementation("algo", settings.family)

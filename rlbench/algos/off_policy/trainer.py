@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import registry, seeding
+from rlbench import seeding
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.off_policy.experience import Experience
 from rlbench.algos.off_policy.learner import Learner
 from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.replay.buffer import Prioritisation, Replay
-from rlbench.algos.off_policy.settings import OffPolicySettings
-
-
-def learner_class(settings: OffPolicySettings) -> Any:
-    return registry.implementation("algo", settings.family)
+from rlbench.algos.off_policy.settings import OffPolicySettings, learner_class
 
 
 class Trainer:
@@ -58,7 +54,7 @@ class Trainer:
             learner.prepare()
         while self.updates_due >= 1:
             pause()
-            rng = seeding.generator(self.seed, learner.UPDATE_STREAM, learner.updates)
+            rng = seeding.generator(self.seed, "updates", learner.updates)
             for _ in range(min(int(self.updates_due), learner.UPDATES_PER_PAUSE)):
                 rows, weights = self._draw(rng)
                 learner.updates += 1

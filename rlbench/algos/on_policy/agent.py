@@ -77,7 +77,7 @@ class AgentLearner(Learner):
     def policy(self) -> PolicyData:
         return self.model.policy(self.networks.first_weights()).holding(**self._scaling())
 
-    def actor(self) -> SamplingActor:
+    def behaviour(self) -> SamplingActor:
         shaping = Shaping.of(self.setup.env.shaping, self.setup.info.max_steps)
         return SamplingActor(self.policy(), self.log_std.values.numpy(force=True).copy(), shaping)
 

@@ -64,7 +64,7 @@ class OnPolicy(Driver):
         context, settings, calls = self.context, self.settings, []
         env = env_factory(context.setup.env.after(self.steps))
         quota = Quota(settings.steps, settings.lanes)
-        shared = context.launcher.share((env, context.workers.shaping, self.learner.actor()))
+        shared = context.launcher.share((env, context.workers.shaping, self.learner.behaviour()))
         for index in range(settings.actors):
             first = seeding.training_seeds(context.setup.seed, f"actor {index}", self.rounds, 1)
             label = f"Task {index} of round {self.rounds + 1} (episode seeds from {first[0]})"

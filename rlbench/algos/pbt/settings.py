@@ -54,8 +54,8 @@ class TruncationSettings(PBTSettings):
     share: Annotated[float, Ge(0), Le(0.5)]
     replay_size: Count
     tune: dict[str, Range | None]
-    margin: NonNegative = 0.0
-    resample: Share = 0.0
+    margin: NonNegative
+    resample: Share
 
     def completed(self, algo: AlgoSettings) -> Self:
         """An algorithm with no learning rate tunes its step size by default, if it has one."""

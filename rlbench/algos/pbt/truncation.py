@@ -69,8 +69,7 @@ class PopulationTraining:
         results = context.launcher.map(_train_member, calls)
 
         self.states = [result["state"] for result in results]
-        # A format 1 checkpoint may hold results that have only the mean.
-        returns = [result.get("returns", [result["score"]] * len(seeds)) for result in results]
+        returns = [result["returns"] for result in results]
         scores = np.array([result["score"] for result in results])
         ranking = np.argsort(-scores, kind="stable")  # NaN sorts last
         self.best = results[ranking[0]]["policy"]

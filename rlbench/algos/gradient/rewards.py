@@ -1,0 +1,149 @@
+"""Rewards in units that do not depend on the task's own.
+
+A learner sees (r - baseline) / deviation. The deviation is that of the discounted return, as in
+SimbaV2 (Lee et al. 2025). The baseline centres the values (Naik et al. 2024): taking b from every
+reward lowers every value by b / (1 - γ), and so a terminal state is worth that much less than
+nothing. The best policy stays the same.
+
+While all episodes have had one length, an offset adds the same to every return. A terminal state
+is then worth nothing in the new units, and the offset has no effect at all.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rlbench.kernels.jit import kernel
+
+LARGEST_RETURN = 5.0  # in the new units, so that a rare reward is not blown up
+
+# What is known at each step of an episode so far. A centred return is linear in these.
+REWARD_SUM, STEP_SUM, TERMINATED = range(3)
+
+
+class RewardScale:
+    """Running statistics of a task's rewards. If it is not `enabled`, units stay as they are."""
+
+    def __init__(self, gamma: float, enabled: bool = True) -> None:
+        self.gamma = gamma
+        self.enabled = enabled
+        self.baseline = 0.0  # taken from every reward
+        self.centre = 0.0  # taken from every value, a terminal state's included
+        self.deviation = 1.0
+
+        self._origin = 0.0  # The first reward. Sums are taken around it, to keep their digits.
+        self._steps = 0
+        self._total = 0.0
+        self._sums = np.zeros(3)
+        self._products = np.zeros((3, 3))
+        self._largest = 0.0
+        self._lengths = np.array([np.inf, 0.0])  # the shortest episode and the longest
+        self._open = np.zeros((0, 2))  # each lane's discounted sums of rewards and of steps
+
+    def observe(
+        self,
+        rewards: np.ndarray,
+        terminated: np.ndarray,
+        ended: np.ndarray,
+        lane: np.ndarray,
+        age: np.ndarray,
+    ) -> None:
+        """Add new steps, given as the columns of a `Trajectory` with one raw reward a row."""
+        if not self.enabled or not len(rewards):
+            return
+        if not self._steps:
+            self._origin = float(rewards[0])
+        if (missing := int(lane.max()) + 1 - len(self._open)) > 0:
+            self._open = np.vstack([self._open, np.zeros((missing, 2))])
+
+        relative = rewards.astype(np.float64) - self._origin
+        terms = _discounted_terms(relative, terminated, lane, age, self.gamma, self._open)
+        self._steps += len(rewards)
+        self._total += float(relative.sum())
+        self._sums += terms.sum(axis=0)
+        self._products += terms.T @ terms
+        if ended.any():
+            lengths = np.append(age[ended] + 1.0, self._lengths if self._lengths[1] else [])
+            self._lengths = np.array([lengths.min(), lengths.max()])
+        self._fit(terms)
+
+    def rewards(self, rewards: np.ndarray, terminated: Any) -> np.ndarray:
+        """Return rewards in the new units, each with the worth of a terminal state after it."""
+        return self.returns(rewards, 1.0, self.gamma * terminated)
+
+    def returns(self, sums: np.ndarray, steps: Any, terminal_discounts: Any) -> np.ndarray:
+        """Return n-step returns in the new units.
+
+        `sums` is Σ γᵏ r and `steps` is Σ γᵏ, over the same steps. `terminal_discounts` is γⁿ where
+        the last of them terminated, and else 0.
+        """
+        centred = sums - self.baseline * steps - self.centre * terminal_discounts
+        return np.asarray(centred / self.deviation, np.float32)
+
+    def raw_values(self, values: Any) -> Any:
+        """Return a critic's values in the task's units, as for an episode that goes on."""
+        return values * self.deviation + self._value_offset()
+
+    def scaled_values(self, values: Any) -> Any:
+        """The inverse of `raw_values`."""
+        return (values - self._value_offset()) / self.deviation
+
+    def state(self) -> dict[str, Any]:
+        names = vars(self).keys() - {"gamma", "enabled"}
+        return {name: np.copy(getattr(self, name)) for name in sorted(names)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """An empty state is that of a scale which has seen nothing."""
+        for name in self.state().keys() & state.keys():
+            value = np.copy(state[name])
+            setattr(self, name, value if value.ndim else value.item())
+
+    def _fit(self, new_terms: np.ndarray) -> None:
+        relative_mean = self._total / self._steps
+        termination_rate = self._sums[TERMINATED] / self._steps
+        one_length = self._lengths[0] == self._lengths[1]
+        if one_length or not termination_rate:
+            relative_baseline = relative_mean
+            self.centre = 0.0
+        else:  # The centre is about the mean value of a state.
+            horizon = 1 / (1 - self.gamma + self.gamma * termination_rate)
+            self.centre = (self._origin + relative_mean) * horizon
+            relative_baseline = (1 - self.gamma) * self.centre - self._origin
+        self.baseline = self._origin + relative_baseline
+
+        weights = np.array([1.0, -relative_baseline, -self.gamma * self.centre])
+        mean = self._sums @ weights / self._steps
+        variance = weights @ self._products @ weights / self._steps - mean**2
+        self._largest = max(self._largest, float(np.abs(new_terms @ weights).max()))
+        spread = max(np.sqrt(max(variance, 0.0)), self._largest / LARGEST_RETURN)
+        self.deviation = float(spread) or 1.0
+
+    def _value_offset(self) -> float:
+        """What the baseline takes from the value of a typical state."""
+        if self.centre or not self._steps:
+            return self.centre
+        termination_rate = self._sums[TERMINATED] / self._steps
+        decay = 1 - self.gamma + self.gamma * termination_rate
+        return float(self.baseline / decay) if decay else 0.0
+
+
+@kernel
+def _discounted_terms(
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    lane: np.ndarray,
+    age: np.ndarray,
+    gamma: float,
+    open_sums: np.ndarray,
+) -> np.ndarray:
+    """For each step, its episode's discounted sums so far. `open_sums` carries them on."""
+    terms = np.empty((len(rewards), 3))
+    for row in range(len(rewards)):
+        sums = open_sums[lane[row]]
+        kept = gamma if age[row] else 0.0
+        sums[REWARD_SUM] = kept * sums[REWARD_SUM] + rewards[row]
+        sums[STEP_SUM] = kept * sums[STEP_SUM] + 1.0
+        terms[row, REWARD_SUM] = sums[REWARD_SUM]
+        terms[row, STEP_SUM] = sums[STEP_SUM]
+        terms[row, TERMINATED] = terminated[row]
+    return terms
