@@ -81,6 +81,12 @@ def choices(space: Space[Any]) -> int:
     return flatdim(space) if isinstance(space, Discrete | MultiDiscrete) else 0
 
 
+def options(space: Space[Any]) -> np.ndarray:
+    """Return how many options each choice of a Discrete or MultiDiscrete space has."""
+    assert isinstance(space, Discrete | MultiDiscrete)
+    return np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
+
+
 def layout(space: Space[Any]) -> Any:
     """Equal for spaces whose values a network can take alike: all but their bounds."""
     if isinstance(space, Dict):
@@ -133,7 +139,7 @@ def flatten(space: Space[Any], batch: Batch) -> np.ndarray:
         rows = np.ascontiguousarray(batch, dtype=np.float32).reshape(len(batch), -1)
         return rows / np.float32(255) if space.dtype == np.uint8 else rows
     if isinstance(space, Discrete | MultiDiscrete):
-        sizes = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
+        sizes = options(space)
         hot = (batch - space.start).reshape(len(batch), -1) + (np.cumsum(sizes) - sizes)
         rows = np.zeros((len(batch), sizes.sum()), dtype=np.float32)
         np.put_along_axis(rows, hot, 1.0, axis=1)

@@ -78,6 +78,9 @@ class GenomeNetwork:
     def restart(self, lanes: np.ndarray) -> None:
         self.values[lanes] = 0
 
+    def memory(self) -> dict[str, np.ndarray]:
+        return {"node_values": self.values} if self.spec["recurrent"] else {}
+
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(lanes), self.spec["outputs"]))
         state = (self.members, self.values, self.terms)

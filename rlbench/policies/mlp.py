@@ -56,6 +56,9 @@ class MLP:
         for state in self.states:
             state[lanes] = 0
 
+    def memory(self) -> dict[str, np.ndarray]:
+        return {f"hidden_{depth}": state for depth, state in enumerate(self.states)}
+
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         members = self.members if len(lanes) == len(self.members) else self.members[lanes]
         if len(lanes) >= self.abreast.fewest_rows and not self.states:

@@ -3,13 +3,16 @@
 from typing import Protocol
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from rlbench import registry
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
 from rlbench.policies.actions import ActionMap
+from rlbench.policies.distributions import Distribution, SquashedGaussian, distribution_of
+from rlbench.policies.episode_noise import EpisodeNoise
 from rlbench.policies.normaliser import Normaliser
-from rlbench.policies.policy import Decision, Policy, PolicyData
+from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 
 
 class Network(Protocol):
@@ -20,6 +23,9 @@ class Network(Protocol):
     def start(self, members: np.ndarray) -> None: ...
 
     def restart(self, lanes: np.ndarray) -> None: ...
+
+    def memory(self) -> Memory:
+        """Return the recurrent state itself, and no copy of it."""
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray: ...
 
@@ -34,15 +40,29 @@ class NetworkPolicy(Policy):
         self.to_actions = ActionMap(action_space, data.spec["one_sided_actions"])
         spec = data.spec["network"]
         self.network: Network = registry.load(registry.NETWORKS[spec["type"]])(spec, data.arrays)
+        self.sampled_from = sampling_distribution(data) if data.samples else None
 
     def start(self, members: np.ndarray) -> None:
         self.network.start(members)
         if "input_mean" in self.arrays:
             mean, scale = self.arrays["input_mean"], self.arrays["input_scale"]
             self.normaliser = Normaliser(mean, scale, len(members))
+        if self.sampled_from:
+            self.noise = EpisodeNoise(len(members), (self.to_actions.size,))
 
     def restart(self, lanes: np.ndarray) -> None:
         self.network.restart(lanes)
+
+    def seed_lanes(self, lanes: np.ndarray, seeds: np.ndarray) -> None:
+        if self.sampled_from:
+            self.noise.seed(lanes, seeds)
+
+    def memory(self) -> Memory:
+        return {name: state.copy() for name, state in self.network.memory().items()}
+
+    def remember(self, memory: Memory) -> None:
+        for name, state in self.network.memory().items():
+            state[:] = memory[name]
 
     def outputs(self, observations: Batch, lanes: np.ndarray) -> np.ndarray:
         inputs = spaces.flatten(self.space, observations)
@@ -50,4 +70,19 @@ class NetworkPolicy(Policy):
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         outputs = self.masked(self.outputs(observations, lanes), lanes)
+        if self.sampled_from:
+            if not isinstance(self.sampled_from, SquashedGaussian):
+                outputs = outputs[:, : self.to_actions.size]  # A kernel may add spare columns.
+            outputs = self.sampled_from.draw(outputs, self.noise(lanes))
         return Decision(self.to_actions(outputs, squash=not self.network.bounded))
+
+
+def sampling_distribution(data: PolicyData) -> Distribution | SquashedGaussian:
+    """Return the distribution of a policy that can sample.
+
+    The log deviations of continuous actions are the array `log_std`, or else further outputs.
+    """
+    space = spaces.from_json(data.spec["action_space"])
+    if isinstance(space, Box) and "log_std" not in data.arrays:
+        return SquashedGaussian(space.low.size)
+    return distribution_of(space, data.arrays.get("log_std", np.zeros(0)))

@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from rlbench.envs.batch import Batch, EnvInfo, View
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.policies.normaliser import Normaliser
+
+Acting = Literal["greedy", "sampled"]
+Memory = dict[str, np.ndarray]  # Each array has a row for each lane.
 
 
 class Decision(NamedTuple):
@@ -36,6 +39,16 @@ class Policy(ABC):
 
     def restart(self, lanes: np.ndarray) -> None:  # noqa: B027
         """Clear the recurrent state of lanes in which a new episode begins."""
+
+    def seed_lanes(self, lanes: np.ndarray, seeds: np.ndarray) -> None:  # noqa: B027
+        """Take the seeds of the episodes that have just begun, after `start` or `restart`."""
+
+    def memory(self) -> Memory:
+        """Return a copy of all that the lanes carry from one step to the next."""
+        return {}
+
+    def remember(self, memory: Memory) -> None:  # noqa: B027
+        """Go on from a `memory`, after `start`. The memory itself is left as it is."""
 
     @abstractmethod
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
@@ -72,6 +85,31 @@ class PolicyData:
 
     def holding(self, **arrays: np.ndarray) -> Self:
         return dataclasses.replace(self, arrays=self.arrays | arrays)
+
+    @property
+    def can_sample(self) -> bool:
+        """Whether the policy has a distribution over its actions."""
+        return "actions" in self.spec
+
+    @property
+    def samples(self) -> bool:
+        """Whether the policy draws its actions, in place of taking the likeliest."""
+        return self.spec.get("actions") == "sampled"
+
+    def acting(self, actions: Acting) -> Self:
+        """Return the same policy, which takes the likeliest actions or samples them."""
+        if self.can_sample:
+            return dataclasses.replace(self, spec=self.spec | {"actions": actions})
+        if actions == "sampled":
+            raise InputError(
+                "eval.actions: this policy has no distribution to sample its actions from. "
+                "Use greedy or auto."
+            )
+        return self
+
+    def with_sampling(self, **arrays: np.ndarray) -> Self:
+        """Return a greedy policy that can also sample, by means of these further arrays."""
+        return type(self)(self.spec | {"actions": "greedy"}, self.arrays | arrays)
 
     def build(self) -> Any:
         """The `Policy`."""

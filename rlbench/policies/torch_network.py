@@ -192,6 +192,9 @@ class TorchNetwork:
     def restart(self, lanes: np.ndarray) -> None:
         """A module keeps no state."""
 
+    def memory(self) -> dict[str, np.ndarray]:
+        return {}
+
     @torch.no_grad()
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         outputs: np.ndarray
