@@ -1,7 +1,7 @@
 """What the settings of every algorithm share, and the record of what an algorithm can do."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from rlbench.policies.settings import Form, ModelSettings
 from rlbench.settings import Schema
@@ -42,6 +42,31 @@ class AlgoSettings(Schema):
     def completed(self, model: ModelSettings) -> Self:
         """With the values filled in that depend on the model. A stored run keeps its own."""
         return self
+
+    def idle_keys(self) -> dict[str, str]:
+        """Return the keys that have no effect beside the others, each with what it needs."""
+        return {}
+
+    def untunable_keys(self) -> dict[str, str]:
+        """Return the keys that a restored learner would not heed, each with the cause."""
+        fixed = dict.fromkeys(self.STRUCTURAL, "shapes a member's state or only its start")
+        return self.idle_keys() | fixed
+
+
+@dataclass(frozen=True)
+class UserClass(Schema):
+    """An import path, and the keys for that class's constructor."""
+
+    target: str
+    kwargs: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSettings(AlgoSettings):
+    """With the keys of an algorithm whose learner a user can subclass."""
+
+    learner: UserClass | None
+    compiled: bool
 
 
 def critic_layers(given: list[int] | None, model: ModelSettings) -> list[int] | None:

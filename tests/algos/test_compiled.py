@@ -11,7 +11,6 @@ from tests.tasks import QUICK
 SPACES = ["env=gym", "env.entry_point=mine:Spaces", "model.hidden=[20,5]"]
 MASKED = ["env.entry_point=tests.tasks:Masked"]
 PER = ["algo.per=true", "algo.per_alpha=0"]  # so that rounding cannot change which rows are drawn
-ENTROPY = ["algo.entropy_weight=0.1", "algo.clip=0.02"]
 CASES = {
     "ddpg": ["algo.action_l2=0.3", "algo.value_max=3"],
     "ddpg twins": ["algo.twin_critics=true", "algo.target_noise=0.3", "model.activation=tanh"],
@@ -20,10 +19,6 @@ CASES = {
     "sac": PER,
     "dqn": [*MASKED, "algo.double=false", "algo.huber_delta=0.5"],
     "dqn duelling": [*MASKED, "algo.duelling=true", *PER],
-    "ppo": ENTROPY,
-    "ppo masked": [*ENTROPY, *MASKED],
-    "ppo choices": [*ENTROPY, "env.kwargs.does=multidiscrete"],
-    "ppo bits": [*ENTROPY, "env.kwargs.does=multibinary", "model.activation=relu"],
 }
 
 

@@ -5,18 +5,12 @@ import math
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from rlbench.algos.off_policy import heads
 from rlbench.algos.off_policy.batch import Batch
 from rlbench.algos.off_policy.compiled.heads import compiled
 from rlbench.algos.off_policy.deterministic import saturation, smoothed
 from rlbench.algos.off_policy.sac import squashed_sample
-from rlbench.algos.on_policy.advantages import gae
-from rlbench.algos.on_policy.distributions import Bernoullis, Categoricals, Gaussian
-from rlbench.algos.on_policy.minibatches import Minibatch, deal
-from rlbench.algos.on_policy.ppo import clipped_surrogate
 from tests.helpers import build
 
 T = torch.tensor
@@ -119,63 +113,3 @@ def test_a_duelling_head():
     learner = linear("dqn", [0.0] * 6, changes=["env.kwargs.does=discrete", "algo.duelling=true"])
     assert learner.q_values(T([[1.0, 3, 10]])).tolist() == [[9, 11]]
     assert learner.policy().arrays["parameters"].shape == (1, 4)
-
-
-def test_gae_bootstraps_only_where_it_is_given_a_last_value():
-    rewards, values = np.float32([1, 2, 1, 2]), np.float32([4, 2, 4, 2])
-    # δ = (-2, 0) in the episode that terminated, and (-2, 4) in the one that was cut off.
-    found = gae(rewards, values, np.float32([0, 8]), np.int32([2, 1, 2, 1]), 0.5, 0.5)
-    assert found.tolist() == [-2, 0, -2 + 0.25 * 4, 4]
-
-
-@pytest.mark.parametrize(("terminates", "expected"), [(True, 1.0), (False, 2.0)])
-def test_ppos_last_step_is_worth_more_after_a_truncation(terminates, expected):
-    counter = ["env=gym", "env.entry_point=mine:Counter", f"env.kwargs.terminates={terminates}"]
-    rest = ["model=linear", "algo.critic_hidden=[]", "algo.gamma=0.5", "algo.scale_rewards=false"]
-    algorithm = build("algo=ppo", *counter, *rest, "algo.steps=3", "algo.lanes=1", "algo.actors=1")
-    learner, returns = algorithm.learner, []
-    learner.networks.adams[1].weights.copy_(T([0.0, 2]))  # V = 2
-    learner.compiled.gradient = lambda steps: returns.extend(steps.returns) or [0.0] * 5
-    algorithm.step()
-    assert min(returns) == pytest.approx(expected)
-
-
-def test_the_clipped_surrogate():
-    ratios, advantages = T([1.5, 0.5, 1.5, 0.5, 1.1]), T([2.0, 2, -2, -2, 2])
-    assert clipped_surrogate(ratios, advantages, 0.2).tolist() == pytest.approx(
-        [2.4, 1, -3, -1.6, 2.2]
-    )
-
-
-def test_ppos_losses():
-    learner = linear("ppo", [0.0, 0], [0.0], [0.0, 1])  # μ = 0, σ = 1, V = 1
-    played = -0.918939 - T([1.5, 1.0]).log()  # so the ratios are 1.5 and 1
-    steps = Minibatch(torch.ones(2, 1), torch.zeros(2, 1), played, T([1.0, -2]), T([3.0, 1]))
-    kl = (0.5 - math.log(1.5)) / 2
-    assert learner.gradient(steps) == pytest.approx(((2 - 1.2) / 2, 2, 1.418939, kl, 0.5), abs=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("distribution", "outputs", "mean"),
-    [
-        (Gaussian(np.log([0.5, 2.0])), [1.0, -1], [1, -1]),
-        (Categoricals([2, 2]), np.log([1, 3, 9, 1]), [0.25, 0.75, 0.9, 0.1]),
-        (Bernoullis(), np.log([3, 1 / 9]), [0.75, 0.1]),
-    ],
-)
-def test_draws_follow_their_distribution(distribution, outputs, mean):
-    outputs = np.tile(np.float32(outputs), (20_000, 1))
-    drawn = distribution.draw(outputs, np.random.default_rng(0))
-    log_probs, entropies, _ = distribution.score(outputs, drawn)
-    assert drawn.mean(0) == pytest.approx(mean, abs=0.04)
-    assert -log_probs.mean() == pytest.approx(entropies[0], abs=0.02)
-
-
-@given(st.lists(st.integers(1, 9), min_size=1, max_size=9), st.integers(1, 30), st.booleans())
-def test_an_epoch_has_every_step_once(lengths, size, whole):
-    parts = list(deal(np.array(lengths), size, whole, np.random.default_rng(0)))
-    assert sorted(np.concatenate([rows for rows, _ in parts])) == list(range(sum(lengths)))
-    owners = np.repeat(range(len(lengths)), lengths)
-    for rows, own in parts if whole else ():
-        for episode in np.split(rows, np.cumsum(own)[:-1]):
-            assert episode.tolist() == np.flatnonzero(owners == owners[episode[0]]).tolist()

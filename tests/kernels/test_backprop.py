@@ -33,10 +33,31 @@ def test_both_passes_equal_autograds(widths, batches, activation):
         np.testing.assert_allclose(networks.gradient, expected, atol=2e-3)
 
 
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+@pytest.mark.parametrize("penalty", [False, True], ids=["plain", "gradient penalty"])
+def test_the_autograd_function_serves_any_loss(activation, penalty):
+    rng = np.random.default_rng(0)
+    module = Perceptron([3, 9, 3], activation, lambda i, o, _: rng.normal(0, 0.4, (i + 1, o)))
+    inputs = torch.tensor(rng.standard_normal((7, 3), "f4"), requires_grad=True)
+
+    def gradients(compiled):
+        module.compiled = compiled
+        outputs = module(module(inputs))
+        assert ("CompiledPass" in outputs.grad_fn.name()) == compiled
+        loss = outputs.square().sum() + module(inputs[:2, :1], inputs[:2, 1:]).sum()
+        if penalty:
+            loss = torch.autograd.grad(loss, inputs, create_graph=True)[0].square().sum()
+        return torch.autograd.grad(loss, [inputs, *module.parameters()])
+
+    torch.testing.assert_close(gradients(True), gradients(False), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("beta1", [0.9, 0.0])
 @pytest.mark.parametrize("path", ["kernel", "any device"])
-def test_adam_equals_torchs(path):
+def test_adam_equals_torchs(path, beta1):
     rng, plain = np.random.default_rng(0), torch.zeros(37, requires_grad=True)
-    (adam,), reference = Networks([[Free([0.0] * 37)]], "cpu").adams, torch.optim.Adam([plain], 0.1)
+    (adam,) = Networks([[Free([0.0] * 37)]], "cpu").adams
+    reference = torch.optim.Adam([plain], 0.1, (beta1, 0.999))
     if path == "any device":
         adam._arrays = None
     for _ in range(20):
@@ -44,12 +65,12 @@ def test_adam_equals_torchs(path):
             rng.standard_normal(37, "f4") * np.logspace(-9, 3, 37, dtype="f4")
         )
         adam.gradient.copy_(plain.grad)
-        adam.step(0.1)
+        adam.step(0.1, beta1)
         reference.step()
     torch.testing.assert_close(adam.weights, plain.detach(), atol=1e-5, rtol=0)
 
 
 def test_a_half_written_shared_adam_takes_no_huge_step():
     weights, state = np.zeros(1, "f4"), np.float32([0.1, 0, 0])  # A Hogwild worker came this far.
-    adam_step(weights, np.zeros(1, "f4"), state, 1e-3)
+    adam_step(weights, np.zeros(1, "f4"), state, 1e-3, 0.9)
     assert 0 < abs(weights[0]) < 1e-2

@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rlbench.algos.gradient.compiled_pass import compiled_pass, plain_pass
+
 LAST_LAYER_RANGE = 3e-3  # so that first actions and values are near zero
 
 # From a layer's (inputs, outputs), and whether it is the last, to its (inputs + 1, outputs) matrix.
@@ -44,16 +46,17 @@ class Perceptron(nn.Module):
 
     def __init__(self, widths: Sequence[int], activation: str, draw: Initialiser) -> None:
         super().__init__()
-        self.widths, self.activation = list(widths), activation
+        self.widths = list(widths)
+        self.activation = activation
+        self.compiled = False  # whether both passes run as kernels, on the CPU
         shapes = enumerate(itertools.pairwise(widths), start=2)
         self.layers = _parameters([draw(*shape, end == len(widths)) for end, shape in shapes])
 
     def forward(self, *parts: Tensor) -> Tensor:
         """The outputs for inputs that are these parts side by side."""
-        x, (*hidden, last) = torch.cat(parts, dim=1), self.layers
-        for layer in hidden:
-            x = getattr(torch, self.activation)(torch.addmm(layer[-1], x, layer[:-1]))
-        return torch.addmm(last[-1], x, last[:-1])
+        inputs = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
+        passes = compiled_pass if self.compiled else plain_pass
+        return passes(inputs, list(self.layers.parameters(recurse=False)), self.activation)
 
 
 class Elman(nn.Module):

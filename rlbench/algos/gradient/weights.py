@@ -4,10 +4,11 @@ So an Adam step or a target update is one operation whatever the depth, an actor
 as a slice, Hogwild can share it all, and the compiled update works on the same memory.
 """
 
+import contextlib
 import copy
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,16 +20,22 @@ from rlbench.kernels.optimisers import BETA1, BETA2, EPSILON, adam_step, move_to
 
 
 class Adam:
-    """Adam (Kingma and Ba 2015) for some modules, whose weights lie side by side."""
+    """Adam (Kingma and Ba 2015) for parameters that lie side by side in memory."""
 
-    def __init__(self, modules: Sequence[nn.Module]) -> None:
-        self.parameters = [p for module in modules for p in module.parameters()]
-        self.size = sum(parameter.numel() for parameter in self.parameters)
+    def __init__(self, parameters: Iterable[Tensor]) -> None:
+        self.parameters = list(parameters)
+        self.size = _size(self.parameters)
 
     def work_in(self, weights: Tensor, gradient: Tensor, state: Tensor) -> None:
-        """`state` holds both moments, and then the step count."""
-        self.weights, self.gradient, self.state = weights, gradient, state
-        _bind(self.parameters, weights, gradient)
+        """Make the parameters views of `weights`. `state` is both moments, and the step count."""
+        self.weights = weights
+        self.gradient = gradient
+        self.state = state
+        self._gradients = _views(gradient, self.parameters)
+        for parameter, view in zip(self.parameters, _views(weights, self.parameters), strict=True):
+            parameter.data = view
+        for parameter, view in zip(self.parameters, self._gradients, strict=True):
+            parameter.grad = view
         self._arrays = [t.numpy() for t in (weights, gradient, state)] if weights.is_cpu else None
 
     @property
@@ -37,85 +44,228 @@ class Adam:
 
     def differentiate(self, loss: Tensor) -> None:
         """Set `gradient` to that of a loss in these weights alone."""
-        self.gradient.zero_()
-        loss.backward(inputs=[p for p in self.parameters if p.requires_grad])
+        differentiate(loss, [self])
 
-    def step(self, rate: float) -> None:
+    def gradient_norm(self) -> float:
+        return _norm(self.gradient)
+
+    def step(self, rate: float, beta1: float = BETA1) -> None:
+        """Move the weights against `gradient`."""
         if self._arrays:
             weights, gradient, state = self._arrays
-            adam_step(weights, gradient, state, rate)
+            adam_step(weights, gradient, state, rate, beta1)
             return
         first, second, count = self.state.split([self.size, self.size, 1])
         steps = count.add_(1).item()
-        first.lerp_(self.gradient, 1 - BETA1)
+        first.lerp_(self.gradient, 1 - beta1)
         second.lerp_(self.gradient.square(), 1 - BETA2)
         spread = (second / (1 - BETA2**steps)).sqrt_().add_(EPSILON)
-        self.weights.addcdiv_(first, spread, value=-rate / (1 - BETA1**steps))
+        self.weights.addcdiv_(first, spread, value=-rate / (1 - beta1**steps))
+
+
+def differentiate(loss: Tensor, adams: Sequence[Adam]) -> list[Adam]:
+    """Set each Adam's gradient to that of a loss, and return those that the loss depends on."""
+    places = [
+        (adam, parameter, view)
+        for adam in adams
+        for parameter, view in zip(adam.parameters, adam._gradients, strict=True)
+        if parameter.requires_grad
+    ]
+    if not places:
+        return []
+    parameters = [parameter for _, parameter, _ in places]
+    gradients = torch.autograd.grad(loss, parameters, allow_unused=True)
+    reached = set()
+    for (adam, _, view), gradient in zip(places, gradients, strict=True):
+        if gradient is None:
+            view.zero_()
+        else:
+            view.copy_(gradient)
+            reached.add(adam)
+    return [adam for adam in adams if adam in reached]
+
+
+class FreeArrays(NamedTuple):
+    """The memory of a `Free` module."""
+
+    values: np.ndarray
+    gradient: np.ndarray
+
+
+def frozen_copy(module: nn.Module) -> nn.Module:
+    return copy.deepcopy(module).requires_grad_(False).eval()
 
 
 class Networks:
-    """Groups of modules, each group with its own Adam, and a target copy of every module."""
+    """Groups of modules, each group with its own Adam, and a target copy of every module.
 
-    def __init__(self, groups: Sequence[Sequence[nn.Module]], device: str) -> None:
-        self.online = [module.to(device) for group in groups for module in group]
-        self.targets = [copy.deepcopy(module).requires_grad_(False) for module in self.online]
-        self.adams = [Adam(group) for group in groups]
-        weights = torch.cat([p.detach().flatten() for adam in self.adams for p in adam.parameters])
-        self.target_weights, self.gradient = weights.clone(), torch.zeros_like(weights)
-        _bind([p for module in self.targets for p in module.parameters()], self.target_weights)
-        self.work_in(torch.cat([weights, weights.new_zeros(2 * len(weights) + len(groups))]))
+    The modules are in evaluation mode, except within `training`. A parameter that two groups share
+    belongs to the first.
+    """
+
+    def __init__(
+        self,
+        groups: Sequence[Sequence[nn.Module]],
+        device: str,
+        target_of: Callable[[nn.Module], nn.Module] = frozen_copy,
+    ) -> None:
+        self.online = [module.to(device).eval() for group in groups for module in group]
+        self.targets = [target_of(module).to(device) for module in self.online]
+        self.adams: list[Adam] = []
+        parameters: dict[Tensor, None] = {}
+        for group in groups:
+            own = [p for p in nn.ModuleList(group).parameters() if p not in parameters]
+            self.adams.append(Adam(own))
+            parameters |= dict.fromkeys(own)
+
+        weights = torch.cat([parameter.detach().flatten() for parameter in parameters])
+        self.gradient = torch.zeros_like(weights)
+        self.target_weights = weights.clone()
+        target_views = dict(zip(parameters, _views(self.target_weights, parameters), strict=True))
+        for module, target in zip(self.online, self.targets, strict=True):
+            for parameter, copied in zip(module.parameters(), target.parameters(), strict=True):
+                copied.data = target_views[parameter]
+
+        self._with_buffers = [i for i, module in enumerate(self.online) if list(module.buffers())]
+        moments = weights.new_zeros(2 * len(weights) + len(groups))
+        self.work_in(torch.cat([weights, moments, self._flat_buffers(self.online)]))
 
     def work_in(self, vector: Tensor) -> None:
-        """From now on, use this vector: all the weights, and then each Adam's state."""
-        self.vector, sizes = vector, [adam.size for adam in self.adams]
-        self.weights, *states = vector.split([sum(sizes), *(2 * size + 1 for size in sizes)])
+        """From now on, use this vector: all weights, each Adam's state, and then all buffers."""
+        self.vector = vector
+        sizes = [adam.size for adam in self.adams]
+        state_sizes = [2 * size + 1 for size in sizes]
+        buffer_size = _size(self._buffers(self.online))
+        self.weights, *states, self._buffer_values = vector.split(
+            [sum(sizes), *state_sizes, buffer_size]
+        )
         parts = self.weights.split(sizes), self.gradient.split(sizes), states
-        for adam, *own in zip(self.adams, *parts, strict=True):
-            adam.work_in(*own)
+        for adam, weights, gradient, state in zip(self.adams, *parts, strict=True):
+            adam.work_in(weights, gradient, state)
+
+    @contextlib.contextmanager
+    def training(self, seed: int, held: Sequence[nn.Module] = ()) -> Iterator[None]:
+        """Put the modules in training mode, but for the `held` ones, and seed torch's draws."""
+        modules = [module for module in self.online if type(module) not in (Perceptron, Free)]
+        self._load_buffers(self.online, self._buffer_values)
+        for module in modules:
+            module.train(module not in held)
+        device = self.weights.device
+        try:
+            with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+                torch.default_generator.manual_seed(seed)
+                if device.type == "cuda":
+                    torch.cuda.default_generators[device.index].manual_seed(seed)
+                yield
+        finally:
+            for module in modules:
+                module.eval()
+            if self._with_buffers:
+                self._buffer_values.copy_(self._flat_buffers(self.online))
 
     def move_targets(self, share: float) -> None:
+        """Move the targets' weights and buffers this share of the way to the online ones."""
         if self.weights.is_cpu:
             move_towards(self.target_weights.numpy(), self.weights.numpy(), share)
         else:
             self.target_weights.lerp_(self.weights, share)
+        if not self._with_buffers:
+            return
+        pairs = zip(self._buffers(self.targets), self._buffers(self.online), strict=True)
+        for target, buffer in pairs:
+            if buffer.is_floating_point() and buffer.isfinite().all():
+                target.lerp_(buffer.detach(), share)
+            else:
+                target.copy_(buffer.detach())
 
-    def clip_gradient(self, max_norm: float) -> None:
-        """Scale the gradient of all groups together down to this length."""
-        gradient: Any = self.gradient.numpy() if self.gradient.is_cpu else self.gradient
-        if (norm := math.sqrt(gradient @ gradient)) > max_norm:
+    def clip_gradient(self, max_norm: float) -> float:
+        """Scale the gradient of all groups together down to this length. Return its old length."""
+        norm = _norm(self.gradient)
+        if norm > max_norm:
+            gradient: Any = self.gradient.numpy() if self.gradient.is_cpu else self.gradient
             gradient *= max_norm / norm
+        return norm
 
     def first_weights(self) -> np.ndarray:
-        """A copy of the first module's, as a policy holds them."""
-        return self.weights[: _size(self.online[0])].cpu().numpy().copy()
+        """Return a copy of the first module's weights, as a policy holds them."""
+        return _array(self.weights[: _size(self.online[0].parameters())])
+
+    def first_buffers(self) -> dict[str, np.ndarray]:
+        """Return a copy of the first module's buffers, by name."""
+        if not self._with_buffers:
+            return {}
+        self._load_buffers(self.online, self._buffer_values)  # Hogwild's workers write there.
+        return {name: _array(buffer) for name, buffer in self.online[0].named_buffers()}
+
+    def state(self) -> dict[str, Any]:
+        """Return a copy of the weights with the optimisers' state, the targets and the buffers."""
+        return {
+            "vector": _array(self.vector[: len(self.vector) - len(self._buffer_values)]),
+            "targets": _array(self.target_weights),
+            "buffers": _array(torch.stack([self._buffer_values, self._flat_buffers(self.targets)])),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Where the targets or the buffers are None, they stay as they are."""
+        vector = self.vector[: len(self.vector) - len(self._buffer_values)]
+        vector.copy_(torch.tensor(state["vector"]))
+        if state["targets"] is not None:
+            self.target_weights.copy_(torch.tensor(state["targets"]))
+        if state["buffers"] is not None:
+            online, targets = torch.tensor(state["buffers"])
+            self._buffer_values.copy_(online)
+            self._load_buffers(self.online, online)
+            self._load_buffers(self.targets, targets)
 
     @property
     def compilable(self) -> bool:
+        """Whether `on_arrays` can stand in for every module."""
         plain = all(type(module) in (Perceptron, Free) for module in self.online)
         return plain and self.weights.is_cpu
 
     def compiled(self, targets: bool = False) -> list[Any]:
-        """Each perceptron as a `Backprop`, and `Free` numbers as their values and gradient."""
-        sizes = [_size(module) for module in self.online]
-        flats = self.target_weights if targets else self.weights, self.gradient
-        arrays = zip(*(np.split(t.numpy(), np.cumsum(sizes)[:-1]) for t in flats), strict=True)
-        return [
-            Backprop(module.widths, module.activation, *own)
-            if isinstance(module, Perceptron)
-            else own
-            for module, own in zip(self.online, arrays, strict=True)
-        ]
+        """Return `on_arrays` of every module."""
+        return [self.on_arrays(module, targets) for module in self.online]
+
+    def on_arrays(self, module: nn.Module, target: bool = False) -> Any:
+        """Return a perceptron or its target as a `Backprop`, or a `Free` module's arrays."""
+        before = self.online[: self.online.index(module)]
+        start = sum(_size(other.parameters()) for other in before)
+        place = slice(start, start + _size(module.parameters()))
+        weights = (self.target_weights if target else self.weights).numpy()[place]
+        gradient = self.gradient.numpy()[place]
+        if isinstance(module, Perceptron):
+            return Backprop(module.widths, module.activation, weights, gradient)
+        return FreeArrays(weights, gradient)
+
+    def _buffers(self, modules: list[nn.Module]) -> list[Tensor]:
+        return [buffer for index in self._with_buffers for buffer in modules[index].buffers()]
+
+    def _flat_buffers(self, modules: list[nn.Module]) -> Tensor:
+        parts = [buffer.detach().flatten().float() for buffer in self._buffers(modules)]
+        return torch.cat([self.gradient[:0], *parts])
+
+    def _load_buffers(self, modules: list[nn.Module], values: Tensor) -> None:
+        buffers = self._buffers(modules)
+        for buffer, view in zip(buffers, _views(values, buffers), strict=True):
+            buffer.detach().copy_(view)
 
 
-def _size(module: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in module.parameters())
+def _size(tensors: Iterable[Tensor]) -> int:
+    return sum(tensor.numel() for tensor in tensors)
 
 
-def _bind(parameters: Sequence[Tensor], weights: Tensor, gradient: Tensor | None = None) -> None:
-    """Make the parameters, and their gradients, views of flat tensors."""
-    sizes = [parameter.numel() for parameter in parameters]
-    for parameter, own in zip(parameters, weights.split(sizes), strict=True):
-        parameter.data = own.view(parameter.shape)
-    if gradient is not None:
-        for parameter, own in zip(parameters, gradient.split(sizes), strict=True):
-            parameter.grad = own.view(parameter.shape)
+def _views(flat: Tensor, like: Iterable[Tensor]) -> list[Tensor]:
+    """Cut a flat tensor into views with the shapes of these tensors."""
+    shapes = [tensor.shape for tensor in like]
+    parts = flat.split([shape.numel() for shape in shapes]) if shapes else ()
+    return [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+def _norm(tensor: Tensor) -> float:
+    vector: Any = tensor.numpy() if tensor.is_cpu else tensor
+    return math.sqrt(vector @ vector)
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.numpy(force=True).copy()
