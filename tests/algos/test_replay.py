@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlbench.algos.off_policy.replay.buffer import Prioritisation, Replay
+from rlbench.algos.off_policy.replay.links import Links
 from rlbench.algos.off_policy.replay.sum_tree import SumTree
 from rlbench.algos.off_policy.replay.transitions import Hindsight, transitions
 
@@ -116,3 +117,31 @@ def test_thinning_drops_only_whole_idle_episodes(keep_idle, least, most):
     assert threes == 100
     assert ones == twos
     assert least <= twos - threes <= most
+
+
+def piece(rewards, lane, age, end=None):
+    count, steps = len(rewards), episode(rewards, end == "terminated", start=10 * lane + age)
+    ended = (steps["steps_left"] == 1) & (end is not None)
+    return steps | {"lane": np.full(count, lane), "age": age + np.arange(count), "ended": ended}
+
+
+@pytest.mark.parametrize("capacity", [8, 9, 20])
+@pytest.mark.parametrize(("end", "discount"), [("terminated", 0), ("truncated", 0.125)])
+def test_n_step_windows_follow_an_episode_from_round_to_round(end, discount, capacity):
+    replay, links = Replay(capacity), Links()
+    links.add(replay, piece([9, 9], lane=2, age=0, end="truncated"))  # It makes the ring wrap.
+    links.add(replay, piece([1, 2], lane=0, age=0))
+    links.add(replay, piece([7], lane=1, age=0))
+    first = transitions(replay, np.array([2]), 4, 0.5, None, None)
+    assert (first.returns[0], first.discounts[0], first.next_inputs[0, 0]) == (2, 0.25, 2)
+
+    links.add(replay, piece([4], lane=0, age=2))
+    links.add(replay, piece([5], lane=1, age=0))  # Lane 1 has begun anew.
+    links.add(replay, piece([8], lane=0, age=3, end=end))
+    links.add(replay, piece([6, 6], lane=0, age=0))
+    batch = transitions(replay, np.array([2, 3, 4]), 4, 0.5, None, None)
+    assert batch.returns.tolist() == [1 + 1 + 1 + 1, 2 + 2 + 2, 7]
+    assert batch.steps.tolist() == [1.875, 1.75, 1]
+    assert batch.discounts.tolist() == [discount / 2, discount, 0.5]
+    assert batch.terminal_discounts.tolist() == [(0.125 - discount) / 2, 0.125 - discount, 0]
+    assert batch.next_inputs[:, 0].tolist() == [4, 4, 11]

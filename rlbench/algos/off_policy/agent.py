@@ -161,7 +161,7 @@ class AgentLearner(SharedLearner):
         batch = Batch(
             self._inputs(steps.inputs, stored.get("frames"), rows),
             steps.actions,
-            steps.returns,
+            steps.returns.astype(np.float32),
             steps.discounts,
             self._inputs(steps.next_inputs, stored.get("next_frames"), steps.last_rows),
             self._ones if weights is None else weights,

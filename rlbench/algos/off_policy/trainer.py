@@ -11,6 +11,7 @@ from rlbench.algos.off_policy.experience import Experience
 from rlbench.algos.off_policy.learner import Learner
 from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.replay.buffer import Prioritisation, Replay
+from rlbench.algos.off_policy.replay.links import Links
 from rlbench.algos.off_policy.settings import OffPolicySettings, learner_class
 
 
@@ -25,6 +26,7 @@ class Trainer:
             settings.per_alpha, settings.per_beta, settings.per_beta_updates
         )
         self.replay = Replay(settings.replay_size, priorities if settings.per else None)
+        self.links = Links()
         self.updates_due = 0.0
         self.newest = 0  # entries of the last round that brought any
         self.metrics: dict[str, float] = {}
@@ -41,7 +43,7 @@ class Trainer:
             if len(replay):  # the first entries are kept whole, so that there is some to draw
                 rng = seeding.generator(self.seed, "idle", replay.added, learner.updates)
                 entries = learner.select(entries, rng)
-            replay.add(entries)
+            self.links.add(replay, entries)
         self.newest = min(replay.added - before, len(replay)) or self.newest
         if learner.warm and len(replay):
             self.updates_due += schedule.updates_per_round
@@ -68,6 +70,7 @@ class Trainer:
             "learner": self.learner.state(),
             "updates": self.learner.updates,
             "replay": self.replay.state(),
+            "links": self.links.state(),
             "updates_due": self.updates_due,
             "newest": self.newest,
             "metrics": self.metrics,
@@ -76,6 +79,7 @@ class Trainer:
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state["learner"])
         self.replay.restore(state["replay"])
+        self.links.restore(state["links"])
         self.learner.updates, self.updates_due = state["updates"], state["updates_due"]
         self.newest, self.metrics = state["newest"], state["metrics"]
 

@@ -14,9 +14,12 @@ def upgrade_config(config: Tree) -> None:
 def upgrade_state(state: Tree, setup: Setup, config: Tree) -> Tree:
     algo = config["algo"]
     if algo["family"] == "comm":
-        return _team_driver(state)
+        state = _team_driver(state)
     if algo["family"] in REPLAY_FAMILIES:
-        return _hogwild(state) if algo["topology"] == "hogwild" else _actor_learner(state)
+        state = _hogwild(state) if algo["topology"] == "hogwild" else _actor_learner(state)
+    if algo["family"] in ("comm", *REPLAY_FAMILIES):
+        for trainer in filter(None, state.get("workers") or [state["trainer"]]):
+            trainer["links"] = {}  # Its replay holds whole episodes.
     if algo["family"] == "custom":
         return {"torch": None} | state
     return state

@@ -1,8 +1,9 @@
-"""N-step transitions from a replay of whole episodes, with hindsight goals if asked for.
+"""N-step transitions from the replay, with hindsight goals if asked for.
 
 The replay holds one row per step: `inputs`, `actions`, `rewards`, `next_inputs`, `terminated`,
-`success`, and `steps_left` in the episode, this one included. Images and action masks have columns
-of their own. The ring overwrites its oldest rows first, so the rest of a row's episode is there.
+`success`, and `steps_left` in its piece of an episode, this one included. `links` leads from a
+piece to the next. Images and action masks have columns of their own. The ring overwrites its oldest
+rows first, so what follows a row is still there. With hindsight, every piece is a whole episode.
 """
 
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import numpy as np
 
 from rlbench import notices
 from rlbench.algos.off_policy.replay.buffer import Replay
+from rlbench.algos.off_policy.replay.links import windows
 from rlbench.kernels.jit import kernel
 
 GoalFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of (achieved, desired) rows
@@ -23,8 +25,11 @@ class Transitions(NamedTuple):
 
     inputs: np.ndarray
     actions: np.ndarray  # of the first step
-    returns: np.ndarray  # the discounted rewards of up to n steps
-    discounts: np.ndarray  # gamma to the number of those steps, or 0 after a termination
+    returns: np.ndarray  # Σ γᵏ r over up to n steps, in float64
+    steps: np.ndarray  # Σ γᵏ over the same steps
+    discounts: np.ndarray  # γ to the number of those steps, or 0 after a termination
+    terminal_discounts: np.ndarray  # γ to that number after a termination, or else 0
+    later_log_probs: np.ndarray | None  # Σ γᵏ log π over them but the first, if it is stored
     next_inputs: np.ndarray  # after the last of them,
     last_rows: np.ndarray  # which is this row of the replay
 
@@ -78,7 +83,7 @@ def transitions(
 ) -> Transitions:
     stored = replay.arrays
     steps_left, inputs = stored["steps_left"][rows], stored["inputs"].take(rows, axis=0)
-    window = _windows(rows, steps_left, n_step, replay.capacity)
+    window, counts = windows(replay, rows, n_step)
     rewards, terminated = stored["rewards"][window], stored["terminated"][window]
 
     if hindsight and len(new := np.flatnonzero(rng.random(len(rows)) < hindsight.share)):
@@ -91,43 +96,57 @@ def transitions(
         if hindsight.reached:
             terminated[new] |= hindsight.reached(achieved, goals).reshape(-1, n_step)
 
-    returns, discounts, last = _discount(window, rewards, terminated, steps_left, gamma)
-    next_inputs, actions = stored["next_inputs"].take(last, axis=0), stored["actions"].take(rows, 0)
+    returns, steps, discounts, terminal_discounts = _discount(rewards, terminated, counts, gamma)
+    later_log_probs = None
+    if n_step > 1 and "log_probs" in stored:
+        later_log_probs = _later_sums(stored["log_probs"][window], counts, gamma)
+    last = window[np.arange(len(rows)), counts - 1]
+    next_inputs = stored["next_inputs"].take(last, axis=0)
     if hindsight:
         next_inputs[:, hindsight.desired] = inputs[:, hindsight.desired]
-    return Transitions(inputs, actions, returns, discounts, next_inputs, last)
-
-
-@kernel
-def _windows(rows: np.ndarray, steps_left: np.ndarray, n_step: int, capacity: int) -> np.ndarray:
-    """Each row and the next ones, as (rows, n). An episode's last row is repeated."""
-    window = np.empty((len(rows), n_step), np.int64)
-    for row in range(len(rows)):
-        for step in range(n_step):
-            place = rows[row] + min(step, steps_left[row] - 1)
-            window[row, step] = place if place < capacity else place % capacity
-    return window
+    return Transitions(
+        inputs=inputs,
+        actions=stored["actions"].take(rows, axis=0),
+        returns=returns,
+        steps=steps,
+        discounts=discounts,
+        terminal_discounts=terminal_discounts,
+        later_log_probs=later_log_probs,
+        next_inputs=next_inputs,
+        last_rows=last,
+    )
 
 
 @kernel
 def _discount(
-    window: np.ndarray,
-    rewards: np.ndarray,
-    terminated: np.ndarray,
-    steps_left: np.ndarray,
-    gamma: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From (rows, n) windows: returns, discounts, and the last row used of each."""
-    returns, discounts = np.empty((2, len(rewards)), np.float32)
-    last = np.empty(len(rewards), np.int64)
+    rewards: np.ndarray, terminated: np.ndarray, counts: np.ndarray, gamma: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Sum the first `counts` of each (rows, n) window, and shorten a count at a termination."""
+    returns = np.zeros(len(rewards))
+    steps = np.zeros(len(rewards))
+    discounts = np.zeros(len(rewards), np.float32)
+    terminal_discounts = np.zeros(len(rewards))
     for row in range(len(rewards)):
-        total, discount = 0.0, 1.0
-        for step in range(min(rewards.shape[1], steps_left[row])):
-            total += discount * rewards[row, step]
+        discount = 1.0
+        for step in range(counts[row]):
+            returns[row] += discount * rewards[row, step]
+            steps[row] += discount
             discount *= gamma
-            last[row] = window[row, step]
-            if terminated[row, step]:  # a mere truncation still bootstraps
+            if terminated[row, step]:  # A mere truncation still bootstraps.
+                counts[row] = step + 1
+                terminal_discounts[row] = discount
                 discount = 0.0
                 break
-        returns[row], discounts[row] = total, discount
-    return returns, discounts, last
+        discounts[row] = discount
+    return returns, steps, discounts, terminal_discounts
+
+
+@kernel
+def _later_sums(values: np.ndarray, counts: np.ndarray, gamma: float) -> np.ndarray:
+    sums = np.zeros(len(values), np.float32)
+    for row in range(len(values)):
+        discount = 1.0
+        for step in range(1, counts[row]):
+            discount *= gamma
+            sums[row] += discount * values[row, step]
+    return sums
