@@ -36,12 +36,17 @@ def env_of(*overrides):
     return compose(overrides).settings.env
 
 
-@contextlib.contextmanager
 def started(*arguments, ranks=None, prefix=(), **options):
-    """The command in a session of its own, since a dying MPI job can take its group along."""
+    """The command line, in a process of its own."""
     prefix = ["mpiexec", "-n", str(ranks)] if ranks else prefix
+    return running([*prefix, *RLBENCH, *map(str, arguments)], **options)
+
+
+@contextlib.contextmanager
+def running(words, **options):
+    """A program in a session of its own, since a dying MPI job can take its group along."""
     process = subprocess.Popen(
-        [*prefix, *RLBENCH, *map(str, arguments)],
+        words,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -70,6 +75,13 @@ def terminate_all(process):
     for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]:
         with contextlib.suppress(psutil.NoSuchProcess):
             each.terminate()
+
+
+def gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def command(*arguments, status=0, **options):

@@ -20,7 +20,9 @@ def pool(settings: ExecutorSettings) -> Pool:
             raise InputError(f"launcher._target_: {settings.target} does not make an Executor.")
         return executor
 
-    return Pool(start, _shut_down, workers, settings.retries, settings.task_timeout)
+    return Pool(
+        start, _shut_down, workers, settings.retries, settings.task_timeout, one_executor=True
+    )
 
 
 def _shut_down(executor: Executor, busy: bool) -> None:

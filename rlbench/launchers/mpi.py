@@ -1,5 +1,7 @@
-"""Tasks on MPI ranks, through `mpi4py.futures`: those of `mpiexec`, or else spawned ones."""
+"""Finding MPI ranks for tasks: those of `mpiexec`, or else spawned ones."""
 
+import atexit
+import itertools
 import os
 import shutil
 import sys
@@ -12,7 +14,7 @@ from typing import Any, NoReturn
 
 from rlbench import machine, signals
 from rlbench.errors import InputError, RunError
-from rlbench.launchers import local
+from rlbench.launchers import local, ranks
 from rlbench.launchers.launcher import POLL_SECONDS, Pool
 from rlbench.launchers.settings import MPISettings
 
@@ -25,7 +27,13 @@ _OVERSUBSCRIBE = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
 
-_ranks: Any = None  # the other ranks of `mpiexec`, as the root sees them
+# What a spawned rank runs. Its arguments are the root's `sys.path`.
+_SERVE = (
+    "import sys; sys.path[:] = sys.argv[1:]; "
+    "from rlbench.launchers import ranks; ranks.serve_parent()"
+)
+
+_started: ranks.Ranks | None = None  # the other ranks of `mpiexec`, as the root sees them
 _stuck = False  # a rank is in a task or a spawn that we gave up on, and only an abort can end that
 
 
@@ -70,18 +78,19 @@ def load() -> Any:
 
 def run_on_root(main: Callable[[], int]) -> int:
     """Run `main` on rank 0 alone, while the other ranks serve its tasks."""
-    global _ranks
-    if started_ranks() > 1:
-        with signals.blocked():
-            world = _join()
-        from mpi4py.futures import MPICommExecutor
-
-        if world.rank > 0:
-            signals.ignore()
-        with MPICommExecutor(world, root=0) as executor:
-            _ranks = executor
-            return 0 if executor is None else _abort_if_stuck(main())
-    return _abort_if_stuck(main())
+    global _started
+    if started_ranks() <= 1:
+        return _abort_if_stuck(main())
+    with signals.blocked():
+        world = _join().Dup()  # so that an environment may use the world for messages of its own
+    if world.rank > 0:
+        ranks.serve(world)
+        return 0
+    _started = ranks.Ranks(world, range(1, world.size))
+    try:
+        return _abort_if_stuck(main())
+    finally:
+        _started.dismiss()
 
 
 def _join() -> Any:
@@ -90,17 +99,18 @@ def _join() -> Any:
 
     mpi4py.rc(initialize=False, finalize=True)
     library = load()
-    vendor, ranks = library.get_vendor()[0], started_ranks()
+    vendor = library.get_vendor()[0]
+    count = started_ranks()
     fix = (
         "Start them with that library's own mpiexec or srun plugin. On a cluster, uninstall the "
         "mpich wheel, which shadows the site's MPI."
     )
     if "OMPI_COMM_WORLD_SIZE" in os.environ and vendor == "MPICH":  # it would abort as it starts
-        _refuse_once(f"Open MPI started {ranks} ranks, but mpi4py has loaded MPICH. {fix}")
+        _refuse_once(f"Open MPI started {count} ranks, but mpi4py has loaded MPICH. {fix}")
     if not library.Is_initialized():
         library.Init_thread()
-    if (joined := library.COMM_WORLD.size) != ranks:
-        _refuse_once(f"{ranks} ranks were started, but mpi4py's {vendor} sees {joined}. {fix}")
+    if (joined := library.COMM_WORLD.size) != count:
+        _refuse_once(f"{count} ranks were started, but mpi4py's {vendor} sees {joined}. {fix}")
     return library.COMM_WORLD
 
 
@@ -115,10 +125,14 @@ def _abort_if_stuck(exit_status: int) -> int:
 
 def pool(settings: MPISettings) -> Pool:
     """A dead rank ends the whole job and a stuck one cannot be replaced, so nothing is retried."""
-    workers, task_timeout = settings.workers, settings.task_timeout
-    if _ranks is not None:
-        ranks = _ranks
-        return Pool(lambda: ranks, _stop, started_ranks() - 1, 0, task_timeout)
+    workers = settings.workers
+    task_timeout = settings.task_timeout
+    if _started is not None:
+        # An earlier run of this job may have left a rank stuck.
+        usable = [rank for rank in _started.each if not rank.is_overdue(task_timeout)]
+        if not usable:
+            raise RunError("launcher=mpi: every rank is stuck in a task of an earlier run.")
+        return Pool(itertools.cycle(usable).__next__, _release, len(usable), 0, task_timeout)
     if started_ranks() > 1:
         raise InputError("launcher=mpi: under mpiexec, start training with `python -m rlbench`.")
     if machine.runs_here() and (fault := unjoined_tasks()):
@@ -127,8 +141,8 @@ def pool(settings: MPISettings) -> Pool:
         return local.pool()
     if machine.runs_here():
         find_mpiexec()
-    count, patience = workers or machine.cores(), max(SPAWN_SECONDS, task_timeout or 0)
-    return Pool(lambda: _spawn(count, patience), _stop, count, 0, task_timeout)
+    spawner = _Spawner(workers or machine.cores(), max(SPAWN_SECONDS, task_timeout or 0))
+    return Pool(spawner.start, spawner.stop, spawner.workers, 0, task_timeout)
 
 
 def find_mpiexec() -> None:
@@ -143,40 +157,68 @@ def find_mpiexec() -> None:
         )
 
 
-def _spawn(workers: int, patience: float) -> Executor:
-    """mpi4py spawns in a thread. If that fails, Open MPI raises there, and MPICH never returns."""
+def _release(rank: Executor, busy: bool) -> None:
+    global _stuck
+    _stuck |= busy
+
+
+class _Spawner:
+    """Spawns all its ranks when the first is asked for, and ends them when the last comes back."""
+
+    def __init__(self, workers: int, patience: float) -> None:
+        self.workers = workers
+        self.patience = patience
+        self.spawned: ranks.Ranks | None = None
+        self.lent = 0
+
+    def start(self) -> Executor:
+        self.spawned = self.spawned or _spawn(self.workers, self.patience)
+        self.lent += 1
+        return self.spawned.each[self.lent - 1]
+
+    def stop(self, rank: Executor, busy: bool) -> None:
+        _release(rank, busy)
+        self.lent -= 1
+        if self.spawned and not self.lent:
+            if all(each.is_idle() for each in self.spawned.each):
+                _end_spawned(self.spawned)
+            else:  # the command line aborts before that, but a user's script goes on
+                atexit.register(_end_spawned, self.spawned)
+            self.spawned = None
+
+
+def _end_spawned(spawned: ranks.Ranks) -> None:
+    spawned.dismiss()
+    spawned.communicator.Disconnect()
+
+
+def _spawn(workers: int, patience: float) -> ranks.Ranks:
+    """Spawn in a thread, since MPICH never returns from a spawn that fails. Open MPI raises."""
     global _stuck
     if workers <= machine.cores():
         os.environ.update(_OVERSUBSCRIBE | os.environ)
-    load()
-    from mpi4py.futures import MPIPoolExecutor
+    spawning: Future[Any] = Future()
 
-    raised: Future[None] = Future()
-    hook, deadline = threading.excepthook, time.monotonic() + patience
-    threading.excepthook = lambda failure: raised.set_exception(failure.exc_value)
-    stuck_before, _stuck = _stuck, True
-    try:
-        with signals.blocked():
-            executor = MPIPoolExecutor(workers, signals.ignore, main=False, env=machine.ONE_THREAD)
-            first = executor.submit(int)
-        while not wait([first], POLL_SECONDS).done and not raised.done():
-            signals.check()
-            if time.monotonic() > deadline:
-                late = f"no answer within {patience:g} seconds (launcher.task_timeout allows more)"
-                raised.set_exception(TimeoutError(late))
-    finally:
-        threading.excepthook = hook
-    if error := (first if first.done() else raised).exception():
+    def spawn() -> None:
+        try:
+            arguments = ["-c", _SERVE, *map(os.path.abspath, sys.path)]
+            spawning.set_result(library.COMM_SELF.Spawn(sys.executable, arguments, workers))
+        except Exception as error:
+            spawning.set_exception(error)
+
+    library = load()
+    deadline = time.monotonic() + patience
+    stuck_before = _stuck
+    _stuck = True
+    with signals.blocked():
+        threading.Thread(target=spawn, daemon=True).start()
+    while not wait([spawning], POLL_SECONDS).done and time.monotonic() < deadline:
+        signals.check()
+    late = f"no answer within {patience:g} seconds (launcher.task_timeout allows more)"
+    if error := spawning.exception() if spawning.done() else late:
         raise RunError(
             f"launcher=mpi: could not spawn {workers} rank(s): {error}. Start them yourself with "
             f"`mpiexec -n {workers + 1} python -m rlbench ...`, or lower launcher.workers."
         )
     _stuck = stuck_before
-    return executor
-
-
-def _stop(executor: Executor, busy: bool) -> None:
-    global _stuck
-    _stuck |= busy
-    if executor is not _ranks and not busy:
-        executor.shutdown()
+    return ranks.Ranks(spawning.result(), range(workers))

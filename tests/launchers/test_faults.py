@@ -10,7 +10,7 @@ import pytest
 
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
-from tests.helpers import POINT, command, finish, outcome, started, train, wait_for
+from tests.helpers import POINT, command, finish, gone, outcome, started, train, wait_for
 
 # The ranks for mpiexec, and the launcher's settings.
 WAYS = {
@@ -34,13 +34,6 @@ def assert_it_continues(fault):
 
 def hanging_pids():
     return [int(path.suffix[1:]) for path in Path().glob("hanging.*")]
-
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("way", WAYS)
