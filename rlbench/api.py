@@ -57,7 +57,7 @@ def resume(
 
     folder = RunFolder(_place(run))
     with _calling(overrides, settings, trust) as call:
-        return _execute(stored.resumed(folder, call.texts(), call.makers), callback, folder.path)
+        return _execute(stored.resumed(folder, call.texts(), call.code), callback, folder.path)
 
 
 def evaluate(

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rlbench.arguments import tag_of
+
 
 def strict(value: Any) -> Any:
     """Plain JSON values: NumPy's become Python's, and NaN and infinities null."""
@@ -19,9 +21,9 @@ def strict(value: Any) -> Any:
 
 
 def flatten(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value of nested dicts, by its dotted key."""
+    """Yield each value of nested dicts, by its dotted key. A tagged argument is one value."""
     for key, value in config.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not tag_of(value):
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

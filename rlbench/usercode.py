@@ -71,8 +71,8 @@ def locate(path: str, key: str) -> Any:
 
 
 def short_name(path: str) -> str:
-    """The label of a user's class or environment: the last part of its import path."""
-    return split(path)[1]
+    """Return the label of a user's class or environment: the last part of its import path."""
+    return split(path.partition(objects.MARK)[0])[1]
 
 
 def accepted(factory: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:

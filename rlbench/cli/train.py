@@ -57,9 +57,17 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.jobs is not None and arguments.jobs < 1:
         raise InputError(f"--jobs: must be at least 1; got {arguments.jobs}.")
     if arguments.multirun and plugin_sweep.chosen_sweeper(texts):
+        if arguments.jobs:
+            raise InputError(
+                "--jobs: a sweeper runs its own trials. A hydra/launcher runs them side by side."
+            )
         return plugin_sweep.run_sweeper(texts)
     if study := plan.plan(texts, arguments.multirun):
         return schedule.run_study(study, arguments.jobs)
+    if arguments.jobs:
+        raise InputError(
+            "--jobs: is for many runs (-m or experiment=). One run takes launcher.workers=N."
+        )
     job = compose(texts)
     print_summary(job, execute(job, Progress()))
     return 0

@@ -1,5 +1,6 @@
 """One run's overrides, sorted by what they do."""
 
+import functools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -7,13 +8,16 @@ from typing import NamedTuple
 import gymnasium
 
 from rlbench.config import overrides
-from rlbench.config.files import Folders
+from rlbench.config.files import BUILT_IN, Folders
 from rlbench.config.overrides import DELETE, GROUPS, Override
+from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, suggest
 from rlbench.launchers import mpi
 
 DEFAULTS = {"algo": "cma", "env": "carracing"}
 SEARCH_PATH = "hydra.searchpath"
+# With one of these, `env=gym env.id=ID` is the user's own task, whatever the id.
+CHANGING_THE_TASK = ("env.wrappers", "env.native")
 
 
 class Command(NamedTuple):
@@ -26,29 +30,57 @@ class Command(NamedTuple):
 
     def for_training(self) -> "Command":
         """With the choices that it leaves open made, but for the model."""
-        choices, values = DEFAULTS | self.choices, self.values
+        choices = DEFAULTS | self.choices
         if self.has_only_own_algorithm():
             del choices["algo"]
         if mpi.started_ranks() > 1:
             choices.setdefault("launcher", "mpi")
-        if self._is_gymnasium_id(name := choices["env"]):  # short for env=gym env.id=NAME
-            choices["env"], values = "gym", [Override("env.id", name, f"env.id={name}"), *values]
-        return self._replace(choices=choices, values=values)
+        return self._replace(choices=choices).with_env_option()
+
+    def with_env_option(self) -> "Command":
+        """Return the command with an option in the place of an id that chooses its environment.
+
+        The id of a built-in option stands for that option, so that a task has one set of defaults.
+        Any other is short for `env=gym env.id=ID`.
+        """
+        name, values = self.choices["env"], self.values
+        if name == "gym":
+            given = {override.key: override.value for override in values}
+            is_plain = not any(given.get(key) for key in CHANGING_THE_TASK)
+            option = built_in_env(given.get("env.id")) if is_plain else None
+        elif self.folders.find("env", name):
+            option = name
+        elif not (option := built_in_env(name)):
+            self._require_gymnasium_id(name)
+            values = [Override("env.id", name, f"env.id={name}"), *values]
+        return self._replace(choices=self.choices | {"env": option or "gym"}, values=values)
 
     def has_only_own_algorithm(self) -> bool:
         """Whether it names the user's class and no option, whose keys that class would not take."""
         return "algo" not in self.choices and any(o.key == "algo._target_" for o in self.values)
 
-    def _is_gymnasium_id(self, name: str) -> bool:
-        if self.folders.find("env", name):
-            return False
+    def _require_gymnasium_id(self, name: str) -> None:
         if ":" not in name and name not in gymnasium.registry:
             options = self.folders.options("env")
             hint = suggest(name, [*options, *gymnasium.registry])
             if not hint.startswith("Did"):
                 hint = f"{suggest(name, options)} Any Gymnasium id works too."
             raise InputError(f"env: there is no '{name}'. {hint}")
-        return True
+
+
+def built_in_env(env_id: object) -> str | None:
+    """Return the built-in option of `env` that has this id, with or without its module."""
+    for option, own in built_in_ids().items():
+        if env_id in (own, own.rpartition(":")[2]):
+            return option
+    return None
+
+
+@functools.cache
+def built_in_ids() -> dict[str, str]:
+    """Return the id of each built-in option of `env` that has one."""
+    options = {path.stem: read_yaml(path) for path in sorted((BUILT_IN / "env").glob("*.yaml"))}
+    return {name: option["id"] for name, option in options.items() if option.get("id")}
 
 
 def read_command(texts: Iterable[str]) -> Command:

@@ -9,65 +9,67 @@ from omegaconf import DictConfig
 
 from rlbench import machine, objects, registry, usercode
 from rlbench.algos import fit
-from rlbench.algos.assembly import check_algorithm
+from rlbench.algos.assembly import check_algorithm, driver_of
 from rlbench.algos.evolution.neat_settings import NEATSettings
-from rlbench.config import layers, neat_file, presets, schema
+from rlbench.algos.settings import AlgoSettings
+from rlbench.config import layers, neat_file, own_keys, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
+from rlbench.config.preset_file import Preset
+from rlbench.config.presets import Presets
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.factory import describe_env, resolve_backend
+from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError, require
 from rlbench.launchers.factory import plan_pool
+from rlbench.plain import flatten
 from rlbench.policies.actions import ActionMap
+from rlbench.references import TARGET
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 
 def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
-    """Everything that can be refused before training is refused here, and nothing is written.
+    """Return the job that overrides describe. Nothing is written.
 
-    The jobs that are composed with one `cache` get the same `${now:...}`.
+    Everything that can be refused before training is refused here. The jobs that are composed with
+    one `cache` get the same `${now:...}`.
     """
-    texts, cache = tuple(texts), {} if cache is None else cache
+    texts = tuple(texts)
+    cache = {} if cache is None else cache
     with usercode.inside(os.getcwd()):
         command = read_command(texts).for_training()
-        # The default model depends on the environment's spaces, so it is chosen in a second pass.
-        found = presets.for_pair(command, _plain(_stack(command, [])))
-        draft = _plain(_stack(command, found), cache)
-        algo, env = schema.to_group("algo", draft["algo"]), schema.to_group("env", draft["env"])
-        info = describe_env(resolve_backend(env))
-        if info.fault:
-            raise InputError(info.fault)
-        if reason := fit.misfit(algo, info):
-            raise MismatchError(reason)
-        default = presets.named_model(found[1:]) or fit.default_model(algo, info)
-
-        command = command._replace(choices={"model": default} | command.choices)
+        # The default model depends on the environment's spaces, so a draft comes first.
+        presets = Presets(command, _plain(_stack(command, []), cache))
+        draft = _plain(_stack(command, presets.for_any_model()), cache)
+        algo = schema.to_group("algo", draft["algo"])
+        info = _describe(schema.to_group("env", draft["env"]), algo)
+        default_model = presets.named_model() or fit.default_model(algo, info)
+        command = command._replace(choices={"model": default_model} | command.choices)
         model = str(load_groups(command.folders, command.choices)["model"].get("name"))
-        found = [presets.without_other_models(preset, model, default) for preset in found]
-        found.insert(1, presets.general_for_model(command, draft, model))
-        found += presets.for_model(command, draft, model)
+
+        files = []
         if isinstance(algo, NEATSettings) and algo.config_file:
-            found.append(neat_file.as_preset(algo.config_file))
+            files.append(neat_file.as_preset(algo.config_file))
+        found = [*presets.for_model(model, default_model), *files]
         config = _stack(command, found)
         plain = _plain(config, cache)
         if mode := schema.to_group("model", plain["model"]).mode:
-            config = _stack(command, presets.with_mode(command, draft, mode, found))
+            found = [*presets.for_model(model, default_model, mode), *files]
+            config = _stack(command, found)
             plain = _plain(config, cache)
-        if isinstance(plain["eval"], dict) and plain["eval"].get("reference_episodes") is None:
-            native = resolve_backend(schema.to_group("env", plain["env"])).backend == "native"
-            plain["eval"]["reference_episodes"] = native * registry.task(env.id).reference_episodes
-        settings = schema.to_settings(plain)
-        algo = settings.algo.completed(settings.model)
-        settings = dataclasses.replace(settings, algo=algo, pbt=settings.pbt.completed(algo))
-        settings.logger.check()
-        job = make_job(settings, texts, info)
+
+        job = make_job(_completed(plain), texts, info)
+        _refuse_idle_keys(job, command, found, plain)
         return dataclasses.replace(job, pinned=layers.pinned_times(config, plain))
 
 
 def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:
-    """One option's settings by themselves, with no preset."""
+    """Return one option's settings by themselves, with no preset."""
     command = read_command(texts)._replace(choices={group: option})
-    return schema.to_group(group, _plain(_stack(command, []))[group])
+    if group == "env":
+        command = command.with_env_option()
+    config = layers.resolved(_stack(command, []))
+    return schema.to_group(group, _labelled({group: config[group]})[group])
 
 
 def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = None) -> Job:
@@ -98,24 +100,81 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
     return job
 
 
-def _stack(command: Command, found: list[presets.Preset]) -> DictConfig:
+def _describe(env: EnvSettings, algo: AlgoSettings) -> EnvInfo:
+    """Return what the environment says of itself, if it is sound and the algorithm fits it."""
+    info = describe_env(resolve_backend(env))
+    if info.fault:
+        raise InputError(info.fault)
+    if reason := fit.misfit(algo, info):
+        raise MismatchError(reason)
+    return info
+
+
+def _completed(config: dict[str, Any]) -> Settings:
+    """Return a new run's settings, with the values filled in that depend on others."""
+    evaluation = config["eval"]
+    if isinstance(evaluation, dict) and evaluation.get("reference_episodes", 0) is None:
+        env = resolve_backend(schema.to_group("env", config["env"]))
+        episodes = registry.task(env.id).reference_episodes if env.backend == "native" else 0
+        config = config | {"eval": evaluation | {"reference_episodes": episodes}}
+    settings = schema.to_settings(config)
+    settings.logger.check()
+    algo = settings.algo.completed(settings.model)
+    return dataclasses.replace(settings, algo=algo, pbt=settings.pbt.completed(algo))
+
+
+def _refuse_idle_keys(
+    job: Job, command: Command, found: list[Preset], config: dict[str, Any]
+) -> None:
+    """Refuse a key that has no effect in this run, if the command changes or tunes it.
+
+    A preset may hold such a key, and so may a command that only repeats its default.
+    """
+    idle = _idle_keys(job)
+    for key, _ in job.settings.pbt.extremes(job.settings.algo):
+        if reason := idle.get(f"algo.{key}"):
+            raise InputError(f"pbt.tune.{key}: has no effect here, since {reason}. Leave it out.")
+    typed = dict(flatten({override.key: override.value for override in command.values}))
+    if typed.get("device") == "auto":  # It asks for a GPU only where one is of use.
+        del typed["device"]
+    for key in sorted(idle.keys() & typed.keys()):
+        default = layers.value_of(_stack(command._replace(values=[]), found), key)
+        if dict(flatten(config)).get(key) != default:
+            raise InputError(f"{key}: has no effect here, since {idle[key]}. Leave it out.")
+
+
+def _idle_keys(job: Job) -> dict[str, str]:
+    """Return the keys that have no effect in a run, each with the reason."""
+    settings = job.settings
+    idle = dict(driver_of(job.setup, settings.algo).idle_keys(job.setup, settings.algo))
+    if settings.eval.reference_episodes and settings.env.reference() == settings.env:
+        idle["eval.reference_episodes"] = "training is on the reference environment itself"
+    return idle
+
+
+def _stack(command: Command, found: list[Preset]) -> DictConfig:
     groups = load_groups(command.folders, command.choices)
     if command.has_only_own_algorithm():
         groups["algo"] = {}
     return layers.stack(groups, [*map(layers.layer_of, found), layers.layer_of(command.values)])
 
 
-def _plain(layered: DictConfig, cache: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Resolved, with a label for an algorithm or environment that has none."""
-    config = layers.resolved(layered, cache)
-    algo, env = config.get("algo"), config.get("env")
-    if isinstance(algo, dict):
-        if "_target_" in algo:
-            algo.setdefault("family", "custom")
+def _plain(layered: DictConfig, cache: dict[str, Any]) -> dict[str, Any]:
+    return _labelled(layers.resolved(layered, cache))
+
+
+def _labelled(config: dict[str, Any]) -> dict[str, Any]:
+    """Return a resolved config with a label for an algorithm or environment that has none."""
+    if isinstance(config.get("algo"), dict) and TARGET in config["algo"]:
+        config["algo"].setdefault("family", "custom")
+    config = own_keys.made_plain(config)
+    if isinstance(algo := config.get("algo"), dict):
         strategy = algo.get("strategy")
-        target = (strategy if isinstance(strategy, dict) else algo).get("_target_")
-        algo["name"] = algo.get("name") or usercode.short_name(str(target))
-    if isinstance(env, dict):
+        target = (strategy if isinstance(strategy, dict) else algo).get(TARGET)
+        algo["name"] = algo.get("name") or (
+            usercode.short_name(str(target)) if target else algo.get("family")
+        )
+    if isinstance(env := config.get("env"), dict):
         env["name"] = env.get("name") or _env_label(env)
     return config
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import Any
 
-from rlbench import machine, usercode
+from rlbench import machine, references, usercode
 from rlbench.config import stored
 from rlbench.launchers.factory import open_launcher
 from rlbench.policies import storage
@@ -23,11 +23,12 @@ def evaluate_stored(
     launch_folder = stored.admit_for_evaluation(folder, policy, texts)
     if episodes is None:
         episodes = folder.config()["eval"]["episodes"] if folder.exists() else DEFAULT_EPISODES
-    files, model = outputs.checked(folder), policy.spec.get("network", {}).get("target")
+    files = outputs.checked(folder)
+    modules = references.in_policies(policy.spec)
     with usercode.inside(launch_folder), machine.one_thread():
         env, launching = stored.for_evaluation(folder, texts)
         with (
-            shipping.to_workers(env, model, needed=launching.name != "local"),
+            shipping.to_workers(env, modules, needed=launching.name != "local"),
             contextlib.closing(open_launcher(launching, launch_folder)) as launcher,
         ):
             return evaluate(policy, env, launcher, episodes, files)

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import hydra
 import yaml
@@ -29,6 +28,7 @@ from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, require
 
 RESOLVED = "rlbench_resolved"  # the name of a run's final config in Hydra's store
+FULL_ERROR = "HYDRA_FULL_ERROR"
 PLUGIN_EXTRAS = {"submitit": "slurm", "optuna": "optuna"}
 
 
@@ -102,12 +102,23 @@ def multirun(
 
 
 def launcher_settings(folders: Folders, arguments: Sequence[str], logs: Path) -> dict[str, Any]:
-    """`hydra.launcher`, as `multirun` would have it."""
+    """Return `hydra.launcher`, as `multirun` would have it."""
+    return _plugin_settings("launcher", folders, arguments, logs)
+
+
+def sweeper_settings(folders: Folders, arguments: Sequence[str], logs: Path) -> dict[str, Any]:
+    """Return `hydra.sweeper`, as `multirun` would have it."""
+    return _plugin_settings("sweeper", folders, arguments, logs)
+
+
+def _plugin_settings(
+    plugin: str, folders: Folders, arguments: Sequence[str], logs: Path
+) -> dict[str, Any]:
     texts = [*_selecting(folders, {}), *_with_plugins(arguments, logs)]
     with _own_hydra(), hydra.initialize_config_dir(str(BUILT_IN), version_base="1.3"):
         config = hydra.compose("config", texts, return_hydra_config=True)
         HydraConfig.instance().set_config(config)  # for `${hydra:...}`
-        settings: Any = OmegaConf.to_container(config.hydra.launcher, resolve=True)
+        settings: Any = OmegaConf.to_container(config.hydra[plugin], resolve=True, enum_to_str=True)
     return dict(settings)
 
 
@@ -129,12 +140,24 @@ def _selecting(folders: Folders, choices: dict[str, str]) -> list[str]:
 def _main(
     arguments: list[str], config: str = "config", task: Callable[[Any], Any] = lambda _: None
 ) -> None:
-    with (
-        _own_hydra(),
-        mock.patch.object(sys, "argv", ["rlbench", *arguments]),
-        mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # so that it raises, and does not exit
-    ):
+    with _own_hydra(), _as_command_line(arguments):
         hydra.main(str(BUILT_IN), config, version_base="1.3")(task)()
+
+
+@contextlib.contextmanager
+def _as_command_line(arguments: list[str]) -> Iterator[None]:
+    """Give `hydra.main` its arguments, and have it raise its errors where it would exit."""
+    argv, full_error = sys.argv, os.environ.get(FULL_ERROR)
+    sys.argv = ["rlbench", *arguments]
+    os.environ[FULL_ERROR] = "1"
+    try:
+        yield
+    finally:
+        sys.argv = argv
+        if full_error is None:
+            del os.environ[FULL_ERROR]
+        else:
+            os.environ[FULL_ERROR] = full_error
 
 
 @contextlib.contextmanager

@@ -2,22 +2,20 @@
 
 import dataclasses
 import functools
-import itertools
-import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import gymnasium
-import numpy as np
 
-from rlbench import objects
+from rlbench import arguments, objects
 from rlbench.config import compose
 from rlbench.config.command import folders_of, read_command
+from rlbench.config.from_environment import USERS_KEYS
 from rlbench.config.overrides import GROUPS, Exact
-from rlbench.config.yaml_file import MAX_VALUES
 from rlbench.envs.backends import instances
 from rlbench.envs.native.user import Simulator
 from rlbench.errors import InputError
+from rlbench.references import CODE_KEYS, TARGET
 
 SOURCES = ("env.id", "env.entry_point", "env.native")
 
@@ -36,56 +34,76 @@ class Call:
                     f'{text!r:.60}: give settings as keywords, or as text such as "algo=cma".'
                 )
         self._values: dict[str, Any] = {}
-        self.makers: dict[str, Any] = {}  # the classes and functions among them, by key
+        self.code: dict[str, Callable[..., Any]] = {}  # the classes and functions, by dotted key
         for key, value in keywords.items():
             self._add(key, value)
 
     def texts(self) -> list[str]:
-        """All but the makers."""
+        """Return the overrides of all but the classes and functions."""
         return [*self._texts, *(Exact(key, value) for key, value in self._values.items())]
 
     def with_any_env(self) -> list[str]:
-        """For a new run. An environment that no option describes gets `gym` or `pettingzoo`."""
-        texts = [*self.texts(), *self._naming_makers()]
-        sourced = self.makers or self._values.keys() & SOURCES
+        """Return a new run's overrides. An environment with no option gets one that fits it."""
+        texts = [*self.texts(), *self._naming_code()]
+        sourced = (self.code.keys() | self._values.keys()).intersection(SOURCES)
         if not sourced or "env" in read_command(texts).choices:
             return texts
-        env, defaults = compose.group_settings("env", "gym", texts), [Exact("env", "gym")]
-        maker = self.makers.get("env.entry_point")
+        defaults = [Exact("env", "gym")]
+        maker = self.code.get("env.entry_point")
         if maker and not (isinstance(maker, type) and issubclass(maker, gymnasium.Env)):
+            env = compose.group_settings("env", "gym", texts)
             made = instances.try_factory(dataclasses.replace(env, api="pettingzoo"))
-            defaults += [Exact("env", "pettingzoo")] * instances.has_agents(made)
-            if objects.MARK in env.entry_point:  # a lambda's own name says nothing
+            if instances.has_agents(made):
+                defaults.append(Exact("env", "pettingzoo"))
+            if objects.MARK in env.entry_point:  # A lambda's own name says nothing.
                 defaults.append(Exact("env.name", instances.name_of(made)))
         return [*defaults, *texts]
 
     def with_env_replaced(self) -> list[str]:
-        """For a stored run. A maker takes the place of its environment, and keeps its settings."""
-        cleared = [Exact(key, None) for key in SOURCES if self.makers]
-        return [*cleared, *self.texts(), *self._naming_makers()]
+        """Return overrides for a stored run, in which a given maker replaces the environment's."""
+        replaced = self.code.keys() & SOURCES
+        cleared = [Exact(key, None) for key in SOURCES if replaced]
+        return [*cleared, *self.texts(), *self._naming_code()]
 
-    def _naming_makers(self) -> list[str]:
-        return [Exact(key, objects.take(maker).path) for key, maker in self.makers.items()]
+    def _naming_code(self) -> list[str]:
+        return [Exact(key, objects.take(value).path) for key, value in self.code.items()]
 
     def _add(self, key: str, value: Any) -> None:
         if key in ("env", "env.entry_point", "env.native") and _is_maker(value):
-            native = isinstance(value, type) and issubclass(value, Simulator)
-            key = key if key != "env" else "env.native" if native else "env.entry_point"
-            self.makers[key] = value if isinstance(value, Hashable) else functools.partial(value)
-        elif isinstance(value, Mapping) and "." not in key:
+            if key == "env":
+                native = isinstance(value, type) and issubclass(value, Simulator)
+                key = "env.native" if native else "env.entry_point"
+            self.code[key] = value if isinstance(value, Hashable) else functools.partial(value)
+        elif callable(value) and (key in CODE_KEYS or key.endswith(f".{TARGET}")):
+            self.code[key] = value
+        elif isinstance(value, Mapping) and _is_split(key, value):
             for name, item in value.items():
                 chooses = name == "name" and key in GROUPS and self._is_option(key, item, value)
                 self._add(key if chooses else f"{key}.{name}", item)
+        elif key == "env.wrappers" and isinstance(value, list | tuple):
+            self._values[key] = arguments.encode([_named(wrapper) for wrapper in value], key)
+        elif callable(value):
+            raise InputError(
+                f"{key}: does not take a class or a function. A block takes one as its {TARGET}, "
+                f'as in algo={{"name": "ppo", "learner": {{"{TARGET}": MyPPO}}}}.'
+            )
         else:
-            self._values[key] = _plain(value, key, itertools.count())
+            stored = arguments.encode(value, key)
+            is_users = USERS_KEYS.match(f"{key}.")
+            self._values[key] = stored if is_users else arguments.untagged(stored)
 
     def _is_option(self, group: str, name: Any, keys: Mapping[str, Any]) -> bool:
-        if not isinstance(name, str) or group not in ("algo", "env"):  # only these two have labels
+        if not isinstance(name, str) or group not in ("algo", "env"):  # Only these two have labels.
             return name is not None
         if name in folders_of(self._texts).options(group):
             return True
         sourced = any(f"env.{key}" in SOURCES for key in keys)
         return group == "env" and not sourced and (":" in name or name in gymnasium.registry)
+
+
+def _is_split(key: str, block: Mapping[str, Any]) -> bool:
+    """Return whether a dict's keys are taken one by one: a group's, and a user's class's."""
+    return "." not in key or (key.count(".") == 1 and key != "env.kwargs" and TARGET in block)
 
 
 def _is_maker(value: Any) -> bool:
@@ -97,24 +115,8 @@ def _is_maker(value: Any) -> bool:
     return callable(value)
 
 
-def _plain(value: Any, key: str, counter: Iterator[int]) -> Any:
-    """As a config file could hold it."""
-    if next(counter) > MAX_VALUES or (isinstance(value, np.ndarray) and value.size > MAX_VALUES):
-        raise InputError(
-            f"{key}: holds more than the limit of {MAX_VALUES:,} values. Give large data to an "
-            "environment through a function, as in env=lambda: MyEnv(data)."
-        )
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {name: _plain(item, f"{key}.{name}", counter) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, key, counter) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    raise InputError(
-        f"{key}: a setting cannot hold {value!r:.60}. Give numbers, text, lists and dicts, and "
-        'name code by its import path, as "module:name". Only env takes a class or a function.'
-    )
+def _named(wrapper: Any) -> Any:
+    """Return an entry of `env.wrappers` with a path in the place of its class or function."""
+    if isinstance(wrapper, Mapping) and TARGET in wrapper:
+        return {**wrapper, TARGET: _named(wrapper[TARGET])}
+    return objects.take(wrapper).path if callable(wrapper) else wrapper

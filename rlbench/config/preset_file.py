@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rlbench.config.files import Folders
+from rlbench.config.layers import merged
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, suggest
 from rlbench.runs.settings import LIMITS
@@ -35,7 +36,7 @@ def read_preset(folders: Folders, path: Path, includers: tuple[Path, ...] = ()) 
             layer = _nested(own)
         else:
             layer = read_preset(folders, _included(folders, name, path), (*includers, path))
-        preset = _merged(_without_replaced(preset, layer), layer)
+        preset = merged(_without_replaced(preset, layer), layer)
     return preset
 
 
@@ -63,7 +64,7 @@ def _nested(values: Preset) -> Preset:
     for key, value in values.items():
         for part in reversed(str(key).split(".")):
             value = {part: value}
-        preset = _merged(preset, value)
+        preset = merged(preset, value)
     return preset
 
 
@@ -79,14 +80,3 @@ def _without_replaced(under: Preset, over: Preset) -> Preset:
         elif not isinstance(under["model"], dict):
             under["model"] = {"name": name}
     return under
-
-
-def _merged(under: Preset, over: Preset) -> Preset:
-    """Merge as the command line does: blocks key by key, and an empty one clears what is there."""
-    merged = dict(under)
-    for key, value in over.items():
-        if isinstance(value, dict) and value and isinstance(merged.get(key), dict):
-            merged[key] = _merged(merged[key], value)
-        else:
-            merged[key] = value
-    return merged

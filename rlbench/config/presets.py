@@ -3,84 +3,103 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rlbench.config.command import Command
+import numpy as np
+
+from rlbench import arguments
+from rlbench.config.command import Command, built_in_ids
 from rlbench.config.preset_file import Preset, model_name, read_preset
 
 
-def for_pair(command: Command, draft: dict[str, Any]) -> list[Preset]:
-    """The algorithm's preset, the pair's, and those for the pair with one of `env.kwargs`."""
-    if command.preset == "none":
-        return []
-    general, pairs = _first(command, _algo_names(command, draft)), _pair_names(command, draft)
-    if command.preset:
-        named = command.folders.require("preset", command.preset)
-        return [general, read_preset(command.folders, named)]
-    kwargs = _group(_group(draft, "env"), "kwargs")
-    variants = [
-        _first(command, (f"{pair}_{key}={t}" for pair in pairs for t in _spellings(kwargs[key])))
-        for key in sorted(kwargs, key=str)
-        if isinstance(kwargs[key], int | str)
-    ]
-    return [general, _first(command, pairs), *variants]
+class Presets:
+    """The presets of a command, found by the labels in a draft of its config."""
 
+    def __init__(self, command: Command, draft: dict[str, Any]) -> None:
+        algo = _block(draft, "algo")
+        env = _block(draft, "env")
+        option = command.choices["env"]
+        self.command = command
+        self.algos = _labels(algo.get("name"), command.choices.get("algo"), algo.get("family"))
+        self.envs = _labels(env.get("name"), option)
+        if env_id := built_in_ids().get(option):  # Only a preset of the user's has it in its name.
+            self.envs.insert(self.envs.index(option), env_id.rpartition(":")[2])
+        self.pairs = [f"{algo}_{env}" for algo in self.algos for env in self.envs]
+        self.kwargs = _block(env, "kwargs")
 
-def for_model(command: Command, draft: dict[str, Any], model: str) -> list[Preset]:
-    """The pair's preset for this model."""
-    if command.preset:
-        return []
-    return [_first(command, (f"{pair}_{model}" for pair in _pair_names(command, draft)))]
+    def for_any_model(self) -> list[Preset]:
+        """Return those that apply before a model is chosen, the lowest first."""
+        return [self._first(self.algos), *self._for_pair(), self._named()]
 
+    def named_model(self) -> str | None:
+        """Return the model that the pair's presets name, if they name one."""
+        return next(filter(None, map(model_name, [*self._for_pair(), self._named()])), None)
 
-def general_for_model(command: Command, draft: dict[str, Any], model: str) -> Preset:
-    """The algorithm's preset for this model, on any environment."""
-    names = [] if command.preset == "none" else _algo_names(command, draft)
-    return _first(command, (f"{name}_model={model}" for name in names))
+    def for_model(self, model: str, default: str, mode: str = "") -> list[Preset]:
+        """Return all that apply with this model and its mode, such as `dream`, the lowest first.
 
+        `default` is the model that a preset's `model` block is for if it names none.
+        """
 
-def with_mode(
-    command: Command, draft: dict[str, Any], mode: str, found: list[Preset]
-) -> list[Preset]:
-    """With a mode's presets, for any task and for this one, under a preset that the user named."""
-    if command.preset == "none":
+        def fitted(preset: Preset) -> Preset:
+            return _without_other_models(preset, model, default)
+
+        found = [
+            fitted(self._first(self.algos)),
+            self._first(f"{algo}_model={model}" for algo in self.algos),
+            *map(fitted, self._for_pair()),
+        ]
+        if not self.command.preset:
+            found.append(self._first(f"{pair}_{model}" for pair in self.pairs))
+        if mode:
+            found += [self._first([mode]), self._first(f"{mode}_{env}" for env in self.envs)]
+        return [*found, fitted(self._named())]
+
+    def _for_pair(self) -> list[Preset]:
+        """Return the pair's preset, and those for the pair with one of `env.kwargs`."""
+        if self.command.preset:
+            return []
+        found = [self._first(self.pairs)]
+        for key in sorted(self.kwargs, key=str):
+            endings = [f"{key}={text}" for text in _spellings(self.kwargs[key])]
+            found.append(self._first(f"{pair}_{end}" for pair in self.pairs for end in endings))
         return found
-    envs = (_group(draft, "env").get("name"), command.choices["env"])
-    own = [_first(command, [mode]), _first(command, (f"{mode}_{env}" for env in envs))]
-    return [*found[:-1], *own, found[-1]] if command.preset else [*found, *own]
+
+    def _named(self) -> Preset:
+        """Return the file that `preset=NAME` puts in the place of the pair's."""
+        folders, name = self.command.folders, self.command.preset
+        if name in (None, "none"):
+            return {}
+        return read_preset(folders, folders.require("preset", name))
+
+    def _first(self, names: Iterable[str]) -> Preset:
+        if self.command.preset == "none":
+            return {}
+        for name in names:
+            if path := self.command.folders.find("preset", name):
+                return read_preset(self.command.folders, path)
+        return {}
 
 
-def named_model(presets: list[Preset]) -> str | None:
-    """The first model that one of them names."""
-    return next(filter(None, map(model_name, presets)), None)
-
-
-def without_other_models(preset: Preset, chosen: str, default: str) -> Preset:
+def _without_other_models(preset: Preset, chosen: str, default: str) -> Preset:
     """A preset's model settings are for one model, and must not leak into another."""
     model = preset.get("model")
-    fits = isinstance(model, dict) and model.get("name", default) == chosen
-    return preset if fits else {key: value for key, value in preset.items() if key != "model"}
+    if isinstance(model, dict) and model.get("name", default) == chosen:
+        return preset
+    return {key: value for key, value in preset.items() if key != "model"}
 
 
-def _algo_names(command: Command, draft: dict[str, Any]) -> list[str]:
-    algo = _group(draft, "algo")
-    return [str(algo.get("name")), str(command.choices.get("algo")), str(algo.get("family"))]
+def _labels(*names: object) -> list[str]:
+    return list(dict.fromkeys(str(name) for name in names if name))
 
 
-def _pair_names(command: Command, draft: dict[str, Any]) -> list[str]:
-    envs = (_group(draft, "env").get("name"), command.choices["env"])
-    return [f"{algo}_{env}" for algo in _algo_names(command, draft) for env in envs]
-
-
-def _group(config: dict[str, Any], key: str) -> dict[str, Any]:
-    """Empty if it is no dict, which its schema will refuse."""
+def _block(config: dict[str, Any], key: str) -> dict[str, Any]:
+    """Return a block of keys. It is empty if it is no dict, which its schema will refuse."""
     value = config.get(key)
     return value if isinstance(value, dict) else {}
 
 
-def _first(command: Command, names: Iterable[str]) -> Preset:
-    path = next(filter(None, (command.folders.find("preset", name) for name in names)), None)
-    return read_preset(command.folders, path) if path else {}
-
-
-def _spellings(value: int | str) -> list[str]:
-    """In a preset's file name, `false` may be written as in YAML or as in Python."""
-    return [str(value).lower(), str(value)] if isinstance(value, bool) else [str(value)]
+def _spellings(stored: Any) -> list[str]:
+    """Return how a preset's name may spell a value: `false` as in YAML or as in Python."""
+    value = arguments.decode(stored)
+    if isinstance(value, bool | np.bool_):
+        return [str(value).lower(), str(value)]
+    return [str(value)] if isinstance(value, int | np.integer | str) else []

@@ -1,11 +1,12 @@
 """Settings from a run folder, with the changes that `resume` and `eval` allow."""
 
 import dataclasses
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rlbench import objects, references, usercode
-from rlbench.config import compose, layers, schema
+from rlbench.config import compose, layers, own_keys, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
 from rlbench.config.overrides import key_of
@@ -14,70 +15,118 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
 from rlbench.launchers.settings import LauncherSettings
+from rlbench.plain import flatten
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.runs import owner
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
+REPLACEABLE = ("launcher", "logger")  # the groups in which a stored run may take another option
+TRAINING_KEYS = ("shaping", "descriptors", "one_sided_actions")  # of `env`
 
-def resumed(folder: RunFolder, texts: Iterable[str], makers: dict[str, Any] | None = None) -> Job:
-    """`makers` stand in for `env.entry_point` or `env.native`, while `objects.in_use`."""
-    record, texts, config = folder.record(), tuple(texts), folder.config()
+
+def resumed(
+    folder: RunFolder, texts: Iterable[str], code: Mapping[str, Callable[..., Any]] | None = None
+) -> Job:
+    """Return the job that continues a run.
+
+    `code` has classes and functions by their keys. While `objects.in_use`, they stand in for those
+    that the run names there.
+    """
+    texts = tuple(texts)
+    code = code or {}
+    record = folder.record()
+    config = folder.config()
     before = schema.to_settings(config)
-    used = to_config(before)
+    named = references.in_config(to_config(before))
     if "launcher" in map(key_of, texts):
-        del used["launcher"]
-    for key, maker in (makers or {}).items():
-        if not (path := used["env"].pop(key.removeprefix("env."))):
-            raise _would_alter(["env"])
-        objects.bound[path] = objects.take(maker).value
-    launch_folder = owner.admit(folder, references.in_config(used), typed=bool(texts or makers))
+        named = {reference for reference in named if not reference.key.startswith("launcher.")}
+    for key, value in code.items():
+        replaced = {reference for reference in named if reference.key == key}
+        if not (path := dict(flatten(config)).get(key)):
+            raise _would_alter([key])
+        objects.bound[path] = objects.take(value).value
+        named -= replaced
+    launch_folder = owner.admit(folder, named, typed=bool(texts or code))
+
     with usercode.inside(launch_folder):
-        _, choices, preset, values = command = read_command(texts)
-        for group, name in choices.items():
-            if group not in ("launcher", "logger") and name != config[group]["name"]:
-                raise _would_alter([group])
-        if fixed := [o.key for o in values if o.key in ("fresh", "run_dir", "output_dir")]:
-            raise InputError(f"{fixed[0]}: does not apply to `resume`, which goes on in place.")
-        if mpi.started_ranks() > 1 and config["launcher"]["name"] != "mpi":
-            choices.setdefault("launcher", "mpi")
+        command = read_command(texts)
+        _check_command(command, before)
+        if mpi.started_ranks() > 1 and before.launcher.name != "mpi":
+            command.choices.setdefault("launcher", "mpi")
         settings = schema.to_settings(_changed(config, command))
-        old, new = before.identity(), settings.identity()
-        changed = [
-            k
-            for k in old | new
-            if repr(old.get(k)) != repr(new.get(k)) and not k.startswith("budget.")
-        ]
-        if changed or preset:
-            raise _would_alter(changed or ["preset"])
+        _check_same_identity(before, settings)
         if settings.budget != before.budget:
             _check_new_budget(folder, record, settings)
-        _find_env(settings.env)
+        _find_code(to_config(settings))
         job = compose.make_job(settings, texts)
-        if makers and folder.has_policy():
+        if code and folder.has_policy():
             storage.read(folder.policy_file).check_fits(job.info, "env")
         return dataclasses.replace(job, launch_folder=launch_folder)
 
 
-def _find_env(env: EnvSettings) -> None:
-    try:
-        for key, path in (("env.entry_point", env.entry_point), ("env.native", env.native)):
-            if path and references.in_config({"env": {key.removeprefix("env."): path}}):
-                usercode.locate(path, key)
-    except InputError as error:
-        raise InputError(
-            f"{error}\nThe run's environment cannot be found again. Give its class or function to "
+def _check_command(command: Command, stored: Settings) -> None:
+    """Refuse the choices and keys that `resume` would pass over."""
+    if command.preset:
+        raise _would_alter(["preset"])
+    for group, name in command.choices.items():
+        is_its_id = group == "env" and name == stored.env.id
+        if group not in REPLACEABLE and name != getattr(stored, group).name and not is_its_id:
+            raise _would_alter([group])
+    for override in command.values:
+        if override.key in ("fresh", "run_dir", "output_dir"):
+            raise InputError(f"{override.key}: does not apply to `resume`, which goes on in place.")
+        if override.key == "accept_changes" and not override.value:
+            raise InputError(
+                "accept_changes: `resume` always goes on with changed code, and records that. "
+                "Repeat the run's own command to have changes refused."
+            )
+
+
+def _check_same_identity(before: Settings, after: Settings) -> None:
+    old, new = before.identity(), after.identity()
+    changed = [key for key in old | new if repr(old.get(key)) != repr(new.get(key))]
+    if changed := [key for key in changed if not key.startswith("budget.")]:
+        raise _would_alter(changed)
+
+
+def _find_code(config: dict[str, Any]) -> None:
+    """Look for the classes and functions that a run names, and say how to give a missing one."""
+    for reference in sorted(references.in_config(config)):
+        if reference.is_variable or reference.key == "env.id":
+            continue
+        try:
+            usercode.locate(reference.target, reference.key)
+        except InputError as error:
+            raise InputError(f"{error}\n{_how_to_give(reference.key)}") from None
+
+
+def _how_to_give(key: str) -> str:
+    if key in ("env.entry_point", "env.native"):
+        return (
+            "The run's environment cannot be found again. Give its class or function to "
             "rlbench.evaluate or rlbench.resume, as env=MyEnv. On the command line, `eval` takes "
             "env.entry_point=module:name."
-        ) from None
+        )
+    if key == "env.wrappers":
+        return "The run's wrapper cannot be found again. Define it as it was, and try again."
+    *blocks, name = key.split(".")
+    keyword = functools.reduce(lambda v, k: f'{{"{k}": {v}}}', [name, *blocks[:0:-1]], "Mine")
+    return (
+        "The run's code cannot be found again. Define it as it was, or give it to rlbench.resume, "
+        f"as {blocks[0]}={keyword}."
+    )
 
 
 def _changed(config: dict[str, Any], command: Command) -> dict[str, Any]:
-    """A stored config with the command's launcher, logger and values."""
-    for group in command.choices.keys() & {"launcher", "logger"}:
+    """Return a stored config with the command's launcher, logger and values."""
+    config = layers.escaped(config)
+    for group in command.choices.keys() & REPLACEABLE:
         config[group] = load_groups(command.folders, {group: command.choices[group]})[group]
-    return layers.resolved(layers.stack(layers.escaped(config), [layers.layer_of(command.values)]))
+    layered = layers.stack(config, [layers.layer_of(command.values)])
+    changed: dict[str, Any] = own_keys.made_plain(layers.resolved(layered))
+    return changed
 
 
 def _would_alter(keys: list[str]) -> InputError:
@@ -106,36 +155,57 @@ def _check_new_budget(folder: RunFolder, record: dict[str, Any], settings: Setti
 
 
 def admit_for_evaluation(folder: RunFolder, policy: PolicyData, texts: list[str]) -> str:
-    """Check the code that the policy and its environment name. Returns where to look for it."""
+    """Check the code that the policy and its environment name, and return where to look for it."""
     named = references.in_policies(policy.spec)
     if folder.exists():
-        env = to_config(schema.to_group("env", folder.config()["env"]))
-        replaced = set(map(key_of, texts))
-        named |= {r for r in references.in_config({"env": env}) if r.key not in replaced}
+        stored = folder.config()
+        before = references.in_config({"env": to_config(schema.to_group("env", stored["env"]))})
+        typed = {override.key: override.value for override in read_command(texts).values}
+        given = {key for key, _ in flatten(typed)} | {key for key in typed if not typed[key]}
+        named |= {reference for reference in before if reference.key not in given}
     return owner.admit(folder, named, typed=bool(texts))
 
 
 def for_evaluation(folder: RunFolder, texts: list[str]) -> tuple[EnvSettings, LauncherSettings]:
-    """The run's reference environment with `env.*` changes. Call it inside the launch folder.
+    """Return the run's reference environment with `env.*` changes, and the launcher to use.
 
-    A policy with no run around it has no environment, so `texts` must then choose one.
+    Call it inside the launch folder. A policy with no run around it has no environment, so `texts`
+    must then choose one.
     """
-    _, choices, preset, values = command = read_command(texts)
-    groups = {"launcher"} if folder.exists() else {"launcher", "env"}
-    wrong = [*(choices.keys() - groups), *(["preset"] if preset else [])]
-    if wrong := wrong + [o.key for o in values if not o.key.startswith(("env.", "launcher."))]:
-        raise InputError(f"{wrong[0]}: `eval` takes only env.* and launcher settings.")
-    if not folder.exists() and "env" not in choices:
+    command = read_command(texts)
+    choices = command.choices
+    _check_evaluation_keys(command, has_run=folder.exists())
+    choices.setdefault("launcher", "mpi" if mpi.started_ranks() > 1 else "multiprocess")
+    if folder.exists():
+        stored = folder.config()
+        config = _changed(stored, command)
+        _refuse_training_keys(stored["env"], config["env"])
+        env = schema.to_group("env", config["env"])
+        launcher = schema.to_group("launcher", config["launcher"])
+        _find_code({"env": to_config(env) | {"descriptors": None}})
+    elif "env" in choices:
+        env = compose.group_settings("env", choices["env"], texts)
+        launcher = compose.group_settings("launcher", choices["launcher"], texts)
+    else:
         raise InputError(
             f"{folder.path}: lies in no run folder, so name its environment, as in env=cartpole."
         )
-    choices.setdefault("launcher", "mpi" if mpi.started_ranks() > 1 else "multiprocess")
-    if folder.exists():
-        config = _changed(folder.config(), command)
-        env, launcher = (schema.to_group(group, config[group]) for group in ("env", "launcher"))
-        _find_env(env)
-    else:
-        env, launcher = (compose.group_settings(g, choices[g], texts) for g in ("env", "launcher"))
-    if any(override.key == "env.backend" for override in values):
+    if any(override.key == "env.backend" for override in command.values):
         return resolve_backend(env), launcher
     return resolve_backend(dataclasses.replace(env, backend="auto")).reference(), launcher
+
+
+def _check_evaluation_keys(command: Command, has_run: bool) -> None:
+    groups = ("launcher",) if has_run else ("launcher", "env")
+    wrong = [group for group in command.choices if group not in groups]
+    wrong += [o.key for o in command.values if not o.key.startswith(("env.", "launcher."))]
+    if command.preset:
+        wrong.append("preset")
+    if wrong:
+        raise InputError(f"{wrong[0]}: `eval` takes only env.* and launcher settings.")
+
+
+def _refuse_training_keys(stored: dict[str, Any], changed: dict[str, Any]) -> None:
+    for key in TRAINING_KEYS:
+        if changed.get(key) != stored.get(key):
+            raise InputError(f"env.{key}: has no effect on `eval`, since only training reads it.")

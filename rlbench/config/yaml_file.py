@@ -13,9 +13,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlbench import textfile
+from rlbench.arguments import MAX_VALUES
 from rlbench.errors import InputError
 
-MAX_VALUES = 50_000  # once aliases are expanded
 # Paths and labels, which stay as they were typed even if they look like numbers.
 TEXT_KEYS = (
     *("run_dir", "output_dir", "study", "preset", "algo.name", "env.name"),

@@ -15,9 +15,17 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from rlbench import objects
+from rlbench import arguments, objects
 
 _CACHED = type(functools.cache(abs))
+
+
+class Contents(NamedTuple):
+    """What a parcel's payload holds."""
+
+    objects: dict[str, Any]  # classes and functions, by their paths
+    specs: dict[str, Any]  # Gymnasium's, by id
+    variables: dict[str, arguments.Resolved]  # A worker on another host has not the root's.
 
 
 class Parcel(NamedTuple):
@@ -26,7 +34,7 @@ class Parcel(NamedTuple):
     id: str
     folders: list[str]  # the root's `sys.path`
     paths: list[str]  # all that the settings name, whether or not the payload holds it
-    payload: bytes  # objects by path, and Gymnasium's specs by id
+    payload: bytes  # its pickled `Contents`
 
 
 outgoing: list[Parcel] = []  # in the root. Every launcher that a run starts sends the last
@@ -52,10 +60,8 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def pack(
-    paths: list[str], values: dict[str, Any], specs: dict[str, Any], homeless: set[str]
-) -> Parcel:
-    """What is defined in the `homeless` modules goes by value, and all else by its name."""
+def pack(paths: list[str], contents: Contents, homeless: set[str]) -> Parcel:
+    """Pickle what is defined in the `homeless` modules by value, and all else by its name."""
     file = io.BytesIO()
     with contextlib.ExitStack() as stack:
         for name in homeless - cloudpickle.list_registry_pickle_by_value():
@@ -63,7 +69,7 @@ def pack(
             if "." not in name or hasattr(sys.modules[name], "__file__"):
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        _Pickler(file, homeless).dump((values, specs))
+        _Pickler(file, homeless).dump(contents)
     return Parcel(uuid.uuid4().hex, list(sys.path), paths, file.getvalue())
 
 
@@ -85,9 +91,10 @@ def unpack(parcel: Parcel) -> None:
         import gymnasium
 
         sys.path += [folder for folder in parcel.folders if folder not in sys.path]
-        values, specs = pickle.loads(parcel.payload)
-        gymnasium.registry.update(specs)
+        contents = pickle.loads(parcel.payload)
+        gymnasium.registry.update(contents.specs)
+        arguments.variables.update(contents.variables)
         for path in parcel.paths:  # a worker may have served another run
             objects.bound.pop(path, None)
-        objects.bound.update(values)
+        objects.bound.update(contents.objects)
         _opened = parcel.id

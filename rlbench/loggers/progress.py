@@ -30,7 +30,12 @@ def duration(seconds: float) -> str:
 
 
 def score(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.{1 if abs(value) >= 10 else 3}f}"
+    """Return a score with three significant digits or more."""
+    if value is None:
+        return "n/a"
+    if 0 < abs(value) < 0.1:
+        return f"{value:.3g}"
+    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.3f}"
 
 
 def shorten(path: Path) -> str:

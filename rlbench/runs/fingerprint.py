@@ -14,69 +14,121 @@ from typing import Any
 
 import gymnasium
 
-from rlbench import live_code, objects, usercode
+from rlbench import arguments, live_code, objects, references, usercode
+from rlbench.envs.settings import EnvSettings
+from rlbench.plain import flatten
 from rlbench.policies import storage
-from rlbench.runs.settings import Settings
+from rlbench.references import TARGET
+from rlbench.runs.settings import CIRCUMSTANCES, Settings, to_config
 
 PACKAGE = Path(__file__).parents[1]
-CODE_KEYS = ("_target_", "env.entry_point", "env.native", "env.wrappers", "env.descriptors")
 POLICY_KEYS = ("model.init_from", "model.pretrained")
 
 _loaded: dict[str, tuple[Any, str]] = {}  # by module: its spec, and its digest when first met
 
 
 def of(settings: Settings) -> dict[str, str]:
-    """Of our code, the user's, and the files that settings name. Call it in the launch folder."""
-    digests = {"rlbench": _own_digest()}
-    named: list[str] = []
-    live: dict[str, live_code.Description] = {}  # of what has no file, as a class from a cell
-    for key, value in settings.identity().items():
-        for text in _strings(value):
-            if key == "env.id":
-                module, _, name = text.rpartition(":")
-                named.append(module)
-                _sort(getattr(gymnasium.registry.get(name), "entry_point", ""), named, live)
-            elif key.endswith(CODE_KEYS):
-                _sort(text, named, live)
-            elif not key.endswith(".name"):
-                path = os.path.expanduser(text)
-                if key in POLICY_KEYS and os.path.isdir(path):
-                    path = os.path.join(path, storage.FILE_NAME)
-                if os.path.isfile(path):
-                    digests[f"file {text}"] = _digest(Path(path))
-    sources: dict[str, Path] = {}
-    for module in named:
-        _follow_imports(module, sources, named=True)
-    for name, description in live.items():
-        digests[f"object {name}"] = description.digest
-        for module in description.modules:
-            _follow_imports(module, sources)
-    in_use = _in_this_process if settings.launcher.name == "local" else lambda _, digest: digest
-    return digests | {f"module {n}": in_use(n, _digest(p)) for n, p in sorted(sources.items())}
+    """Return digests of our code, the user's, and the files and variables that settings name.
+
+    Call it in the launch folder.
+    """
+    config = {key: value for key, value in to_config(settings).items() if key not in CIRCUMSTANCES}
+    return {"rlbench": _own_digest()} | _of_config(config, settings.launcher.name == "local")
+
+
+def of_environment(env: EnvSettings) -> dict[str, str]:
+    """Return the part of `of` that makes the task what it is, as the files are now."""
+    return _of_config({"env": to_config(env) | {"descriptors": None}}, runs_here=False)
 
 
 def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
+    """Return the names whose digests differ between two fingerprints."""
     return sorted(name for name in before | now if before.get(name) != now.get(name))
 
 
-def _sort(target: Any, named: list[str], live: dict[str, live_code.Description]) -> None:
-    """Add an import path or a factory to the modules, or to what lives only in this process."""
-    if isinstance(target, str):
+def _of_config(config: dict[str, Any], runs_here: bool) -> dict[str, str]:
+    """`runs_here` says that the code runs in this process, which may have loaded it before."""
+    code = _UsersCode()
+    digests = _of_files(config)
+    if env_id := config["env"]["id"]:
+        module, _, name = env_id.rpartition(":")
+        code.add_module(module)
+        code.add(getattr(gymnasium.registry.get(name), "entry_point", ""))
+    for reference in sorted(references.in_config(config, built_in=True)):
+        if reference.is_variable:
+            digests[f"variable {reference.target}"] = arguments.variables[reference.digest].digest
+        elif reference.key != "env.id":
+            code.add(reference.target)
+    for name, description in code.live.items():
+        digests[f"object {name}"] = description.digest
+    for name, path in sorted(code.sources.items()):
+        digest = _digest(path)
+        digests[f"module {name}"] = _in_this_process(name, digest) if runs_here else digest
+    return digests
+
+
+def _of_files(config: dict[str, Any]) -> dict[str, str]:
+    """Return a digest of each file that a value names, by that value as it is stored."""
+    digests = {}
+    for key, value in flatten(config):
+        if key.endswith((".name", TARGET, "env.id", *references.CODE_KEYS)):
+            continue
+        for label, text in _texts(value):
+            path = os.path.expanduser(text)
+            if key in POLICY_KEYS and os.path.isdir(path):
+                path = os.path.join(path, storage.FILE_NAME)
+            if os.path.isfile(path):
+                digests[f"file {label}"] = _digest(Path(path))
+    return digests
+
+
+def _texts(stored: Any) -> Iterator[tuple[str, str]]:
+    """Yield each text in a value twice: as it may be stored, and as the user's code gets it."""
+    if arguments.tag_of(stored) == arguments.VARIABLE:
+        for index, text in enumerate(arguments.texts_in(arguments.decode(stored))):
+            yield stored[arguments.VARIABLE] + (f"[{index}]" if index else ""), text
+    elif isinstance(stored, str):
+        yield stored, stored
+    elif isinstance(stored, list | dict):
+        for item in stored.values() if isinstance(stored, dict) else stored:
+            yield from _texts(item)
+
+
+class _UsersCode:
+    """Gathers the modules that a run depends on, and the objects that have no file."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, Path] = {}
+        self.live: dict[str, live_code.Description] = {}
+
+    def add_module(self, name: str) -> None:
+        _follow_imports(name, self.sources, named=True)
+
+    def add(self, target: Any) -> None:
+        """Add an import path, or a factory that Gymnasium has registered."""
+        if not isinstance(target, str):
+            maker = getattr(target, "func", target)
+            self._add_object(maker.__module__, getattr(maker, "__qualname__", ""), target)
+            return
         if target in objects.bound:
             given = objects.take(objects.bound[target])
             target, marked, _ = given.path.partition(objects.MARK)
             if marked:
-                live[usercode.short_name(target)] = given.description
+                self._add_live(usercode.short_name(target), given.description)
                 return
         module, name = usercode.split(target)
-        target = getattr(sys.modules.get(module), name, None)
-    else:
-        maker = getattr(target, "func", target)
-        module, name = maker.__module__, getattr(maker, "__qualname__", "")
-    if live_code.has_no_file(module):
-        live[name] = live_code.Description(target)
-    else:
-        named.append(module)
+        self._add_object(module, name, getattr(sys.modules.get(module), name, None))
+
+    def _add_object(self, module: str, name: str, value: Any) -> None:
+        if live_code.has_no_file(module):
+            self._add_live(name, live_code.Description(value))
+        else:
+            self.add_module(module)
+
+    def _add_live(self, name: str, description: live_code.Description) -> None:
+        self.live[name] = description
+        for module in description.modules:
+            _follow_imports(module, self.sources)
 
 
 def _in_this_process(name: str, digest: str) -> str:
@@ -85,14 +137,6 @@ def _in_this_process(name: str, digest: str) -> str:
     if spec is None or _loaded.get(name, (None,))[0] is not spec:
         _loaded[name] = (spec, digest)
     return digest if _loaded[name][1] == digest else f"{digest}, loaded as {_loaded[name][1]}"
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
 
 
 def _digest(path: Path) -> str:

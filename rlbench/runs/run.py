@@ -10,14 +10,23 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from rlbench import machine, signals, usercode
+from rlbench import arguments, machine, signals, usercode
 from rlbench.errors import InputError, RunError
 from rlbench.launchers.factory import open_launcher
 from rlbench.loggers.logger import open_logger
 from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
 from rlbench.policies import storage
-from rlbench.runs import checkpoint, fingerprint, lock, owner, preflight, provenance, shipping
+from rlbench.runs import (
+    checkpoint,
+    failure,
+    fingerprint,
+    lock,
+    owner,
+    preflight,
+    provenance,
+    shipping,
+)
 from rlbench.runs.folder import FORMAT, RunFolder
 from rlbench.runs.loop import LOST_ROWS_WARNING, Callback, Training
 from rlbench.runs.result import Run
@@ -36,7 +45,7 @@ def execute(
     try:
         with (
             usercode.inside(job.launch_folder),
-            shipping.to_workers(settings.env, getattr(settings.model, "target", None), has_workers),
+            shipping.to_workers(settings.env, shipping.beside_env(settings), has_workers),
             machine.one_thread(),
             signals.deferred(),
         ):
@@ -82,6 +91,7 @@ def _execute(
         record["code_changes"].append({"iteration": record["iterations"], "changed": changed})
         progress.say(f"Going on with changed code: {', '.join(changed)}.")
     record["code"] = code
+    record["env_code"] = fingerprint.of_environment(job.settings.env)
     if not resuming or owner.is_own(folder):  # to resume another's run does not make it one's own
         record["launch_folder"] = job.launch_folder or record["launch_folder"]
         record["owner"] = owner.signature(record["launch_folder"], to_config(job.settings))
@@ -157,15 +167,22 @@ def _train(
                     f"{folder.path}: was moved or deleted while the run was going. If it was "
                     "moved, `rlbench resume` on its new place goes on from the last checkpoint."
                 ) from None
-            interrupted = isinstance(error, KeyboardInterrupt)
-            record.update(status="interrupted" if interrupted else "failed")
-            record.update(error=None if interrupted else str(error).strip() or repr(error))
+            record.update(_ending_by(error))
             with contextlib.suppress(OSError):
                 folder.write_record(record)
             raise
         training.close()
         _draw(job, folder, progress)
     return folder
+
+
+def _ending_by(error: BaseException) -> dict[str, Any]:
+    """Return what a run's record says of the exception that ended it."""
+    cause = {"outside_cause": failure.has_outside_cause(error)}
+    if isinstance(error, KeyboardInterrupt):
+        return cause | {"status": "interrupted", "error": None}
+    message = arguments.without_variables(str(error).strip() or repr(error))
+    return cause | {"status": "failed", "error": message}
 
 
 def _draw(job: Job, folder: RunFolder, progress: Progress) -> None:

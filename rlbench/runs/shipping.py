@@ -1,43 +1,59 @@
-"""Getting the code that a run's settings name to its workers."""
+"""Getting the code and the variables that a run's settings name to its workers."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from rlbench import live_code, objects, references, usercode
+from rlbench import arguments, live_code, objects, references, usercode
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import parcel
-from rlbench.runs.settings import to_config
+from rlbench.references import Reference
+from rlbench.runs.settings import Settings, to_config
+
+
+def beside_env(settings: Settings) -> set[Reference]:
+    """Return what workers may need of a run's algorithm and model."""
+    groups = {"algo": to_config(settings.algo), "model": to_config(settings.model)}
+    return references.in_config(groups)
 
 
 @contextlib.contextmanager
-def to_workers(env: EnvSettings, model: str | None, needed: bool) -> Iterator[None]:
-    """Launchers that are made in this block send it."""
-    packed = pack(env, model) if needed else None
+def to_workers(env: EnvSettings, others: Iterable[Reference], needed: bool) -> Iterator[None]:
+    """Have the launchers that are made in this block send what `pack` gives."""
+    packed = pack(env, others) if needed else None
     with parcel.sending(packed) if packed else contextlib.nullcontext():
         yield
 
 
-def pack(env: EnvSettings, model: str | None = None) -> parcel.Parcel | None:
-    """None if workers need nothing. `model` is the import path of the user's torch module."""
-    named = {r.target: r.key for r in references.in_config({"env": to_config(env)})}
-    named |= {model: "model._target_"} if model else {}
-    given = [path for path in named if path in objects.bound or objects.MARK in path]
+def pack(env: EnvSettings, others: Iterable[Reference] = ()) -> parcel.Parcel | None:
+    """Return what workers need for an environment and for `others`, or None if that is nothing."""
+    if others is None or isinstance(others, str):  # the path of a torch module
+        others = [Reference("model._target_", others, "")] if others else []
+    named = sorted(references.in_config({"env": to_config(env)}).union(others))
+    variables = {r.digest: arguments.variables[r.digest] for r in named if r.is_variable}
+    keys = {r.target: r.key for r in named if not r.is_variable}
+    given = [path for path in keys if path in objects.bound or objects.MARK in path]
     values = {
         path: usercode.locate(path, key)
-        for path, key in named.items()
+        for path, key in keys.items()
         if path in given or (key != "env.id" and live_code.has_no_file(usercode.split(path)[0]))
     }
     needs = live_code.Description((env.id, values))
     if not named and not needs.specs:
         return None
     try:
-        return parcel.pack(list(named), values, needs.specs, needs.homeless)
+        contents = parcel.Contents(values, needs.specs, variables)
+        return parcel.pack(list(keys), contents, needs.homeless)
     except Exception as error:
-        if not given:  # threads, forks and workers that run the script again find it by name
-            return None
-        raise InputError(
-            f"env: {env.name} cannot be sent to the workers, since it uses a value that cannot be "
-            f"pickled ({error}). Make that value inside the environment's constructor, move the "
-            "environment to a module, or use launcher=local."
-        ) from None
+        if given:
+            raise _unsendable([keys[path] for path in given], error) from None
+        # Threads, forks and workers that run the script again find the code by its name.
+        return parcel.pack([], parcel.Contents({}, {}, variables), set()) if variables else None
+
+
+def _unsendable(keys: list[str], error: Exception) -> InputError:
+    return InputError(
+        f"{', '.join(keys)}: cannot be sent to the workers, since it uses a value that cannot be "
+        f"pickled ({error}). Make that value inside the constructor, move the code to a module, "
+        "or use launcher=local."
+    )

@@ -7,7 +7,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rlbench.algos.evolution.es import EvolutionStrategy
 from rlbench.config import files, overrides, schema
+from rlbench.config.command import built_in_ids, read_command
 from rlbench.config.compose import compose
 from rlbench.config.preset_file import read_preset
 from rlbench.errors import InputError
@@ -60,6 +62,11 @@ def write(path, text):
         ("env=gym env.id=mine:Point-v0 env.kwargs.step=2", ["env.kwargs.step", "'steps'"]),
         ("env=bitflip env.kwargs.bits=0", ["env.kwargs.bits"]),
         ("env=swimmer env.backend=native", ["env.backend"]),
+        ("algo=ddpg env=pendulum ~algo.saturation_cost", ["algo.saturation_cost", "removed"]),
+        ("~eval.reference_episodes", ["eval.reference_episodes", "removed"]),
+        ("~algo.family", ["algo.family", "removed"]),
+        ("env=xor eval.reference_episodes=4", ["eval.reference_episodes", "no effect"]),
+        ("--jobs 2", ["--jobs", "launcher.workers"]),
         ("seed=1,2", ["seed", "-m"]),
         ("seed.x=1", ["seed.x"]),
         ("budget=3", ["budget"]),
@@ -176,15 +183,31 @@ def test_the_hash_covers_what_decides_the_result():
         assert settings(f"env=pendulum {other}").hash() != base
 
 
-def test_a_key_added_later_leaves_the_hash_alone_at_its_default():
-    old = settings("env=pendulum")
-    later = dataclasses.make_dataclass(
-        "Later", [("novel", int, 0)], bases=(type(old.algo),), frozen=True
-    )
-    hashes = [
-        dataclasses.replace(old, algo=later(**vars(old.algo), novel=n)).hash() for n in (0, 1)
-    ]
-    assert hashes[0] == old.hash() != hashes[1]
+@pytest.mark.parametrize("option", ["pendulum", "carracing", "walker", "bitflip"])
+def test_a_task_has_one_set_of_defaults_by_either_name(option):
+    own = settings(f"env={option}")
+    assert settings(f"env={own.env.id}") == settings(f"env=gym env.id={own.env.id}") == own
+
+
+def test_every_id_of_a_built_in_option_stands_for_it():
+    for option, env_id in built_in_ids().items():
+        for name in (env_id, env_id.rpartition(":")[2]):
+            assert read_command([f"env={name}"]).for_training().choices["env"] == option
+
+
+def test_a_users_preset_may_name_a_built_in_task_by_its_id():
+    write("conf/preset/cma_Pendulum-v1.yaml", "algo.sigma: 7")
+    assert settings("env=Pendulum-v1").algo.sigma == settings("env=pendulum").algo.sigma == 7
+
+
+def test_a_key_without_effect_is_refused_only_if_the_command_changes_it(monkeypatch):
+    idle = {"algo.sigma": "it is a test", "device": "no torch"}
+    monkeypatch.setattr(EvolutionStrategy, "idle_keys", lambda setup, settings: idle)
+    assert settings("env=pendulum") == settings("env=pendulum algo.sigma=0.5")
+    assert settings("env=pendulum device=auto").device in ("cpu", "cuda")
+    for text in ("algo.sigma=0.4", "algo={sigma:0.4}"):
+        with pytest.raises(InputError, match=r"algo\.sigma: has no effect here, since it is a"):
+            settings(f"env=pendulum {text}")
 
 
 def test_the_resolved_config_gives_the_same_settings_again(cli):

@@ -12,10 +12,11 @@ import pytest
 from cma.logger import CMADataLogger
 
 import rlbench
+from rlbench import references
 from rlbench.policies import storage
-from rlbench.runs import checkpoint
+from rlbench.runs import checkpoint, owner
 from rlbench.runs.folder import RunFolder
-from tests.helpers import BRIEF, POINT, command, train
+from tests.helpers import BRIEF, POINT, ROOT, command, train
 
 PLAIN = ["env=cartpole", "budget.iterations=2", "run_dir=run", *BRIEF]
 CALL = {"_target_": "os:makedirs", "name": "ran"}
@@ -161,14 +162,56 @@ def test_trust_opens_anothers_run_each_time_that_it_is_given(received, cli, monk
     cli("eval", "run", "launcher=local")
 
 
-def test_a_run_with_no_owner_is_ones_own_by_where_it_lies(cli, monkeypatch, project):
-    folder = RunFolder(train(*POINT).dir)
-    folder.record_file.write_text(json.dumps({**folder.record(), "owner": None}))
-    copy = shutil.copytree(folder.path, project / "elsewhere" / "copy")
-    cli("eval", copy, "launcher=local")  # it was launched from here
-    monkeypatch.chdir("elsewhere")
-    cli("eval", folder.path, "launcher=local")  # it lies where it was made
-    cli("eval", copy, "launcher=local", status=2)
+@pytest.mark.parametrize("launched_from", ["/", "here"])
+def test_a_run_with_no_signature_is_nobodys_wherever_it_lies(launched_from, cli, monkeypatch):
+    monkeypatch.setenv("HOME", os.getcwd())
+    os.makedirs("downloads/their")
+    folder = RunFolder(shutil.move(train(*PLAIN).dir, "downloads/their/run"))
+    config = folder.config() | {"run_dir": None, "output_dir": "~"}
+    config["env"] |= {"id": None, "entry_point": "os:makedirs", "kwargs": {"name": "ran"}}
+    folder.write_config(config)
+    record = {key: value for key, value in folder.record().items() if key != "owner"}
+    folder.write_record(record | {"launch_folder": "/" if launched_from == "/" else os.getcwd()})
+    for name in ("eval", "resume"):
+        assert "--trust" in cli(name, folder.path, status=2)
+    assert not Path("ran").exists()
+
+
+def test_a_user_who_can_keep_no_key_owns_no_run(cli, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", os.path.abspath("mine.py"))  # It is no folder.
+    run = train(*POINT)
+    assert "--trust" in cli("eval", run.dir, "launcher=local", status=2)
+    cli("eval", run.dir, "launcher=local", "--trust")
+
+
+@pytest.mark.parametrize("signed", [True, False])
+def test_a_migrated_run_is_signed_again_only_if_its_signature_held(signed, cli):
+    folder = RunFolder(shutil.copytree(ROOT / "tests/fixtures/format-1/es-finished", "run"))
+    stored = folder.stored_config()
+    assert references.in_config(stored)
+    signature = owner.signature(os.getcwd(), stored) if signed else "0" * 64
+    folder.write_record(folder.record() | {"launch_folder": os.getcwd(), "owner": signature})
+    cli("resume", "run", "budget.iterations=3", *([] if signed else ["--trust"]))
+    assert folder.stored_config()["eval"] != stored["eval"]
+    assert owner.is_own(folder) == signed
+
+
+def test_a_learner_and_a_scripted_policy_count_as_code():
+    algo = {"name": "ppo", "learner": CALL, "policy": "os:abort"}
+    named = {(r.key, r.target) for r in references.in_config({"algo": algo})}
+    assert named == {("algo.learner._target_", "os:makedirs"), ("algo.policy", "os:abort")}
+
+
+def test_code_cannot_hide_in_a_tag(received, cli):
+    train(*PLAIN)
+    folder = received()
+    config = folder.config()
+    hidden = {"_dict_": [list(pair) for pair in CALL.items()]}
+    for wrappers in ([hidden], {"_tuple_": [CALL]}):
+        folder.write_config(config | {"env": config["env"] | {"wrappers": wrappers}})
+        cli("eval", "run", "launcher=local", status=2)
+        cli("resume", "run", status=2)
+    assert not Path("ran").exists()
 
 
 def test_a_bare_policy_is_scored_on_the_environment_that_is_named(cli, project):
