@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+from gymnasium import Space
 from gymnasium.spaces import Box, Discrete, flatdim
 
 from rlbench import registry
@@ -9,7 +11,7 @@ from rlbench.algos.settings import AlgoSettings, Capabilities
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.policies.actions import ActionMap
-from rlbench.policies.settings import ModelSettings
+from rlbench.policies.settings import ModelCapabilities, ModelSettings
 
 _IMAGES: dict[str, Any] = {
     "pictures": (spaces.is_image, "uint8, height x width x channels"),
@@ -18,30 +20,49 @@ _IMAGES: dict[str, Any] = {
 
 
 def misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings | None = None) -> str | None:
-    """Why these do not fit together and what would, or None if they do."""
+    """Return why these do not fit together and what would, or None if they do."""
     return _env_misfit(algo, info) or (_model_misfit(algo, info, model) if model else None)
 
 
 def trainable_models(can: Capabilities) -> list[str]:
-    models = {n: registry.load(entry.settings).capabilities for n, entry in registry.MODELS.items()}
-    return [n for n, m in models.items() if m.form in can.forms and m.recurrent <= can.recurrent]
+    """Return the names of the models that an algorithm with these capabilities can train."""
+    models = {name: _capabilities_of(name) for name in registry.MODELS}
+    return [
+        name
+        for name, model in models.items()
+        if model.form in can.forms and (can.recurrent or not model.recurrent)
+    ]
 
 
 def default_model(algo: AlgoSettings, info: EnvInfo) -> str:
+    """Return the model for a run that names none: the algorithm's one for images, if they suit."""
     can = algo.capabilities
-    if can.image_model:
-        needs = registry.load(registry.MODELS[can.image_model].settings).capabilities.needs
-        suits = spaces.is_picture if needs == "pictures" else spaces.is_image
-        seen = _observation_spaces(info)
-        if needs == "grids" and not info.agents:  # One image in a Dict is enough.
-            seen = [leaf for _, leaf in spaces.leaves(seen[0]) if suits(leaf)]
-        if seen and all(map(suits, seen)):
-            return can.image_model
-    return can.default_model
+    if can.image_model is None:
+        return can.default_model
+    seen = _observation_spaces(info)
+    if _capabilities_of(can.image_model).needs == "pictures":
+        suits = all(map(spaces.is_picture, seen))
+    elif info.agents:
+        suits = all(map(_is_for_convolutions, seen))
+    else:  # One image in a Dict is enough.
+        suits = any(_is_for_convolutions(leaf) for _, leaf in spaces.leaves(seen[0]))
+    return can.image_model if suits else can.default_model
+
+
+def _is_for_convolutions(space: Space[Any]) -> bool:
+    """Return whether a space is an image of bytes, with channels first or last, or a stack."""
+    return space.dtype == np.uint8 and spaces.holds_pixels(space)
+
+
+def _capabilities_of(model: str) -> ModelCapabilities:
+    capabilities: ModelCapabilities = registry.load(registry.MODELS[model].settings).capabilities
+    return capabilities
 
 
 def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
-    can, name, space = algo.capabilities, algo.name, info.action_space
+    can = algo.capabilities
+    name = algo.name
+    space = info.action_space
     if can.teams:
         return _team_misfit(algo, info)
     if info.agents:
@@ -55,7 +76,7 @@ def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
                 f"algo: {name} needs continuous actions, and this environment has {space}. "
                 "Use algo=cma, openes, neat or ppo."
             )
-        if not space.is_bounded():
+        if not spaces.bounded(space).all():
             return (
                 f"algo: {name} needs bounded actions, and this environment has {space}. "
                 "Bound them with a wrapper, or use algo=cma, openes, neat or ppo."
@@ -107,7 +128,8 @@ def _model_misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings) -> st
             f"Choose from: {', '.join(models)}."
         )
     if needs := model.capabilities.needs:
-        seen, (takes, form) = _observation_spaces(info), _IMAGES[needs]
+        seen = _observation_spaces(info)
+        takes, form = _IMAGES[needs]
         if info.agents and needs == "grids":  # A team's convolutions take one image alone.
             takes = spaces.image_shape
         if others := [space for space in seen if not takes(space)]:
@@ -122,6 +144,6 @@ def _model_misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings) -> st
 
 
 def _observation_spaces(info: EnvInfo) -> list[Any]:
-    """One for each agent."""
+    """Return the observation space of each agent."""
     space: Any = info.observation_space
     return list(space.values()) if info.agents else [space]

@@ -16,6 +16,9 @@ Path = tuple[str | int, ...]
 
 LEAVES = (Box, Discrete, MultiDiscrete, MultiBinary)
 LARGEST = 1e30  # of a network's inputs, with room in a float32 for sums of them
+LARGEST_DOUBLE = 1e100  # of what is kept as a float64, with room for sums of squares
+NO_BOUND = 1e15  # A bound this large, such as the largest float32, stands for infinity.
+LARGEST_GRID = 8  # An image of at most this many cells a side is a grid of symbols.
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 
@@ -37,7 +40,32 @@ def is_image(space: Space[Any]) -> bool:
 
 def is_picture(space: Space[Any]) -> bool:
     """An image that is large enough to show a scene. A smaller one is a grid of symbols."""
-    return is_image(space) and min((space.shape or ())[:2]) > 8
+    return is_image(space) and min((space.shape or ())[:2]) > LARGEST_GRID
+
+
+def holds_pixels(space: Space[Any]) -> bool:
+    """Return whether a space is a grid of bytes or bits, with channels anywhere, or a stack."""
+    small = isinstance(space, MultiBinary) or space.dtype in (np.uint8, np.bool_)
+    return small and image_shape(space) is not None
+
+
+def shortest_side(space: Space[Any]) -> int:
+    """Return the lesser of a grid's height and width, or 0 if the space is no grid."""
+    shape = image_shape(space) or [0]
+    return min(shape[1:3] if len(shape) == 4 else shape[:2])
+
+
+def bounded(space: Box) -> np.ndarray:
+    """Return for each flat number of a Box whether it has two bounds that are meant as such."""
+    limit = np.iinfo(np.int32).max if space.dtype.kind in "iu" else NO_BOUND
+    largest = np.maximum(abs(space.low.astype(float)), abs(space.high.astype(float)))
+    return np.ravel(largest < limit)
+
+
+def precision(space: Space[Any]) -> type[np.floating[Any]]:
+    """Return the smallest float type that holds every digit of a space's values."""
+    types = [leaf.dtype for _, leaf in leaves(space) if isinstance(leaf, Box)]
+    return np.float32 if all(np.can_cast(own, np.float32) for own in types) else np.float64
 
 
 def image_shape(space: Space[Any]) -> list[int] | None:
@@ -96,6 +124,19 @@ def layout(space: Space[Any]) -> Any:
     return space.shape if isinstance(space, Box) else to_json(space)
 
 
+def lies_within(inner: Space[Any], outer: Space[Any]) -> bool:
+    """Return whether all values of one space belong to another, which has the same `layout`."""
+    outers = dict(leaves(outer))
+    for path, own in leaves(inner):
+        other = outers[path]
+        if isinstance(own, Box) and isinstance(other, Box):
+            if own.dtype.kind == "f" and other.dtype.kind != "f":
+                return False
+            if (own.low < other.low).any() or (own.high > other.high).any():
+                return False
+    return True
+
+
 def map_batch(function: Callable[..., Any], *batches: Batch) -> Batch:
     """Apply a function to the corresponding arrays of equally nested batches."""
     first = batches[0]
@@ -131,22 +172,28 @@ def stack(space: Space[Any], values: Sequence[Any]) -> Batch:
     return batch
 
 
-def flatten(space: Space[Any], batch: Batch) -> np.ndarray:
-    """Float32 rows of `gymnasium.spaces.flatdim(space)`: choices one-hot, bytes in [0, 1]."""
+def flatten(space: Space[Any], batch: Batch, dtype: type = np.float32) -> np.ndarray:
+    """Return rows of `gymnasium.spaces.flatdim(space)` floats: choices one-hot, bytes over 255."""
     if isinstance(space, Box | MultiBinary):
-        if batch.dtype == np.float64:  # what is finite must stay so
-            batch = np.minimum(np.maximum(batch, -LARGEST), LARGEST)
-        rows = np.ascontiguousarray(batch, dtype=np.float32).reshape(len(batch), -1)
+        rows = rounded(batch, dtype).reshape(len(batch), -1)
         return rows / np.float32(255) if space.dtype == np.uint8 else rows
     if isinstance(space, Discrete | MultiDiscrete):
         sizes = options(space)
         hot = (batch - space.start).reshape(len(batch), -1) + (np.cumsum(sizes) - sizes)
-        rows = np.zeros((len(batch), sizes.sum()), dtype=np.float32)
+        rows = np.zeros((len(batch), sizes.sum()), dtype=dtype)
         np.put_along_axis(rows, hot, 1.0, axis=1)
         return rows
     assert isinstance(space, Dict | Tuple)
     parts: Any = space.items() if isinstance(space, Dict) else enumerate(space)
-    return np.concatenate([flatten(part, batch[key]) for key, part in parts], axis=1)
+    return np.concatenate([flatten(part, batch[key], dtype) for key, part in parts], axis=1)
+
+
+def rounded(array: np.ndarray, dtype: type) -> np.ndarray:
+    """Return a contiguous array of this float type, in which what was finite still is."""
+    if array.dtype == np.float64:
+        limit = LARGEST if dtype is np.float32 else LARGEST_DOUBLE
+        array = np.minimum(np.maximum(array, -limit), limit)
+    return np.ascontiguousarray(array, dtype=dtype)
 
 
 def finite_rows(batch: Batch) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
+from rlbench.envs import spaces
 from rlbench.errors import InputError
 from rlbench.kernels.jit import kernel
 
@@ -17,24 +18,28 @@ class ActionMap:
     def __init__(self, space: Space[Any], one_sided: Sequence[int] = ()) -> None:
         self.space = space
         if isinstance(space, Discrete | MultiDiscrete):
-            options = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
-            self._ends, self._starts = np.cumsum(options), np.ravel(space.start).astype(np.int64)
-            self.size = int(options.sum())
+            self._ends = spaces.options(space).cumsum()
+            self._starts = np.ravel(space.start).astype(np.int64)
+            self.size = int(self._ends[-1])
         else:
             self.size = int(np.prod(space.shape or ()))
         if one_sided and (not isinstance(space, Box) or max(one_sided) >= self.size):
             raise InputError(f"env.one_sided_actions: {space} has no such continuous action.")
         if isinstance(space, Box):
-            low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
-            bounded = np.isfinite(low) & np.isfinite(high)
-            start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
-            rest = np.where(np.isin(np.arange(self.size), one_sided), start, start / 2 + end / 2)
+            bounded = spaces.bounded(space)
+            low = space.low.ravel().astype(float)
+            high = space.high.ravel().astype(float)
+            start = np.where(bounded, low, -1)
+            end = np.where(bounded, high, 1)
+            is_one_sided = np.isin(np.arange(self.size), one_sided)
+            rest = np.where(is_one_sided, start, start / 2 + end / 2)
+            # The action for an output of 0, how much further an output of 1 goes, and the bounds.
             self.ranges = np.stack([rest, end - rest, low, high])
             self._bounded = True if bounded.all() else bounded
             self._float = np.float32 if space.dtype == np.float32 else np.float64
 
     def __call__(self, outputs: np.ndarray, squash: bool = True) -> np.ndarray:
-        """Actions for rows of outputs. Without `squash`, [-1, 1] spans a Box as it is."""
+        """Return the actions for rows of outputs. Without `squash`, [-1, 1] spans a Box."""
         space = self.space
         if isinstance(space, Box):
             outputs = outputs[:, : self.size]
@@ -55,14 +60,14 @@ class ActionMap:
 @kernel
 def _spread(outputs: np.ndarray, ranges: np.ndarray, actions: np.ndarray) -> None:
     for i in range(outputs.shape[1]):
-        rest, reach, low, high = ranges[0, i], ranges[1, i], ranges[2, i], ranges[3, i]
+        rest, reach, low, high = ranges[:, i]
         for row in range(len(outputs)):
             actions[row, i] = min(max(rest + reach * outputs[row, i], low), high)
 
 
 @kernel
 def _choose(outputs: np.ndarray, ends: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """For each row and choice, its first option with the largest output. NaN counts as largest."""
+    """Return each choice's first option with the largest output. NaN counts as largest."""
     actions = np.empty((len(outputs), len(ends)), np.int64)
     for row in range(len(outputs)):
         first = 0
@@ -71,5 +76,6 @@ def _choose(outputs: np.ndarray, ends: np.ndarray, starts: np.ndarray) -> np.nda
             for i in range(first + 1, end):
                 if not (outputs[row, i] <= outputs[row, best] or np.isnan(outputs[row, best])):
                     best = i
-            actions[row, choice], first = starts[choice] + best - first, end
+            actions[row, choice] = starts[choice] + best - first
+            first = end
     return actions

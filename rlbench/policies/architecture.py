@@ -1,7 +1,7 @@
 """A model fitted to an environment: its network's description, size and first parameters."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from gymnasium.spaces import flatdim
@@ -21,14 +21,28 @@ class Architecture:
     network: NetworkSpec
 
     def size(self) -> int:
+        """Return how many parameters there are to train."""
         return mlp.parameter_count(self.network)
 
     def initial(self, seed: int) -> np.ndarray:
+        """Return the parameters that a run with this seed starts from."""
         return mlp.initial_parameters(self.network, seeding.generator(seed, "weights"))
+
+    def buffers(self, seed: int) -> dict[str, np.ndarray]:
+        """Return the arrays that such a run's policy holds beside its parameters, at first."""
+        return {}
+
+    def taken_from(
+        self, saved: NetworkSpec, arrays: dict[str, np.ndarray]
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return the parameters and buffers of a saved network, without its further outputs."""
+        *hidden, last = mlp.layer_matrices(saved, arrays["parameters"][:1])
+        layers = [*hidden, last[..., : self.network["outputs"]]]
+        return np.concatenate([layer.ravel() for layer in layers]), {}
 
 
 def sizes(info: EnvInfo) -> tuple[int, int]:
-    """How many inputs and outputs a network needs."""
+    """Return how many inputs and outputs a network needs."""
     return flatdim(info.observation_space), ActionMap(info.action_space).size
 
 
@@ -45,8 +59,13 @@ def elman(model: RNNSettings, info: EnvInfo) -> Architecture:
 
 
 def dense(
-    kind: Any, inputs: int, outputs: int, hidden: list[int], activation: str = "tanh"
+    kind: Literal["mlp", "rnn"],
+    inputs: int,
+    outputs: int,
+    hidden: list[int],
+    activation: str = "tanh",
 ) -> Architecture:
+    """Return a perceptron or an Elman network with these widths."""
     return Architecture(
         NetworkSpec(inputs=inputs, outputs=outputs, type=kind, hidden=hidden, activation=activation)
     )

@@ -13,6 +13,7 @@ from rlbench.policies.specs import NetworkSpec
 
 
 def layer_shapes(spec: NetworkSpec) -> list[tuple[int, int]]:
+    """Return the shape of each layer's matrix."""
     widths = [spec["inputs"], *spec["hidden"], spec["outputs"]]
     shapes = [(inputs + 1, outputs) for inputs, outputs in itertools.pairwise(widths)]
     if spec["type"] == "rnn":  # each hidden layer also reads its own last output
@@ -20,7 +21,16 @@ def layer_shapes(spec: NetworkSpec) -> list[tuple[int, int]]:
     return shapes
 
 
+def layer_matrices(spec: NetworkSpec, parameters: np.ndarray) -> list[np.ndarray]:
+    """Return a (members, rows, columns) array for each layer, from a row for each member."""
+    shapes = layer_shapes(spec)
+    ends = np.cumsum([rows * columns for rows, columns in shapes])
+    blocks = np.split(parameters, ends[:-1], axis=1)
+    return [block.reshape(-1, *shape) for block, shape in zip(blocks, shapes, strict=True)]
+
+
 def parameter_count(spec: NetworkSpec) -> int:
+    """Return the length of a parameter vector."""
     return sum(rows * columns for rows, columns in layer_shapes(spec))
 
 
@@ -38,13 +48,9 @@ class MLP:
     bounded = False
 
     def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
-        shapes, parameters = layer_shapes(spec), arrays["parameters"]
-        blocks = np.split(parameters, np.cumsum([r * c for r, c in shapes])[:-1], axis=1)
+        matrices = layer_matrices(spec, arrays["parameters"])
         activations = [spec["activation"]] * len(spec["hidden"]) + ["identity"]
-        self.layers = [
-            Dense(block.reshape(-1, *shape), activation)
-            for block, shape, activation in zip(blocks, shapes, activations, strict=True)
-        ]
+        self.layers = [Dense(*layer) for layer in zip(matrices, activations, strict=True)]
         self.state_sizes = spec["hidden"] if spec["type"] == "rnn" else []
         self.abreast = Abreast(self.layers)
 
@@ -65,7 +71,8 @@ class MLP:
             return self.abreast(inputs, members)
         for layer, state in zip(self.layers, self.states, strict=False):
             both = np.concatenate([inputs, state[lanes]], axis=1)
-            inputs = state[lanes] = layer(both, members)[:, : layer.outputs].copy()
+            inputs = layer(both, members)[:, : layer.outputs].copy()
+            state[lanes] = inputs
         for layer in self.layers[len(self.states) :]:
             inputs = layer(inputs, members)
         return inputs

@@ -11,7 +11,7 @@ from rlbench.envs.batch import Batch
 from rlbench.policies.actions import ActionMap
 from rlbench.policies.distributions import Distribution, SquashedGaussian, distribution_of
 from rlbench.policies.episode_noise import EpisodeNoise
-from rlbench.policies.normaliser import Normaliser
+from rlbench.policies.features import Features, scaled, scaling_in
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 
 
@@ -34,8 +34,9 @@ class NetworkPolicy(Policy):
     """The policy of every single-agent model but the world model."""
 
     def __init__(self, data: PolicyData) -> None:
-        self.arrays = data.arrays
+        self.scaling = scaling_in(data.arrays)
         self.space = spaces.from_json(data.spec["observation_space"])
+        self.features = Features(self.space)
         action_space = spaces.from_json(data.spec["action_space"])
         self.to_actions = ActionMap(action_space, data.spec["one_sided_actions"])
         spec = data.spec["network"]
@@ -44,9 +45,8 @@ class NetworkPolicy(Policy):
 
     def start(self, members: np.ndarray) -> None:
         self.network.start(members)
-        if "input_mean" in self.arrays:
-            mean, scale = self.arrays["input_mean"], self.arrays["input_scale"]
-            self.normaliser = Normaliser(mean, scale, len(members))
+        if self.scaling:
+            self.normaliser = self.features.normaliser(self.scaling, len(members))
         if self.sampled_from:
             self.noise = EpisodeNoise(len(members), (self.to_actions.size,))
 
@@ -65,8 +65,11 @@ class NetworkPolicy(Policy):
             state[:] = memory[name]
 
     def outputs(self, observations: Batch, lanes: np.ndarray) -> np.ndarray:
-        inputs = spaces.flatten(self.space, observations)
-        return self.network(self.normaliser(inputs, lanes) if self.normaliser else inputs, lanes)
+        """Return the network's outputs for raw observations, perhaps with spare columns."""
+        flat = self.features.flatten(observations)
+        if self.normaliser:
+            self.normaliser.gather(self.features.of(flat), lanes)
+        return self.network(scaled(flat, self.scaling), lanes)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         outputs = self.masked(self.outputs(observations, lanes), lanes)

@@ -117,12 +117,23 @@ class PolicyData:
             raise InputError(f"Unknown kind of policy '{self.spec.get('kind')}'. Upgrade rlbench.")
         return registry.load(registry.POLICIES[self.spec["kind"]])(self)
 
-    def check_fits(self, info: EnvInfo, key: str) -> None:
-        """Refuse an environment whose spaces are not shaped like those this policy was made for."""
+    def check_fits(self, info: EnvInfo, key: str, *, rescaled: bool = False) -> None:
+        """Refuse an environment that this policy cannot play in.
+
+        A policy that is `rescaled` gives only its weights, so the bounds of its actions may differ.
+        """
         for name in ("observation_space", "action_space"):
-            own, other = spaces.from_json(self.spec[name]), getattr(info, name)
+            own = spaces.from_json(self.spec[name])
+            other = getattr(info, name)
             if spaces.layout(own) != spaces.layout(other):
                 raise InputError(
                     f"{key}: the policy was made for the {name.replace('_', ' ')} {own}, "
                     f"and this environment has {other}."
                 )
+        actions = spaces.from_json(self.spec["action_space"])
+        if not rescaled and not spaces.lies_within(actions, info.action_space):
+            raise InputError(
+                f"{key}: the policy takes actions in {actions}, and this environment allows only "
+                f"{info.action_space}. Add a wrapper to env.wrappers that clips or rescales them, "
+                "or train on from the policy with model.init_from."
+            )

@@ -67,6 +67,8 @@ class CNNSettings(ModelSettings):
     capabilities = ModelCapabilities("convolutional", needs="grids")
 
     channels: Annotated[Widths, MinLen(1)]
+    kernels: list[Count] | None
+    strides: list[Count] | None
     hidden: Widths
     activation: Literal["tanh", "relu"]
 

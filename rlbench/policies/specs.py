@@ -16,6 +16,8 @@ class NetworkSpec(TypedDict, total=False):
     shape: list[int]  # of an observation, for cnn and torch
     images: list[Any]  # in place of a cnn's shape, for a Dict: each image's first input and shape
     channels: list[int]  # of a cnn's convolutions
+    kernels: list[int]  # their sides, with no padding. Without the key, 3 with a padding of 1
+    strides: list[int]  # Without the key, 2 while the image is larger than 8 pixels a side
     target: str  # the user's module,
     kwargs: dict[str, Any]  # and its arguments
     recurrent: bool  # whether a genome may have cycles

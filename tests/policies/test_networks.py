@@ -13,7 +13,6 @@ from rlbench.kernels.dense import Dense
 from rlbench.policies import mlp, torch_network
 from rlbench.policies.abreast import Abreast
 from rlbench.policies.actions import ActionMap
-from rlbench.policies.normaliser import Moments, Normaliser
 from rlbench.policies.world_model.frames import reduce_frames
 
 sizes = st.integers(1, 70)
@@ -102,24 +101,6 @@ def test_choices_are_numpys_argmax_with_ties_and_nan(options, seed):
     expected = np.stack([part.argmax(axis=1) for part in parts], axis=1) - 1
     choose = ActionMap(MultiDiscrete(options, start=[-1] * len(options)))
     np.testing.assert_array_equal(choose(outputs), expected)
-
-
-@given(st.lists(st.integers(1, 9), min_size=1, max_size=5), seeds)
-def test_merged_moments_are_those_of_all_the_data(counts, seed):
-    data = 1e4 + np.random.default_rng(seed).normal(size=(sum(counts), 3))
-    merged = Moments.empty(3)
-    for part in np.split(data, np.cumsum(counts)[:-1]):
-        merged = merged.merged(Moments.of(part))
-    np.testing.assert_allclose(
-        [merged.mean, merged.variance], [data.mean(0), data.var(0)], atol=1e-8
-    )
-
-
-def test_the_normaliser_is_frozen_and_leaves_out_invalid_lanes():
-    normaliser = Normaliser(np.float32([1]), np.float32([2]), lanes=2)
-    assert normaliser(np.float32([[2], [99]]), np.arange(2)).tolist() == [[2], [5]]
-    assert normaliser(np.float32([[4]]), np.arange(1)).tolist() == [[5]]
-    assert normaliser.seen(np.array([2, 1]), np.array([True, False])) == (2, 3, 1)
 
 
 @given(st.integers(1, 32), st.integers(1, 4), seeds)

@@ -5,23 +5,21 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import flatdim
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Setup
 from rlbench.algos.evolution.hard_seeds import HardSeeds
 from rlbench.algos.evolution.settings import EvolutionSettings
 from rlbench.algos.workload import Workload
-from rlbench.envs import spaces
 from rlbench.envs.descriptors import Behaviour
 from rlbench.errors import InputError
+from rlbench.policies.features import Features
 from rlbench.policies.normaliser import Moments
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import Episodes, training_metrics
 from rlbench.rollout.evaluate import Candidates, Recipe
 
 MAX_GENERATION = 10_000_000  # episodes
-_PIXELS = (np.uint8, np.bool_)
 _REDUCTIONS: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min}
 
 
@@ -79,18 +77,17 @@ class Evaluator:
         self.context, self.settings = context, settings
         self.generation, self.workers = 0, context.workers
         self.hard = HardSeeds(settings.hard_episodes)
-        space = context.setup.info.observation_space
+        self.features = Features(context.setup.info.observation_space)
         model = context.setup.model
-        pixels = spaces.is_picture(space) or (model.capabilities.needs and space.dtype in _PIXELS)
         # Saved weights mean nothing without the statistics that they came with.
-        wanted = settings.normalise and not (pixels or model.init_from)
-        self.moments = Moments.empty(flatdim(space)) if wanted else None
+        brings_its_own = model.init_from or model.capabilities.form == "world_model"
+        self.moments = self.features.empty() if settings.normalise and not brings_its_own else None
 
     def normalised(self, policy: PolicyData) -> PolicyData:
         """The policy with the present statistics, unless it brings its own."""
         if self.moments is None or "input_mean" in policy.arrays:
             return policy
-        return policy.holding(**self.moments.arrays())
+        return policy.holding(**self.features.scaling(self.moments))
 
     def __call__(
         self, base: PolicyData, candidates: Candidates, behaviour: Behaviour | None = None

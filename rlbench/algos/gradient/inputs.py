@@ -1,4 +1,4 @@
-"""Observations as learners keep them: images as their bytes, and all else as normalised floats."""
+"""Observations as learners keep them: images as their bytes, and all else as raw numbers."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,68 +9,78 @@ from gymnasium.spaces import flatdim
 
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
-from rlbench.policies.normaliser import Moments, Normaliser, normalise
+from rlbench.policies.features import Features, scaled
+from rlbench.policies.normaliser import Moments, Normaliser, Scaling
 
 GOALS = ("achieved_goal", "desired_goal")  # Hindsight rewrites these, so they stay numbers.
-Scaling = dict[str, np.ndarray]  # a policy's `input_mean` and `input_scale`, or nothing
 
 
 class Kept(NamedTuple):
     """Rows of observations."""
 
-    numbers: np.ndarray  # float32
+    numbers: np.ndarray  # float32, or float64 if the observations have more digits than that
     pixels: Any  # uint8, and not read if the layout has none
+
+
+class Part(NamedTuple):
+    """One array of an observation."""
+
+    path: spaces.Path
+    space: Space[Any]
+    is_image: bool
 
 
 class InputLayout:
     """Which of a network's flat inputs are pixels, and which are other numbers."""
 
-    def __init__(self, space: Space[Any], pixels: bool = True) -> None:
-        """Without `pixels`, images count as numbers too."""
+    def __init__(self, space: Space[Any]) -> None:
+        self.features = Features(space)
         self.parts = [
-            (path, leaf, pixels and _holds_pixels(leaf) and not {*path} & {*GOALS})
+            Part(path, leaf, spaces.holds_pixels(leaf) and set(path).isdisjoint(GOALS))
             for path, leaf in spaces.leaves(space)
         ]
-        sizes = [flatdim(leaf) for _, leaf, _ in self.parts]
-        is_pixel = np.repeat([image for *_, image in self.parts], sizes)
-        self.numbers, self.pixels = np.flatnonzero(~is_pixel), np.flatnonzero(is_pixel)
-        tops = [255 if leaf.dtype == np.uint8 else 1 for _, leaf, _ in self.parts]
-        self._tops = np.repeat(tops, sizes)[self.pixels].astype(np.float32)
-        self.frame_sizes = [
-            size for _, leaf, image in self.parts if image for size in _frame_sizes(leaf)
-        ]
+        images = [part.space for part in self.parts if part.is_image]
+        self.frame_sizes = [size for image in images for size in _frame_sizes(image)]
+
+        sizes = [flatdim(part.space) for part in self.parts]
+        is_pixel = np.repeat([part.is_image for part in self.parts], sizes)
+        self.size = len(is_pixel)
+        self.numbers = np.flatnonzero(~is_pixel)
+        self.pixels = np.flatnonzero(is_pixel)
+        self.number_bytes = len(self.numbers) * np.dtype(self.features.precision).itemsize
+        whites = np.float32([255 if image.dtype == np.uint8 else 1 for image in images])
+        self._whites = whites.repeat([flatdim(image) for image in images] or 0)
 
     def split(self, batch: Batch) -> Kept:
+        """Return a batch of observations as a learner keeps it."""
+        precision = self.features.precision
         numbers, pixels = [], []
-        for path, leaf, image in self.parts:
-            rows = spaces.part_at(batch, path)
-            if image:
+        for part in self.parts:
+            rows = spaces.part_at(batch, part.path)
+            if part.is_image:
                 pixels.append(rows.reshape(len(rows), -1).view(np.uint8))
             else:
-                numbers.append(spaces.flatten(leaf, rows))
-        return Kept(_joined(numbers, len(rows), np.float32), _joined(pixels, len(rows), np.uint8))
+                numbers.append(spaces.flatten(part.space, rows, precision))
+        return Kept(_joined(numbers, len(rows), precision), _joined(pixels, len(rows), np.uint8))
 
     def join(self, kept: Kept, scaling: Scaling) -> np.ndarray:
-        """The inputs that a policy with this scaling gives its network."""
-        inputs = kept.numbers
-        if len(self.pixels):
-            inputs = kept.pixels / self._tops
-        if len(self.pixels) and len(self.numbers):
-            pixels, inputs = inputs, np.empty((len(inputs), self.size), np.float32)
-            inputs[:, self.pixels], inputs[:, self.numbers] = pixels, kept.numbers
-        return scaled(inputs, scaling)
+        """Return the float32 inputs that a policy with this scaling gives its network."""
+        return scaled(self._flat(kept), scaling)
 
-    @property
-    def size(self) -> int:
-        return len(self.numbers) + len(self.pixels)
+    def observe(self, kept: Kept, scaling: Scaling) -> Moments:
+        """Return the statistics of these rows, for a policy whose scaling so far is given."""
+        blocks = np.array_split(np.arange(len(kept.numbers)), 1 + kept.pixels.size // 2**20)
+        rows = [self.features.of(self._flat(Kept(*spaces.take(kept, own)))) for own in blocks]
+        return self.features.normaliser(scaling, lanes=1).moments_of(np.concatenate(rows))
 
     def scaling(self, moments: Moments) -> Scaling:
         """From the moments of the numbers. Pixels are left as they are."""
         if not len(self.numbers):
             return {}
-        whole = Moments.empty(self.size)
-        whole.mean[self.numbers], whole.variance[self.numbers] = moments.mean, moments.variance
-        return whole.arrays()
+        whole = {"input_mean": np.zeros(self.size), "input_scale": np.ones(self.size)}
+        for name, values in moments.arrays().items():
+            whole[name][self.numbers] = values
+        return whole
 
     def moments(self, numbers: np.ndarray, scaling: Scaling) -> Moments:
         """Without what are outliers under the present scaling."""
@@ -80,28 +90,30 @@ class InputLayout:
         return Normaliser(mean, scale, lanes=1).moments_of(numbers)
 
     def place_of(self, key: str) -> slice:
-        """Of an entry of a Dict observation, among the numbers."""
-        sizes = [(path[0], flatdim(leaf)) for path, leaf, image in self.parts if not image]
-        columns = np.flatnonzero(np.repeat([k == key for k, _ in sizes], [n for _, n in sizes]))
+        """Return where an entry of a Dict observation lies among the numbers."""
+        parts = [part for part in self.parts if not part.is_image]
+        sizes = [flatdim(part.space) for part in parts]
+        columns = np.flatnonzero(np.repeat([part.path[0] == key for part in parts], sizes))
         return slice(int(columns[0]), int(columns[-1]) + 1)
 
-
-def scaled(inputs: np.ndarray, scaling: Scaling) -> np.ndarray:
-    if "input_mean" not in scaling:
-        return inputs
-    return normalise(inputs, scaling["input_mean"], scaling["input_scale"])
-
-
-def _holds_pixels(leaf: Space[Any]) -> bool:
-    binary = isinstance(leaf, spaces.MultiBinary)
-    return bool(spaces.image_shape(leaf)) and (binary or leaf.dtype in (np.uint8, np.bool_))
+    def _flat(self, kept: Kept) -> np.ndarray:
+        """Return the rows that `Features.flatten` gives for these observations."""
+        if not len(self.pixels):
+            return kept.numbers
+        pixels: np.ndarray = kept.pixels / self._whites
+        if not len(self.numbers):
+            return pixels
+        flat = np.empty((len(pixels), self.size), kept.numbers.dtype)
+        flat[:, self.pixels] = pixels
+        flat[:, self.numbers] = kept.numbers
+        return flat
 
 
 def _frame_sizes(leaf: Space[Any]) -> list[int]:
-    """An image is one frame, and a stack of them has one for each plane."""
+    """Return the size of each frame: an image is one, and a stack has one for each plane."""
     shape = spaces.image_shape(leaf) or []
     return [math.prod(shape[1:])] * shape[0] if len(shape) == 4 else [math.prod(shape)]
 
 
-def _joined(columns: list[np.ndarray], rows: int, dtype: Any) -> np.ndarray:
+def _joined(columns: list[np.ndarray], rows: int, dtype: type) -> np.ndarray:
     return columns[0] if len(columns) == 1 else np.hstack([np.zeros((rows, 0), dtype), *columns])

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from rlbench.algos.gradient.modules import Elman, Perceptron, uniform
 from rlbench.policies.specs import NetworkSpec
-from rlbench.policies.torch_network import build_module
+from rlbench.policies.torch_network import POLICY_SEED, build_trainable
 
 
 class EpisodeElman(Elman):
@@ -17,6 +17,7 @@ class EpisodeElman(Elman):
 
 
 def to_module(spec: NetworkSpec, vector: np.ndarray) -> nn.Module:
+    """Return a network as a module with these parameters."""
     draw = uniform(np.random.default_rng(0))  # Its weights are replaced at once.
     widths = [spec["inputs"], *spec.get("hidden", ()), spec["outputs"]]
     module: nn.Module
@@ -25,10 +26,11 @@ def to_module(spec: NetworkSpec, vector: np.ndarray) -> nn.Module:
     elif spec["type"] == "rnn":
         module = EpisodeElman(widths, draw)
     else:
-        module = build_module(spec, seed=0)  # as the workers build it, buffers and all
+        module = build_trainable(spec, POLICY_SEED)
     nn.utils.vector_to_parameters(torch.tensor(vector, dtype=torch.float32), module.parameters())
     return module
 
 
 def to_vector(module: nn.Module) -> np.ndarray:
+    """Return a module's parameters in the order in which a policy holds them."""
     return nn.utils.parameters_to_vector(module.parameters()).numpy(force=True)

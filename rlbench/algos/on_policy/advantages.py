@@ -38,5 +38,5 @@ def scaled(
     """Rewards over the running deviation of discounted returns, and the moments with these."""
     nothing = np.zeros(len(rewards), np.float32)
     sums = gae(rewards, nothing, nothing, steps_left, gamma, 1.0)
-    _, mean, variance = moments = moments.merged(Moments.of(sums[:, None]))
+    _, mean, variance, _ = moments = moments.merged(Moments.of(sums[:, None]))
     return rewards / (math.sqrt(variance[0] + mean[0] ** 2 / 100) or 1.0), moments
