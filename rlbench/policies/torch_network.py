@@ -11,7 +11,7 @@ import torch
 from gymnasium import Space
 from torch import nn
 
-from rlbench import seeding, usercode
+from rlbench import arguments, seeding, usercode
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError
@@ -159,7 +159,7 @@ def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
         factory = usercode.locate(spec["target"], "model._target_")
         offered = {"inputs": spec["inputs"], "outputs": spec["outputs"], "shape": spec["shape"]}
         usercode.check_arguments(factory, spec["kwargs"], "model", offered)
-        module = factory(**usercode.accepted(factory, offered) | spec["kwargs"])
+        module = factory(**usercode.accepted(factory, offered) | arguments.decode(spec["kwargs"]))
     if not isinstance(module, nn.Module):
         raise InputError(f"model._target_: {spec['target']} does not make a torch.nn.Module.")
     return module.eval()
