@@ -1,3 +1,3 @@
 name: mpi
-workers: null             # ranks to spawn, by default one per core; under mpiexec, all but the root
+workers: null             # ranks to spawn; null is one per core, or under mpiexec all but the root
 task_timeout: null        # seconds after which to save and abort; set it where a host can be lost

@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 
-from rlbench import machine, usercode
+from rlbench import arguments, machine, usercode
 from rlbench.errors import InputError
 from rlbench.launchers.launcher import Pool
 from rlbench.launchers.settings import ExecutorSettings
@@ -15,7 +15,8 @@ def pool(settings: ExecutorSettings) -> Pool:
     usercode.check_arguments(factory, settings.kwargs, "launcher", sizes)
 
     def start() -> Executor:
-        executor: Executor = factory(**usercode.accepted(factory, sizes) | settings.kwargs)
+        keywords = usercode.accepted(factory, sizes) | arguments.decode(settings.kwargs)
+        executor: Executor = factory(**keywords)
         if not hasattr(executor, "submit"):
             raise InputError(f"launcher._target_: {settings.target} does not make an Executor.")
         return executor

@@ -128,6 +128,12 @@ def pool(settings: MPISettings) -> Pool:
     workers = settings.workers
     task_timeout = settings.task_timeout
     if _started is not None:
+        if workers and workers != len(_started.each):
+            raise InputError(
+                f"launcher.workers: is {workers}, but mpiexec started a root and "
+                f"{len(_started.each)} worker(s). Give launcher.workers=null to use those, or "
+                f"start {workers + 1} ranks."
+            )
         # An earlier run of this job may have left a rank stuck.
         usable = [rank for rank in _started.each if not rank.is_overdue(task_timeout)]
         if not usable:

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rlbench.errors import InputError
 from rlbench.launchers import link, mpi, worker
 from rlbench.launchers.launcher import Launcher, TaskError
 from rlbench.launchers.settings import MPISettings
@@ -141,6 +142,8 @@ def main():
     for check in CHECKS:
         check(launcher)
     if mpi.started_ranks():
+        with pytest.raises(InputError, match=r"launcher\.workers: is 3, .* 2 worker"):
+            mpi.pool(MPISettings("mpi", 3, None))
         check_a_stuck_rank()
     else:  # a script may go on after it has left a rank at work, and must still end
         launcher.submit("", time.sleep, 0.3)
