@@ -12,7 +12,6 @@ class Driver(NamedTuple):
     """An algorithm that is built around a smaller part, such as a strategy or a learner."""
 
     algorithm: str
-    preset: str | None = None  # the one that its parts take if they have none of their own
 
 
 class Entry(NamedTuple):
@@ -24,8 +23,8 @@ class Entry(NamedTuple):
     extra: str | None = None  # what it needs installed: a module, which EXTRAS may name otherwise
 
 
-STRATEGY = Driver("algos.evolution.es:EvolutionStrategy", preset="es")
-OFF_POLICY = Driver("algos.off_policy.driver:OffPolicy", preset="ddpg")
+STRATEGY = Driver("algos.evolution.es:EvolutionStrategy")
+OFF_POLICY = Driver("algos.off_policy.driver:OffPolicy")
 ON_POLICY = Driver("algos.on_policy.driver:OnPolicy")
 WORLD_MODELS = Driver("algos.world_models.pipeline:WorldModelEvolution")
 MODES = {"dream": Driver("algos.world_models.dreaming:DreamEvolution")}  # by a model's `mode`
@@ -113,6 +112,7 @@ class Task(NamedTuple):
     """What rlbench knows of one environment id."""
 
     native: str | None = None  # our simulator of it
+    maker: str | None = None  # makes its Gymnasium environment, where no id of Gymnasium's does
     envpool: bool = False
     reference: str | None = None  # a quicker way to step Gymnasium's own, with the same results
     target: float | None = None  # the return that counts as solved, where Gymnasium names none
@@ -123,7 +123,7 @@ class Task(NamedTuple):
 def _box2d(simulator: str) -> Task:
     folder, family = "envs.native.box2d", simulator.partition(":")[0].upper()
     behaviour = f"{folder}.behaviour:{family}"
-    return Task(f"{folder}.{simulator}", envpool=True, reference_episodes=16, behaviour=behaviour)
+    return Task(f"{folder}.{simulator}", reference_episodes=16, behaviour=behaviour)
 
 
 OWN_TASKS = "rlbench/"  # the prefix of ids that exist only here
@@ -143,6 +143,7 @@ TASKS = {
     "Swimmer-v5": Task(envpool=True),
     "Hopper-v5": Task(envpool=True),
     "HalfCheetah-v5": Task(envpool=True),
+    "rlbench/DoomTakeCover": Task(maker="envs.suites.doom:take_cover"),
     "rlbench/DoublePole": Task("envs.native.doublepole:DoublePole"),
     "rlbench/XOR": Task("envs.native.xor:XOR"),
     "rlbench/BitFlip": Task("envs.native.bitflip:BitFlip"),
@@ -176,6 +177,11 @@ def implementation(group: str, name: str) -> Any:
 
 def task(env_id: str | None) -> Task:
     return TASKS.get(env_id or "", Task())
+
+
+def knows(env_id: str | None) -> bool:
+    """Return whether an id is one of the tasks that rlbench sets up or simulates itself."""
+    return task(env_id) != Task()
 
 
 def simulator(env_id: str | None) -> Any:

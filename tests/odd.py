@@ -54,6 +54,20 @@ class Misdeclared(Coin):
         return self.value
 
 
+class LateFraction(gymnasium.Env):
+    """Counts in a space of whole numbers, and by halves once it has passed 20."""
+
+    observation_space, action_space = Box(0, 30, (1,), np.int64), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.count = 0.0
+        return [self.count], {}
+
+    def step(self, action):
+        self.count += 1 if self.count < 20 else 0.5
+        return [self.count], 0.0, self.count == 30, False, {}
+
+
 class OldStep(Coin):
     def step(self, action):
         observation, reward, done, _, info = super().step(action)

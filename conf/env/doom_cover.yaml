@@ -1,4 +1,4 @@
 name: doom_cover
-entry_point: rlbench.envs.doom:take_cover
+id: rlbench/DoomTakeCover
 max_steps: 2100
 reuse: true

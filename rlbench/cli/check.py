@@ -4,8 +4,13 @@ Nothing is written.
 """
 
 import argparse
+import contextlib
+import itertools
 import shutil
+import sys
 import textwrap
+import threading
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,6 +23,8 @@ from rlbench.loggers.progress import shorten
 from rlbench.runs import preflight
 from rlbench.runs.settings import Job
 
+PATIENCE = 5.0  # seconds of silence, after which the command says what it is doing
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="key=value")
@@ -25,7 +32,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    job = compose(arguments.search_path + arguments.overrides)
+    with _doing("building the environment"):
+        job = compose(arguments.search_path + arguments.overrides)
     settings, info = job.settings, job.info
     _line("Run", f"{settings.algo.name} on {settings.env.name}, model {settings.model.name}")
     _line("Backend", f"{settings.env.backend}; tested on {settings.env.reference().backend}")
@@ -34,9 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
     _line("Episode limit", f"{info.max_steps:,} steps" if info.max_steps else "none declared")
     with usercode.inside(job.launch_folder), machine.one_thread():
         notices.take()
-        _baseline(job)
-        faults = list(preflight.seeding_faults(job))
-        _line("Seeding", f"WARNING: {faults[0]}" if faults else "ok: a seed fixes its episode")
+        with _doing("playing random actions"):
+            baseline = preflight.random_baseline(job)
+        _show_baseline(baseline)
+        with _doing("testing the seeding"):
+            fault = next(preflight.seeding_faults(job, preflight.probe_steps(baseline)), None)
+        _line("Seeding", f"WARNING: {fault}" if fault else "ok: a seed fixes its episode")
         if settings.env.native and settings.env != settings.env.reference():
             _fidelity(job)
         _cost(job)
@@ -46,8 +57,31 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _baseline(job: Job) -> None:
-    episodes, seconds = preflight.random_baseline(job)
+@contextlib.contextmanager
+def _doing(work: str) -> Iterator[None]:
+    """Say every few seconds what is taking so long."""
+    done = threading.Event()
+
+    def report() -> None:
+        for seconds in itertools.count(PATIENCE, PATIENCE):
+            if done.wait(PATIENCE):
+                return
+            print(f"{'':15}... still {work}, after {seconds:.0f} s", file=sys.stderr, flush=True)
+
+    reporter = threading.Thread(target=report, daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reporter.join()
+
+
+def _show_baseline(baseline: preflight.Baseline) -> None:
+    episodes, steps, seconds = baseline
+    if episodes is None:
+        _line("Random policy", f"no episode ended in {seconds:.1f} s, which gave {steps:,} steps")
+        return
     valid = episodes.returns[np.isfinite(episodes.returns)]
     if len(valid):
         _line(
@@ -64,7 +98,8 @@ def _baseline(job: Job) -> None:
 
 
 def _fidelity(job: Job) -> None:
-    steps, largest, difference = preflight.fidelity(job)
+    with _doing("comparing the simulator with its reference"):
+        steps, largest, difference = preflight.fidelity(job)
     agreement = f"ok: {steps:,} steps agree, with a largest error of {largest:.1g}"
     _line("Reference", f"WARNING: {difference}" if difference else agreement)
 
@@ -73,7 +108,8 @@ def _cost(job: Job) -> None:
     workers = plan_pool(job.settings.launcher).workers
     if work := preflight.workload(job):
         _line("Workers", work.describe(workers))
-    cost = preflight.project_cost(job, workers)
+    with _doing(f"timing the first iterations, for at most {preflight.TRIAL_LIMIT:.0f} s"):
+        cost = preflight.project_cost(job, workers)
     if cost and not work:
         _line("Workers", f"an iteration has {cost.tasks:,} task(s) to share among them")
     if cost is None:

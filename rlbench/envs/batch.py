@@ -32,6 +32,9 @@ class Step(NamedTuple):
     counts: dict[str, np.ndarray] | None = (
         None  # summed over an episode, and reported with its score
     )
+    # Rows that are no transition, since their lane waits for the episode that `restart` asked for.
+    # The observation of a lane's last idle row is that episode's first.
+    idle: np.ndarray | None = None
 
 
 class BatchEnv(Protocol):
@@ -94,3 +97,5 @@ class EnvInfo:
     agents: tuple[str, ...] = ()  # if there are several, both spaces are Dicts by agent
     has_goals: bool = False
     fault: str | None = None  # why no new run should train on it
+    fixed_lanes: int | None = None  # of a VectorEnv that always has so many
+    batch_lanes: int | None = None  # how many lanes suit one batch, where the environment says

@@ -1,4 +1,4 @@
-"""Several batches behind one BatchEnv: for `env.tasks`, and for backends that cannot restart."""
+"""Several batches behind one BatchEnv, for backends that play one variant in a batch."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,20 +1,23 @@
 """What rlbench asks of the user's environment, checked in the first steps of each batch.
 
-What cannot be trained on is refused. What would only lose information is named in a warning.
+What cannot be trained on is refused, and so is what would lose information on its way.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, wrappers
 from gymnasium.spaces import Dict, Discrete, MultiDiscrete, Tuple
 
-from rlbench import notices
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch
 from rlbench.errors import InputError
 
 CHECKED_STEPS = 8  # of one lane of each batch
 SHIMMY = "For an environment of the old `gym`, shimmy's GymV21CompatibilityV0 wraps it."
+MASK_KEYS = ("action_mask", "action_masks")  # in an info or a Dict observation
+_GOAL_KEYS = {"observation", "achieved_goal", "desired_goal"}
 _ARRAYS = (np.ndarray, list, tuple)
 _RESULTS = {
     "reset": ("observation", "info"),
@@ -25,14 +28,30 @@ _OLD_API_SIGNS = {
     "reset": ("unexpected keyword argument 'seed'", "unexpected keyword argument 'options'"),
     "step": ("values to unpack (expected 5, got 4)",),
 }
+_NORMALISED = "algo.normalise=true does the same, and its statistics are saved in the policy"
+_SCALED = "gradient learners scale their rewards anyway"
 _RUNNING_STATISTICS: dict[Any, str] = {
-    wrappers.NormalizeObservation: "algo.normalise=true, whose statistics are saved in the policy",
-    wrappers.NormalizeReward: "env.shaping.reward_scale",
+    wrappers.NormalizeObservation: _NORMALISED,
+    wrappers.vector.NormalizeObservation: _NORMALISED,
+    wrappers.NormalizeReward: _SCALED,
+    wrappers.vector.NormalizeReward: _SCALED,
 }
 
 
+def checked_reset(env: Any, seed: Any, **more: Any) -> Any:
+    """Return what the environment's `reset` gives for a seed."""
+    try:
+        result = env.reset(seed=seed, **more)
+    except Exception as error:
+        check_error("reset", error)
+        error.add_note(f"In the reset of the episode with seed {seed!s:.60}.")
+        raise
+    check_result("reset", result)
+    return result
+
+
 def check_result(method: str, result: Any) -> None:
-    """Of `reset` or `step`."""
+    """Refuse a result of `reset` or `step` that has the form of the old API."""
     whole = isinstance(result, tuple | list) and len(result) == len(_RESULTS[method])
     if not whole or not isinstance(result[-1], Mapping):
         raise _old_api(method)
@@ -44,12 +63,38 @@ def check_error(method: str, error: Exception) -> None:
         raise _old_api(method) from None
 
 
-def check_observation(space: Space[Any], observation: Any) -> None:
-    for difference in _differences(space, observation, "an observation"):
-        notices.post(
-            f"The observation space is {space!s:.200}, but {difference}. The policy sees only "
-            "what fits the space, so mend observation_space."
-        )
+def check_observation(space: Space[Any], value: Any, name: str = "an observation") -> None:
+    """Refuse a value that would change in being stored as its space says. Bounds change nothing."""
+    if isinstance(space, Dict):
+        if not isinstance(value, Mapping) or not set(space) <= set(value):
+            raise _misfit(space, name, "lacks some of its keys")
+        if extra := sorted(map(str, set(value) - set(space) - set(MASK_KEYS))):
+            how = f"has further keys, which no policy would see: {', '.join(extra)}"
+            raise _misfit(space, name, how)
+        for key, part in space.items():
+            check_observation(part, value[key], f"{name}'s {key}")
+    elif isinstance(space, Tuple):
+        if not hasattr(value, "__len__") or len(value) != len(space):
+            raise _misfit(space, name, "has another number of parts")
+        for index, part in enumerate(space):
+            check_observation(part, value[index], f"{name}'s part {index}")
+    else:
+        _check_array(space, value, name)
+
+
+def stack_observations(space: Space[Any], values: Sequence[Any]) -> Batch:
+    """Return observations as a batch. Any that a space of whole numbers would change is refused."""
+    batch = spaces.stack(space, values)
+    for path, leaf in spaces.leaves(space):
+        if (stored := spaces.part_at(batch, path)).dtype.kind == "f":
+            continue
+        given = [spaces.part_at(value, path) for value in values]
+        if all(getattr(part, "dtype", None) == stored.dtype for part in given):
+            continue
+        if not np.array_equal(np.reshape(given, stored.shape), stored):
+            for part in given:
+                _check_array(leaf, part, "an observation")
+    return batch
 
 
 def as_reward(reward: Any) -> float:
@@ -63,13 +108,38 @@ def as_reward(reward: Any) -> float:
 
 
 def action_mask(observation: Any, info: Any) -> np.ndarray | None:
-    """Which choices are allowed, if a Dict observation or the info says, and allows any."""
-    mask = observation.get("action_mask") if isinstance(observation, dict) else None
-    mask = info.get("action_mask") if mask is None else mask
-    if mask is None:
-        return None
-    flat = np.hstack(mask) if isinstance(mask, tuple) else np.ravel(mask)
-    return flat != 0 if flat.any() else None
+    """Return which choices are allowed, if a Dict observation or the info says, and allows any."""
+    mask = next(given_masks(observation, info), None)
+    return allowed if mask is not None and (allowed := allowed_by(mask)).any() else None
+
+
+def given_masks(observation: Any, info: Any) -> Iterator[Any]:
+    """Yield the action masks that a Dict observation and an info hold."""
+    for holder in (observation, info):
+        if isinstance(holder, Mapping):
+            yield from (holder[key] for key in MASK_KEYS if holder.get(key) is not None)
+
+
+def allowed_by(mask: Any) -> np.ndarray:
+    """Return a mask as one flag for each choice. It may come in parts, one for each decision."""
+    parts = mask if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]) else [mask]
+    flat = np.concatenate(parts, axis=None)
+    if flat.dtype.kind not in "biuf":
+        raise InputError(f"env: an action mask must hold flags, and it gave {mask!r:.80}.")
+    added_to_logits = flat.dtype.kind in "if" and (flat < 0).any() and (flat <= 0).all()
+    allowed: np.ndarray = flat == 0 if added_to_logits else flat > 0
+    return allowed
+
+
+def shows_goals(space: Space[Any]) -> bool:
+    """Return whether observations have the three parts that hindsight needs."""
+    return isinstance(space, Dict) and set(space) == _GOAL_KEYS
+
+
+def time_limits(env: Any) -> list[int]:
+    """Return the steps after which each of an environment's TimeLimit wrappers ends an episode."""
+    limited = (layer for layer in layers(env) if isinstance(layer, wrappers.TimeLimit))
+    return [int(layer._max_episode_steps) for layer in limited]
 
 
 def wrapper_fault(env: Any) -> str | None:
@@ -79,7 +149,7 @@ def wrapper_fault(env: Any) -> str | None:
             if isinstance(layer, kind) and layer.update_running_mean:
                 return (
                     f"env.wrappers: {kind.__name__} keeps running statistics, which would start "
-                    f"anew in every episode and worker. Leave it out, and use {ours}."
+                    f"anew in every episode and worker. Leave it out: {ours}."
                 )
     return None
 
@@ -88,7 +158,8 @@ def layers(env: Any) -> Iterator[Any]:
     """An environment's wrappers from the outside in, and then the environment itself."""
     while env is not None:
         yield env
-        env = getattr(env, "env", None)
+        own = getattr(env, "__dict__", {})  # PettingZoo's conversions use another name.
+        env = own.get("env", own.get("aec_env"))
 
 
 def _old_api(method: str) -> InputError:
@@ -99,25 +170,7 @@ def _old_api(method: str) -> InputError:
     )
 
 
-def _differences(space: Space[Any], value: Any, name: str) -> Iterator[str]:
-    """How a value would change in being stored as its space says. Bounds change nothing."""
-    if isinstance(space, Dict):
-        if not isinstance(value, Mapping) or not set(space) <= set(value):
-            raise _misfit(space, name, "lacks some of its keys")
-        if extra := sorted(map(str, set(value) - set(space) - {"action_mask"})):
-            yield f"{name} has further keys, which are dropped: {', '.join(extra)}"
-        for key, part in space.items():
-            yield from _differences(part, value[key], f"{name}'s {key}")
-    elif isinstance(space, Tuple):
-        if not hasattr(value, "__len__") or len(value) != len(space):
-            raise _misfit(space, name, "has another number of parts")
-        for index, part in enumerate(space):
-            yield from _differences(part, value[index], f"{name}'s part {index}")
-    else:
-        yield from _array_differences(space, value, name)
-
-
-def _array_differences(space: Space[Any], value: Any, name: str) -> Iterator[str]:
+def _check_array(space: Space[Any], value: Any, name: str) -> None:
     try:
         array, shape = np.asarray(value, dtype=np.float64), space.shape or ()
     except (TypeError, ValueError):
@@ -126,17 +179,20 @@ def _array_differences(space: Space[Any], value: Any, name: str) -> Iterator[str
         raise _misfit(space, name, "is None" if value is None else f"has shape {array.shape}")
     given, declared = ([size for size in sizes if size > 1] for sizes in (array.shape, shape))
     if given != declared and min(len(given), len(declared)) > 1:
-        yield f"{name} has shape {array.shape}, and is read in the wrong order"
+        raise _misfit(space, name, f"has shape {array.shape}, and would be read in the wrong order")
     if np.dtype(space.dtype).kind == "f":
         return
     with np.errstate(invalid="ignore"):
         stored = array.astype(np.int64).astype(space.dtype)
     if (stored != array).any():
         change = "fractions" if (array % 1).any() else "numbers out of its range"
-        yield f"{name} holds {change}, which are lost in the cast to {space.dtype}"
-    elif isinstance(space, Discrete | MultiDiscrete) and not space.contains(stored.reshape(shape)):
+        raise _misfit(space, name, f"holds {change}, which a cast to {space.dtype} would lose")
+    if isinstance(space, Discrete | MultiDiscrete) and not space.contains(stored.reshape(shape)):
         raise _misfit(space, name, f"is {stored.tolist()}, which is not among its choices")
 
 
 def _misfit(space: Space[Any], name: str, how: str) -> InputError:
-    return InputError(f"env: the observation space is {space!s:.200}, and {name} {how}.")
+    return InputError(
+        f"env: the observation space is {space!s:.200}, and {name} {how}. Mend observation_space "
+        "or the observation, so that they agree."
+    )

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlbench import registry, usercode
 from rlbench.envs import spaces
-from rlbench.envs.backends import instances
+from rlbench.envs.backends import sources
 from rlbench.envs.batch import BatchEnv, Continuity, EnvFactory, EnvInfo, View
 from rlbench.envs.cohorts import Cohorts
 from rlbench.envs.native import user
@@ -35,6 +35,11 @@ def resolve_backend(env: EnvSettings) -> EnvSettings:
         env.api: True,
     }
     if env.backend == "auto":
+        if env.native and env.wrappers and not env.is_own:
+            raise InputError(
+                "env.native: a simulator cannot run inside env.wrappers, so it would not be used. "
+                "Build the wrappers into the simulator and its reference, or leave one key out."
+            )
         able["envpool"] = able["envpool"] and installed("envpool")
         fastest: Any = next(name for name, fits in able.items() if fits)
         return dataclasses.replace(env, backend=fastest)
@@ -52,7 +57,7 @@ def describe_env(env: EnvSettings) -> EnvInfo:
     """Build each variant once, to learn its spaces and to meet its faults early."""
     source, infos = env if env.backend == "native" else env.reference(), []
     if env.id and not env.is_own:  # what the test will need must not be missed only then
-        instances.find_spec(env.id)
+        sources.find_spec(env.id)
     for kwargs in env.variants:
         with contextlib.closing(_build_variant(source, kwargs, None)) as batch:
             infos.append(batch.info())
@@ -60,7 +65,12 @@ def describe_env(env: EnvSettings) -> EnvInfo:
     shapes = [(spaces.layout(info.observation_space), info.action_space) for info in infos]
     if any(shape != shapes[0] for shape in shapes):
         raise InputError("env.tasks: every variant must have the same spaces.")
-    first: EnvInfo = infos[0]
+    limits = [info.max_steps for info in infos]
+    first: EnvInfo = dataclasses.replace(
+        infos[0],
+        max_steps=max(limits) if all(limits) else None,
+        fault=next((info.fault for info in infos if info.fault), None),
+    )
     if env.native and source != env.reference():
         _check_same_spaces(first, describe_env(env.reference()))
     return first
@@ -89,12 +99,10 @@ def env_factory(env: EnvSettings) -> EnvFactory:
 
 
 def build_env(env: EnvSettings, view: View | None = None) -> BatchEnv:
+    if env.backend == env.api:  # Instances take the variants lane by lane.
+        return _build_instances(env, view)
     builders = [functools.partial(_build_variant, env, kwargs, view) for kwargs in env.variants]
-    # EnvPool takes seeds only as it is built, so each restart needs a new pool.
-    if len(builders) > 1 or env.backend == "envpool":
-        return Cohorts(builders, continuity_of(env))
-    batch: BatchEnv = builders[0]()
-    return batch
+    return Cohorts(builders, continuity_of(env)) if len(builders) > 1 else builders[0]()
 
 
 def continuity_of(env: EnvSettings) -> Continuity:
@@ -105,12 +113,20 @@ def continuity_of(env: EnvSettings) -> Continuity:
 
 
 def _build_variant(env: EnvSettings, kwargs: dict[str, Any], view: View | None) -> Any:
+    if env.backend == env.api:
+        return _build_instances(dataclasses.replace(env, kwargs=kwargs, tasks=[]), view)
     if env.backend == "native":
         batch = user.build(env, kwargs)
     else:
-        plain = env.backend == env.api and not env.wrappers
-        special = registry.task(env.id).reference if plain else None
-        batch = registry.load(special or registry.BACKENDS[env.backend])(env, kwargs)
+        batch = registry.load(registry.BACKENDS[env.backend])(env, kwargs)
+    if view:
+        batch.offer_view(view)
+    return batch
+
+
+def _build_instances(env: EnvSettings, view: View | None) -> Any:
+    quicker = None if env.wrappers else registry.task(env.id).reference
+    batch = registry.load(quicker or registry.BACKENDS[env.api])(env)
     if view:
         batch.offer_view(view)
     return batch

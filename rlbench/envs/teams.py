@@ -11,14 +11,14 @@ A team's batch is a dict of:
 Its actions are indices of shape (rows, agents), or for Boxes (rows, agents, actions) in [-1, 1].
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Discrete, flatdim
 
-from rlbench.envs import contract, spaces
+from rlbench.envs import contract, masks, spaces
 from rlbench.envs.batch import Batch
 from rlbench.errors import MismatchError
 
@@ -56,8 +56,16 @@ class Team:
             repeated["new"] = np.zeros((rows, agents), dtype=bool)
         return {"features": features, **repeated, **given}
 
-    def pack(self, observations: Sequence[Mapping[str, Any]], infos: Sequence[Any]) -> Batch:
-        """One row from each pair of dicts. Agents with no observation, or idle ones, are absent."""
+    def pack(
+        self,
+        observations: Sequence[Mapping[str, Any]],
+        infos: Sequence[Any],
+        ask_for_masks: Callable[[int, str], Iterable[Any]] = lambda row, agent: (),
+    ) -> Batch:
+        """Return a row for each pair of dicts. Idle agents and those that see nothing are absent.
+
+        `ask_for_masks` yields any masks that a row's environment keeps outside these dicts.
+        """
         self.turnover |= any("new" in (row.get(a) or {}) for row in infos for a in self.agents)
         batch = self.batch(np.zeros((len(observations), len(self.agents), self.size), np.float32))
         for index, (agent, space) in enumerate(self.observation_spaces.items()):
@@ -65,12 +73,14 @@ class Team:
             if not (rows := np.flatnonzero(here).tolist()):
                 continue
             values = [declared_part(space, observations[row][agent]) for row in rows]
-            flat = spaces.flatten(space, spaces.stack(space, values))
+            flat = spaces.flatten(space, contract.stack_observations(space, values))
             batch["features"][rows, index, : flat.shape[1]] = flat
             for row in rows:
                 seen, info = observations[row][agent], infos[row].get(agent) or {}
-                if (mask := contract.action_mask(seen, info)) is not None:
-                    batch["masks"][row, index, : len(mask)] = mask
+                if not self.continuous:
+                    offered = contract.given_masks(seen, info), ask_for_masks(row, agent)
+                    if (mask := masks.choose(self.action_spaces[agent], *offered)) is not None:
+                        batch["masks"][row, index, : len(mask)] = mask
                 batch["present"][row, index] = not info.get("idle")
                 if info.get("new"):
                     batch["new"][row, index] = True
@@ -107,6 +117,6 @@ def _action(space: Any, given: Any) -> Any:
 
 def declared_part(space: Space[Any], seen: Any) -> Any:
     """PettingZoo's tutorials give {observation, action_mask} for a space of the first alone."""
-    paired = isinstance(seen, dict) and seen.keys() == {"observation", "action_mask"}
+    paired = isinstance(seen, dict) and seen.keys() - contract.MASK_KEYS == {"observation"}
     described = isinstance(space, Dict) and "observation" in space.spaces
     return seen["observation"] if paired and not described else seen

@@ -2,14 +2,16 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import math
 import resource
+import signal
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,52 +33,104 @@ from rlbench.rollout.shaping import UNSHAPED
 from rlbench.runs import checkpoint
 from rlbench.runs.settings import Job
 
-PROBE_STEPS = 200  # of each episode that tests seeding
-FIDELITY_EPISODES, FIDELITY_STEPS = 10, 1000
-BASELINE_EPISODES, BASELINE_SECONDS = 20, 5.0
-BASELINE_STEPS = 10_000  # of an episode with no known limit
-TRIAL_SECONDS, TRIAL_LIMIT = 3.0, 60.0  # train for about the first; give up at the second
+PROBE_STEPS = 200  # of each episode that tests seeding, at most
+PROBE_SECONDS = 0.5  # in which one such episode should end
+FIDELITY_EPISODES = 10
+FIDELITY_STEPS = 1000  # of each
+FIDELITY_SECONDS = 10.0  # after which no further episode begins
+BASELINE_EPISODES = 20
+BASELINE_SECONDS = 5.0
+TRIAL_SECONDS = 3.0  # of training, from which a whole run's cost is projected
+TRIAL_LIMIT = 60.0  # seconds after which that training is given up
 
 
-def random_baseline(job: Job) -> tuple[Episodes, float]:
-    """Episodes of random actions, and the seconds that they took."""
+class Baseline(NamedTuple):
+    """How a policy of random actions fared in the time that it was given."""
+
+    episodes: Episodes | None  # None if not one ended
+    steps: int
+    seconds: float
+
+
+class _OutOfTime(BaseException):
+    """A trial has used up its time. It is no `Exception`, so that no environment swallows it."""
+
+
+@contextlib.contextmanager
+def _for_at_most(seconds: float) -> Iterator[None]:
+    """Leave the block when the time is up, even in the middle of an episode."""
+
+    def give_up(*_: object) -> None:
+        raise _OutOfTime
+
+    before = signal.signal(signal.SIGALRM, give_up)
+    with contextlib.suppress(_OutOfTime):
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
+
+
+def random_baseline(job: Job) -> Baseline:
+    """Play episodes of random actions for a few seconds."""
     played, seeds = [], seeding.validation_seeds(0, BASELINE_EPISODES)
     env, policy = env_factory(job.settings.env), RandomPolicy(job.info)
     play(env, policy, seeds[:1], shaping=UNSHAPED._replace(max_steps=1))  # compiles
-    bounded = UNSHAPED._replace(max_steps=job.info.max_steps or BASELINE_STEPS)
-    start = time.monotonic()
-    for batch in np.split(seeds, [1, 4]):
-        played.append(play(env, policy, batch, shaping=bounded))
-        if time.monotonic() - start > BASELINE_SECONDS / 4:
-            break
-    return Episodes.join(played), time.monotonic() - start
+    bounded = UNSHAPED._replace(max_steps=job.info.max_steps or job.settings.eval.max_steps)
+    start, steps = time.monotonic(), 0
+
+    def count(episodes: np.ndarray, *_: Any) -> None:
+        nonlocal steps
+        steps += len(episodes)
+
+    with _for_at_most(BASELINE_SECONDS):
+        for batch in np.split(seeds, [1, 4]):
+            played.append(play(env, policy, batch, shaping=bounded, observer=count))
+            if time.monotonic() - start > BASELINE_SECONDS / 4:
+                break
+    return Baseline(Episodes.join(played) if played else None, steps, time.monotonic() - start)
 
 
-def seeding_faults(job: Job) -> Iterator[str]:
+def probe_steps(baseline: Baseline) -> int:
+    """Return how many steps of each episode a test of seeding can afford."""
+    affordable = int(PROBE_SECONDS * baseline.steps / baseline.seconds)
+    return min(max(affordable, 3), PROBE_STEPS)
+
+
+def seeding_faults(job: Job, steps: int = PROBE_STEPS) -> Iterator[str]:
     """What is wrong with the environment's randomness, and what follows from it."""
     env = dataclasses.replace(job.settings.env, reuse=False)
-    first, again = _trace(job, env, [1], world=0), _trace(job, env, [1], world=0)
+    trace = functools.partial(_trace, job, steps)
+    first, again = trace(env, [1], world=0), trace(env, [1], world=0)
     lost = (
         "So runs will not repeat or resume exactly, and candidates will not all meet the "
         "same episodes. Call super().reset(seed=seed), and draw only from self.np_random."
     )
     if first != again:
         yield f"The environment ignores its seed: one seed gave two different episodes. {lost}"
-    elif first != _trace(job, env, [1], world=1):
+    elif first != trace(env, [1], world=1):
         yield f"The environment draws from a global generator, such as random.random(). {lost}"
-    elif all(first == _trace(job, env, [1 + n * len(env.variants)], world=0) for n in (1, 2, 3)):
+    elif all(first == trace(env, [1 + n * len(env.variants)], world=0) for n in (1, 2, 3)):
         yield (
             "Every seed gave the same episode. That is fine for a fixed task, and algo.episodes=1 "
             "then saves time. If it should vary, reset is ignoring its seed."
         )
-    elif job.settings.env.reuse and first != _trace(job, job.settings.env, [2, 1], world=0):
-        yield "A used instance plays a seed differently from a new one. Set env.reuse=false."
+    elif job.settings.env.reuse and first != trace(job.settings.env, [2, 1], world=0):
+        yield (
+            "A used instance plays a seed differently from a new one, and env.reuse=true keeps "
+            "instances. So runs will not repeat or resume exactly."
+        )
 
 
 def fidelity(job: Job) -> tuple[int, float, str | None]:
     """Steps compared with the reference, the largest error, and the first real difference."""
     steps, largest, env = 0, 0.0, job.settings.env
+    deadline = time.monotonic() + FIDELITY_SECONDS
     for seed in seeding.validation_seeds(0, FIDELITY_EPISODES):
+        if steps and time.monotonic() > deadline:
+            break
         pairs = zip(_steps(job, env, seed), _steps(job, env.reference(), seed), strict=False)
         for number, (own, other) in enumerate(pairs, 1):
             for name in own:
@@ -109,13 +163,13 @@ def _steps(job: Job, env: EnvSettings, seed: int) -> list[dict[str, np.ndarray]]
     return steps
 
 
-def _trace(job: Job, env: EnvSettings, seeds: list[int], world: int) -> str:
+def _trace(job: Job, steps: int, env: EnvSettings, seeds: list[int], world: int) -> str:
     """A digest of the last seed's episode, played with the global generators seeded by `world`."""
 
     def observer(_: np.ndarray, observations: Batch, __: Decision, step: Step) -> None:
         spaces.map_batch(lambda array: digest.update(array.tobytes()), (observations, step.rewards))
 
-    shaping, lane = UNSHAPED._replace(max_steps=PROBE_STEPS), np.zeros(1, dtype=np.int64)
+    shaping, lane = UNSHAPED._replace(max_steps=steps), np.zeros(1, dtype=np.int64)
     with seeding.lend_global_generators(world), contextlib.closing(build_env(env)) as simulator:
         for seed in seeds:
             digest = hashlib.sha256()
@@ -148,25 +202,15 @@ class Cost:
     tasks: int  # in an iteration
 
 
-class _TooSlowError(Exception):
-    """The trial has used up its time."""
-
-
 def project_cost(job: Job, workers: int) -> Cost | None:
     """Train for a few seconds in this process and scale that up. None if no iteration ends."""
     settings, started = job.settings, time.monotonic()
-
-    def pause(*_: Any) -> None:
-        if time.monotonic() - started > TRIAL_LIMIT:
-            raise _TooSlowError
-
     launcher = Launcher(local.pool(), job.launch_folder)
-    launcher.on_wait = pause
     work, here = workload(job), settings.launcher.on_this_machine
     cores = min(workers, machine.cores()) if here else workers
     trials: list[tuple[float, int]] = []
-    with contextlib.suppress(_TooSlowError), contextlib.ExitStack() as stack:
-        algorithm = job.build(launcher, pause=pause, on_close=stack.callback)
+    with contextlib.ExitStack() as stack, _for_at_most(TRIAL_LIMIT):
+        algorithm = job.build(launcher, on_close=stack.callback)
         while len(trials) < 2 or sum(seconds for seconds, _ in trials[1:]) < TRIAL_SECONDS:
             start, waited, done = time.monotonic(), launcher.seconds_waited, launcher.tasks_done
             steps = algorithm.step()["steps"]

@@ -83,10 +83,10 @@ def test_without_envpool_gymnasium_steps_in(monkeypatch):
     monkeypatch.setitem(sys.modules, "envpool", None)
     assert env_of("env=swimmer").backend == "gymnasium"
     with pytest.raises(InputError, match=r'pip install "\.\[envpool\]"'):
-        env_of("env=walker", "env.backend=envpool")
+        env_of("env=hopper", "env.backend=envpool")
 
 
-@pytest.mark.parametrize("name", ["lander", "walker", "swimmer", "hopper", "halfcheetah"])
+@pytest.mark.parametrize("name", ["swimmer", "hopper", "halfcheetah"])
 def test_envpool_lanes_follow_their_seeds_and_limit(name):
     settings = env_of(f"env={name}", "env.max_steps=3", "env.backend=envpool")
     env, size = build_env(settings), describe_env(settings).action_space.shape[0]
@@ -142,8 +142,9 @@ def test_kwargs_wrappers_and_limit_apply_in_training_validation_and_test():
     assert last["train/return_mean"] == last["eval/return_mean"] == run.result["return_mean"] == 10
 
 
-def test_max_instances_caps_the_live_ones():
-    train(*SPACES, "env.max_instances=2")
+@pytest.mark.parametrize("more", [[], ["env.reuse=true", "env.tasks=[{},{},{}]"]])
+def test_max_instances_caps_the_live_ones(more):
+    train(*SPACES, "env.max_instances=2", *more)
     assert sys.modules["mine"].Spaces.most == 2
 
 
@@ -151,10 +152,11 @@ def test_max_instances_caps_the_live_ones():
     "overrides",
     [
         *(f"env={name}" for name in ("cartpole", "pendulum", "acrobot", "mountaincar", "xor")),
-        *(f"env={name}" for name in ("doublepole", "bitflip", "carracing", "swimmer")),
+        *(f"env={name}" for name in ("doublepole", "bitflip", "carracing")),
         *(f"algo=dial env={name}" for name in ("signal", "switch", "gathering")),
         "env=cartpole env.backend=gymnasium",
         "env=pendulum env.tasks=[{g:1.0},{g:20.0}]",
+        "env=pendulum env.tasks=[{g:1.0},{g:20.0}] env.backend=gymnasium",
         "algo=dial env=switch env.backend=pettingzoo",
     ],
 )

@@ -1,4 +1,4 @@
-"""What is ordinary trains, and what loses information is named."""
+"""What is ordinary trains, and what would lose information is refused."""
 
 import numpy as np
 import pytest
@@ -23,28 +23,6 @@ def warnings_of(run):
     return " ".join(RunFolder(run.dir).record()["warnings"])
 
 
-@pytest.mark.parametrize(
-    ("how", "named"),
-    [
-        ("fractions", "holds fractions"),
-        ("overflow", "out of its range"),
-        ("transposed", "shape (3, 2)"),
-        ("extra", "dropped: b"),
-    ],
-)
-def test_an_observation_that_loses_information_is_named(how, named):
-    said = warnings_of(train(*on("Misdeclared", f"env.kwargs.how={how}", *QUICK)))
-    assert "The observation space is" in said
-    assert named in said
-
-
-def test_check_and_workers_report_it_too(cli, monkeypatch):
-    monkeypatch.setattr("rlbench.runs.preflight.TRIAL_SECONDS", 0)
-    settings = on("Misdeclared", "env.kwargs.how=fractions", *QUICK)
-    assert "fractions" in cli("check", *settings)
-    assert "fractions" in warnings_of(train(*settings, "launcher=multiprocess"))
-
-
 def test_what_loses_nothing_gets_no_warning():
     assert warnings_of(train(*on("Misdeclared", "env.kwargs.how=harmless", *QUICK))) == ""
 
@@ -52,6 +30,11 @@ def test_what_loses_nothing_gets_no_warning():
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
+        (on("Misdeclared", "env.kwargs.how=fractions"), "holds fractions"),
+        (on("Misdeclared", "env.kwargs.how=overflow"), "out of its range"),
+        (on("Misdeclared", "env.kwargs.how=transposed"), "shape (3, 2)"),
+        (on("Misdeclared", "env.kwargs.how=extra"), "no policy would see: b"),
+        (on("LateFraction"), "holds fractions"),
         (on("Misdeclared", "env.kwargs.how=missing"), "lacks some of its keys"),
         (on("Misdeclared", "env.kwargs.how=longer"), "has shape (2,)"),
         (on("Misdeclared", "env.kwargs.how=choice"), "not among its choices"),
@@ -62,7 +45,7 @@ def test_what_loses_nothing_gets_no_warning():
         (on("Paying", "env.kwargs.how=none"), "one number, and it gave None"),
         (on("Paying", "env.kwargs.how=two"), "one number"),
         (on("Coin", "env.wrappers=[gymnasium.wrappers.NormalizeObservation]"), "algo.normalise"),
-        (on("Coin", "env.wrappers=[gymnasium.wrappers.NormalizeReward]"), "reward_scale"),
+        (on("Coin", "env.wrappers=[gymnasium.wrappers.NormalizeReward]"), "scale their rewards"),
         (on("Coin", "algo=neat", "algo.genome.num_hidden=100000000"), "num_hidden"),
     ],
 )
@@ -87,7 +70,7 @@ def test_a_single_agent_obeys_its_mask(name, more):
 @pytest.mark.parametrize("habit", ["keeps", "keeps_truncated", "late_spaces", "undeclared_mask"])
 def test_pettingzoo_habits_give_the_true_return(habit):
     team = ["algo=commdqn", "env=pettingzoo", "env.entry_point=tests.odd:Shifts", *BRIEF]
-    run = train(*team, f"env.kwargs.habit={habit}", "env.max_steps=30", "budget.iterations=1")
+    run = train(*team, f"env.kwargs.habit={habit}", "budget.iterations=1")
     assert (run.result["return_mean"], warnings_of(run)) == (7, "")
 
 

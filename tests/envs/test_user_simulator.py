@@ -65,13 +65,7 @@ def test_a_faithful_simulator_gets_no_warning():
 
 @pytest.mark.parametrize(
     ("settings", "episodes"),
-    [("env=lander", 16), ("env=lander env.backend=envpool", 0), ("env=pendulum", 0)],
+    [("env=lander", 16), ("env=lander env.backend=gymnasium", 0), ("env=pendulum", 0)],
 )
 def test_the_guard_is_on_for_the_native_box2d_tasks(settings, episodes):
     assert compose(settings.split()).settings.eval.reference_episodes == episodes
-
-
-def test_a_run_that_was_stored_on_envpool_goes_on_there(cli):
-    tiny = ["algo.population=4", "algo.episodes=1", "env.max_steps=20", "eval.episodes=2"]
-    train("env=lander_discrete", "env.backend=envpool", *tiny, "budget.iterations=1", "run_dir=run")
-    assert "(envpool backend)" in cli("resume", "run", "budget.iterations=2")

@@ -1,4 +1,4 @@
-"""EnvPool's compiled Box2D and MuJoCo tasks as a BatchEnv."""
+"""EnvPool's compiled MuJoCo tasks as a BatchEnv."""
 
 from typing import Any
 
@@ -7,12 +7,17 @@ import gymnasium
 import numpy as np
 
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, Step, View
+from rlbench.envs.batch import Batch, Continuity, Step, View
 from rlbench.envs.settings import EnvSettings
 
 
 class EnvPoolBatch:
-    """One pool. It cannot restart a lane, so it is used inside `Cohorts`."""
+    """One pool for each `reset`, since EnvPool takes seeds only as it is built.
+
+    A lane's later episodes follow from its first seed.
+    """
+
+    continuity: Continuity = "none"
 
     def __init__(self, settings: EnvSettings, kwargs: dict[str, Any]) -> None:
         self.id = str(settings.id)
@@ -20,6 +25,7 @@ class EnvPoolBatch:
         self.pool: Any = None
 
     def reset(self, seeds: np.ndarray) -> Batch:
+        self.close()
         self.pool = envpool.make_gymnasium(
             self.id,
             num_envs=len(seeds),
@@ -28,6 +34,9 @@ class EnvPoolBatch:
             max_episode_steps=self.max_steps,
         )
         return self.pool.reset()[0]
+
+    def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
+        return self.pool.reset(lanes.astype(np.int32))[0]
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
         observations, rewards, terminated, truncated, _ = self.pool.step(

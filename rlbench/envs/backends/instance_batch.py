@@ -1,50 +1,57 @@
 """What the Gymnasium and PettingZoo backends share: one environment instance per lane."""
 
-import os
+import functools
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rlbench import objects
-from rlbench.envs import contract, spaces
+from rlbench.envs import contract
 from rlbench.envs.backends import instances
+from rlbench.envs.backends.non_finite import NonFiniteLanes
+from rlbench.envs.backends.spares import Spares
 from rlbench.envs.batch import Batch, Continuity, EnvInfo, View
+from rlbench.envs.masks import OwnMasks
 from rlbench.envs.settings import EnvSettings
 
 ENDLESS = 10_000  # steps after which an episode with no known limit counts as never ending
 
-_idle: dict[tuple[str, Any], list[Any]] = defaultdict(list)
-
 
 class InstanceBatch(ABC):
-    """A fresh instance for every episode, unless `env.reuse` vouches that `reset` is clean."""
+    """A fresh instance for every episode, unless `env.reuse` keeps them.
+
+    An episode's seed picks its variant of `env.tasks`, so consecutive seeds take them in turn.
+    """
 
     continuity: Continuity = "replay"
 
-    def __init__(self, settings: EnvSettings, kwargs: dict[str, Any]) -> None:
-        self.settings, self.kwargs = settings, kwargs
+    def __init__(self, settings: EnvSettings) -> None:
+        self.settings = settings
+        self.variants = settings.variants
+        self.kinds = [repr(variant) for variant in self.variants]
+        self.spares = Spares(settings)
+        # These have an entry for each lane.
         self.envs: list[Any] = []
-        self.seeds: list[int] = []  # of the lanes' episodes
-        kind = repr((os.getcwd(), settings, kwargs)), objects.bound.get(settings.entry_point or "")
-        self._idle = _idle[kind] if settings.reuse else None
+        self.seeds: list[int] = []
+        self.clocks: list[int] = []
+        self.own_masks: dict[int, OwnMasks] = {}
 
     @abstractmethod
     def describe(self, env: Any) -> EnvInfo:
-        """What one instance says of itself."""
+        """Return what one instance says of itself."""
 
     @abstractmethod
     def first_batch(self, lanes: np.ndarray, seen: Sequence[Any], infos: Sequence[Any]) -> Batch:
-        """The results of `reset` as a batch."""
+        """Return the results of `reset` as a batch."""
 
     @abstractmethod
     def check_observation(self, observation: Any) -> None:
         """Hold what one instance gave against the contract."""
 
     def info(self) -> EnvInfo:
-        self.envs = self.envs or [self._borrow()]
+        if not self.envs:
+            self.envs, self.seeds = [self._borrow(0)], [0]
         return self.describe(self.envs[0])
 
     def offer_view(self, view: View) -> None:  # noqa: B027
@@ -52,22 +59,24 @@ class InstanceBatch(ABC):
 
     def reset(self, seeds: np.ndarray) -> Batch:
         self.close()
-        self.seeds, self.clocks = seeds.tolist(), [0] * len(seeds)
-        self._began_invalid: set[int] = set()
+        self.clocks = [0] * len(seeds)
+        self.non_finite = NonFiniteLanes()
         self._unchecked = contract.CHECKED_STEPS
         results = []
-        for lane in range(len(seeds)):
-            self.envs.append(self._borrow())
-            results.append(self.checked_reset(self.envs[lane], self.seeds[lane]))
+        for lane, seed in enumerate(seeds.tolist()):
+            self.envs.append(self._borrow(seed))
+            self.seeds.append(seed)
+            results.append(self._begin(lane))
         self.known = self.info()
         return self._first_observations(np.arange(len(seeds)), results)
 
     def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
         results = []
         for lane, seed in zip(lanes.tolist(), seeds.tolist(), strict=True):
-            self._give_back(self.envs[lane])
-            self.envs[lane], self.seeds[lane], self.clocks[lane] = self._borrow(), seed, 0
-            results.append(self.checked_reset(self.envs[lane], self.seeds[lane]))
+            self._give_back(self.envs[lane], self.seeds[lane])
+            self.envs[lane] = self._borrow(seed)
+            self.seeds[lane] = seed
+            results.append(self._begin(lane))
         return self._first_observations(lanes, results)
 
     def step_each(self, actions: Iterable[Any], lanes: np.ndarray) -> list[Any]:
@@ -86,47 +95,29 @@ class InstanceBatch(ABC):
             self.check_observation(results[0][0])
         return results
 
-    def marked(self, rewards: np.ndarray, batch: Batch, lanes: np.ndarray) -> np.ndarray:
-        """The rewards, with NaN for lanes that have shown a non-finite observation."""
-        finite = spaces.finite_rows(batch)
-        if self._began_invalid:
-            finite = finite & ~np.isin(lanes, list(self._began_invalid))
-            self._began_invalid.difference_update(lanes.tolist())
-        return rewards if finite is True else np.where(finite, rewards, np.nan)
-
     def render(self) -> np.ndarray | None:
         frame: np.ndarray | None = self.envs[0].render()
         return frame
 
     def close(self) -> None:
         while self.envs:
-            self._give_back(self.envs.pop())
+            self._give_back(self.envs.pop(), self.seeds.pop())
 
-    def checked_reset(self, env: Any, seed: int) -> Any:
-        try:
-            result = env.reset(seed=seed)
-        except Exception as error:
-            contract.check_error("reset", error)
-            error.add_note(f"In the reset of the episode with seed {seed}.")
-            raise
-        contract.check_result("reset", result)
+    def _begin(self, lane: int) -> Any:
+        result = contract.checked_reset(self.envs[lane], self.seeds[lane])
+        self.clocks[lane] = 0
+        self.own_masks[lane] = OwnMasks(self.envs[lane])
         return result
 
     def _first_observations(self, lanes: np.ndarray, results: list[Any]) -> Batch:
-        """They are safe to act on. A lane that began non-finite is marked by its first reward."""
         self.check_observation(results[0][0])
-        self._began_invalid.difference_update(lanes.tolist())
         batch = self.first_batch(lanes, *zip(*results, strict=True))
-        if (finite := spaces.finite_rows(batch)) is True:
-            return batch
-        self._began_invalid.update(lanes[~finite].tolist())
-        return spaces.map_batch(np.nan_to_num, batch)
+        return self.non_finite.safe_start(batch, lanes)
 
-    def _borrow(self) -> Any:
-        return self._idle.pop() if self._idle else instances.make(self.settings, self.kwargs)
+    def _borrow(self, seed: int) -> Any:
+        variant = seed % len(self.variants)
+        make = functools.partial(instances.make, self.settings, self.variants[variant])
+        return self.spares.borrow(self.kinds[variant], make)
 
-    def _give_back(self, env: Any) -> None:
-        if self._idle is None:
-            env.close()
-        else:
-            self._idle.append(env)
+    def _give_back(self, env: Any, seed: int) -> None:
+        self.spares.give_back(self.kinds[seed % len(self.variants)], env)

@@ -1,6 +1,6 @@
 """Any PettingZoo parallel environment as a BatchEnv with an agent axis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,8 @@ class PettingZooBatch(InstanceBatch):
                 "agents that act at once. If its world moves only after all have acted, set "
                 "is_parallelizable in its metadata."
             )
-        if hasattr(env, "reset") and not self.seeds:
-            self.checked_reset(env, 0)  # some set up their agents or spaces only there
+        if hasattr(env, "reset") and not self.clocks:
+            contract.checked_reset(env, 0)  # some set up their agents or spaces only there
         if not getattr(env, "possible_agents", None):
             raise InputError(
                 f"env.entry_point: {source} does not make a PettingZoo ParallelEnv with "
@@ -37,10 +37,14 @@ class PettingZooBatch(InstanceBatch):
         done = Dict([(agent, env.action_space(agent)) for agent in agents])
         spaces.check_observable(seen)
         self.team = Team(seen, done)
-        limit = self.settings.max_steps or getattr(
-            getattr(env, "unwrapped", env), "max_cycles", None
-        )
-        return EnvInfo(seen, done, limit, agents)
+        inner = getattr(getattr(env, "unwrapped", env), "max_cycles", None)
+        limit, fault = self.settings.max_steps or inner, None
+        if inner and inner < limit:
+            fault = (
+                f"env.max_steps: {source} has max_cycles={inner}, so {limit:,} steps would never "
+                f"be played. Raise that inner limit, as with env.kwargs.max_cycles={limit}."
+            )
+        return EnvInfo(seen, done, limit, agents, fault=fault)
 
     def check_observation(self, observation: Any) -> None:
         for agent, space in self.team.observation_spaces.items():
@@ -55,7 +59,7 @@ class PettingZooBatch(InstanceBatch):
     def first_batch(self, lanes: np.ndarray, seen: Sequence[Any], infos: Sequence[Any]) -> Batch:
         for lane in lanes:
             self.gone[lane].clear()
-        return self.team.pack(seen, infos)
+        return self._pack(lanes, seen, infos)
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
         envs = [self.envs[lane] for lane in lanes]
@@ -68,7 +72,7 @@ class PettingZooBatch(InstanceBatch):
         def table(rows: Any, dtype: type) -> np.ndarray:
             return np.array([[row.get(a, 0) for a in self.team.agents] for row in rows], dtype)
 
-        batch, by_agent = self.team.pack(observations, infos), table(rewards, float)
+        batch, by_agent = self._pack(lanes, observations, infos), table(rewards, float)
         batch["present"] &= ~table(terminations, bool)
         batch["acting"] = batch["present"] & table(agents, bool)
         team = by_agent.sum(axis=1)
@@ -79,7 +83,16 @@ class PettingZooBatch(InstanceBatch):
         terminated = over & ~(table(seen_by, bool) & ~table(terminations, bool)).any(axis=1)
         out_of_time = [self.clocks[lane] == self.settings.max_steps for lane in lanes]
         truncated = (over & ~terminated) | out_of_time
-        return Step(batch, self.marked(team, batch, lanes), terminated, truncated, None, by_agent)
+        team = self.non_finite.marked(team, batch, lanes)
+        return Step(batch, team, terminated, truncated, agent_rewards=by_agent)
+
+    def _pack(self, lanes: np.ndarray, seen: Sequence[Any], infos: Sequence[Any]) -> Batch:
+        def ask_for_masks(row: int, agent: str) -> Iterable[Any]:
+            lane = lanes[row]
+            playing = agent in self.envs[lane].agents and agent not in self.gone[lane]
+            return self.own_masks[lane].of_agent(agent, self.team.agents) if playing else ()
+
+        return self.team.pack(seen, infos, ask_for_masks)
 
     def _of_those_left(self, lane: int, result: Any) -> tuple[Any, ...]:
         """A step's result without agents that ended before it, and with who goes on playing."""

@@ -19,6 +19,7 @@ class Switch(NativeTeamEnv):
     That ends the episode: with +1 if all have been in the room, and -1 if not.
     """
 
+    common_reward = True
     lane_arrays = ("in_room", "all_visited")
 
     def __init__(self, agents: int = 3) -> None:
@@ -38,9 +39,8 @@ class Switch(NativeTeamEnv):
         told = ((actions == TELL) & self.in_room[lanes, day]).any(axis=1)
         rewards = np.where(told, 2.0 * self.all_visited[lanes, day] - 1, 0.0)
         over, shared = told | (day + 1 == self.days), np.tile(rewards[:, None], self.count)
-        return Step(
-            self._observe(lanes, over), rewards, over, self.out_of_time(lanes), None, shared
-        )
+        seen = self._observe(lanes, over)
+        return Step(seen, shared.sum(axis=1), over, self.out_of_time(lanes), agent_rewards=shared)
 
     def oracle(self) -> np.ndarray:
         """Each lane's return for agents that know who has been in the room."""
@@ -73,6 +73,7 @@ class Signal(NativeTeamEnv):
     """
 
     max_steps = 2
+    common_reward = True
     lane_arrays = ("door", "opened")
 
     def __init__(self) -> None:
@@ -88,7 +89,8 @@ class Signal(NativeTeamEnv):
         self.opened[lanes] = np.where(over, actions[:, 1], -1)
         rewards = (self.opened[lanes] == self.door[lanes]).astype(float)
         shared = np.tile(rewards[:, None], 2)
-        return Step(self._observe(lanes), rewards, over, self.out_of_time(lanes), None, shared)
+        seen = self._observe(lanes)
+        return Step(seen, shared.sum(axis=1), over, self.out_of_time(lanes), agent_rewards=shared)
 
     def picture(self) -> np.ndarray:
         """The door that pays, above the one that was opened."""

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Dict, Discrete
 
-from rlbench.envs.batch import Batch, EnvInfo
+from rlbench.envs.batch import Batch, EnvInfo, Step
 from rlbench.envs.native.base import NativeEnv
 from rlbench.envs.teams import Team
 
@@ -18,6 +18,7 @@ class NativeTeamEnv(NativeEnv):
     adapter = "envs.native.parallel:NativeParallelEnv"
     fps = 2  # of videos
     lanes_per_task = 256
+    common_reward = False  # whether the team's reward is its agents' mean, and not their sum
     loudness: np.ndarray | None = None  # of each agent's last message, from 0 to 1, for `picture`
 
     def __init__(self, agents: list[str], observation_space: Space[Any], actions: int) -> None:
@@ -28,6 +29,13 @@ class NativeTeamEnv(NativeEnv):
     def info(self) -> EnvInfo:
         agents = tuple(self.team.agents)
         return EnvInfo(self.observation_space, self.action_space, self.max_steps, agents)
+
+    def step(self, actions: Batch, lanes: np.ndarray) -> Step:
+        """`advance` gives the sum of the agents' rewards as the team's."""
+        step = super().step(actions, lanes)
+        if self.common_reward:
+            return step._replace(rewards=step.rewards / len(self.team.agents))
+        return step
 
     @abstractmethod
     def picture(self) -> np.ndarray:

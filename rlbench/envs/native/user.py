@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import registry, usercode
+from rlbench import arguments, registry, usercode
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.native.base import NativeEnv, draw_per_lane
+from rlbench.envs.native.team_base import NativeTeamEnv
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 
@@ -38,7 +39,7 @@ class Simulator(NativeEnv):
 
     def advance(self, actions: Batch, lanes: np.ndarray) -> Step:
         states = self.state[lanes]
-        rewards, ended = self.move(states, actions)
+        rewards, ended = self.move(states, actions.copy())
         if np.shape(rewards) != lanes.shape or np.shape(ended) != lanes.shape:
             raise InputError("env.native: move must return one reward and one flag for each row.")
         self.state[lanes], seen = states, self._observed(states)
@@ -68,10 +69,21 @@ def simulator_of(env: EnvSettings) -> Any:
 
 
 def build(env: EnvSettings, kwargs: dict[str, Any]) -> Any:
-    native = simulator_of(env)(**kwargs)
+    own = arguments.decode(kwargs)
+    if env.native is None:  # Our own simulators take plain numbers and lists.
+        own = {key: _plain(value) for key, value in own.items()}
+    native = simulator_of(env)(**own)
+    if isinstance(native, NativeTeamEnv):
+        native.common_reward = env.common_reward
     if env.max_steps:
         native.max_steps = env.max_steps
     for name in ("observation_space", "action_space", "max_steps"):
         if env.native and not hasattr(native, name):
             raise InputError(f"env.native: {env.native} must set {name}.")
     return native
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,8 +1,14 @@
 """The `env` group of format 1."""
 
+from rlbench import registry
 from rlbench.runs.migrate.tree import Tree, add_keys
 
 
 def upgrade_config(config: Tree) -> None:
-    add_keys(config["env"], native=None, descriptors=None)
-    add_keys(config["env"]["shaping"], curriculum_steps=None)
+    env = config["env"]
+    add_keys(env, native=None, descriptors=None)
+    add_keys(env["shaping"], curriculum_steps=None)
+    if env["backend"] == "envpool" and not registry.task(env["id"]).envpool:
+        env["backend"] = "native"  # The landers and walkers trained there.
+    if env["entry_point"] == "rlbench.envs.doom:take_cover":
+        env.update(id="rlbench/DoomTakeCover", entry_point=None)

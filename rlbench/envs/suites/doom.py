@@ -1,4 +1,4 @@
-"""ViZDoom's take-cover, as Ha and Schmidhuber (2018) played it. Stored configs hold this path."""
+"""ViZDoom's take-cover, as Ha and Schmidhuber (2018) played it."""
 
 import os
 from typing import Any

@@ -1,0 +1,1 @@
+"""Standard suites of other packages, each set up as its protocol says."""
