@@ -22,7 +22,9 @@ own_share: 1.0            # of an agent's own reward; the rest is the others' me
 actor: false              # learn a stochastic policy beside the Q-values,
 entropy_weight: 0.01      # with this bonus
 
-episodes: 16              # per iteration
+steps: 256                # per iteration,
+lanes: 16                 # in so many episodes side by side, which go on from one to the next
+episodes: null            # whole episodes per iteration, in place of those two
 updates: 16               # per iteration
 on_policy: false          # learn from all of the latest episodes, instead of drawing from the replay
 batch_size: 128           # sequences

@@ -4,7 +4,7 @@ name: dial
 delay: 1
 dru_sigma: 2.0
 memory: 2
-episodes: 32
+lanes: 32
 updates: 1
 on_policy: true
 replay_size: 5000

@@ -2,7 +2,8 @@
 defaults: [_transitions, _self_]
 name: dqn
 family: dqn
-episodes: 2
+steps: 128
+lanes: 4
 updates_per_step: 0.25    # the replay ratio
 batch_size: 128           # transitions per update
 learning_rate: 0.0006     # of Adam

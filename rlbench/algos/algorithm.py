@@ -11,6 +11,8 @@ from rlbench.envs.batch import EnvInfo
 from rlbench.envs.settings import EnvSettings
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies.policy import PolicyData
+from rlbench.rollout.acting import Actions
+from rlbench.rollout.actors import Actors
 from rlbench.rollout.evaluate import RolloutWorkers
 
 
@@ -42,6 +44,7 @@ class Setup:
     env: EnvSettings
     info: EnvInfo
     model: Any  # its settings, of a form that the algorithm's capabilities name
+    actions: Actions = "auto"  # `eval.actions`
 
     @property
     def architecture(self) -> Any:
@@ -67,6 +70,11 @@ class Context:
     @functools.cached_property
     def workers(self) -> RolloutWorkers:
         return RolloutWorkers.of(self.launcher, self.setup.env, self.setup.info)
+
+    def actors(self) -> Actors:
+        """Return new actors, whose lanes live until the run ends."""
+        setup = self.setup
+        return Actors(self.launcher, setup.env, setup.info, setup.seed, self.on_close)
 
 
 class Driver:

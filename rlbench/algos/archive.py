@@ -1,6 +1,6 @@
 """An archive of elites, as an algorithm hands it to the run folder."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,3 @@ class Archive(NamedTuple):
     fitness: np.ndarray
     parameters: np.ndarray
     base: PolicyData  # an elite but for its parameters
-
-
-@runtime_checkable
-class KeepsArchive(Protocol):
-    """An algorithm whose result is more than one policy."""
-
-    def archive(self) -> Archive: ...

@@ -17,7 +17,7 @@ from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities
 from rlbench.algos.start import network_start
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.episodes import Episodes, training_metrics
+from rlbench.rollout.episodes import Episodes, round_metrics
 
 
 @dataclass(frozen=True)
@@ -47,20 +47,21 @@ class Custom(Driver):
         self._torch_state: np.ndarray | None = None
         with self._own_torch_generator():
             self.algorithm: Algorithm = factory(self.problem, **settings.kwargs)
-        self._before_step: list[Any] = []
+        self._before_step: dict[str, Any] | None = None
 
     def step(self) -> dict[str, Any]:
-        self._before_step = [copy.deepcopy(self.algorithm.state())]
+        self._before_step = copy.deepcopy(self.state())
         with self._own_torch_generator():
             metrics = dict(self.algorithm.step() or {})
         played, self.problem._played = self.problem._played, []
+        steps, self.problem._steps = self.problem._steps, 0
         if not played and not metrics.get("steps"):
             raise InputError("algo._target_: step() played no episode, and reported no `steps`.")
         self.problem._iteration += 1
-        self._before_step = []
+        self._before_step = None
         # A loss is often reported as the tensor that it is.
         metrics = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in metrics.items()}
-        return (training_metrics(Episodes.join(played)) if played else {}) | metrics
+        return (round_metrics(Episodes.join(played), steps) if played else {}) | metrics
 
     def policy(self) -> PolicyData:
         if not self.problem._iteration:  # the user's class need not have one before its first step
@@ -68,12 +69,16 @@ class Custom(Driver):
         return self.algorithm.policy()
 
     def state(self) -> dict[str, Any]:
-        own = {"iteration": self.problem._iteration, "torch": self._torch_state}
-        state = self._before_step[0] if self._before_step else self.algorithm.state()
-        return own | {"algorithm": state}
+        return self._before_step or {
+            "iteration": self.problem._iteration,
+            "actors": self.problem._actors.state(),
+            "torch": self._torch_state,
+            "algorithm": self.algorithm.state(),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.problem._iteration, self._torch_state = state["iteration"], state["torch"]
+        self.problem._actors.restore(state["actors"])
         saved = self._torch_state
         with self._own_torch_generator():
             self.algorithm.restore(state["algorithm"])

@@ -15,9 +15,12 @@ from rlbench.envs import spaces
 from rlbench.errors import DivergedError
 from rlbench.policies.normaliser import normalise
 from rlbench.policies.policy import PolicyData
+from rlbench.rollout.actors import RoundSize
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.evaluate import task_label
-from rlbench.rollout.sample import sample
+from rlbench.rollout.sample import Sampling, sample
+
+CALLS_PER_ITERATION = 2**20  # of `unroll`, each with seeds of its own
 
 
 class Episode(NamedTuple):
@@ -39,7 +42,9 @@ class Problem:
         self.observation_space, self.action_space = info.observation_space, info.action_space
         self._base, self.initial = network_start(context.setup)
         self._iteration = 0
-        self._played: list[Episodes] = []
+        self._played: list[Episodes] = []  # by call in this iteration: the episodes that ended
+        self._steps = 0  # of those calls
+        self._actors = context.actors()
 
     def generator(self) -> np.random.Generator:
         """Determined by the run's seed, the iteration, and the calls that have played in it."""
@@ -72,6 +77,7 @@ class Problem:
         self._played.append(
             workers.score_population(name, self._base, rows, np.arange(len(rows)), seeds)
         )
+        self._steps += int(self._played[-1].lengths.sum())
         returns = self._played[-1].shaped_returns.reshape(len(rows), episodes)
         return np.where(np.isnan(returns), -np.inf, returns)
 
@@ -80,19 +86,47 @@ class Problem:
 
         `noise` is the standard deviation around the outputs, or for choices their temperature.
         """
-        policy, workers = self.policy(model), self._context.workers
-        if not np.isfinite(policy.arrays["parameters"]).all():
-            raise DivergedError("Learning diverged: the model's parameters are no longer finite.")
+        policy, workers = self._finite_policy(model), self._context.workers
         noise, (name, seeds) = self._checked(noise), self._next_call(episodes)
-        shared, calls = workers.launcher.share((workers.env, policy)), []
+        shared, calls = (
+            workers.launcher.share((workers.env, Sampling(policy, noise, workers.shaping))),
+            [],
+        )
         for index, part in enumerate(workers.cut(episodes)):
             place = (self._iteration, len(self._played), index)
             noise_seed = seeding.derive(self._context.setup.seed, "custom noise", *place)
-            arguments = (shared, seeds[part], workers.shaping, noise, noise_seed)
+            arguments = (shared, seeds[part], noise_seed)
             calls.append((task_label(name, index, seeds[part]), arguments))
         parts, played = zip(*workers.launcher.map(sample, calls), strict=True)
         self._played.append(Episodes.join(played))
+        self._steps += int(self._played[-1].lengths.sum())
         return [self._as_tensors(**episode) for part in parts for episode in part]
+
+    def unroll(
+        self, model: Any, steps: int, noise: Any = 1.0, lanes: int = 1, actors: int = 1
+    ) -> list[Episode]:
+        """Take `steps` for each actor, in episodes that go on from the last call.
+
+        Returns what each lane has played, cut where an episode ended. `noise` is as in `collect`.
+        """
+        if self._context.setup.model.capabilities.recurrent:
+            raise ValueError("A recurrent model reads whole episodes. Use problem.collect.")
+        size = RoundSize(actors, lanes, steps)
+        if not all(isinstance(count, int | np.integer) and count > 0 for count in size):
+            raise ValueError(f"steps, lanes and actors must be whole numbers above 0: {size}.")
+        shaping = self._context.workers.shaping
+        behaviour = Sampling(self._finite_policy(model), self._checked(noise), shaping)
+        number = self._iteration * CALLS_PER_ITERATION + len(self._played)
+        played = self._actors.finish(self._actors.start(number, behaviour, size))
+        self._played.append(Episodes.join([own.episodes for own in played]))
+        self._steps += sum(own.steps for own in played)
+        return [self._as_tensors(**piece) for own in played for piece in own.digest or ()]
+
+    def _finite_policy(self, model: Any) -> PolicyData:
+        policy = self.policy(model)
+        if not np.isfinite(policy.arrays["parameters"]).all():
+            raise DivergedError("Learning diverged: the model's parameters are no longer finite.")
+        return policy
 
     def _next_call(self, episodes: int) -> tuple[str, np.ndarray]:
         """Its name in errors, and its episodes' seeds."""

@@ -82,7 +82,8 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
     for group, name in (("algo", settings.algo.family), ("logger", settings.logger.name)):
         if module := registry.GROUPS[group][name].extra:
             require(module, registry.EXTRAS.get(module, module), f"{group}={name}")
-    job = Job(settings, info or describe_env(env), os.getcwd(), texts)
+    info = dataclasses.replace(info or describe_env(env), cutoff=settings.eval.max_steps)
+    job = Job(settings, info, os.getcwd(), texts)
     if reason := fit.misfit(settings.algo, job.info, settings.model):
         raise MismatchError(reason)
     if not job.info.agents:

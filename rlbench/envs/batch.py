@@ -99,3 +99,9 @@ class EnvInfo:
     fault: str | None = None  # why no new run should train on it
     fixed_lanes: int | None = None  # of a VectorEnv that always has so many
     batch_lanes: int | None = None  # how many lanes suit one batch, where the environment says
+    cutoff: int = 10_000  # `eval.max_steps`, which a run sets
+
+    @property
+    def episode_bound(self) -> int:
+        """The most steps of an episode that is played whole, as in validation and evolution."""
+        return self.max_steps or self.cutoff

@@ -127,7 +127,7 @@ def serve(parent: int) -> None:
     exit_with(parent)
     # Every worker does this at once, while the root still loads, and not in turn in a first task.
     with startup.lasting_objects():
-        registry.load("rollout.play:warm_up")()
+        registry.load("rollout.ledger:warm_up")()
 
 
 def exit_with(parent: int) -> None:

@@ -1,5 +1,7 @@
 """Playing episodes to learn from: every step is kept."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, EnvFactory, Step
 from rlbench.policies.policy import Decision, Policy
 from rlbench.rollout.episodes import Episodes
-from rlbench.rollout.play import Quota, play
+from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED, Shaping
 
 
@@ -31,6 +33,11 @@ class Trajectory(NamedTuple):
         """Return the number of steps in each piece."""
         return np.diff(np.flatnonzero(self.steps_left == 1), prepend=-1)
 
+    def pieces(self) -> Iterator["Trajectory"]:
+        ends = np.flatnonzero(self.steps_left == 1) + 1
+        for first, end in itertools.pairwise([0, *ends]):
+            yield self.take(slice(first, end))
+
     def take(self, rows: Any) -> "Trajectory":
         return Trajectory(*spaces.take(tuple(self), rows))
 
@@ -40,10 +47,9 @@ def collect(
     policy: Policy,
     seeds: np.ndarray,
     shaping: Shaping = UNSHAPED,
-    quota: Quota | None = None,
     members: np.ndarray | None = None,
 ) -> tuple[Trajectory, Episodes]:
-    """Play one episode per seed, or with a quota as many of them as it takes.
+    """Play one episode per seed.
 
     A policy with a view may be shown no frame on some steps, so its observations are left empty.
     It can give its reduced frames among its extras.
@@ -52,14 +58,12 @@ def collect(
     steps: list[tuple[Any, ...]] = []
 
     def keep(episodes: np.ndarray, seen: Batch, decision: Decision, step: Step) -> None:
-        seen, next_seen = ((), ()) if policy.view else (seen, step.observations)
-        rewards = step.rewards if step.agent_rewards is None else step.agent_rewards
-        success = np.zeros(len(episodes), bool) if step.success is None else step.success
-        extras = (decision.extras or {}) | (step.extras or {})
-        steps.append((seen, decision.actions, rewards, next_seen, step.terminated, success, extras))
+        if policy.view:
+            seen, step = (), step._replace(observations=())
+        steps.append(columns_of(seen, decision, step))
         owners.append(episodes)
 
-    episodes = play(env, policy, seeds, members, shaping, keep, quota)
+    episodes = play(env, policy, seeds, members, shaping, keep)
     order = np.argsort(np.concatenate(owners), kind="stable")
     steps_left = episodes.lengths.cumsum().repeat(episodes.lengths) - np.arange(len(order))
     columns = spaces.take(spaces.concatenate(steps), order)
@@ -69,7 +73,22 @@ def collect(
     return Trajectory._make([*columns, *counters]), episodes
 
 
+def columns_of(seen: Batch, decision: Decision, step: Step) -> tuple[Any, ...]:
+    """Return one step of some lanes as the first fields of a `Trajectory`."""
+    rewards = step.rewards if step.agent_rewards is None else step.agent_rewards
+    success = np.zeros(len(rewards), bool) if step.success is None else step.success
+    extras = (decision.extras or {}) | (step.extras or {})
+    return seen, decision.actions, rewards, step.observations, step.terminated, success, extras
+
+
 def valid_steps(trajectory: Trajectory, episodes: Episodes) -> Trajectory:
-    """Without the episodes that met NaN or infinity."""
+    """Return the trajectory without the pieces that led to NaN or infinity.
+
+    `episodes` are those that end in it, in the order in which they do.
+    """
     valid = np.isfinite(episodes.returns)
-    return trajectory if valid.all() else trajectory.take(valid.repeat(episodes.lengths))
+    if valid.all():
+        return trajectory
+    kept = np.ones(len(trajectory.lengths()), bool)
+    kept[trajectory.ended[trajectory.steps_left == 1]] = valid
+    return trajectory.take(kept.repeat(trajectory.lengths()))

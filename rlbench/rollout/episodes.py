@@ -20,16 +20,21 @@ class Episodes(NamedTuple):
     agent_returns: np.ndarray  # (episodes, agents); no columns with a single agent
     seen: Moments | None  # of the observations, if the policy has a normaliser
     counts: dict[str, np.ndarray] | None = None  # what else the task counts, such as cars passed
+    masked: bool = False  # whether the environment has given action masks
+
+    def take(self, rows: np.ndarray) -> "Episodes":
+        *arrays, seen, counts, masked = self
+        counted = counts and spaces.take(counts, rows)
+        return self._make([*spaces.take(tuple(arrays), rows), seen, counted, masked])
 
     @classmethod
     def join(cls, parts: Sequence[tuple[Any, ...]]) -> "Episodes":
-        *arrays, seen, counts = zip(*(cls(*part) for part in parts), strict=True)
+        *arrays, seen, counts, masked = zip(*(cls(*part) for part in parts), strict=True)
         moments = None
         if seen[0] is not None:
             moments = functools.reduce(Moments.merged, (Moments(*part) for part in seen))
-        return cls._make(
-            [*map(np.concatenate, arrays), moments, counts[0] and spaces.concatenate(counts)]
-        )
+        counted = counts[0] and spaces.concatenate(counts)
+        return cls._make([*map(np.concatenate, arrays), moments, counted, any(masked)])
 
 
 def summarise(episodes: Episodes, agents: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -52,7 +57,22 @@ def training_metrics(episodes: Episodes) -> dict[str, Any]:
     return {"steps": int(episodes.lengths.sum()), **metrics}
 
 
+def round_metrics(episodes: Episodes, steps: int) -> dict[str, Any]:
+    """Return the metrics of a round of so many steps, in which these episodes have ended."""
+    return training_metrics(episodes) | {"steps": steps, "train/episodes": len(episodes.lengths)}
+
+
+def with_last_returns(metrics: dict[str, Any], last_row: dict[str, Any]) -> dict[str, Any]:
+    """Let a round in which no episode has ended repeat the returns of the last ones that did."""
+    if metrics.get("train/episodes") != 0:
+        return metrics
+    figures = ("train/return_", "train/success_rate")
+    return metrics | {key: value for key, value in last_row.items() if key.startswith(figures)}
+
+
 def _rates(episodes: Episodes) -> dict[str, Any]:
+    if not len(episodes.lengths):
+        return {}
     rates: dict[str, Any] = {k: float(v.mean()) for k, v in (episodes.counts or {}).items()}
     if not np.isnan(episodes.success).all():
         rates["success_rate"] = float(np.nan_to_num(episodes.success).mean())

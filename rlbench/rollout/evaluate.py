@@ -14,6 +14,7 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies.policy import PolicyData
+from rlbench.rollout import living
 from rlbench.rollout.collect import collect
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.play import play
@@ -39,17 +40,20 @@ class RolloutWorkers:
     env: EnvFactory
     lanes_per_task: int
     shaping: Shaping = UNSHAPED  # of training episodes
+    scoring: Shaping = UNSHAPED  # It only bounds the episodes of a task with no limit.
 
     @classmethod
     def of(cls, launcher: Launcher, env: EnvSettings, info: EnvInfo) -> Self:
-        shaping = Shaping.of(env.shaping, info.max_steps)
-        return cls(launcher, env_factory(env), lanes_per_task(env, info), shaping)
+        shaping, scoring = Shaping.of(env.shaping, info.max_steps), UNSHAPED
+        if info.max_steps is None:
+            shaping, scoring = shaping.bounded(info.cutoff), scoring.bounded(info.cutoff)
+        return cls(launcher, env_factory(env), lanes_per_task(env, info), shaping, scoring)
 
     def score(self, name: str, policy: PolicyData, seeds: np.ndarray) -> Episodes:
         """One policy on every seed, unshaped."""
         shared = self.launcher.share((self.env, policy))
         calls = (
-            (task_label(name, index, seeds[part]), (shared, None, seeds[part], None, UNSHAPED))
+            (task_label(name, index, seeds[part]), (shared, None, seeds[part], None, self.scoring))
             for index, part in enumerate(self.cut(len(seeds)))
         )
         return Episodes.join(self.launcher.map(_play_task, calls))
@@ -112,6 +116,7 @@ def _play_task(
     shaping: Shaping,
 ) -> Episodes:
     env, policy = shared
+    living.make_room(env)
     return play(
         env, (policy.holding(**recipe()) if recipe else policy).build(), seeds, members, shaping
     )
@@ -126,9 +131,7 @@ def _describe_task(
     shaping: Shaping,
 ) -> tuple[Episodes, list[list[float]]]:
     (env, policy), read, rows = shared, behaviour.reader(), []
-    steps, episodes = collect(
-        env, policy.holding(**recipe()).build(), seeds, shaping, None, members
-    )
+    steps, episodes = collect(env, policy.holding(**recipe()).build(), seeds, shaping, members)
     ends = episodes.lengths.cumsum().tolist()
     for first, end in zip([0, *ends], ends, strict=False):
         own = slice(first, end)

@@ -1,6 +1,6 @@
 """Episodes of a network whose outputs are read as a distribution, for the user's own learner."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box, MultiBinary
@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, MultiBinary
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, EnvFactory
 from rlbench.policies.policy import Decision, Policy, PolicyData
-from rlbench.rollout.collect import collect
+from rlbench.rollout.collect import Trajectory, collect, valid_steps
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.shaping import Shaping
 
@@ -29,6 +29,9 @@ class Sampler(Policy):
     def start(self, members: np.ndarray) -> None:
         self.policy.start(members)
 
+    def restart(self, lanes: np.ndarray) -> None:
+        self.policy.restart(lanes)
+
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         outputs = self.policy.outputs(observations, lanes)[:, : self.size]
         outputs = (outputs + self.noise * self.draw(size=outputs.shape)).astype(np.float32)
@@ -41,29 +44,36 @@ class Sampler(Policy):
         return Decision(actions, {"draws": draws, "allowed": allowed})
 
 
+class Sampling(NamedTuple):
+    """Plays with a `Sampler`, and brings back each piece of an episode by itself."""
+
+    policy: PolicyData
+    noise: np.ndarray
+    shaping: Shaping
+
+    def explorer(self, rng: np.random.Generator) -> Policy:
+        return Sampler(self.policy, self.noise, rng)
+
+    def digest(self, trajectory: Trajectory) -> list[dict[str, Any]]:
+        """Return each piece's arrays, with one more observation than it has steps."""
+        return [self._arrays(piece) for piece in trajectory.pieces()]
+
+    def _arrays(self, piece: Trajectory) -> dict[str, Any]:
+        last = spaces.take(piece.next_observations, slice(-1, None))
+        return {
+            "observations": spaces.concatenate([piece.observations, last]),
+            "actions": piece.extras["draws"],
+            "allowed": piece.extras["allowed"],
+            "rewards": self.shaping.shape(piece.rewards).astype(np.float32),
+            "terminated": piece.terminated,
+        }
+
+
 def sample(
-    shared: tuple[EnvFactory, PolicyData],
-    seeds: np.ndarray,
-    shaping: Shaping,
-    noise: np.ndarray,
-    noise_seed: int,
+    shared: tuple[EnvFactory, Sampling], seeds: np.ndarray, noise_seed: int
 ) -> tuple[list[dict[str, Any]], Episodes]:
-    """A task. Each valid episode's arrays, with one more observation than it has steps."""
-    env, policy = shared
-    sampler = Sampler(policy, noise, np.random.default_rng(noise_seed))
-    trajectory, played = collect(env, sampler, seeds, shaping)
-    episodes, ends = [], played.lengths.cumsum()
-    for end, length, total in zip(ends, played.lengths, played.returns, strict=True):
-        if np.isfinite(total):
-            steps = trajectory.take(slice(end - length, end))
-            last = spaces.take(steps.next_observations, slice(-1, None))
-            episodes.append(
-                {
-                    "observations": spaces.concatenate([steps.observations, last]),
-                    "actions": steps.extras["draws"],
-                    "allowed": steps.extras["allowed"],
-                    "rewards": shaping.shape(steps.rewards).astype(np.float32),
-                    "terminated": steps.terminated,
-                }
-            )
-    return episodes, played
+    """A task: play one whole episode for each seed, and return the valid ones."""
+    env, sampling = shared
+    sampler = sampling.explorer(np.random.default_rng(noise_seed))
+    trajectory, episodes = collect(env, sampler, seeds, sampling.shaping)
+    return sampling.digest(valid_steps(trajectory, episodes)), episodes

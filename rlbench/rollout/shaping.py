@@ -35,6 +35,12 @@ class Shaping(NamedTuple):
             float(min(limits, default=0)),
         )
 
+    def bounded(self, steps: int) -> Self:
+        """Return the same shaping, under which no episode is longer than this."""
+        return self._replace(
+            max_steps=min(self.max_steps, float(steps)), horizon=self.horizon or float(steps)
+        )
+
     def shape(self, rewards: np.ndarray) -> np.ndarray:
         return np.clip(rewards, self.low, self.high) * self.scale + self.offset
 

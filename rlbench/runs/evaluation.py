@@ -53,6 +53,8 @@ def evaluate(
     if channel.speaks(policy):
         result |= channel.examine(policy, workers, info, seeds, result)
     scored = {"episodes": episodes, "backend": env.backend, "seeds": "test"}
+    if policy.can_sample:
+        scored["actions"] = policy.spec["actions"]
     plain: dict[str, Any] = strict(result | scored)
     return plain
 

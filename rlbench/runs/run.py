@@ -28,7 +28,8 @@ from rlbench.runs import (
     shipping,
 )
 from rlbench.runs.folder import FORMAT, RunFolder
-from rlbench.runs.loop import LOST_ROWS_WARNING, Callback, Training
+from rlbench.runs.journal import LOST_ROWS_WARNING, Journal
+from rlbench.runs.loop import Callback, Training
 from rlbench.runs.result import Run
 from rlbench.runs.settings import Job, hash_of, identity_of, to_config
 
@@ -134,9 +135,10 @@ def _train(
     with contextlib.ExitStack() as stack:
         stack.callback(launcher.close)
         launcher.warm_up()
-        training = Training(job, folder, record, launcher, progress, callback)
+        journal = Journal(folder, record, progress)
+        training = Training(job, journal, launcher, callback)
         stack.callback(training.close)
-        training.restore()  # before anything is written, in case it fails
+        training.saver.restore()  # before anything is written, in case it fails
 
         named_by_hash = folder.path.name == f"{record['hash']}-seed{settings.seed}"
         rename = named_by_hash and not _holds_settings(folder, job)
@@ -148,7 +150,7 @@ def _train(
         folder.write_record(record)
         if rename and folder.path.name != settings.folder_name():
             folder = RunFolder(folder.path.rename(folder.path.with_name(settings.folder_name())))
-            training.folder = folder
+            journal.folder = folder
         progress.say(
             f"{settings.algo.name} on {settings.env.name} ({settings.env.backend} backend), "
             f"model {settings.model.name}, seed {settings.seed}, "
@@ -157,7 +159,8 @@ def _train(
         if idle := preflight.idle_workers(job, launcher.pool.workers):
             progress.say(idle)
         try:
-            training.rewind_folder()
+            journal.rewind_rows()
+            training.validation.rewind()
             training.logger = open_logger(settings.logger, folder, progress.say)
             stack.callback(training.logger.close)
             training.run()

@@ -23,6 +23,7 @@ from rlbench.launchers.settings import LauncherSettings
 from rlbench.loggers.settings import LoggerSettings
 from rlbench.plain import flatten
 from rlbench.policies.settings import ModelSettings
+from rlbench.rollout.acting import Actions
 from rlbench.settings import Count, Episodes, Natural, NonNegative, Positive, Schema
 
 LIMITS = ("steps", "iterations", "seconds")
@@ -57,7 +58,7 @@ class EvalSettings(Schema):
     every: Count
     final: Literal["test", "validation"]
     reference_episodes: Annotated[Natural, Le(seeding.MAX_EPISODES)]
-    actions: Literal["auto", "greedy", "sampled"]
+    actions: Actions
     max_steps: Count
 
 
@@ -122,7 +123,7 @@ class Job:
     @property
     def setup(self) -> Setup:
         own = self.settings
-        return Setup(own.seed, own.device, own.env, self.info, own.model)
+        return Setup(own.seed, own.device, own.env, self.info, own.model, own.eval.actions)
 
     def build(self, launcher: Launcher, **hooks: Callable[..., Any]) -> Algorithm:
         """The run's algorithm. `hooks` are its context's `pause`, `warn` and `on_close`."""

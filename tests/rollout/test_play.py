@@ -3,13 +3,11 @@ import pytest
 
 from rlbench import seeding
 from rlbench.envs.batch import EnvFactory, Step
-from rlbench.envs.factory import env_factory
 from rlbench.policies.policy import Decision, Policy
 from rlbench.rollout.collect import collect, valid_steps
-from rlbench.rollout.play import Quota, play_on
+from rlbench.rollout.play import play_on
 from rlbench.rollout.shaping import Shaping
-from tests.helpers import POINT, build, env_of, train
-from tests.tiny import CASES
+from tests.helpers import POINT, train
 
 
 class Script(Policy):
@@ -49,9 +47,9 @@ def play(*rewards, **rules):
     return play_on(script, script, lanes, lanes, Shaping(**rules))
 
 
-def collect_script(*rewards, quota=None):
+def collect_script(*rewards):
     script = Script(*rewards)
-    return collect(EnvFactory(lambda _: script), script, np.arange(len(rewards)), quota=quota)
+    return collect(EnvFactory(lambda _: script), script, np.arange(len(rewards)))
 
 
 @pytest.mark.parametrize(
@@ -82,45 +80,6 @@ def test_lanes_drop_out_and_are_recorded_in_order():
     assert (valid.steps_left.tolist(), valid.lengths().tolist()) == ([1, 3, 2, 1, 2, 1], [1, 3, 2])
     assert valid.extras["doubled"].tolist() == [0, -2, 4, 6, -6, 16]
     assert valid.extras["halved"].tolist() == [0.5, 1, 1.5, 2, 4, 4.5]
-
-
-def test_by_steps_a_lane_takes_the_next_seed_until_there_are_enough():
-    scripts = [10], [20, 21, 22, 23], [30, 31], [40, 41, 42], [50]
-    trajectory, episodes = collect_script(*scripts, quota=Quota(steps=7, lanes=2))
-    assert episodes.lengths.tolist() == [1, 4, 2, 3]  # the last had begun, and so was finished
-    assert trajectory.actions.tolist() == [0, 1, 1, 1, 1, 0, 0, 0, 0, 0]
-    assert trajectory.observations.tolist() == [0, -1, 20, 21, 22, -2, 30, -3, 40, 41]
-    assert trajectory.next_observations.tolist() == trajectory.rewards.tolist()
-
-
-def test_lanes_that_are_slow_to_restart_go_in_waves(monkeypatch):
-    monkeypatch.setattr(Script, "slow_to_restart", True, raising=False)
-    scripts = [10], [20, 21, 22, 23], [30, 31], [40, 41, 42], [50]
-    trajectory, episodes = collect_script(*scripts, quota=Quota(steps=7, lanes=2))
-    assert episodes.lengths.tolist() == [1, 4, 2, 3]
-    assert trajectory.actions.tolist() == [0, 1, 1, 1, 1, 0, 0, 1, 1, 1]
-
-
-@pytest.mark.parametrize(
-    "overrides",
-    [
-        ["env=cartpole", "model=rnn"],
-        ["env=cartpole", "model=torch", "model._target_=tests.mine.network"],
-        ["env=cartpole", "algo=neat", "algo.recurrent=true"],
-        CASES["dial"],
-        [*CASES["world_model"], "env.max_steps=7"],
-    ],
-    ids=["rnn", "torch", "neat", "dial", "world_model"],
-)
-def test_episodes_are_the_same_by_steps_as_by_seeds(overrides):
-    algorithm = build(*overrides)
-    algorithm.step()
-    env, policy = env_factory(env_of(*overrides)), algorithm.policy()
-    by_steps, played = collect(env, policy.build(), np.arange(99), quota=Quota(steps=99, lanes=2))
-    by_seeds, _ = collect(env, policy.build(), np.arange(len(played.lengths)))
-    assert len(played.lengths) > 2
-    np.testing.assert_array_equal(by_steps.steps_left, by_seeds.steps_left)
-    np.testing.assert_allclose(by_steps.actions, by_seeds.actions, atol=1e-6)
 
 
 def test_shaping_never_reaches_validation_or_test():

@@ -23,7 +23,7 @@ from rlbench import references, registry
 from rlbench.errors import Interrupted
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import FORMAT, RunFolder, find_runs
-from rlbench.runs.loop import Training
+from rlbench.runs.saving import Saver
 from tests.helpers import ROOT, train
 from tests.runs.acting import actions_of
 from tests.tiny import CASES, OTHERS
@@ -80,13 +80,13 @@ def test_a_stored_run_opens_and_continues(name, cli, monkeypatch):
         assert "--trust" in cli("resume", "run", "budget.iterations=5", status=2)
 
     stored = learned_numbers(checkpoint.load(folder.checkpoint_dir, pytest.fail)["algorithm"])
-    restore, restored = Training.restore, []
+    restore, restored = Saver.restore, []
 
-    def restore_and_look(training):
-        restore(training)
-        restored.append(learned_numbers(training.algorithm.state(), inside=True))
+    def restore_and_look(saver):
+        restore(saver)
+        restored.append(learned_numbers(saver.algorithm.state(), inside=True))
 
-    monkeypatch.setattr(Training, "restore", restore_and_look)
+    monkeypatch.setattr(Saver, "restore", restore_and_look)
     cli("resume", "run", "budget.iterations=5", *trust)
     assert stored <= restored[0]
     assert folder.metrics()[: len(rows)] == rows

@@ -63,4 +63,11 @@ class CommSettings(OffPolicySettings):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.episodes, updates_per_round=self.updates, on_policy=self.on_policy)
+        return Schedule(
+            steps=self.steps,
+            lanes=self.lanes,
+            episodes=self.episodes,
+            whole_episodes=True,
+            updates_per_round=self.updates,
+            on_policy=self.on_policy,
+        )

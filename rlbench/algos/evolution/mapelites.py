@@ -16,6 +16,7 @@ from rlbench.algos.evolution import foreign
 from rlbench.algos.evolution.es import EvolutionStrategy
 from rlbench.algos.evolution.fitness import Evaluator
 from rlbench.algos.evolution.mapelites_settings import MapElitesSettings, check_dimensions
+from rlbench.algos.extras import Extras
 from rlbench.algos.start import network_start
 from rlbench.envs.descriptors import behaviour_of
 from rlbench.errors import RunError
@@ -136,6 +137,9 @@ class MapElitesSearch(EvolutionStrategy):
         settings = dataclasses.replace(settings, **{key: getattr(known, key) for key in open_keys})
         strategy: Any = MapElites(mean, context.setup.seed, settings)
         return cls(Evaluator(context, settings), strategy, base, averaging=0.0)
+
+    def extras(self, rows: list[dict[str, Any]]) -> Extras:
+        return Extras({}, self.archive())
 
     def archive(self) -> Archive:
         elites = self.strategy.elites

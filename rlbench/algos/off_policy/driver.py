@@ -30,11 +30,25 @@ class OffPolicy(Driver):
 
     @classmethod
     def workload(cls, setup: Setup, settings: OffPolicySettings) -> Workload | None:
-        episodes, per_actor, lag, *_, hogwild_workers = settings.schedule
-        if not per_actor:
-            return Workload.of_episodes(setup.env, setup.info, episodes, "algo.episodes")
-        tasks = episodes // per_actor * (lag + 1)
-        return None if hogwild_workers else Workload(tasks, "algo.actors")
+        schedule = settings.schedule
+        if schedule.hogwild_workers:
+            return None
+        if schedule.episodes is None:
+            key = "algo.actors" if schedule.actors else "algo.episodes"
+            return Workload(schedule.actors or 1, key)
+        if schedule.actors:
+            return Workload(schedule.actors * (schedule.lag + 1), "algo.actors")
+        return Workload.of_episodes(setup.env, setup.info, schedule.episodes, "algo.episodes")
+
+    @classmethod
+    def idle_keys(cls, setup: Setup, settings: OffPolicySettings) -> dict[str, str]:
+        idle = {}
+        if settings.episodes is not None:
+            reason = "algo.episodes is set, so rounds are whole episodes. Add algo.episodes=null"
+            idle = dict.fromkeys(("algo.steps", "algo.lanes"), reason)
+        if settings.schedule.hogwild_workers:
+            idle["algo.lag"] = "each worker of hogwild plays with the model as it is"
+        return idle
 
     @classmethod
     def build(cls, context: Context, settings: OffPolicySettings) -> Algorithm:

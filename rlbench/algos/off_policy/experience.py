@@ -1,4 +1,4 @@
-"""An actor's task: play episodes with exploration, and turn them into entries for the replay."""
+"""What an off-policy actor plays with, and the entries for the replay that it brings back."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -37,9 +37,10 @@ class Actor(Protocol):
         """The entries, and their summary."""
 
 
-def gather(actor: Actor, seeds: np.ndarray) -> tuple[Experience, Episodes]:
+def gather(actor: Actor, seeds: np.ndarray, shaping: Shaping) -> tuple[Experience, Episodes]:
+    """A task: play one whole episode for each seed."""
     explorer = actor.explorer(seeding.generator(int(seeds[0]), "explore"))
-    trajectory, episodes = collect(actor.env, explorer, seeds, actor.shaping)
+    trajectory, episodes = collect(actor.env, explorer, seeds, shaping)
     steps, valid = len(trajectory.steps_left), valid_steps(trajectory, episodes)
     if not len(valid.steps_left):
         return Experience(steps), episodes

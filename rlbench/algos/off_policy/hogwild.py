@@ -4,7 +4,9 @@ Each worker has its own replay and target networks. It runs on one machine, and 
 the same. A worker is a pool of one process, and the model is a file that all of them map.
 """
 
+import dataclasses
 import functools
+import os
 import tempfile
 from collections import deque
 from typing import Any, cast
@@ -13,16 +15,15 @@ import numpy as np
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Setup
-from rlbench.algos.off_policy.experience import gather
 from rlbench.algos.off_policy.learner import SharedLearner
-from rlbench.algos.off_policy.rounds import actors_seeds, prefixed
+from rlbench.algos.off_policy.rounds import make_rounds, prefixed
 from rlbench.algos.off_policy.settings import OffPolicySettings, learner_class
 from rlbench.algos.off_policy.trainer import Trainer
 from rlbench.errors import RunError
-from rlbench.launchers import multiprocess
+from rlbench.launchers import local, multiprocess
 from rlbench.launchers.launcher import Launcher, Pool, Task
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.episodes import Episodes, training_metrics
+from rlbench.rollout.episodes import Episodes, round_metrics
 
 QUEUED = 2  # rounds per worker, so that they go on while the root validates
 
@@ -46,12 +47,13 @@ class Hogwild:
         while len(self.in_flight) < QUEUED:
             self._launch()
         experiences, played, learned = zip(*self._results(self.in_flight[0]), strict=True)
+        steps = sum(experience.steps for experience in experiences)
         self.in_flight.popleft()
         for experience in experiences:
             self.learner.observe(experience)
         metrics = learned[0] | {"updates": sum(own.get("updates", 0) for own in learned)}
         self.learner.review(metrics, self.context.warn)
-        return training_metrics(Episodes.join(played)) | prefixed(metrics)
+        return round_metrics(Episodes.join(played), steps) | prefixed(metrics)
 
     def policy(self) -> PolicyData:
         return self.learner.policy()
@@ -85,10 +87,10 @@ class Hogwild:
             self._results(tasks)
 
     def _launch(self) -> None:
-        parts = actors_seeds(self.context, self.settings.schedule, self.rounds)
+        label = f"Round {self.rounds + 1} of a worker"
         tasks = [
-            worker.submit(label, _round, self.learner.statistics, self.rounds, seeds)
-            for worker, (label, seeds) in zip(self.workers, parts, strict=True)
+            worker.submit(label, _round, self.learner.statistics, self.rounds)
+            for worker in self.workers
         ]
         self.in_flight.append(tasks)
         self.rounds += 1
@@ -103,26 +105,42 @@ class Hogwild:
         return results
 
 
-_trainer: list[Trainer] = []  # in a worker's process, its own
+class _Worker:
+    """What one of Hogwild's processes holds: a trainer on the shared model, and its own lanes."""
+
+    def __init__(self, setup: Setup, settings: OffPolicySettings, seed: int) -> None:
+        self.trainer = Trainer(setup, settings, seed)
+        self.learner = cast(SharedLearner, self.trainer.learner)
+        here = Launcher(local.pool(), os.getcwd())
+        context = Context(dataclasses.replace(setup, seed=seed), here)
+        self.rounds = make_rounds(context, settings.schedule._replace(actors=1))
+
+
+_worker: list[_Worker] = []  # in a worker's process, itself
 
 
 def _attach(setup: Setup, settings: OffPolicySettings, path: str, seed: int, saved: Any) -> None:
-    trainer = Trainer(setup, settings, seed)
+    worker = _Worker(setup, settings, seed)
     if saved:
-        trainer.restore(saved)
-    cast(SharedLearner, trainer.learner).work_in(np.memmap(path, np.float32, "r+"))
-    _trainer[:] = [trainer]
+        worker.trainer.restore(saved)
+        worker.rounds.restore(saved["lanes"])
+    worker.learner.work_in(np.memmap(path, np.float32, "r+"))
+    _worker[:] = [worker]
 
 
-def _round(statistics: Any, number: int, seeds: np.ndarray) -> Any:
-    trainer, learner = _trainer[0], cast(SharedLearner, _trainer[0].learner)
-    learner.statistics = statistics
-    experience, played = gather(learner.actor(learner.order(number)), seeds)
+def _round(statistics: Any, number: int) -> Any:
+    [worker] = _worker
+    worker.learner.statistics = statistics
+    actor = worker.learner.actor(worker.learner.order(number))
+    [experience], played = worker.rounds.finish(worker.rounds.start(number, actor))
     # Only the root's statistics decide when the warm-up ends, so that all workers share a support.
-    trainer.ingest([experience._replace(summary=None)])
-    trainer.train(lambda: None)
-    return experience._replace(entries=None), played, trainer.metrics
+    worker.trainer.ingest([experience._replace(summary=None)])
+    worker.trainer.train(lambda: None)
+    return experience._replace(entries=None), played, worker.trainer.metrics
 
 
 def _state() -> Any:
-    return _trainer[0].state() if _trainer else None
+    if not _worker:
+        return None
+    [worker] = _worker
+    return worker.trainer.state() | {"lanes": worker.rounds.state()}

@@ -14,10 +14,13 @@ Rate = Annotated[float, Gt(0), Le(1)]
 
 
 class Schedule(NamedTuple):
-    """How collecting and updating take turns. An iteration is one round of episodes."""
+    """How collecting and updating take turns. An iteration is one round."""
 
-    episodes: int  # per round
-    episodes_per_actor: int | None = None  # None leaves it to `env.lanes_per_task`
+    steps: int  # of each actor in a round,
+    lanes: int  # over at most so many lanes
+    episodes: int | None  # of each actor, in place of those steps
+    actors: int = 0  # 0 is one, whose episodes `env.lanes_per_task` cuts into tasks
+    whole_episodes: bool = False  # whether steps wait for their episode's end to enter the replay
     lag: int = 0  # rounds that actors run ahead of the learner
     updates_per_step: float = 0.0  # the replay ratio
     updates_per_round: int = 0  # beside those
@@ -32,7 +35,9 @@ class OffPolicySettings(AlgoSettings):
     # Numbers that give a learner's state its shape, which PBT therefore cannot tune.
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("replay_size",)
 
-    episodes: Annotated[Count, Le(100_000)]
+    steps: Annotated[Count, Le(500_000)]
+    lanes: Annotated[Count, Le(4096)]
+    episodes: Annotated[Count, Le(100_000)] | None
     gamma: Share
     learning_rate: Positive
     batch_size: Annotated[Count, Le(65_536)]
@@ -78,9 +83,16 @@ class TransitionSettings(OffPolicySettings):
 
     @property
     def schedule(self) -> Schedule:
-        workers = self.actors if self.topology == "hogwild" else 0
-        episodes, ratio = self.actors * self.episodes, self.updates_per_step
-        return Schedule(episodes, self.episodes, self.lag, ratio, hogwild_workers=workers)
+        return Schedule(
+            steps=self.steps,
+            lanes=self.lanes,
+            episodes=self.episodes,
+            actors=self.actors,
+            whole_episodes=self.her,
+            lag=self.lag,
+            updates_per_step=self.updates_per_step,
+            hogwild_workers=self.actors if self.topology == "hogwild" else 0,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

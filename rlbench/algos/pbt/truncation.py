@@ -11,8 +11,10 @@ import numpy as np
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Setup
 from rlbench.algos.assembly import build_algorithm
+from rlbench.algos.extras import Extras, Rows
 from rlbench.algos.off_policy.driver import check_replay_fits
 from rlbench.algos.off_policy.settings import OffPolicySettings
+from rlbench.algos.pbt.schedule import schedule
 from rlbench.algos.pbt.settings import Range, TruncationSettings, tunable
 from rlbench.algos.settings import AlgoSettings
 from rlbench.algos.workload import Workload
@@ -20,6 +22,7 @@ from rlbench.errors import DivergedError, InputError, suggest
 from rlbench.launchers import local
 from rlbench.launchers.launcher import Launcher
 from rlbench.policies.policy import PolicyData
+from rlbench.rollout.acting import choose_actions
 
 
 class PopulationTraining:
@@ -87,6 +90,9 @@ class PopulationTraining:
 
     def policy(self) -> PolicyData:
         return PolicyData(*self.best)
+
+    def extras(self, rows: Rows) -> Extras:
+        return Extras({"schedule.csv": schedule(rows, self.settings)} if rows else {})
 
     def state(self) -> dict[str, Any]:
         return {
@@ -166,7 +172,9 @@ def _train_member(
             metrics = member.step()
             steps += metrics["steps"]
         state = member.state()
-        returns = context.workers.score("validation", member.policy(), seeds).returns
+        returns = choose_actions(
+            context.workers, member.policy(), seeds, setup.actions
+        ).episodes.returns
     except DivergedError:
         warnings.append("A member diverged, and was ranked last for that round.")
     policy = member.policy()

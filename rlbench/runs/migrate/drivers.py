@@ -4,11 +4,12 @@ from typing import Any
 
 from rlbench.algos.algorithm import Setup
 from rlbench.runs.migrate.off_policy import FAMILIES as REPLAY_FAMILIES
-from rlbench.runs.migrate.tree import Tree
+from rlbench.runs.migrate.tree import Tree, add_keys
 
 
 def upgrade_config(config: Tree) -> None:
-    pass
+    if config["algo"]["family"] in ("comm", *REPLAY_FAMILIES):
+        add_keys(config["algo"], steps=64, lanes=2)  # Its `episodes` stay, and go before these.
 
 
 def upgrade_state(state: Tree, setup: Setup, config: Tree) -> Tree:
@@ -20,9 +21,17 @@ def upgrade_state(state: Tree, setup: Setup, config: Tree) -> Tree:
     if algo["family"] in ("comm", *REPLAY_FAMILIES):
         for trainer in filter(None, state.get("workers") or [state["trainer"]]):
             trainer["links"] = {}  # Its replay holds whole episodes.
+        for player in filter(None, state.get("workers") or [state]):
+            player["lanes"] = {}
+    if algo["family"] in ("ppo", "commppo"):
+        state["actors"] = _no_open_episodes(state.pop("steps", 0))
     if algo["family"] == "custom":
-        return {"torch": None} | state
+        return {"torch": None, "actors": _no_open_episodes(0)} | state
     return state
+
+
+def _no_open_episodes(steps: int) -> Tree:
+    return {"steps": steps, "parked": {}, "histories": {}}
 
 
 # In release 0.1, DDPG and the teams each had a driver of their own.

@@ -1,0 +1,120 @@
+"""Playing a fixed number of steps in lanes that live on from one round to the next."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.envs import spaces
+from rlbench.envs.batch import Batch, BatchEnv, Step
+from rlbench.policies.policy import Memory, Policy
+from rlbench.rollout.collect import Trajectory, columns_of
+from rlbench.rollout.episodes import Episodes
+from rlbench.rollout.ledger import Ledger
+from rlbench.rollout.play import advance
+from rlbench.rollout.shaping import Shaping
+
+
+class Lanes(NamedTuple):
+    """The open episodes between two rounds, but for the simulator's own state."""
+
+    seeds: np.ndarray  # of each lane's episode
+    observations: Batch  # on which the policy is to act next
+    totals: dict[str, Any]  # the state of a `Ledger`
+    memory: Memory | None  # the policy's, or None before its first step
+
+    @classmethod
+    def begin(cls, simulator: BatchEnv, seeds: np.ndarray) -> "Lanes":
+        """Reset the simulator, with one lane for each seed."""
+        return cls(seeds, simulator.reset(seeds), Ledger(len(seeds), Shaping()).state(), None)
+
+    @property
+    def ages(self) -> np.ndarray:
+        """How many steps each lane's episode has taken."""
+        ledger = Ledger(len(self.seeds), Shaping())
+        ledger.restore(self.totals)
+        return ledger.lengths
+
+
+class Unrolled(NamedTuple):
+    """What came of one round."""
+
+    trajectory: Trajectory  # lane after lane
+    episodes: Episodes  # that ended in it, in the same order, with their whole returns
+    lanes: Lanes  # as it left them
+
+
+def unroll(
+    simulator: BatchEnv, policy: Policy, lanes: Lanes, steps: int, first_seed: int, shaping: Shaping
+) -> Unrolled:
+    """Take so many steps in every lane. A lane whose episode ends starts another at once.
+
+    New episodes take consecutive seeds from `first_seed`. `lanes` is left as it is.
+    """
+    everyone = np.arange(len(lanes.seeds))
+    seeds = lanes.seeds.copy()
+    observations = lanes.observations
+    ledger = Ledger(len(everyone), shaping)
+    ledger.restore(lanes.totals)
+    policy.start(np.zeros_like(everyone))
+    if lanes.memory is not None:
+        policy.remember(lanes.memory)
+
+    columns = []
+    ages = np.empty((steps, len(everyone)), np.int64)
+    ends = np.zeros((steps, len(everyone)), bool)
+    played = np.ones((steps, len(everyone)), bool)
+    finished = []
+    for time in range(steps):
+        ages[time] = ledger.lengths
+        decision, step = advance(simulator, policy, observations, everyone, recorded=True)
+        columns.append(columns_of(observations, decision, step))
+        observations = step.observations
+
+        active = everyone
+        if step.idle is not None:  # These lanes wait for their episode to begin.
+            played[time] = ~step.idle
+            active = everyone[~step.idle]
+            policy.restart(everyone[step.idle])
+            step = _rows(step, active)
+        if (ended := ledger.add(active, step)) is None:
+            continue
+
+        over = active[ended]
+        ends[time, over] = True
+        finished.append(ledger.episodes(over))
+        ledger.clear(over)
+        seeds[over] = first_seed + np.arange(len(over))
+        first_seed += len(over)
+        observations = spaces.map_batch(np.copy, observations)  # `columns` holds the last ones.
+        spaces.put(observations, over, simulator.restart(over, seeds[over]))
+        policy.restart(over)
+
+    episodes = Episodes.join(finished or [ledger.episodes(everyone[:0])])
+    episodes = episodes.take(np.argsort(np.nonzero(ends)[1], kind="stable"))
+    return Unrolled(
+        _lane_after_lane(columns, ages, ends, played),
+        episodes._replace(masked=policy.allowed is not None),
+        Lanes(seeds, observations, ledger.state(), policy.memory()),
+    )
+
+
+def _rows(step: Step, rows: np.ndarray) -> Step:
+    return Step._make(None if part is None else spaces.take(part, rows) for part in step)
+
+
+def _lane_after_lane(
+    columns: list[tuple[Any, ...]], ages: np.ndarray, ends: np.ndarray, played: np.ndarray
+) -> Trajectory:
+    """Turn time-major steps into pieces of episodes. The last three are (steps, lanes) arrays."""
+    lane, time = np.nonzero(played.T)
+
+    def lay_out(*steps: np.ndarray) -> np.ndarray:
+        by_lane = np.stack(steps, axis=1)
+        return by_lane.reshape(len(lane), *by_lane.shape[2:]) if played.all() else by_lane[played.T]
+
+    ended = ends[time, lane]
+    last_rows = np.flatnonzero(ended | (np.diff(lane, append=-1) != 0))
+    rows = np.arange(len(lane))
+    steps_left = last_rows[np.searchsorted(last_rows, rows)] - rows + 1
+    counters = steps_left.astype(np.int32), lane, ages[time, lane], ended
+    return Trajectory._make([*spaces.map_batch(lay_out, *columns), *counters])
