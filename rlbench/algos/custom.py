@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import seeding, usercode
+from rlbench import arguments, seeding, usercode
 from rlbench.algos.algorithm import Algorithm, Context, Driver, Setup
 from rlbench.algos.problem import Problem
 from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities
@@ -46,7 +46,7 @@ class Custom(Driver):
         self._torch_seed = seeding.derive(context.setup.seed, "custom torch")
         self._torch_state: np.ndarray | None = None
         with self._own_torch_generator():
-            self.algorithm: Algorithm = factory(self.problem, **settings.kwargs)
+            self.algorithm: Algorithm = factory(self.problem, **arguments.decode(settings.kwargs))
         self._before_step: dict[str, Any] | None = None
 
     def step(self) -> dict[str, Any]:

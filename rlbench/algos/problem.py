@@ -11,9 +11,8 @@ from rlbench import seeding
 from rlbench.algos.algorithm import Context
 from rlbench.algos.evolution.fitness import Rows
 from rlbench.algos.start import network_start
-from rlbench.envs import spaces
 from rlbench.errors import DivergedError
-from rlbench.policies.normaliser import normalise
+from rlbench.policies.features import Features, scaled
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.actors import RoundSize
 from rlbench.rollout.episodes import Episodes
@@ -54,19 +53,24 @@ class Problem:
     def model(self) -> Any:
         """A new torch module with the `initial` parameters, from (steps, inputs) to outputs."""
         from rlbench.algos.gradient import standalone
+        from rlbench.policies import torch_network
 
         module = standalone.to_module(self._base.spec["network"], self.initial)
+        torch_network.load_buffers(module, self._base.arrays)
         return module.to(self._context.setup.device)
 
     def policy(self, parameters: Any) -> PolicyData:
         """Of a vector, or of a module from `model`."""
+        base = self._base
         if hasattr(parameters, "state_dict"):
             from rlbench.algos.gradient import standalone
+            from rlbench.policies import torch_network
 
+            base = base.holding(**torch_network.buffers_of(parameters))
             parameters = standalone.to_vector(parameters)
             if parameters.size != self.initial.size:
                 raise ValueError("Expected a module that problem.model() has made.")
-        return self._base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))
+        return base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))
 
     def returns(self, population: np.ndarray, episodes: int) -> np.ndarray:
         """Play each parameter vector on the same new seeds. The shape is (vectors, episodes)."""
@@ -149,9 +153,7 @@ class Problem:
     def _as_tensors(self, observations: Any, **arrays: np.ndarray) -> Episode:
         import torch
 
-        inputs, saved = spaces.flatten(self.observation_space, observations), self._base.arrays
-        if "input_mean" in saved:
-            inputs = normalise(inputs, saved["input_mean"], saved["input_scale"])
+        inputs = scaled(Features(self.observation_space).flatten(observations), self._base.arrays)
         arrays |= {"inputs": inputs[:-1], "next_inputs": inputs[1:]}
         # Copies, since a checkpoint may yet hold the task's result.
         device = self._context.setup.device

@@ -30,6 +30,7 @@ from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.uniform import RandomPolicy
 from rlbench.rollout.play import play
+from rlbench.rollout.shaping import UNSHAPED
 from rlbench.runs import owner, shipping
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import to_config
@@ -172,7 +173,11 @@ def _play_at_random(env: EnvSettings) -> tuple[float, int]:
     slow = spaces.is_picture(info.observation_space)
     seeds = seeding.test_seeds(RANDOM_EPISODES_ON_PICTURES if slow else RANDOM_EPISODES)
     factory = env_factory(env)._replace(max_lanes=env.max_instances or lanes_per_task(env, info))
-    mean = float(play(factory, RandomPolicy(info), seeds).returns.mean())
+    mean = float(
+        play(
+            factory, RandomPolicy(info), seeds, shaping=UNSHAPED.bounded(info.episode_bound)
+        ).returns.mean()
+    )
     if not np.isfinite(mean):
         raise InputError("A random policy has no finite return.")
     return mean, len(seeds)

@@ -21,8 +21,9 @@ def evaluate_stored(
     """`path` is a run folder or a policy file. By default it gets as many episodes as its test."""
     policy, folder = storage.read(os.fspath(path)), run_around(path)
     launch_folder = stored.admit_for_evaluation(folder, policy, texts)
+    own = folder.config()["eval"] if folder.exists() else {}
     if episodes is None:
-        episodes = folder.config()["eval"]["episodes"] if folder.exists() else DEFAULT_EPISODES
+        episodes = own.get("episodes", DEFAULT_EPISODES)
     files = outputs.checked(folder)
     modules = references.in_policies(policy.spec)
     with usercode.inside(launch_folder), machine.one_thread():
@@ -31,4 +32,4 @@ def evaluate_stored(
             shipping.to_workers(env, modules, needed=launching.name != "local"),
             contextlib.closing(open_launcher(launching, launch_folder)) as launcher,
         ):
-            return evaluate(policy, env, launcher, episodes, files)
+            return evaluate(policy, env, launcher, episodes, files, own.get("max_steps"))

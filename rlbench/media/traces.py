@@ -17,9 +17,12 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.plain import strict
 from rlbench.policies.policy import Decision, PolicyData
 from rlbench.rollout.play import play_on
+from rlbench.rollout.shaping import Shaping
 
 
-def write_trace(env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Path) -> None:
+def write_trace(
+    env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Path, bound: Shaping
+) -> None:
     """One JSON line per step. With several agents, each field is a dict by agent."""
     policy = data.build()
     simulator = build_env(env, policy.view and policy.view._replace(every=1))
@@ -44,7 +47,7 @@ def write_trace(env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Pat
                 }
                 file.write(json.dumps(strict(row)).encode() + b"\n")
 
-            play_on(simulator, policy, np.array([seed]), np.zeros(1, np.int64), observer=observer)
+            play_on(simulator, policy, np.array([seed]), np.zeros(1, np.int64), bound, observer)
 
 
 def _fields(_: Any, seen: Batch, actions: Batch, step: Step) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Scoring a saved policy again, and writing out what it does."""
 
+import dataclasses
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from rlbench.plain import strict
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
+from rlbench.rollout.shaping import Shaping
 from rlbench.runs import channel
 from rlbench.runs.folder import RunFolder
 
@@ -37,18 +39,27 @@ class Recordings(NamedTuple):
 
 
 def evaluate(
-    policy: PolicyData, env: EnvSettings, launcher: Launcher, episodes: int, files: Recordings
+    policy: PolicyData,
+    env: EnvSettings,
+    launcher: Launcher,
+    episodes: int,
+    files: Recordings,
+    max_steps: int | None = None,
 ) -> dict[str, Any]:
-    """On the test seeds. The messages of a team are examined too."""
+    """On the test seeds. The messages of a team are examined too.
+
+    `max_steps` bounds the episodes of a task with no limit, in place of the default.
+    """
     if not isinstance(episodes, int | np.integer) or not 0 < episodes <= seeding.MAX_EPISODES:
         raise InputError(
             f"--episodes, episodes=: must be an integer from 1 to {seeding.MAX_EPISODES:,}; "
             f"got {episodes!r}."
         )
     info, seeds = describe_env(env), seeding.test_seeds(episodes)
+    info = dataclasses.replace(info, cutoff=max_steps or info.cutoff)
     policy.check_fits(info, "env")
-    _record(policy, env, seeds, files)
     workers = RolloutWorkers.of(launcher, env, info)
+    _record(policy, env, seeds, files, workers.scoring)
     result = summarise(workers.score("the test", policy, seeds), info.agents)
     if channel.speaks(policy):
         result |= channel.examine(policy, workers, info, seeds, result)
@@ -59,14 +70,16 @@ def evaluate(
     return plain
 
 
-def _record(policy: PolicyData, env: EnvSettings, seeds: np.ndarray, files: Recordings) -> None:
+def _record(
+    policy: PolicyData, env: EnvSettings, seeds: np.ndarray, files: Recordings, bound: Shaping
+) -> None:
     if files.demonstration:
         demonstration.simulator_for(env, "--demonstration")
         traces.write_demonstration(env, policy, int(seeds[0]), files.demonstration)
     if files.video:
         video.film(env, policy, int(seeds[0]), files.video)
     if files.trace:
-        traces.write_trace(env, policy, seeds, files.trace)
+        traces.write_trace(env, policy, seeds, files.trace, bound)
 
 
 def _writable(path: Path, run: RunFolder) -> Path:

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from rlbench import notices
+from rlbench import arguments, notices
 from rlbench.loggers.progress import Progress
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.tally import Row, Tally
@@ -34,6 +34,7 @@ class Journal:
 
     def warn(self, message: str) -> None:
         """Show and keep a warning, once."""
+        message = arguments.without_variables(message)
         if message not in self.tally.warnings:
             self.tally.warnings.append(message)
             self.record["warnings"] = self.tally.warnings  # A run may fail before it is saved.
