@@ -154,3 +154,14 @@ def test_reinforce_repeats_bit_for_bit_through_a_kill_and_on_workers(reinforce):
     assert checkpoint.load(Path("killed/checkpoint"), print)["tally"]["iterations"] == 3
     train(*settings, "run_dir=killed")
     assert outcome("killed") == outcome(whole.dir)
+
+
+def test_unroll_goes_on_from_the_last_call():
+    problem = problem_of("env=pendulum", "env.max_steps=5")
+    first, second = (problem.unroll(problem.model(), 6, lanes=2) for _ in range(2))
+    assert [len(piece.rewards) for piece in first] == [3, 3]
+    assert [len(piece.rewards) for piece in second] == [2, 1, 2, 1]
+    assert second[0].inputs[0].equal(first[0].next_inputs[-1])
+    assert not any(piece.terminated.any() for piece in second)
+    with pytest.raises(ValueError, match="above 0"):
+        problem.unroll(problem.model(), 0)
