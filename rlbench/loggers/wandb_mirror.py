@@ -9,14 +9,29 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from rlbench import signals
+from rlbench.arguments import untagged
 from rlbench.errors import InputError, RunError
 from rlbench.loggers.logger import Logger, StoredRun
+from rlbench.loggers.publishing import publishable
 from rlbench.loggers.settings import WandbSettings, place
 from rlbench.media.video import RUN_VIDEO
 from rlbench.plain import flatten
+from rlbench.policies import storage
+from rlbench.policies.policy import PolicyData
 
 EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as killed
 MAX_DELETIONS = 20  # of one run on the server
+# By itself the client sends the git remote, the command line, its folders and the output.
+NOTHING_OF_THE_MACHINE = {
+    "console": "off",
+    "disable_git": True,
+    "disable_code": True,
+    "save_code": False,
+    "disable_job_creation": True,
+    "x_disable_meta": True,
+    "x_save_requirements": False,
+    "program": "rlbench",
+}
 
 
 @functools.cache
@@ -81,13 +96,25 @@ def _under_a_free_id(start: Callable[..., Any], own: str) -> Any:
     raise RunError(f"This run has been deleted on W&B {MAX_DELETIONS} times.")
 
 
+def _published(value: Any) -> Any:
+    """Return plain data with no home folder and no login in any of its texts."""
+    if isinstance(value, dict):
+        return {_published(key): _published(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_published(item) for item in value]
+    return publishable(value) if isinstance(value, str) else value
+
+
 class Mirror:
     """One W&B run per run folder. It sends only the rows that the server lacks."""
 
     def __init__(self, settings: WandbSettings, folder: StoredRun, offline: bool = False) -> None:
-        self.wandb, self.folder = _load(), folder
-        record, config = folder.record(), folder.config()
-        algo, env = config["algo"]["name"], config["env"]["name"]
+        self.wandb = _load()
+        self.folder = folder
+        record = folder.record()
+        config = _published(untagged(folder.config()))
+        algo = config["algo"]["name"]
+        env = config["env"]["name"]
         # Flat, since a swept `env` would replace a nested one. Reports group by dotless keys.
         flat = dict(flatten(config)) | {"algo": algo, "env": env, "variant": folder.variant()}
         self.trial = "WANDB_SWEEP_ID" in os.environ  # the agent has then chosen the run and project
@@ -97,7 +124,7 @@ class Mirror:
             name=f"{algo}-{env}-seed{config['seed']}",
             group=config["study"] or f"{algo}-{env}-{record['hash']}",
             job_type=algo,
-            tags=settings.tags,
+            tags=_published(settings.tags),
             config=flat,
             dir=folder.path,
             mode="offline" if offline else settings.mode,
@@ -108,7 +135,7 @@ class Mirror:
                 init_timeout=settings.timeout,
                 finish_timeout=4 * settings.timeout,
                 finish_timeout_raises=True,
-                console="off",
+                **NOTHING_OF_THE_MACHINE,
             ),
         )
         here = functools.partial(start, entity=entity, project=project)
@@ -134,7 +161,12 @@ class Mirror:
             if record["status"] == "finished" and not self.complete:
                 self._send_result(record)
         finally:
-            self.run.finish(exit_code=EXIT_CODES.get(record["status"], 255))
+            self.run.finish(exit_code=self._exit_code(record))
+
+    def _exit_code(self, record: dict[str, Any]) -> int:
+        """A trial with no score has failed, or its sweep would rank it by its best validation."""
+        has_no_score = record["status"] == "finished" and record["result"]["return_mean"] is None
+        return EXIT_CODES.get("failed" if self.trial and has_no_score else record["status"], 255)
 
     def _send_result(self, record: dict[str, Any]) -> None:
         result = record["result"]
@@ -147,7 +179,9 @@ class Mirror:
         if (video := self.folder.path / RUN_VIDEO).exists():
             self.run.summary["video"] = self.wandb.Video(str(video), format="mp4")
         artifact = self.wandb.Artifact(f"policy-{record['id']}", type="model")
-        artifact.add_file(str(self.folder.policy_file))
+        policy = storage.read(self.folder.policy_file)
+        with artifact.new_file(storage.FILE_NAME, "wb") as file:
+            file.write(storage.encode(PolicyData(_published(policy.spec), policy.arrays)))
         self.run.log_artifact(artifact)
 
 
@@ -158,7 +192,8 @@ class WandbLogger(Logger):
         self, settings: WandbSettings, folder: StoredRun, say: Callable[[str], None]
     ) -> None:
         super().__init__(settings, folder, say)
-        self.settings, self.online = settings, False
+        self.settings = settings
+        self.online = False
         self.mirror: Mirror | None = None
         with self._surviving():
             online = (settings.mode or _load().setup().settings.mode) == "online"
@@ -201,7 +236,8 @@ class WandbLogger(Logger):
             yield
         except Exception as error:
             self.mirror = None
-            reason, path = str(error).partition("\n")[0], shlex.quote(str(self.folder.path))
+            reason = str(error).partition("\n")[0]
+            path = shlex.quote(str(self.folder.path))
             self.say(
                 f"W&B is out of reach ({reason:.200}), so this run goes on offline.\n"
                 f"Send it later with: python -m rlbench upload {path}"

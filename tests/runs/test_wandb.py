@@ -1,11 +1,14 @@
 """The real wandb client, against a stand-in on loopback."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from rlbench.runs.folder import RunFolder
+from rlbench.studies import upload
 from tests.helpers import (
     BRIEF,
     POINT,
@@ -17,6 +20,7 @@ from tests.helpers import (
     train,
     wait_for,
 )
+from tests.wandb_server import Handler
 
 LOGGED = [*POINT, "launcher=local", "logger=wandb"]
 
@@ -111,3 +115,37 @@ def test_a_signal_to_every_process_ends_the_run_cleanly(mode, server):
         assert "Traceback" not in finish(process, 143)
     rows = list(range(1, len(RunFolder("run").lines()) + 1))
     assert [iterations(run) for run in server.runs.values()] == [rows] * (mode == "online")
+
+
+def test_nothing_of_the_machine_and_no_variable_is_sent(server, monkeypatch, project):
+    sent, read = [], Handler.body
+
+    def read_and_keep(handler):
+        sent.append(read(handler))
+        return sent[-1]
+
+    monkeypatch.setattr(Handler, "body", read_and_keep)
+    monkeypatch.setenv("HOME", str(project))
+    monkeypatch.setenv("TOKEN", "open-sesame")
+    remote = "https://ada:hunter2@forge.invalid/ada/paper.git"
+    for words in ("init", f"remote add origin {remote}", "commit --allow-empty -m start"):
+        author = ["-c", "user.name=Ada", "-c", "user.email=ada@forge.invalid"]
+        subprocess.run(["git", *author, *words.split()], check=True, capture_output=True)
+    door = ["env=gym", "env.entry_point=tests.config.witnesses:Door", *BRIEF]
+    door += ["env.kwargs.token=${oc.env:TOKEN}", "algo.population=4", "budget.iterations=1"]
+    train(*door, f"output_dir={project}/runs", "study=${oc.env:HOME}/a")
+    command("upload", project / "runs")
+
+    [run] = server.runs.values()
+    assert run["config"]["env.kwargs.token"] == "${oc.env:TOKEN}"
+    assert run["config"]["output_dir"] == "~/runs"
+    assert server.artifacts
+    for private in ("open-sesame", "hunter2", "forge.invalid", str(project), sys.executable):
+        assert not [body for body in sent if private.encode() in body], private
+
+
+def test_upload_takes_a_runs_labels_as_text_and_refuses_keys_without_effect(server, cli):
+    folder = RunFolder(train(*POINT).dir)
+    folder.write_config(folder.config() | {"logger": {"name": "wandb", "tags": ["${oc.env:HOME}"]}})
+    assert upload._settings(folder, []).tags == ["${oc.env:HOME}"]
+    assert "no effect" in cli("upload", "outputs", "logger.mode=offline", status=2)
