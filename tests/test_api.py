@@ -120,7 +120,7 @@ def test_values_arrive_as_they_are_given():
         ({"algo": "cmma"}, "Did you mean 'cma'"),
         ({"model": {"name": "mpl"}}, "model: there is no 'mpl'"),
         ({"budget": 1000}, "budget"),
-        ({"algo": odd.Coin}, "Only env takes a class"),
+        ({"algo": odd.Coin}, "algo: does not take a class"),
         ({"env": odd.Coin()}, "every episode needs its own"),
         ({"env": functools.partial(lambda env: env, odd.Coin())}, "the same environment"),
         ({"env": lambda: None}, "returns a NoneType"),
@@ -176,7 +176,7 @@ def test_resume_and_evaluate():
         (lambda: rlbench.evaluate(run, episodes=2.5), "must be an integer"),
         (lambda: rlbench.evaluate(run, env=odd.Coin), "made for the action space"),
         (lambda: rlbench.resume(run, algo={"sigma": 1}), "algo.sigma: would alter"),
-        (lambda: rlbench.resume(run, env=odd.Echo), "env: would alter"),
+        (lambda: rlbench.resume(run, env=odd.Echo), "env.entry_point: would alter"),
     ]:
         with pytest.raises(ValueError, match=named):
             call()
