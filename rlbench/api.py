@@ -83,7 +83,7 @@ def evaluate(
 
 
 def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
-    """The policy in a run folder or a policy file, with `reset`, `act` and `act_batch`.
+    """Return the policy in a run folder or a policy file, with `reset`, `act` and `act_batch`.
 
     One that names code, and is not from a run of your own, needs `trust`.
     """
@@ -91,7 +91,8 @@ def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
     from rlbench.runs import owner
     from rlbench.runs.folder import run_around
 
-    data, run = storage.read(_place(path)), run_around(path)
+    data = storage.read(_place(path))
+    run = run_around(path)
     with references.trusting(trust):
         named = references.in_policies(data.spec)
         folder = owner.admit(run, named) if named else ""
@@ -100,7 +101,7 @@ def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
 
 
 def load_runs(*folders: Place, trust: bool = False) -> "pandas.DataFrame":
-    """One row per run below the folders (`outputs` by default), with a column per setting.
+    """Return a table of the runs below the folders (`outputs` by default), with their settings.
 
     A damaged run is skipped with a warning, and a copied one counts once. Nothing that a run
     names is ever imported here, with or without `trust`.

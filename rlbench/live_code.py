@@ -26,8 +26,9 @@ _INCIDENTAL = ("__firstlineno__", "__dict__", "__weakref__", "__slotnames__", "_
 
 
 def has_no_file(module: str) -> bool:
-    """Whether it is loaded here, and another process with our `sys.path` could not import it."""
-    loaded, top = sys.modules.get(module), module.partition(".")[0]
+    """Return whether a module is loaded here, and another process could not import it."""
+    loaded = sys.modules.get(module)
+    top = module.partition(".")[0]
     if module == "__main__" or loaded is None:
         return module == "__main__"
     return not getattr(loaded, "__spec__", None) or not any(
@@ -77,7 +78,8 @@ class Description:
 
     def _has_a_name(self, value: type | FunctionType) -> bool:
         """Whether an import leads to it, as it does not to what a function has defined."""
-        module, name = value.__module__ or "", value.__qualname__
+        module = value.__module__ or ""
+        name = value.__qualname__
         at_home = hasattr(sys.modules.get(module), name.partition(".")[0])
         return self._can_import(module) and at_home and "<" not in name
 

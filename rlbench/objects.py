@@ -12,11 +12,15 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlbench.errors import InputError
 
+if TYPE_CHECKING:
+    from rlbench.live_code import Description
+
 MARK = "@"
+DIGEST_LENGTH = 8  # characters in a path
 REMEMBERED = 64  # objects, with all that they hold
 
 bound: dict[str, Any] = {}  # what paths stand for at present, ahead of any import
@@ -28,7 +32,7 @@ class Given:
 
     value: Any
     path: str
-    description: Any  # a `live_code.Description`
+    description: "Description"
     latest: str  # its digest after its last use, in which it may have filled a cache, say
 
 
@@ -51,34 +55,42 @@ def in_use() -> Iterator[None]:
 
 
 def take(value: Any) -> Given:
-    """Give an object its path. Call this `in_use`."""
-    if given := next((given for given in _in_use[-1] if given.value is value), None):
-        return given
-    maker = getattr(value, "func", value)
-    maker = maker if hasattr(maker, "__qualname__") else type(maker)
-    module, name, description = maker.__module__, maker.__qualname__, _describe(value)
-    path, digest = f"{module}:{name}", description.digest
-    given = Given(value, path, description, digest)
-    if module in description.homeless or getattr(sys.modules.get(module), name, None) is not value:
-        given.path = f"{path}{MARK}{digest[:8]}"
-        for earlier in _earlier:
-            if earlier.path.startswith(path + MARK) and earlier.latest == digest:
-                given = dataclasses.replace(earlier, value=value)
-                _earlier.remove(earlier)
-                break
+    """Give an object its path. Call this inside `in_use`."""
+    for given in _in_use[-1]:
+        if given.value is value:
+            return given
+    maker = getattr(value, "func", value)  # A partial has the name of its function,
+    if not hasattr(maker, "__qualname__"):  # and an instance that of its class.
+        maker = type(maker)
+    description = _describe(value)
+    path = f"{maker.__module__}:{maker.__qualname__}"
+    given = Given(value, path, description, description.digest)
+    imported = getattr(sys.modules.get(maker.__module__), maker.__qualname__, None)
+    if maker.__module__ in description.homeless or imported is not value:
+        given = _marked(given)
         _earlier.appendleft(given)
         bound[given.path] = value
     _in_use[-1].append(given)
     return given
 
 
+def _marked(given: Given) -> Given:
+    """Add the digest to a path. An object that only its own use has changed keeps its first."""
+    for earlier in _earlier:
+        if earlier.path.startswith(given.path + MARK) and earlier.latest == given.latest:
+            _earlier.remove(earlier)
+            return dataclasses.replace(earlier, value=given.value)
+    return dataclasses.replace(given, path=f"{given.path}{MARK}{given.latest[:DIGEST_LENGTH]}")
+
+
 def find_again(path: str, key: str) -> Any:
-    """The object that a marked path stood for, if it is still as it was. Nothing is imported."""
-    module, _, name = path.rpartition(MARK)[0].partition(":")
+    """Return the object that a marked path stood for, if it is unchanged. Nothing is imported."""
+    unmarked, _, first_digest = path.rpartition(MARK)
+    module, _, name = unmarked.partition(":")
     candidates = [(given.value, given.latest) for given in _earlier if given.path == path]
     with contextlib.suppress(KeyError, AttributeError):
         namesake = functools.reduce(getattr, name.split("."), sys.modules[module])
-        candidates.append((namesake, path.rpartition(MARK)[2]))
+        candidates.append((namesake, first_digest))
     for value, digest in candidates:
         if _describe(value).digest.startswith(digest):
             if _in_use:
@@ -87,7 +99,7 @@ def find_again(path: str, key: str) -> Any:
     raise InputError(f"{key}: {name} was given in Python, and here it is missing or has changed.")
 
 
-def _describe(value: Any) -> Any:
+def _describe(value: Any) -> "Description":
     # Not at the top, because the command line limits NumPy's threads before that loads.
     from rlbench.live_code import Description
 

@@ -10,7 +10,7 @@ from rlbench.arguments import tag_of
 
 
 def strict(value: Any) -> Any:
-    """Plain JSON values: NumPy's become Python's, and NaN and infinities null."""
+    """Return plain JSON values: NumPy's become Python's, and NaN and infinities null."""
     if isinstance(value, dict):
         return {key: strict(item) for key, item in value.items()}
     if isinstance(value, np.generic | np.ndarray):

@@ -9,7 +9,7 @@ MAX_BYTES = 1_000_000
 
 
 def read_bytes(path: str | Path, limit: int = MAX_BYTES) -> bytes:
-    """For the YAML and JSON parsers, which decode by their formats' own rules."""
+    """Return a file's content for a YAML or JSON parser, which decodes by its format's rules."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
             content = file.read(limit + 1)
@@ -21,6 +21,7 @@ def read_bytes(path: str | Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def read_text(path: str | Path) -> str:
+    """Return the text of a file in UTF-8."""
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeError:

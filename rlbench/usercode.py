@@ -23,8 +23,9 @@ def enter(folder: str | Path) -> None:
 
 @contextlib.contextmanager
 def inside(folder: str | Path) -> Iterator[None]:
-    """`enter` for the length of a block."""
-    here, known = os.getcwd(), str(folder) in sys.path
+    """Enter a folder, as `enter` does, for the length of a block."""
+    here = os.getcwd()
+    known = str(folder) in sys.path
     enter(folder)
     try:
         yield
@@ -49,13 +50,13 @@ def import_module(name: str, key: str) -> Any:
 
 
 def split(path: str) -> tuple[str, str]:
-    """The module and the name in `module:name` or `module.name`."""
+    """Return the module and the name in `module:name` or `module.name`."""
     module, _, name = path.rpartition(":" if ":" in path else ".")
     return module, name
 
 
 def locate(path: str, key: str) -> Any:
-    """The object at an import path, or the one that was given for it in Python."""
+    """Return the object at an import path, or the one that was given for it in Python."""
     if path in objects.bound:
         return objects.bound[path]
     if objects.MARK in path:
@@ -76,7 +77,7 @@ def short_name(path: str) -> str:
 
 
 def accepted(factory: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the offered arguments that `factory` names."""
+    """Return those of the offered arguments that `factory` names."""
     names = inspect.signature(factory).parameters
     return {name: value for name, value in offered.items() if name in names}
 

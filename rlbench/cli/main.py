@@ -28,7 +28,7 @@ COMMANDS = {
 
 
 def program() -> int:
-    """`main`, for a process that does nothing else, tuned to start and end quickly."""
+    """Run `main` in a process that does nothing else, tuned to start and end quickly."""
     os.environ.update(machine.ONE_THREAD)  # before NumPy loads
     atexit.register(gc.freeze)  # a last collection would only delay the exit
     with contextlib.ExitStack() as stack:
@@ -38,6 +38,7 @@ def program() -> int:
 
 
 def main() -> int:
+    """Carry out the command in `sys.argv`, and return its exit status."""
     os.environ.update(machine.ONE_THREAD)
     return _guarded(lambda: mpi.run_on_root(lambda: _guarded(lambda: _dispatch(sys.argv[1:]))))
 

@@ -8,7 +8,7 @@ from rlbench.config.overrides import to_text
 
 
 def declare_config_dir(parser: argparse.ArgumentParser) -> None:
-    """Each folder becomes an override in `search_path`, so that other processes get it too."""
+    """Add `--config-dir`. Each folder becomes an override, so that other processes get it too."""
     parser.add_argument(
         "--config-dir",
         "-cd",

@@ -21,6 +21,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def split_folders(words: list[str]) -> tuple[list[Path], list[str]]:
-    """The folders, and the logger's settings that follow them."""
+    """Return the folders, and the logger's settings that follow them."""
     texts = [word for word in words if word.startswith("logger.") and not os.path.exists(word)]
     return [Path(word) for word in words if word not in texts], texts

@@ -29,7 +29,7 @@ class Command(NamedTuple):
     values: list[Override]
 
     def for_training(self) -> "Command":
-        """With the choices that it leaves open made, but for the model."""
+        """Return the command with the choices that it leaves open made, but for the model."""
         choices = DEFAULTS | self.choices
         if self.has_only_own_algorithm():
             del choices["algo"]
@@ -43,7 +43,8 @@ class Command(NamedTuple):
         The id of a built-in option stands for that option, so that a task has one set of defaults.
         Any other is short for `env=gym env.id=ID`.
         """
-        name, values = self.choices["env"], self.values
+        name = self.choices["env"]
+        values = self.values
         if name == "gym":
             given = {override.key: override.value for override in values}
             is_plain = not any(given.get(key) for key in CHANGING_THE_TASK)
@@ -56,7 +57,7 @@ class Command(NamedTuple):
         return self._replace(choices=self.choices | {"env": option or "gym"}, values=values)
 
     def has_only_own_algorithm(self) -> bool:
-        """Whether it names the user's class and no option, whose keys that class would not take."""
+        """Return whether it names the user's class and no option, whose keys would not fit."""
         return "algo" not in self.choices and any(o.key == "algo._target_" for o in self.values)
 
     def _require_gymnasium_id(self, name: str) -> None:
@@ -84,8 +85,11 @@ def built_in_ids() -> dict[str, str]:
 
 
 def read_command(texts: Iterable[str]) -> Command:
+    """Sort a run's overrides into choices of options, a preset and values."""
     texts = list(texts)
-    choices, preset, values = {}, None, []
+    choices = {}
+    preset = None
+    values = []
     for override in overrides.parse(texts):
         off = override.value in (None, DELETE, "none", False)
         if override.key == "preset":
@@ -103,6 +107,7 @@ def read_command(texts: Iterable[str]) -> Command:
 
 
 def folders_of(texts: Iterable[str]) -> Folders:
+    """Return the config folders that overrides name."""
     named = []
     for override in overrides.parse(t for t in texts if overrides.key_of(t) == SEARCH_PATH):
         for entry in override.value if isinstance(override.value, list) else [override.value]:

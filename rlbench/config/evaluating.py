@@ -18,8 +18,9 @@ DEFAULT_EPISODES = 100
 def evaluate_stored(
     path: str | os.PathLike[str], texts: list[str], episodes: int | None, outputs: Recordings
 ) -> dict[str, Any]:
-    """`path` is a run folder or a policy file. By default it gets as many episodes as its test."""
-    policy, folder = storage.read(os.fspath(path)), run_around(path)
+    """Score the policy of a run folder or a file, by default over as many episodes as its test."""
+    policy = storage.read(os.fspath(path))
+    folder = run_around(path)
     launch_folder = stored.admit_for_evaluation(folder, policy, texts)
     own = folder.config()["eval"] if folder.exists() else {}
     if episodes is None:

@@ -20,12 +20,13 @@ class Folders:
     named: tuple[Path, ...] = ()  # by `--config-dir` or `hydra.searchpath`
 
     def users(self) -> tuple[Path, ...]:
-        """Those that were named, and `conf/` in the current folder if there is one."""
+        """Return the folders that were named, and `conf/` in the current folder if it has one."""
         in_a_clone = Path("rlbench/config/files.py").is_file()  # it need not be the installed one
         found = (*self.named, *(() if in_a_clone else (Path.cwd() / "conf",)))
         return tuple(dict.fromkeys(p for p in found if p.is_dir() and not p.samefile(BUILT_IN)))
 
     def options(self, group: str) -> list[str]:
+        """Return the names in a group. Files that start with `_` are only for others to include."""
         paths = (path for folder in self._all() for path in (folder / group).glob("*.yaml"))
         return sorted({path.stem for path in paths if path.stem[0] not in "._"})
 
@@ -44,6 +45,7 @@ class Folders:
                     raise InputError(f"{group}: rename {misnamed} to {path.name}, to end in .yaml.")
 
     def require(self, group: str, name: Any) -> Path:
+        """Return the file of an option, or refuse the name."""
         if (path := self.find(group, str(name))) is None or str(name).startswith("_"):
             hint = suggest(str(name), self.options(group))
             raise InputError(f"{group}: there is no '{name}'. {hint}")

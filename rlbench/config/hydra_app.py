@@ -33,7 +33,7 @@ PLUGIN_EXTRAS = {"submitit": "slurm", "optuna": "optuna"}
 
 
 def load_groups(folders: Folders, choices: dict[str, str]) -> dict[str, Any]:
-    """`config.yaml` with one option of each chosen group."""
+    """Return `config.yaml` composed with one option of each chosen group."""
     stamps = []
     for group, name in choices.items():
         path = folders.require(group, name)
@@ -56,7 +56,7 @@ def _compose(overrides: tuple[str, ...], _: Any) -> dict[str, Any]:
 
 
 def show_config(config: dict[str, Any], folders: Folders, arguments: Sequence[str]) -> None:
-    """Hydra's `--cfg`, on a run's final config."""
+    """Print Hydra's `--cfg` of a run's final config."""
     ConfigStore.instance().store(RESOLVED, config)
     _main([*_selecting(folders, {}), *arguments], RESOLVED)
 
@@ -64,13 +64,13 @@ def show_config(config: dict[str, Any], folders: Folders, arguments: Sequence[st
 def show_info(
     config: dict[str, Any], folders: Folders, choices: dict[str, str], arguments: Sequence[str]
 ) -> None:
-    """Hydra's `--info`. The presets and the command line's values show as one last layer."""
+    """Print Hydra's `--info`, with the presets and the command's values as one last layer."""
     ConfigStore.instance().store("preset_and_overrides", config, RESOLVED, "_global_")
     _main([*_selecting(folders, choices), f"+{RESOLVED}=preset_and_overrides", *arguments])
 
 
 def shell_completion(folders: Folders, arguments: Sequence[str]) -> str:
-    """Hydra's script for a shell, or its answer to that script's query."""
+    """Return Hydra's script for a shell, or its answer to that script's query."""
     asked = any(text.startswith("query=") for text in arguments)
     if asked and (search := _selecting(folders, {})):  # Hydra composes from this line alone
         program, _, rest = os.environ.get("COMP_LINE", "").partition(" ")
@@ -89,7 +89,7 @@ def multirun(
     task: Callable[[list[str]], Any],
     logs: Path,
 ) -> None:
-    """Hydra's multirun, with the sweeper and launcher that `arguments` choose.
+    """Run Hydra's multirun, with the sweeper and launcher that `arguments` choose.
 
     Each job calls `task` with the overrides that the sweeper gave it.
     """
@@ -147,7 +147,8 @@ def _main(
 @contextlib.contextmanager
 def _as_command_line(arguments: list[str]) -> Iterator[None]:
     """Give `hydra.main` its arguments, and have it raise its errors where it would exit."""
-    argv, full_error = sys.argv, os.environ.get(FULL_ERROR)
+    argv = sys.argv
+    full_error = os.environ.get(FULL_ERROR)
     sys.argv = ["rlbench", *arguments]
     os.environ[FULL_ERROR] = "1"
     try:
@@ -163,7 +164,9 @@ def _as_command_line(arguments: list[str]) -> Iterator[None]:
 @contextlib.contextmanager
 def _own_hydra() -> Iterator[None]:
     """Set aside the state of a user's own Hydra app, and report Hydra's errors as bad input."""
-    app, base, name = GlobalHydra().hydra, VersionBase().version_base, JobRuntime().get("name")
+    app = GlobalHydra().hydra
+    base = VersionBase().version_base
+    name = JobRuntime().get("name")
     GlobalHydra().clear()
     try:
         yield
@@ -172,5 +175,6 @@ def _own_hydra() -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         raise InputError(f"conf: {str(error).split('Config search path')[0].strip()}") from None
     finally:
-        GlobalHydra().hydra, VersionBase().version_base = app, base
+        GlobalHydra().hydra = app
+        VersionBase().version_base = base
         JobRuntime().set("name", name)

@@ -7,12 +7,14 @@ from rlbench.runs.settings import to_config
 
 
 def show_config(texts: list[str], arguments: list[str]) -> None:
-    """`arguments` are Hydra's flags, and overrides of its own keys."""
+    """Print a run's settings. `arguments` are Hydra's flags, and overrides of its own keys."""
     config = to_config(compose(texts).settings)
     hydra_app.show_config(config, read_command(texts).folders, arguments)
 
 
 def show_info(texts: list[str], arguments: list[str]) -> None:
-    settings, command = compose(texts).settings, read_command(texts).for_training()
+    """Print Hydra's report on the search path, the defaults and the plugins of a run."""
+    settings = compose(texts).settings
+    command = read_command(texts).for_training()
     choices = {"model": settings.model.name} | command.choices
     hydra_app.show_info(to_config(settings), command.folders, choices, arguments)

@@ -12,6 +12,7 @@ from rlbench.errors import InputError
 # Options that wait for the user's code.
 ALGO_TEMPLATES = {"es": ["algo.strategy._target_=yours"]}
 ENV_TEMPLATES = ("gym", "pettingzoo")
+OTHER_GROUPS = ("launcher", "logger", "pbt", "experiment")
 
 
 class Listing(NamedTuple):
@@ -23,17 +24,20 @@ class Listing(NamedTuple):
 
 
 def listing(texts: list[str]) -> Listing:
-    """`texts` may name more config folders."""
-    folders, algos, rows = folders_of(texts), {}, []
+    """Return every option, and what it fits. `texts` may name more config folders."""
+    folders = folders_of(texts)
+    algos: dict[str, AlgoSettings] = {}
+    algo_rows = []
     for name in folders.options("algo"):
         try:
             algos[name] = group_settings("algo", name, texts + ALGO_TEMPLATES.get(name, []))
-            rows.append([name, " ".join(fit.trainable_models(algos[name].capabilities))])
+            algo_rows.append([name, " ".join(fit.trainable_models(algos[name].capabilities))])
         except InputError as error:
-            rows.append([name, f"({error})"])
+            algo_rows.append([name, f"({error})"])
     envs = [name for name in folders.options("env") if name not in ENV_TEMPLATES]
-    others = {g: folders.options(g) for g in ("launcher", "logger", "pbt", "experiment")}
-    return Listing(rows, [[name, *_env_cells(name, algos, texts)] for name in envs], others)
+    env_rows = [[name, *_env_cells(name, algos, texts)] for name in envs]
+    others = {group: folders.options(group) for group in OTHER_GROUPS}
+    return Listing(algo_rows, env_rows, others)
 
 
 def _env_cells(name: str, algos: dict[str, AlgoSettings], texts: list[str]) -> list[str]:
@@ -42,9 +46,10 @@ def _env_cells(name: str, algos: dict[str, AlgoSettings], texts: list[str]) -> l
         info = describe_env(env)
     except Exception as error:  # one broken environment must not hide the others
         return ["-", f"({error})"]
-    folders, fitting = folders_of(texts), []
+    folders = folders_of(texts)
+    fitting = []
     for label, algo in algos.items():
         if not fit.misfit(algo, info):
             tuned = any(folders.find("preset", f"{own}_{name}") for own in (label, algo.family))
-            fitting.append(label + "*" * tuned)
+            fitting.append(f"{label}*" if tuned else label)
     return [env.backend, " ".join(fitting)]

@@ -22,6 +22,7 @@ OMITTED: dict[str, dict[str, Any]] = {
 
 
 def as_preset(path: str) -> dict[str, Any]:
+    """Return the settings in a config file of neat-python, under rlbench's keys."""
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
         parser.read_file(textfile.read_text(path).splitlines(), source=path)

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from rlbench.errors import InputError
 GROUPS = ("algo", "env", "model", "launcher", "logger", "pbt")
 MAX_JOBS = 10_000
 MAX_LENGTH = 20_000  # characters in one override
+MAX_BRACKETS = 200  # in one override; Hydra's parser recurses for each
 # Hydra's names for our two folders.
 ALIASES = {"hydra.run.dir": "run_dir", "hydra.sweep.dir": "output_dir"}
 _NUMBER_LIKE = re.compile(r"(?<![^\[,])(?:[-+.\d][\w.+-]*|inf|nan)(?![^\],])", re.IGNORECASE)
@@ -46,6 +47,7 @@ class Exact(str):
 
 
 def key_of(text: str) -> str:
+    """Return the dotted key of an override."""
     key = text.partition("=")[0].lstrip("+~")
     return ALIASES.get(key, key)
 
@@ -53,17 +55,13 @@ def key_of(text: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def _parse(text: str) -> Any:
     key, equals, value = text.partition("=")
-    if len(text) > MAX_LENGTH or text.count("[") + text.count("{") > 200:
+    if len(text) > MAX_LENGTH or text.count("[") + text.count("{") > MAX_BRACKETS:
         raise InputError(f"{key[:60]}: too long for the command line. Put it in a file in conf/.")
     if not equals and not text.startswith("~"):
         raise InputError(f"'{text}' is neither a command nor key=value. See `rlbench --help`.")
     if key_of(text) in (*TEXT_KEYS, "logger.tags") and not set(value) & set("({'\""):
         text = key + equals + _NUMBER_LIKE.sub(r"'\g<0>'", value)
-    attempts = [text]
-    if not set(value) & set("[]{}'\""):  # paths with accents or brackets need quotes in Hydra
-        quoted = (QuotedString(part, Quote.single).with_quotes() for part in value.split(","))
-        attempts.append(f"{key}={','.join(quoted)}")
-    for attempt in attempts:
+    for attempt in _spellings(text, value):
         try:
             return OverridesParser.create().parse_override(attempt)
         except HydraException as error:
@@ -74,8 +72,16 @@ def _parse(text: str) -> Any:
     )
 
 
+def _spellings(text: str, value: str) -> Iterator[str]:
+    """Yield an override, and then the same in quotes, which a path with accents needs in Hydra."""
+    yield text
+    if not set(value) & set("[]{}'\""):
+        quoted = (QuotedString(part, Quote.single).with_quotes() for part in value.split(","))
+        yield f"{text.partition('=')[0]}={','.join(quoted)}"
+
+
 def parse(texts: Iterable[str]) -> list[Override]:
-    """The overrides of one run. A leading `+` is accepted, and changes nothing."""
+    """Return the overrides of one run. A leading `+` is accepted, and changes nothing."""
     overrides = []
     for text in texts:
         if isinstance(text, Exact):
@@ -93,15 +99,17 @@ def parse(texts: Iterable[str]) -> list[Override]:
 
 
 def is_sweep(text: str) -> bool:
+    """Return whether an override gives several values."""
     return bool(_parse(text).is_sweep_override())
 
 
 def sweep_values(text: str, folders: Folders) -> list[str]:
-    """One override for each value that Hydra's grammar gives it, as in a,b, range(3) or glob(*)."""
+    """Return one override for each value of a sweep, such as a,b or range(3) or glob(*)."""
     parsed = _parse(text)
     if not parsed.is_sweep_override():
         return [text]
-    key, sweep = parsed.key_or_group, parsed.value()
+    key = parsed.key_or_group
+    sweep = parsed.value()
     if isinstance(sweep, Glob):
         if not (names := sweep.filter(folders.options(key))):
             raise InputError(f"{key}: {text.partition('=')[2]} matches none of a group's options.")
@@ -116,26 +124,28 @@ def sweep_values(text: str, folders: Folders) -> list[str]:
 
 
 def extreme_values(text: str, folders: Folders) -> list[str]:
-    """Like `sweep_values`, but an interval gives its two ends."""
-    if isinstance(sweep := (parsed := _parse(text)).value(), IntervalSweep):
+    """Return what `sweep_values` does, but for an interval its two ends."""
+    parsed = _parse(text)
+    if isinstance(sweep := parsed.value(), IntervalSweep):
         return [to_text(parsed.key_or_group, end) for end in (sweep.start, sweep.end)]
     return sweep_values(text, folders)
 
 
 def expand(texts: Iterable[str], folders: Folders) -> list[list[str]]:
-    """Every combination of a multirun's values."""
+    """Return every combination of a multirun's values."""
     axes = [sweep_values(text, folders) for text in texts]
     check_job_count(math.prod(map(len, axes)))
     return [list(combination) for combination in itertools.product(*axes)]
 
 
 def check_job_count(jobs: int) -> None:
+    """Refuse a multirun with no runs, or with too many."""
     if not 0 < jobs <= MAX_JOBS:
         raise InputError(f"A multirun has from 1 to {MAX_JOBS:,} runs, and this has {jobs:,}.")
 
 
 def to_text(key: str, value: Any) -> str:
-    """The override that sets `key` to exactly `value`."""
+    """Return the override that sets `key` to exactly `value`."""
     return f"{key}={_literal(value)}"
 
 

@@ -71,7 +71,8 @@ def _nested(values: Preset) -> Preset:
 def _without_replaced(under: Preset, over: Preset) -> Preset:
     """Drop the budget's limits if `over` gives one, and the model's block if it names another."""
     under = dict(under)
-    old, new = under.get("budget"), over.get("budget")
+    old = under.get("budget")
+    new = over.get("budget")
     if isinstance(old, dict) and isinstance(new, dict) and any(map(new.get, LIMITS)):
         under["budget"] = {key: value for key, value in old.items() if key not in LIMITS}
     if name := model_name(under):

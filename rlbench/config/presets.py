@@ -65,7 +65,8 @@ class Presets:
 
     def _named(self) -> Preset:
         """Return the file that `preset=NAME` puts in the place of the pair's."""
-        folders, name = self.command.folders, self.command.preset
+        folders = self.command.folders
+        name = self.command.preset
         if name in (None, "none"):
             return {}
         return read_preset(folders, folders.require("preset", name))

@@ -1,7 +1,6 @@
 """Settings from a run folder, with the changes that `resume` and `eval` allow."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -43,11 +42,10 @@ def resumed(
     if "launcher" in map(key_of, texts):
         named = {reference for reference in named if not reference.key.startswith("launcher.")}
     for key, value in code.items():
-        replaced = {reference for reference in named if reference.key == key}
         if not (path := dict(flatten(config)).get(key)):
             raise _would_alter([key])
         objects.bound[path] = objects.take(value).value
-        named -= replaced
+        named = {reference for reference in named if reference.key != key}
     launch_folder = owner.admit(folder, named, typed=bool(texts or code))
 
     with usercode.inside(launch_folder):
@@ -85,7 +83,8 @@ def _check_command(command: Command, stored: Settings) -> None:
 
 
 def _check_same_identity(before: Settings, after: Settings) -> None:
-    old, new = before.identity(), after.identity()
+    old = before.identity()
+    new = after.identity()
     changed = [key for key in old | new if repr(old.get(key)) != repr(new.get(key))]
     if changed := [key for key in changed if not key.startswith("budget.")]:
         raise _would_alter(changed)
@@ -111,11 +110,13 @@ def _how_to_give(key: str) -> str:
         )
     if key == "env.wrappers":
         return "The run's wrapper cannot be found again. Define it as it was, and try again."
-    *blocks, name = key.split(".")
-    keyword = functools.reduce(lambda v, k: f'{{"{k}": {v}}}', [name, *blocks[:0:-1]], "Mine")
+    group, *names = key.split(".")
+    keyword = "Mine"
+    for name in reversed(names):
+        keyword = f'{{"{name}": {keyword}}}'
     return (
         "The run's code cannot be found again. Define it as it was, or give it to rlbench.resume, "
-        f"as {blocks[0]}={keyword}."
+        f"as {group}={keyword}."
     )
 
 

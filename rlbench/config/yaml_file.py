@@ -27,7 +27,7 @@ _ODD_SPACE = re.compile(rf"^[ -]*(?:{_ODD}|[\w./+-]+(?:{_ODD}+:|: *{_ODD}))", re
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
-    """A mapping, read by OmegaConf's rules: 1e-4 is a number, and no key may come twice."""
+    """Return a file's mapping, by OmegaConf's rules: 1e-4 is a number, and no key comes twice."""
     content = textfile.read_bytes(path)
     try:
         return copy.deepcopy(_parse(content, str(path)))

@@ -38,7 +38,8 @@ class Parcel(NamedTuple):
 
 
 outgoing: list[Parcel] = []  # in the root. Every launcher that a run starts sends the last
-_opened, _opening = "", threading.Lock()
+_opened = ""
+_opening = threading.Lock()
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -75,6 +76,7 @@ def pack(paths: list[str], contents: Contents, homeless: set[str]) -> Parcel:
 
 @contextlib.contextmanager
 def sending(parcel: Parcel) -> Iterator[None]:
+    """Have every launcher that is made in this block send the parcel with its tasks."""
     outgoing.append(parcel)
     try:
         yield
@@ -83,7 +85,7 @@ def sending(parcel: Parcel) -> Iterator[None]:
 
 
 def unpack(parcel: Parcel) -> None:
-    """A thread or a fork of the root has it all already, and would overwrite the user's classes."""
+    """Take a parcel in, on a worker. A thread or a fork of the root has it all already."""
     global _opened
     with _opening:
         if parcel.id in (_opened, *(own.id for own in outgoing)):

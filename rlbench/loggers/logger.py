@@ -28,7 +28,8 @@ class Logger:
     """Mirrors nothing. It is `logger=none`, and the base of the others."""
 
     def __init__(self, settings: Any, folder: StoredRun, say: Callable[[str], None]) -> None:
-        self.folder, self.say = folder, say
+        self.folder = folder
+        self.say = say
 
     def log(self, row: dict[str, Any]) -> None:
         """Take the newest row of the metrics."""
@@ -38,5 +39,6 @@ class Logger:
 
 
 def open_logger(settings: LoggerSettings, folder: StoredRun, say: Callable[[str], None]) -> Logger:
+    """Return the logger that the settings choose, for one run folder."""
     logger: Logger = registry.implementation("logger", settings.name)(settings, folder, say)
     return logger

@@ -6,7 +6,7 @@ import sys
 import time
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlbench.launchers import mpi
 from rlbench.loggers import notebook
@@ -16,6 +16,7 @@ PACE_SECONDS = 30  # speed and time left come from about this much of the recent
 
 
 def count(number: float) -> str:
+    """Return a count in a few characters, such as 1.2M."""
     for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if number >= size:
             return f"{number / size:.{1 if number < 100 * size else 0}f}{unit}"
@@ -23,6 +24,7 @@ def count(number: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Return seconds as a clock shows them."""
     minutes, rest = divmod(round(seconds), 60)
     return (
         f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
@@ -39,7 +41,7 @@ def score(value: float | None) -> str:
 
 
 def shorten(path: Path) -> str:
-    """A path as the user would type it."""
+    """Return a path as the user would type it."""
     here = Path.cwd()
     return shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))
 
@@ -48,11 +50,20 @@ COUNTS = ("cars_passed", "episode_steps")
 
 
 def describe_result(result: dict[str, Any]) -> str:
+    """Return a test's result as one line."""
     text = f"{score(result['return_mean'])} ± {score(result['return_std'])}"
     if "success_rate" in result:
         text += f", success rate {result['success_rate']:.2f},"
     text += "".join(f" {k.replace('_', ' ')} {result[k]:.1f}," for k in COUNTS if k in result)
     return f"{text} over {result['episodes']} episodes ({result['backend']} backend)"
+
+
+class _Moment(NamedTuple):
+    """How far a run had come after an iteration."""
+
+    seconds: float
+    steps: int
+    done: float  # the share of its budget
 
 
 class Progress:
@@ -63,10 +74,12 @@ class Progress:
         self._bar: Any = None
         self._line = notebook.LiveLine() if notebook.in_a_kernel() and not quiet else None
         self._trained: tuple[float, str] | None = None  # the last line on an iteration
-        self._stage, self._printed = "", -float("inf")
-        self._recent: deque[tuple[float, int, float]] = deque()
+        self._stage = ""
+        self._printed = -float("inf")
+        self._recent: deque[_Moment] = deque()
 
     def say(self, text: str) -> None:
+        """Print a message that stays, above any live line."""
         with contextlib.suppress(OSError):  # a lost terminal or a full log must not end a run
             if self._bar:
                 self._bar.console.print(text, markup=False, highlight=False, soft_wrap=True)
@@ -74,31 +87,30 @@ class Progress:
                 print(text, flush=True)
 
     def stage(self, name: str, done: float) -> None:
-        """Work other than iterations, such as pretraining."""
+        """Show work other than iterations, such as pretraining."""
         self._show(name, done, f"{name} {done:.0%}")
 
     def iteration(
         self, row: dict[str, Any], best: float | None, done: float, cut: str = ""
     ) -> None:
-        """`cut` says how the episodes of training are cut short, if they are."""
-        now, steps = row["time/seconds"], row["steps"]
-        if self._stage != "training":
-            self._recent.clear()
-        self._recent.append((now, steps, done))
-        while len(self._recent) > 2 and now - self._recent[1][0] > PACE_SECONDS:
-            self._recent.popleft()
-        then, steps_then, done_then = self._recent[0]
-        speed = (steps - steps_then) / (now - then) if now > then else row["time/steps_per_second"]
-        left = (1 - done) * (now - then) / (done - done_then) if done > done_then else None
-        if left is None and done:
-            left = now * (1 - done) / done
+        """Show a row of the metrics. `cut` says how training's episodes are cut short."""
+        now = _Moment(row["time/seconds"], row["steps"], done)
+        then = self._a_while_before(now)
+        seconds = now.seconds - then.seconds
+        speed = (now.steps - then.steps) / seconds if seconds > 0 else row["time/steps_per_second"]
+        if done > then.done:
+            clock = f"{duration(max(1 - done, 0) * seconds / (done - then.done))} left"
+        elif done:
+            clock = f"{duration(max(1 - done, 0) * now.seconds / done)} left"
+        else:
+            clock = duration(now.seconds)
         parts = [
             f"iteration {row['iteration']}",
-            f"{count(steps)} steps",
+            f"{count(now.steps)} steps",
             f"{count(speed)} steps/s",
             f"return {score(row.get('train/return_mean'))}" + (f" ({cut})" if cut else ""),
             f"best validation {score(best)}",
-            f"{duration(max(left, 0))} left" if left is not None else duration(now),
+            clock,
         ]
         self._trained = (done, "  ".join(parts))
         self._show("training", *self._trained, force=done >= 1)
@@ -111,8 +123,18 @@ class Progress:
                 self._bar.stop()
             self._bar = None
 
+    def _a_while_before(self, now: _Moment) -> _Moment:
+        """Note a moment, and return the one from which the recent pace is measured."""
+        if self._stage != "training":
+            self._recent.clear()
+        self._recent.append(now)
+        while len(self._recent) > 2 and now.seconds - self._recent[1].seconds > PACE_SECONDS:
+            self._recent.popleft()
+        return self._recent[0]
+
     def _show(self, stage: str, done: float, text: str, force: bool = False) -> None:
-        changed, self._stage = stage != self._stage, stage
+        changed = stage != self._stage
+        self._stage = stage
         if self.quiet:
             return
         if self._line:

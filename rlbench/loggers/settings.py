@@ -42,7 +42,7 @@ class WandbSettings(LoggerSettings):
 
 
 def place(project: str | None, entity: str | None) -> tuple[str | None, str]:
-    """The entity and the project on W&B. A project may be written as in its address: team/paper."""
+    """Return the entity and the project on W&B. A project may be written as team/paper."""
     given = project or os.environ.get("WANDB_PROJECT") or "rlbench"
     team, _, name = given.rpartition("/")
     if not name or len(name) > 128 or set(team + name) & set("/\\#?%:"):

@@ -21,7 +21,8 @@ class TensorBoardLogger(Logger):
             self.log(row)
 
     def log(self, row: dict[str, Any]) -> None:
-        again, self.written = row["iteration"] == self.written, row["iteration"]
+        again = row["iteration"] == self.written
+        self.written = row["iteration"]
         self._write({k: v for k, v in row.items() if "/" in k and not again}, row["steps"])
 
     def close(self) -> None:

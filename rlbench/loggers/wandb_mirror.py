@@ -59,7 +59,7 @@ def _logged_in() -> bool:
 
 
 def connect(purpose: str) -> Any:
-    """The wandb module, for commands that are no use without a server."""
+    """Return the wandb module, for a command that is no use without a server."""
     wandb = _load()
     if wandb.setup().settings.mode in ("offline", "disabled", "dryrun"):
         raise InputError(f"{purpose} needs W&B online. Unset WANDB_MODE, or run `wandb online`.")
@@ -70,6 +70,7 @@ def connect(purpose: str) -> Any:
 
 @contextlib.contextmanager
 def reporting_errors(what: str) -> Iterator[None]:
+    """Turn the client's errors in this block into one that starts with `what`."""
     try:
         yield
     except (InputError, RunError):

@@ -81,6 +81,7 @@ def _read_variables(named: set[Reference]) -> None:
         if reference.is_variable:
             # Only the config package knows the grammar, and it lies above this one.
             resolve_again = registry.load("config.from_environment:resolve_again")
-            key, typed = reference.key, reference.target
+            key = reference.key
+            typed = reference.target
             if resolve_again(key, typed, reference.digest).digest != reference.digest:
                 notices.post(CHANGED_VARIABLE_WARNING.format(key=key, typed=typed))

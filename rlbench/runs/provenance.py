@@ -14,6 +14,7 @@ LIBRARIES = ("rlbench", "numpy", "numba", "torch", "gymnasium", "cma", "neat-pyt
 
 @functools.cache
 def versions() -> dict[str, str]:
+    """Return the versions of Python and of the libraries that decide a run's bits."""
     found = {"python": platform.python_version()}
     for name in LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
@@ -22,7 +23,7 @@ def versions() -> dict[str, str]:
 
 
 def git_commit(folder: str) -> str | None:
-    """Of the launch folder's repository, marked `-dirty` if it has uncommitted changes."""
+    """Return the commit of a folder's repository, marked `-dirty` if it has changes."""
     command = ["git", "-C", folder, "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True)
@@ -32,6 +33,7 @@ def git_commit(folder: str) -> str | None:
 
 
 def hardware() -> dict[str, Any]:
+    """Return this machine's processor, cores, memory and system."""
     cpu = platform.processor() or platform.machine()
     with contextlib.suppress(OSError, StopIteration), open("/proc/cpuinfo") as lines:
         cpu = next(line for line in lines if line.startswith("model name")).split(":")[1].strip()

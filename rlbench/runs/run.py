@@ -40,8 +40,12 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 def execute(
     job: Job, progress: Progress, resuming: Path | None = None, callback: Callback | None = None
 ) -> Run:
-    """`resuming` is the folder of an explicit `resume`, which accepts edited code and budgets."""
-    folder, settings = RunFolder(resuming or job.path), job.settings
+    """Train a job's run, or go on with it, and return it.
+
+    `resuming` is the folder of an explicit `resume`, which accepts edited code and budgets.
+    """
+    folder = RunFolder(resuming or job.path)
+    settings = job.settings
     has_workers = settings.launcher.name != "local" or settings.algo.capabilities.own_processes
     try:
         with (
@@ -74,18 +78,11 @@ def _execute(
     changed = fingerprint.changes(record["code"], code)
     if folder.exists() and not resuming:
         _refuse_changes(job, folder, record, changed)
-    same_budget = _holds_settings(folder, job)
     if record["status"] == "finished":
+        same_budget = _holds_settings(folder, job)
         if same_budget and folder.has_policy():
             return _as_it_is(folder, record, changed, progress)
-        why = "its policy is missing or damaged" if same_budget else "the budget is another"
-        if not checkpoint.files(folder.checkpoint_dir):
-            raise InputError(
-                f"{folder.path}: {why}, and the run kept no checkpoint (checkpoint.keep_finished) "
-                "to go on from. Train anew, with fresh=true or the larger budget."
-            )
-        if same_budget:
-            progress.say(f"This run has finished, but {why}. Rebuilding it from the checkpoint.")
+        _require_checkpoint(folder, same_budget, progress)
     if not folder.is_writable():
         raise _read_only(folder)
     if changed:
@@ -93,11 +90,23 @@ def _execute(
         progress.say(f"Going on with changed code: {', '.join(changed)}.")
     record["code"] = code
     record["env_code"] = fingerprint.of_environment(job.settings.env)
-    if not resuming or owner.is_own(folder):  # to resume another's run does not make it one's own
+    if not resuming or owner.is_own(folder):  # To resume another's run does not make it one's own.
         record["launch_folder"] = job.launch_folder or record["launch_folder"]
         record["owner"] = owner.signature(record["launch_folder"], to_config(job.settings))
     folder = _train(job, folder, record, progress, callback)
     return Run(folder.path, record["result"], folder.metrics())
+
+
+def _require_checkpoint(folder: RunFolder, same_budget: bool, progress: Progress) -> None:
+    """A finished run goes on only from a checkpoint: with more budget, or to rebuild its policy."""
+    why = "its policy is missing or damaged" if same_budget else "the budget is another"
+    if not checkpoint.files(folder.checkpoint_dir):
+        raise InputError(
+            f"{folder.path}: {why}, and the run kept no checkpoint (checkpoint.keep_finished) "
+            "to go on from. Train anew, with fresh=true or the larger budget."
+        )
+    if same_budget:
+        progress.say(f"This run has finished, but {why}. Rebuilding it from the checkpoint.")
 
 
 def _holds_settings(folder: RunFolder, job: Job) -> bool:
@@ -189,7 +198,8 @@ def _ending_by(error: BaseException) -> dict[str, Any]:
 
 
 def _draw(job: Job, folder: RunFolder, progress: Progress) -> None:
-    settings, policy = job.settings, storage.read(folder.policy_file)
+    settings = job.settings
+    policy = storage.read(folder.policy_file)
     title = f"{settings.algo.name} on {settings.env.name}, seed {settings.seed}"
     rows = folder.metrics()
     if initial := folder.record().get("initial_validation"):

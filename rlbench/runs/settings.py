@@ -44,7 +44,7 @@ class Budget(Schema):
     target: float | None
 
     def used(self, **spent: float) -> float:
-        """The share used of the tightest limit, given what is spent of each."""
+        """Return the share used of the tightest limit, given what is spent of each."""
         limits = {name: getattr(self, name) for name in LIMITS}
         return max((spent[name] / limit for name, limit in limits.items() if limit), default=0.0)
 
@@ -99,14 +99,15 @@ class Settings(General):
     logger: LoggerSettings
 
     def identity(self) -> dict[str, Any]:
-        """The settings that decide the result, by dotted key."""
+        """Return the settings that decide the result, by dotted key."""
         return identity_of(to_config(self))
 
     def hash(self) -> str:
-        """The same for all seeds of one experiment."""
+        """Return a digest of the identity, which is the same for all seeds of one experiment."""
         return hash_of(to_config(self))
 
     def folder_name(self) -> str:
+        """Return the name of the run's folder, unless `run_dir` gives another."""
         return f"{self.hash()}-seed{self.seed}"
 
 
@@ -126,13 +127,14 @@ class Job:
         return Setup(own.seed, own.device, own.env, self.info, own.model, own.eval.actions)
 
     def build(self, launcher: Launcher, **hooks: Callable[..., Any]) -> Algorithm:
-        """The run's algorithm. `hooks` are its context's `pause`, `warn` and `on_close`."""
+        """Build the run's algorithm. `hooks` are its context's `pause`, `warn` and `on_close`."""
         context = Context(self.setup, launcher, **hooks)
         return build_algorithm(context, self.settings.algo, self.settings.pbt)
 
     @property
     def path(self) -> Path:
-        settings, here = self.settings, Path(self.launch_folder)
+        settings = self.settings
+        here = Path(self.launch_folder)
         if settings.run_dir:
             return here / Path(settings.run_dir).expanduser()
         labels = (_as_folder(settings.env.name), _as_folder(settings.algo.name))
@@ -157,7 +159,7 @@ def hash_of(config: dict[str, Any]) -> str:
 
 
 def to_config(value: Any) -> Any:
-    """Settings as YAML has them: a user's class as `_target_`, with its keys beside it."""
+    """Return settings as YAML has them: a user's class as `_target_`, with its keys beside it."""
     if isinstance(value, dict):
         return {key: to_config(item) for key, item in value.items()}
     if not dataclasses.is_dataclass(value):

@@ -22,7 +22,7 @@ IDLE_KEYS = {
 def upload(
     runs: Iterable[RunFolder], texts: list[str]
 ) -> tuple[dict[Path, tuple[str, str, str]], int]:
-    """The entity, project and id of each run that W&B now has, and the number of failures."""
+    """Send runs to W&B. Return the entity, project and id of each, and the number of failures."""
     for text in texts:
         if (reason := IDLE_KEYS.get(key_of(text))) and text != "logger.mode=online":
             raise InputError(f"{key_of(text)}: has no effect on an upload, {reason}. Leave it out.")
