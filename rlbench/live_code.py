@@ -65,12 +65,19 @@ class Description:
     def _of_registered(self, spec: EnvSpec) -> str:
         if spec.id in self.specs or str(spec.entry_point).startswith("gymnasium."):
             return ""
-        if isinstance(spec.entry_point, str):
-            module, _, name = spec.entry_point.partition(":")
-            if not self._can_import(module):
-                spec = dataclasses.replace(spec, entry_point=getattr(sys.modules[module], name))
+        single = self._sendable(spec.entry_point)
+        vector = self._sendable(spec.vector_entry_point)
+        spec = dataclasses.replace(spec, entry_point=single, vector_entry_point=vector)
         self.specs[spec.id] = spec
-        return self._of((spec.entry_point, spec.kwargs, spec.max_episode_steps))
+        described = self._of((single, spec.kwargs, spec.max_episode_steps))
+        return described + self._of(vector) if vector else described
+
+    def _sendable(self, entry_point: Any) -> Any:
+        """Return an entry point, as the object itself if no worker could import it."""
+        if not isinstance(entry_point, str):
+            return entry_point
+        module, _, name = entry_point.partition(":")
+        return entry_point if self._can_import(module) else getattr(sys.modules[module], name)
 
     def _can_import(self, module: str) -> bool:
         (self.homeless if has_no_file(module) else self.modules).add(module)

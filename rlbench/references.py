@@ -20,7 +20,7 @@ CODE_KEYS = ("env.entry_point", "env.native", "env.descriptors", "algo.policy")
 # What our own options name, and those of Gymnasium's wrappers that open no file or window.
 _BUILT_IN = {
     "env.id": r"[^:]*|gymnasium_robotics:[\w./-]+",
-    "env.entry_point": r"mpe2\.simple\w*_v\d+[.:]parallel_env|rlbench\.envs\.doom:take_cover",
+    "env.entry_point": r"mpe2\.simple\w*_v\d+[.:]parallel_env",
     "env.wrappers": r"gymnasium\.wrappers[.:](?!RecordVideo|HumanRendering)[A-Z]\w*",
 }
 _DIGEST = "digest "  # No JSON starts with this.

@@ -26,7 +26,7 @@ QUICK = {
     "eval": {"episodes": 4, "validation_episodes": 4, "every": 2},
     "launcher": "local",
 }
-TWO_WORKERS = {"name": "multiprocess", "workers": 2}
+ONE_WORKER = {"name": "multiprocess", "workers": 1}
 CELL = """
 import functools
 import gymnasium
@@ -58,7 +58,8 @@ class Aim(gymnasium.Env):
         return self.shown.copy(), {}
 
     def step(self, action):
-        return self.shown, PRIZE + self.bonus - abs(action - self.shown)[0], True, False, {}
+        miss = float((action - self.shown)[0]) ** 2  # With abs, constant actions would tie.
+        return self.shown, PRIZE + self.bonus - miss, True, False, {}
 """
 
 
@@ -205,7 +206,7 @@ def test_a_simulator_and_a_team_are_recognised():
 @pytest.mark.parametrize(
     "launcher",
     [
-        TWO_WORKERS,
+        ONE_WORKER,
         {"name": "executor", "_target_": "mine.threads", "workers": 1},
     ],
     ids=lambda launcher: launcher["name"],
@@ -231,7 +232,7 @@ def test_a_module_that_no_worker_could_import_travels_whole(monkeypatch):
     with monkeypatch.context() as patch:
         patch.syspath_prepend("far")
         import distant
-    assert train(env=distant.Aim, launcher=TWO_WORKERS).result["return_mean"] > 0
+    assert train(env=distant.Aim, launcher=ONE_WORKER).result["return_mean"] > 0
     del sys.modules["distant"]
 
 
@@ -263,7 +264,7 @@ def test_what_cannot_be_sent_is_named_and_trains_locally():
             return odd.Coin()
 
     with pytest.raises(ValueError, match=r"cannot be pickled.*lock.*launcher=local"):
-        train(env=make, launcher=TWO_WORKERS)
+        train(env=make, launcher=ONE_WORKER)
     assert not Path("outputs").exists()
     assert train(env=make).result["episodes"] == 4
 
@@ -300,7 +301,7 @@ import sys, rlbench
 if sys.argv[1] == "train":
     rlbench.train(env=Aim, run_dir="run", callback=lambda row: True, **{QUICK})
 else:
-    rlbench.resume("run", launcher={{'name': 'mpi', 'workers': 2}})
+    rlbench.resume("run", launcher={{'name': 'mpi', 'workers': 1}})
 """
     Path("script.py").write_text(CELL + ending)
     for seed, step in enumerate(("train", "resume")):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import gymnasium
 
+from rlbench import registry
 from rlbench.config import overrides
 from rlbench.config.files import BUILT_IN, Folders
 from rlbench.config.overrides import DELETE, GROUPS, Override
@@ -61,7 +62,7 @@ class Command(NamedTuple):
         return "algo" not in self.choices and any(o.key == "algo._target_" for o in self.values)
 
     def _require_gymnasium_id(self, name: str) -> None:
-        if ":" not in name and name not in gymnasium.registry:
+        if ":" not in name and name not in gymnasium.registry and not registry.knows(name):
             options = self.folders.options("env")
             hint = suggest(name, [*options, *gymnasium.registry])
             if not hint.startswith("Did"):

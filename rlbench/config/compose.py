@@ -19,12 +19,14 @@ from rlbench.config.preset_file import Preset
 from rlbench.config.presets import Presets
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.factory import describe_env, resolve_backend
+from rlbench.envs.idle_keys import idle_keys
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError, require
 from rlbench.launchers.factory import plan_pool
 from rlbench.plain import flatten
 from rlbench.policies.actions import ActionMap
 from rlbench.references import TARGET
+from rlbench.runs.habits import refuse_bad_habits
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 
@@ -60,6 +62,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
 
         job = make_job(_completed(plain), texts, info)
         _refuse_idle_keys(job, command, found, plain)
+        refuse_bad_habits(job.settings.env, job.info)
         return dataclasses.replace(job, pinned=layers.pinned_times(config, plain))
 
 
@@ -148,6 +151,7 @@ def _idle_keys(job: Job) -> dict[str, str]:
     """Return the keys that have no effect in a run, each with the reason."""
     settings = job.settings
     idle = dict(driver_of(job.setup, settings.algo).idle_keys(job.setup, settings.algo))
+    idle |= idle_keys(settings.env, job.info, settings.algo.family)
     if settings.eval.reference_episodes and settings.env.reference() == settings.env:
         idle["eval.reference_episodes"] = "training is on the reference environment itself"
     return idle

@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 
-from rlbench import arguments, objects
+from rlbench import arguments, objects, registry
 from rlbench.config import compose
 from rlbench.config.command import folders_of, read_command
 from rlbench.config.from_environment import USERS_KEYS
@@ -18,6 +18,7 @@ from rlbench.errors import InputError
 from rlbench.references import CODE_KEYS, TARGET
 
 SOURCES = ("env.id", "env.entry_point", "env.native")
+GYMNASIUMS = (gymnasium.Env, gymnasium.vector.VectorEnv)
 
 
 class Call:
@@ -50,7 +51,7 @@ class Call:
             return texts
         defaults = [Exact("env", "gym")]
         maker = self.code.get("env.entry_point")
-        if maker and not (isinstance(maker, type) and issubclass(maker, gymnasium.Env)):
+        if maker and not (isinstance(maker, type) and issubclass(maker, GYMNASIUMS)):
             env = compose.group_settings("env", "gym", texts)
             made = instances.try_factory(dataclasses.replace(env, api="pettingzoo"))
             if instances.has_agents(made):
@@ -98,7 +99,8 @@ class Call:
         if name in folders_of(self._texts).options(group):
             return True
         sourced = any(f"env.{key}" in SOURCES for key in keys)
-        return group == "env" and not sourced and (":" in name or name in gymnasium.registry)
+        is_id = ":" in name or name in gymnasium.registry or registry.knows(name)
+        return group == "env" and is_id and not sourced
 
 
 def _is_split(key: str, block: Mapping[str, Any]) -> bool:
@@ -107,7 +109,7 @@ def _is_split(key: str, block: Mapping[str, Any]) -> bool:
 
 
 def _is_maker(value: Any) -> bool:
-    if isinstance(value, gymnasium.Env) or instances.has_agents(value):
+    if isinstance(value, GYMNASIUMS) or instances.has_agents(value):
         raise InputError(
             f"env: got one {instances.name_of(value)}, and every episode needs its own. Give the "
             "class, or a function that makes one, as in env=lambda: ..."

@@ -53,7 +53,9 @@ def _of_config(config: dict[str, Any], runs_here: bool) -> dict[str, str]:
     if env_id := config["env"]["id"]:
         module, _, name = env_id.rpartition(":")
         code.add_module(module)
-        code.add(getattr(gymnasium.registry.get(name), "entry_point", ""))
+        for kind in ("entry_point", "vector_entry_point"):
+            if factory := getattr(gymnasium.registry.get(name), kind, None):
+                code.add(factory)
     for reference in sorted(references.in_config(config, built_in=True)):
         if reference.is_variable:
             digests[f"variable {reference.target}"] = arguments.variables[reference.digest].digest

@@ -55,23 +55,27 @@ def test_info_shows_the_search_path_the_defaults_and_the_real_settings(elsewhere
     assert not Path("outputs").exists()
 
 
+def test_tab_completion_in_a_real_shell(elsewhere):
+    os.rename(elsewhere[1], "conf")
+    script = """
+        eval "$(rlbench -sc install=bash)"
+        COMP_LINE='rlbench env=poi' COMP_CWORD=1 hydra_bash_completion
+        echo "${COMPREPLY[@]}"
+    """
+    assert subprocess.check_output(["bash", "-c", script], text=True).split() == ["env=point"]
+
+
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
         ("algo=d", {"algo=d4pg", "algo=ddpg", "algo=dial", "algo=dqn"}),
         ("algo=openes algo.sigma_", {"algo.sigma_decay=", "algo.sigma_floor="}),
-        ("env=poi", {"env=point"}),
         ("algo=_", set()),
     ],
 )
-def test_tab_completion_in_a_real_shell(line, offered, elsewhere):
-    os.rename(elsewhere[1], "conf")
-    script = f"""
-        eval "$(rlbench -sc install=bash)"
-        COMP_LINE='rlbench {line}' COMP_CWORD={len(line.split())} hydra_bash_completion
-        echo "${{COMPREPLY[@]}}"
-    """
-    assert set(subprocess.check_output(["bash", "-c", script], text=True).split()) == offered
+def test_tab_completion_offers_options_and_keys(line, offered, cli, monkeypatch):
+    monkeypatch.setenv("COMP_LINE", f"rlbench {line}")
+    assert set(cli("-sc", "query=bash").split()) == offered
 
 
 def test_glob_chooses_among_a_groups_options(cli):
@@ -95,11 +99,11 @@ def test_all_runs_of_a_study_get_one_time(jobs, cli):
     assert len(list(find_runs(folder))) == 2
 
 
-def test_optuna_maximises_the_validation_return_and_continues():
+def test_optuna_maximises_the_validation_return_and_continues(cli):
     search = ["-m", *POINT, LOCAL, "hydra/sweeper=optuna", "env.kwargs.bonus=interval(0,9.0)"]
-    command(*search, "hydra.sweeper.n_trials=2")
+    cli(*search, "hydra.sweeper.n_trials=2")
     stamps = {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("run.json")}
-    output = command(*search, "hydra.sweeper.n_trials=4")
+    output = cli(*search, "hydra.sweeper.n_trials=4")
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in stamps.items())
     trials = rlbench.load_runs("outputs/sweeps")
     assert (len(stamps), len(trials), set(trials["eval.final"])) == (2, 4, {"validation"})

@@ -144,7 +144,7 @@ def test_nothing_of_the_machine_and_no_variable_is_sent(server, monkeypatch, pro
         assert not [body for body in sent if private.encode() in body], private
 
 
-def test_upload_takes_a_runs_labels_as_text_and_refuses_keys_without_effect(server, cli):
+def test_upload_takes_a_runs_labels_as_text_and_refuses_keys_without_effect(cli):
     folder = RunFolder(train(*POINT).dir)
     folder.write_config(folder.config() | {"logger": {"name": "wandb", "tags": ["${oc.env:HOME}"]}})
     assert upload._settings(folder, []).tags == ["${oc.env:HOME}"]
