@@ -22,7 +22,7 @@ from rlbench.policies.policy import PolicyData
 EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as killed
 MAX_DELETIONS = 20  # of one run on the server
 # By itself the client sends the git remote, the command line, its folders and the output.
-NOTHING_OF_THE_MACHINE = {
+NOTHING_PRIVATE = {
     "console": "off",
     "disable_git": True,
     "disable_code": True,
@@ -136,7 +136,7 @@ class Mirror:
                 init_timeout=settings.timeout,
                 finish_timeout=4 * settings.timeout,
                 finish_timeout_raises=True,
-                **NOTHING_OF_THE_MACHINE,
+                **NOTHING_PRIVATE,
             ),
         )
         here = functools.partial(start, entity=entity, project=project)

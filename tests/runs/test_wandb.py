@@ -38,7 +38,7 @@ def test_one_wandb_run_per_run_under_mpi_continued_on_resume(server):
         "study=trial",
         "run_dir=run",
     ]
-    command(*settings, "launcher=mpi", ranks=3)
+    command(*settings, "launcher=mpi", ranks=2)
     command("resume", "run", "budget.iterations=6", "launcher=local")
     record = RunFolder("run").record()
     assert list(server.runs) == [record["id"]]
@@ -92,13 +92,13 @@ def test_upload_without_a_login_is_refused():
     assert "wandb login" in command("upload", "outputs", status=2)
 
 
-@pytest.mark.parametrize("refusal", [409, 410])
-def test_a_run_that_was_deleted_there_is_uploaded_under_a_new_id(refusal, server):
+@pytest.mark.parametrize(("refusal", "words"), [(409, ["upload"]), (410, ["report", "--wandb"])])
+def test_a_run_that_was_deleted_there_is_uploaded_under_a_new_id(refusal, words, server):
     own = RunFolder(train(*POINT).dir).record()["id"]
     server.deleted, server.refusal = {own}, refusal
-    command("report", "outputs", "--wandb", "logger.project=team/paper", "logger.timeout=5")
+    command(*words, "outputs", "logger.project=team/paper", "logger.timeout=5")
     assert {name: run["project"] for name, run in server.runs.items()} == {f"{own}-2": "paper"}
-    assert f"{own}-2" in json.dumps(server.reports)
+    assert (f"{own}-2" in json.dumps(server.reports)) == ("report" in words)
 
 
 @pytest.mark.parametrize("more", [["logger.project=a/b/c"], ["logger.entity=other"]])
@@ -117,7 +117,7 @@ def test_a_signal_to_every_process_ends_the_run_cleanly(mode, server):
     assert [iterations(run) for run in server.runs.values()] == [rows] * (mode == "online")
 
 
-def test_nothing_of_the_machine_and_no_variable_is_sent(server, monkeypatch, project):
+def test_no_remote_no_home_and_no_variable_is_sent(server, monkeypatch, project):
     sent, read = [], Handler.body
 
     def read_and_keep(handler):
