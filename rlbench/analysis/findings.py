@@ -1,16 +1,29 @@
 """All that a report says of some runs, before it is drawn or written anywhere."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from rlbench.analysis import plotted, suite
-from rlbench.analysis.comparison import Comparison
+from rlbench.analysis import plotted, runs, suite
+from rlbench.analysis.cautions import cautions_on
+from rlbench.analysis.comparison import Comparison, compare
 from rlbench.analysis.figures import MAX_PANELS
 from rlbench.analysis.options import Options
 from rlbench.analysis.pens import Pen, choose_pens
 from rlbench.analysis.playing import Player
+from rlbench.analysis.run_tables import run_tables, without_places
+from rlbench.analysis.runs import Place
 from rlbench.analysis.suite import Suite
 from rlbench.analysis.table import Table
-from rlbench.analysis.tables import make_tables
+from rlbench.analysis.tables import score_tables
+from rlbench.errors import InputError
+
+
+class Flag(NamedTuple):
+    """A caution at the top of a report."""
+
+    subject: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -21,22 +34,32 @@ class Findings:
     suite: Suite | None
     tables: list[Table]
     plotted: dict[str, str]  # CSV, by the name of its file
-    flags: list[tuple[str, str]]  # pairs of a subject and a caution
+    flags: list[Flag]
     pens: dict[str, Pen]
 
 
-def gather(
-    comparisons: list[Comparison], damaged: list[str], options: Options, player: Player
-) -> Findings:
-    found, cautions = suite.assemble(comparisons, options, player.random_return)
-    flags = [(c.label, " ".join(own)) for c in comparisons if (own := c.flags())]
-    if cautions:
-        flags.append(("Aggregates", " ".join(cautions)))
+def gather(roots: Sequence[Place], options: Options, player: Player) -> Findings:
+    """Read the runs below some folders, and work out what a report says of them."""
+    loaded, damaged = runs.load(roots)
+    if not loaded:
+        raise InputError("No run could be read:\n" + "\n".join(damaged[:5]))
+    comparisons = compare(loaded, options)
+    aggregated, cautions = suite.assemble(comparisons, options, player.random_return)
+
+    flags = [Flag(each.label, " ".join(cautions_on(each))) for each in comparisons]
+    flags.append(Flag("Aggregates", " ".join(cautions)))
     if len(comparisons) > MAX_PANELS:
-        flags.append(("Figures", f"Only the first {MAX_PANELS} environments are drawn."))
-    flags += [("Skipped", problem) for problem in damaged]
+        flags.append(Flag("Figures", f"Only the first {MAX_PANELS} environments are drawn."))
+    flags += [Flag("Skipped", problem) for problem in damaged]
+
     panels = [comparison.drawn for comparison in comparisons]
-    if found:
-        panels.append([found.tasks[0].group(label) for label in found.labels])
-    tables, files = make_tables(comparisons, found, options), plotted.make_files(comparisons, found)
-    return Findings(comparisons, found, tables, files, flags, choose_pens(panels, options))
+    if aggregated:
+        panels.append([aggregated.tasks[0].group(label) for label in aggregated.labels])
+    return Findings(
+        comparisons=comparisons,
+        suite=aggregated,
+        tables=score_tables(comparisons, aggregated, options) + run_tables(comparisons, roots),
+        plotted=plotted.make_files(comparisons, aggregated),
+        flags=[Flag(subject, without_places(text, roots)) for subject, text in flags if text],
+        pens=choose_pens(panels, options),
+    )

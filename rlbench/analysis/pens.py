@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.colors import to_hex
 
-from rlbench.analysis.comparison import Group
+from rlbench.analysis.groups import Group
 from rlbench.analysis.options import Options, chosen
 
 # Okabe and Ito's colours, then Tol's: they stay apart for colour-blind readers.

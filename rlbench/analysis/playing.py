@@ -9,6 +9,7 @@ import dataclasses
 import hashlib
 import io
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
@@ -18,25 +19,30 @@ import numpy as np
 import pydantic
 
 from rlbench import references, seeding, usercode
-from rlbench.analysis.comparison import Anchor, Comparison, Group
+from rlbench.analysis.comparison import Anchor, Comparison
+from rlbench.analysis.groups import Group
+from rlbench.analysis.numbers import show
 from rlbench.analysis.runs import LoadedRun
+from rlbench.arguments import without_variables
 from rlbench.envs import spaces
 from rlbench.envs.factory import describe_env, env_factory, lanes_per_task, resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import multiprocess, parcel
+from rlbench.loggers.publishing import publishable
 from rlbench.media import video
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.uniform import RandomPolicy
 from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED
-from rlbench.runs import owner, shipping
+from rlbench.runs import fingerprint, owner, shipping
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import to_config
 
 TIMEOUT = 120  # seconds for one job, with room to compile a simulator
-RANDOM_EPISODES, RANDOM_EPISODES_ON_PICTURES = 100, 10
+RANDOM_EPISODES = 100
+RANDOM_EPISODES_ON_PICTURES = 10
 SHORT = video.Clip(seconds=10, width=320, rate=25)
 Job = Callable[..., Any]  # takes an environment's settings first
 
@@ -46,7 +52,8 @@ class Film(NamedTuple):
 
     title: str
     caption: str
-    path: Path | None
+    file: str = ""  # below the report's folder
+    content: bytes = b""  # an MP4, or empty if there is no video
 
 
 class _UnplayableError(Exception):
@@ -62,35 +69,39 @@ class Player:
         self._fatal: dict[tuple[Job, str], str] = {}  # jobs that cost a worker, by environment
 
     def random_return(self, comparison: Comparison) -> Anchor:
+        """Return what a random policy earns, or the worst first validation if it cannot play."""
+        run = comparison.scored[0].runs[0]
         try:
-            value, episodes = self._attempt(
-                _play_at_random, comparison, comparison.scored[0].runs[0]
-            )
+            value, episodes = self._attempt(_play_at_random, comparison, run)
         except _UnplayableError:
             return Anchor(comparison.floor, "worst first validation")
         return Anchor(value, f"random policy, {episodes} episodes")
 
     def film(self, comparison: Comparison, group: Group, folder: Path) -> Film:
-        """Of the run with the median score. A video that `folder` already holds is kept."""
-        run = sorted(group.scored, key=lambda run: run.score or 0)[(len(group.scored) - 1) // 2]
+        """Film the run with the median score, unless the report's folder has that video."""
+        ranked = sorted(group.counted, key=lambda run: run.rank)
+        run = ranked[(len(ranked) - 1) // 2]
         title = f"{group.label} on {comparison.label}"
+        if run.score is None:
+            return Film(title, "No video. The median run failed.")
         try:
             policy = storage.read(run.path)
-            digest = hashlib.sha256(run.variant.encode() + storage.encode(policy)).hexdigest()
-            name = re.sub(
-                r"[^\w.]+", "-", f"{comparison.names.name}-{group.names.name}", flags=re.A
-            )
-            path = folder / f"{name[:60].strip('.-')}-{digest[:8]}.mp4"
-            if not path.exists():
-                self._attempt(_film, comparison, run, policy, path.absolute())
+            file = _video_file(f"{comparison.names.name}-{group.names.name}", run, policy)
+            if (folder / file).exists():
+                content = (folder / file).read_bytes()
+            else:
+                content = self._attempt(_film, comparison, run, policy)
         except (InputError, _UnplayableError) as error:
-            return Film(title, f"No video. {error}", None)
-        return Film(title, f"Seed {run.config['seed']}, test return {run.score:.4g}", path)
+            return Film(title, f"No video. {publishable(str(error))}")
+        caption = f"Seed {run.config['seed']}, test return {show(run.score, comparison.spread)}"
+        return Film(title, caption, file, content)
 
     def close(self) -> None:
+        """End the process that plays, if there is one."""
         if self._worker:
             multiprocess.stop(self._worker, busy=True)
-        self._worker, self._folder = None, ""
+        self._worker = None
+        self._folder = ""
 
     def _attempt(self, job: Job, comparison: Comparison, run: LoadedRun, *arguments: Any) -> Any:
         key = job, comparison.label
@@ -98,10 +109,10 @@ class Player:
             raise _UnplayableError(self._fatal[key])
         policy = next((value for value in arguments if isinstance(value, PolicyData)), None)
         with _explained():
-            stage = _stage(RunFolder(run.path), policy)
+            stage = _stage(run, policy)
         if stage.folder and self._folder not in ("", stage.folder):
             self.close()  # since two projects may each have a module of one name
-        self._worker = self._worker or multiprocess.start(1)
+        self._worker = self._worker or multiprocess.start()
         self._folder = stage.folder or self._folder
         try:
             return self._worker.submit(_quietly, job, stage, *arguments).result(TIMEOUT)
@@ -113,6 +124,13 @@ class Player:
         raise _UnplayableError(self._fatal[key])
 
 
+def _video_file(title: str, run: LoadedRun, policy: PolicyData) -> str:
+    """Return a file name that changes whenever the video would."""
+    digest = hashlib.sha256(run.variant.encode() + storage.encode(policy)).hexdigest()
+    name = re.sub(r"[^\w.]+", "-", title, flags=re.ASCII)[:60].strip(".-")
+    return f"videos/{name}-{digest[:8]}.mp4"
+
+
 class _Stage(NamedTuple):
     """What a worker needs to build a run's environment."""
 
@@ -121,24 +139,34 @@ class _Stage(NamedTuple):
     code: parcel.Parcel | None  # what cannot be imported, such as a class from a notebook
 
 
-def _stage(run: RunFolder, policy: PolicyData | None) -> _Stage:
-    """Refuses code that the user has not vouched for."""
-    env = pydantic.TypeAdapter(EnvSettings).validate_python(run.config()["env"])
+def _stage(run: LoadedRun, policy: PolicyData | None) -> _Stage:
+    """Return what a worker needs, or refuse code that the user has not vouched for."""
+    stored = RunFolder(run.path)
+    env = pydantic.TypeAdapter(EnvSettings).validate_python(stored.config()["env"])
     if env.backend == "envpool":  # this machine may lack it
         env = dataclasses.replace(env, backend="auto")
     modules = references.in_policies(policy and policy.spec)
     try:
-        folder = owner.admit(run, modules | references.in_config({"env": to_config(env)}))
-    except InputError:
+        folder = owner.admit(stored, modules | references.in_config({"env": to_config(env)}))
+    except references.UntrustedError:
         raise InputError(
             "The run is not known to be your own, and names code. If you trust it, add --trust."
         ) from None
     with usercode.inside(folder):
-        return _Stage(env, folder, shipping.pack(env, next((m.target for m in modules), None)))
+        _refuse_an_edited_environment(run, env)
+        return _Stage(env, folder, shipping.pack(env, modules))
+
+
+def _refuse_an_edited_environment(run: LoadedRun, env: EnvSettings) -> None:
+    """Refuse to play on another task than the one that the run was scored on."""
+    now = fingerprint.of_environment(env)
+    edited = [part for part, digest in run.env_code.items() if now.get(part, digest) != digest]
+    if edited:
+        raise InputError(f"Its environment has been edited since the run: {', '.join(edited)}.")
 
 
 def _quietly(job: Job, stage: _Stage, *arguments: Any) -> Any:
-    """The worker's side."""
+    """Carry out a job on the worker, and keep what it prints off the terminal."""
     silence = io.StringIO()
     with _explained(), contextlib.redirect_stdout(silence), contextlib.redirect_stderr(silence):
         usercode.enter(stage.folder)
@@ -153,22 +181,22 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise _UnplayableError(str(error).removeprefix("--video: ")) from None
+        raise _UnplayableError(without_variables(str(error)).removeprefix("--video: ")) from None
     except (Exception, SystemExit) as error:
-        raise _UnplayableError(f"Playing it failed with {error!r:.200}.") from None
+        cause = without_variables(repr(error))
+        raise _UnplayableError(f"Playing it failed with {cause:.200}.") from None
 
 
-def _film(env: EnvSettings, policy: PolicyData, path: Path) -> None:
-    partial = path.with_name(f".{path.name}")
-    try:
-        video.film(env, policy, int(seeding.test_seeds(1)[0]), partial, SHORT)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _film(env: EnvSettings, policy: PolicyData) -> bytes:
+    """Return the start of the first test episode as an MP4."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "video.mp4")
+        video.film(env, policy, int(seeding.test_seeds(1)[0]), path, SHORT)
+        return path.read_bytes()
 
 
 def _play_at_random(env: EnvSettings) -> tuple[float, int]:
-    """The mean return, and of how many episodes."""
+    """Return a random policy's mean return, and of how many episodes it is the mean."""
     info = describe_env(env)
     slow = spaces.is_picture(info.observation_space)
     seeds = seeding.test_seeds(RANDOM_EPISODES_ON_PICTURES if slow else RANDOM_EPISODES)

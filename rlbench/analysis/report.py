@@ -1,7 +1,6 @@
 """From folders of runs to a written report."""
 
 import contextlib
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,15 +9,13 @@ from typing import Any, Literal
 from matplotlib.figure import Figure
 
 from rlbench import references
-from rlbench.analysis import page, runs
-from rlbench.analysis.comparison import compare
+from rlbench.analysis import page
 from rlbench.analysis.figures import Picture, make_figures
 from rlbench.analysis.findings import Findings, gather
 from rlbench.analysis.options import VIDEOS, Options
 from rlbench.analysis.playing import Film, Player
+from rlbench.analysis.runs import Place
 from rlbench.errors import InputError
-
-Place = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -64,10 +61,19 @@ def report(
     groups. `size` is a figure's width and the height of a row of panels, in inches. `videos` is
     how many groups get one; those of other people's runs may need `trust`.
     """
-    measures = {"targets": targets, "normalise": normalise}
-    measures |= {"at_steps": at_steps, "at_seconds": at_seconds}  # type: ignore[dict-item]
-    looks = {"labels": labels, "order": order, "colours": colours, "size": size}
-    options = Options.of(**measures, **looks, xscale=xscale, yscale=yscale, videos=videos)
+    options = Options.of(
+        targets=targets,
+        normalise=normalise,
+        at_steps=at_steps,
+        at_seconds=at_seconds,
+        labels=labels,
+        order=order,
+        colours=colours,
+        size=size,
+        xscale=xscale,
+        yscale=yscale,
+        videos=videos,
+    )
     with references.trusting(trust):
         return make_report(folders or ["outputs"], out, options)[0]
 
@@ -75,17 +81,15 @@ def report(
 def make_report(
     folders: Sequence[Place], out: Place | None, options: Options
 ) -> tuple[Report, Findings]:
-    loaded, damaged = runs.load(folders)
-    if not loaded:
-        raise InputError("No run could be read:\n" + "\n".join(damaged[:5]))
-    comparisons = compare(loaded, options)
-    folder = Path(out or Path(folders[0], "report")).expanduser()
-    with _writing(folder), contextlib.closing(Player()) as player:
-        findings = gather(comparisons, damaged, options, player)
-        filmed = [(c, group) for c in comparisons for group in c.scored][: options.videos]
-        films = [player.film(c, group, folder.absolute() / "videos") for c, group in filmed]
-    pictures = make_figures(comparisons, findings.suite, findings.pens, options)
-    written = Report(folder.absolute() / page.FILE_NAME, findings, pictures, films)
+    """Write the report on the runs below the folders, and return it with what it found."""
+    folder = Path(out or Path(folders[0], "report")).expanduser().absolute()
+    with contextlib.closing(Player()) as player:
+        findings = gather(folders, options, player)
+        scored = [(each, group) for each in findings.comparisons for group in each.scored]
+        with _writing(folder):
+            films = [player.film(each, group, folder) for each, group in scored[: options.videos]]
+    pictures = make_figures(findings.comparisons, findings.suite, findings.pens, options)
+    written = Report(folder / page.FILE_NAME, findings, pictures, films)
     written.save()
     return written, findings
 

@@ -22,9 +22,17 @@ class Estimate(NamedTuple):
     high: Any
 
 
+class Curve(NamedTuple):
+    """A run's returns against its steps or seconds. Each holds until the next."""
+
+    costs: np.ndarray
+    returns: np.ndarray
+
+
 def _beats(first: np.ndarray, second: np.ndarray, axis: int = -1) -> Any:
-    """Mann and Whitney's U, as a share of all pairs."""
-    n, m = first.shape[axis], second.shape[axis]
+    """Return Mann and Whitney's U, as a share of all pairs."""
+    n = first.shape[axis]
+    m = second.shape[axis]
     ranks = stats.rankdata(np.concatenate([first, second], axis=-1), axis=-1)
     return (ranks[..., :n].sum(axis=-1) - n * (n + 1) / 2) / (n * m)
 
@@ -35,30 +43,39 @@ def _estimate(samples: tuple[np.ndarray, ...], statistic: Any, resamples: int) -
     if min(sample.shape[-1] for sample in samples) < 2:
         return Estimate(value, value * np.nan, value * np.nan)
     batch = max(BATCH // sum(sample.size for sample in samples), 1)
-    options = {"n_resamples": resamples, "batch": batch, "axis": -1, "method": "percentile"}
-    result = stats.bootstrap(samples, statistic, rng=np.random.default_rng(0), **options)
+    result = stats.bootstrap(
+        samples,
+        statistic,
+        n_resamples=resamples,
+        batch=batch,
+        axis=-1,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    )
     return Estimate(value, *result.confidence_interval)
 
 
 def iqm_interval(values: np.ndarray) -> Estimate:
-    """The interquartile mean: of what is left once a quarter is cut from each end.
+    """Return the interquartile mean: that of what is left once a quarter is cut from each end.
 
     It is over the last axis, which runs through the seeds. NaN if a value is, or if there is none.
     """
     if not values.size or np.isnan(values).any():
         return Estimate(np.nan, np.nan, np.nan)
-    ranked, seeds = np.sort(values), values.shape[-1]
-    value = ranked[..., seeds // 4 : seeds - seeds // 4].mean(axis=-1)
+    ranked = np.sort(values)
+    seeds = values.shape[-1]
+    cut = seeds // 4
+    value = ranked[..., cut : seeds - cut].mean(axis=-1)
     if seeds < 2:
         return Estimate(value, value * np.nan, value * np.nan)
-    resampled, tail = np.sort(ranked @ _kept_counts(seeds)), RESAMPLES // 40
-    low, high = (resampled[..., end] / (seeds - seeds // 4 * 2) for end in (tail, -1 - tail))
-    return Estimate(value, low, high)
+    resampled = np.sort(ranked @ _kept_counts(seeds)) / (seeds - 2 * cut)
+    tail = RESAMPLES // 40  # 2.5%
+    return Estimate(value, resampled[..., tail], resampled[..., -1 - tail])
 
 
 @functools.lru_cache(maxsize=32)
 def _kept_counts(seeds: int) -> np.ndarray:
-    """How often the value of each rank enters the IQM of each resample.
+    """Return how often the value of each rank enters the IQM of each resample.
 
     That depends on no value, so each of a report's thousands of intervals is one product.
     """
@@ -68,12 +85,12 @@ def _kept_counts(seeds: int) -> np.ndarray:
 
 
 def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """The chance that a run of the first kind outscores one of the second. A tie counts half."""
+    """Return the chance that a first score is above a second. A tie counts half."""
     return improvement_over_tasks([first], [second])
 
 
 def improvement_over_tasks(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Estimate:
-    """The mean over tasks of the probability of improvement."""
+    """Return the mean over tasks of the probability of improvement."""
 
     def mean_chance(*samples: np.ndarray, axis: int = -1) -> Any:
         return np.mean(list(map(_beats, samples[: len(first)], samples[len(first) :])), axis=0)
@@ -82,7 +99,7 @@ def improvement_over_tasks(first: Sequence[np.ndarray], second: Sequence[np.ndar
 
 
 def aggregates(tasks: Sequence[np.ndarray]) -> Estimate:
-    """Each of `AGGREGATES`, from every task's normalised scores. All tasks weigh the same."""
+    """Return each of `AGGREGATES`, from every task's normalised scores. Tasks weigh the same."""
 
     def all_four(*scores: np.ndarray, axis: int = -1) -> np.ndarray:
         means = [task.mean(axis) for task in scores]
@@ -95,9 +112,11 @@ def aggregates(tasks: Sequence[np.ndarray]) -> Estimate:
 
 
 def _pooled_iqm(tasks: Sequence[np.ndarray]) -> Any:
-    """The IQM of all runs together, but a task with more seeds gets no more weight."""
-    scores, seeds = np.concatenate(tasks, axis=-1), [task.shape[-1] for task in tasks]
-    order, cut = scores.argsort(axis=-1), sum(seeds) // 4 / sum(seeds)
+    """Return the IQM of all runs together, in which a task with more seeds weighs no more."""
+    scores = np.concatenate(tasks, axis=-1)
+    seeds = [task.shape[-1] for task in tasks]
+    order = scores.argsort(axis=-1)
+    cut = sum(seeds) // 4 / sum(seeds)
     weights = (1 / np.repeat(seeds, seeds) / len(tasks))[order]
     ends = weights.cumsum(axis=-1)
     kept = ends.clip(cut, 1 - cut) - (ends - weights).clip(cut, 1 - cut)
@@ -105,7 +124,7 @@ def _pooled_iqm(tasks: Sequence[np.ndarray]) -> Any:
 
 
 def profile(tasks: Sequence[np.ndarray], thresholds: np.ndarray) -> Estimate:
-    """The share of runs that score above each threshold, as a mean over tasks."""
+    """Return the share of runs that score above each threshold, as a mean over tasks."""
 
     def shares(*scores: np.ndarray, axis: int = -1) -> Any:
         return np.mean([np.less.outer(thresholds, task).mean(axis) for task in scores], axis=0)
@@ -113,9 +132,10 @@ def profile(tasks: Sequence[np.ndarray], thresholds: np.ndarray) -> Estimate:
     return _estimate(tuple(tasks), shares, RESAMPLES // 4)
 
 
-def common_curve(curves: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, Estimate]:
-    """The IQM of (x, y) curves, from when all have begun. Each holds a value till its next."""
-    start, end = max(x[0] for x, _ in curves), max(x[-1] for x, _ in curves)
+def common_curve(curves: Sequence[Curve]) -> tuple[np.ndarray, Estimate]:
+    """Return a grid of costs from when all curves have begun, and their IQM at each."""
+    start = max(x[0] for x, _ in curves)
+    end = max(x[-1] for x, _ in curves)
     grid = np.unique(np.concatenate([x[x >= start] for x, _ in curves]))
     if len(grid) > GRID:
         # Half is spaced for a logarithmic axis, and half for a linear one.
@@ -127,5 +147,5 @@ def common_curve(curves: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarra
 
 
 def time_to_target(x: np.ndarray, y: np.ndarray, target: float) -> float:
-    """The first x at which y reaches the target, or infinity."""
+    """Return the first x at which y reaches the target, or infinity."""
     return float(x[y >= target].min(initial=np.inf))

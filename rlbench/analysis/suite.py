@@ -9,10 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlbench.analysis import matched, statistics
-from rlbench.analysis.comparison import MAX_DRAWN, Anchor, Comparison, Group, some
+from rlbench.analysis.comparison import MAX_DRAWN, Anchor, Comparison
+from rlbench.analysis.groups import Group
+from rlbench.analysis.names import some
+from rlbench.analysis.numbers import compact
 from rlbench.analysis.options import Options, chosen
 from rlbench.analysis.runs import AXES
-from rlbench.analysis.table import compact
+from rlbench.errors import InputError
 
 # When scores are taken: at the end, or at each environment's common cost on an axis.
 MOMENTS = {"final": "final", "steps": "at matched steps", "seconds": "at matched seconds"}
@@ -33,7 +36,7 @@ class Task:
         return next(group for group in self.comparison.groups if group.label == label)
 
     def normalised(self, label: str, moment: str) -> np.ndarray:
-        """A run with no validation yet, not even at step 0, counts as 0."""
+        """Return a group's normalised scores. A run with no validation yet counts as 0."""
         group = self.group(label)
         returns = group.scores
         if moment in AXES:
@@ -49,20 +52,29 @@ class Suite:
     labels: list[str]
 
     def scores(self, label: str, moment: str) -> list[np.ndarray]:
+        """Return an algorithm's normalised scores on each environment."""
         return [task.normalised(label, moment) for task in self.tasks]
 
+    def ranks(self, label: str) -> list[np.ndarray]:
+        """Return its test returns on each environment, where a failure is below all of them."""
+        return [task.group(label).ranks for task in self.tasks]
+
+    def has_failures(self, label: str) -> bool:
+        """Return whether any run of an algorithm failed by itself."""
+        return any(task.group(label).failed for task in self.tasks)
+
     def title(self, moment: str) -> str:
-        """With its cost, if that is the same on every environment."""
+        """Return a moment's name, with its cost if that is the same on every environment."""
         costs = {compact(task.costs[moment]) for task in self.tasks if moment in AXES}
         return f"at {costs.pop()} {moment}" if len(costs) == 1 else MOMENTS[moment]
 
     def seeds(self, label: str) -> int:
-        """On the environment where it has fewest."""
-        return min(len(task.group(label).scored) for task in self.tasks)
+        """Return how many seeds an algorithm has on the environment where it has fewest."""
+        return min(len(task.group(label).counted) for task in self.tasks)
 
     @functools.cached_property
     def aggregates(self) -> dict[tuple[str, str], statistics.Estimate]:
-        """By moment and label."""
+        """The aggregate scores, by moment and label."""
         return {
             (moment, label): statistics.aggregates(self.scores(label, moment))
             for moment, label in itertools.product(MOMENTS, self.labels)
@@ -80,7 +92,7 @@ class Suite:
 
     @functools.cached_property
     def profiles(self) -> dict[tuple[str, str], statistics.Estimate]:
-        """By moment and label."""
+        """The performance profiles, by moment and label."""
         return {
             (moment, label): statistics.profile(self.scores(label, moment), self.thresholds)
             for moment, label in itertools.product(MOMENTS, self.labels)
@@ -90,31 +102,37 @@ class Suite:
 def assemble(
     comparisons: list[Comparison], options: Options, random_return: Callable[[Comparison], Anchor]
 ) -> tuple[Suite | None, list[str]]:
-    """The suite, if an algorithm has scores on two environments, and cautions about it."""
-    tasks, cautions = [], []
+    """Return the suite, if an algorithm has scores on two environments, and cautions about it."""
+    tasks = []
+    cautions = []
     shared, labels = _largest_block(comparisons)
     for comparison in shared:
         if given := chosen(options.normalise, comparison.names):
             zero, one = (Anchor(value, "given") for value in given)
         else:
-            zero, one = random_return(comparison), comparison.target
+            zero = random_return(comparison)
+            one = comparison.target
         if one.value > zero.value:
             costs = {axis: matched.common_cost(comparison, axis, options) for axis in AXES}
             tasks.append(Task(comparison, zero, one, costs))
         else:
             cautions.append(
-                f"{comparison.label} is left out, since its target ({one.value:.4g}) is not above "
-                f"its zero ({zero.value:.4g}). Give both with --normalise."
+                f"{comparison.label} is left out, since its target ({one.value:.7g}) is not above "
+                f"its zero ({zero.value:.7g}). Give both with --normalise."
             )
-    scored = [comparison for comparison in comparisons if comparison.scored]
     if len(tasks) < 2:
+        if options.normalise:
+            raise InputError(
+                "normalise: is for aggregates, which need an algorithm with scores on two "
+                f"environments. {' '.join(cautions) or 'This report has none.'}"
+            )
         return None, cautions
 
     def place(label: str) -> tuple[int, float, str]:
         iqm = statistics.aggregates([task.normalised(label, "final") for task in tasks]).value[0]
         return min(options.rank(task.group(label).names) for task in tasks), -iqm, label
 
-    left_out = [comparison.label for comparison in scored if comparison not in shared]
+    left_out = [each.label for each in comparisons if each.scored and each not in shared]
     left_out += sorted({group.label for c in shared for group in c.scored} - labels)
     if left_out:
         cautions.append(
@@ -126,18 +144,22 @@ def assemble(
 
 
 def _largest_block(comparisons: list[Comparison]) -> tuple[list[Comparison], set[str]]:
-    """Two or more environments, and the algorithms scored on all, with the most pairs of both."""
+    """Return two or more environments and the algorithms scored on all, with the most pairs."""
     covered: dict[str, frozenset[int]] = defaultdict(frozenset)
     for index, comparison in enumerate(comparisons):
         for group in comparison.scored:
             covered[group.label] |= {index}
     kinds = itertools.combinations_with_replacement(dict.fromkeys(covered.values()), 2)
-    blocks = [
-        ([comparisons[i] for i in sorted(both)], {k for k, own in covered.items() if both <= own})
-        for both in dict.fromkeys(first & second for first, second in kinds)
-        if len(both) > 1
-    ]
-    # One algorithm alone compares with nothing, on however many environments it ran.
-    return max(
-        blocks, key=lambda b: (len(b[1]) > 1, len(b[0]) * len(b[1]), len(b[1])), default=([], set())
-    )
+    blocks = []
+    for indices in dict.fromkeys(first & second for first, second in kinds):
+        if len(indices) > 1:
+            environments = [comparisons[index] for index in sorted(indices)]
+            labels = {label for label, own in covered.items() if indices <= own}
+            blocks.append((environments, labels))
+
+    def merit(block: tuple[list[Comparison], set[str]]) -> tuple[bool, int, int]:
+        environments, labels = block
+        # One algorithm alone compares with nothing, on however many environments it ran.
+        return len(labels) > 1, len(environments) * len(labels), len(labels)
+
+    return max(blocks, key=merit, default=([], set()))

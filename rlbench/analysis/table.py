@@ -1,53 +1,57 @@
-"""A table of the report, for the page, CSV and LaTeX. In each, users' text stays text."""
+"""A table of the report, and its text on the page and in CSV. Users' text stays text."""
 
 import csv
 import io
+import itertools
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from rlbench.analysis.numbers import compact, show
 from rlbench.analysis.statistics import ENOUGH_SEEDS
 
 DAGGER = "†"
-FEW_SEEDS = f"From fewer than {ENOUGH_SEEDS} seeds, so the interval is too narrow to rely on."
-_HEADINGS = ("environment", "scores")
+DOUBLE_DAGGER = "‡"
+FOOTNOTES = {
+    DAGGER: f"From fewer than {ENOUGH_SEEDS} seeds, so the interval is too narrow to rely on.",
+    DOUBLE_DAGGER: "With runs that failed, which count as the worst.",
+}
 _FORMULA = re.compile(r"\s*[=+@]|\s*-(?![\d.e-]*$)|[\t\r]")
-_LATEX = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        DAGGER: r"$^\dagger$",
-        "\n": " ",
-        "\r": " ",
-    }
-)
 
 
 class Interval(NamedTuple):
     """An estimate as a cell. It takes three columns in CSV, and one elsewhere."""
 
     value: float
-    low: float
+    low: float  # NaN with a single seed, as is `high`
     high: float
     seeds: int
+    with_failures: bool = False
     absent: str = "n/a"  # what stands for a value that is NaN
 
     @property
-    def is_doubtful(self) -> bool:
-        return self.seeds < ENOUGH_SEEDS and not math.isnan(self.low)
+    def marks(self) -> str:
+        """The signs of the footnotes that apply to it."""
+        if math.isnan(self.value):
+            return ""
+        is_doubtful = self.seeds < ENOUGH_SEEDS and not math.isnan(self.low)
+        return DAGGER * is_doubtful + DOUBLE_DAGGER * self.with_failures
+
+
+class Return(NamedTuple):
+    """A single return, shown finely enough to tell it from others that are `spread` away."""
+
+    value: float
+    spread: float
 
 
 class Steps(float):
     """A number that is shown as 2.5M."""
+
+
+Value = str | int | float | Interval | Return
 
 
 class Cell(NamedTuple):
@@ -65,115 +69,95 @@ class Table:
     title: str
     caption: str
     header: list[str]
-    rows: list[list[Any]]
+    rows: list[list[Value]]
     stacked: bool = False  # whether intervals go below their values, to save width
 
     @property
-    def footnote(self) -> str:
-        intervals = (value for row in self.rows for value in row if isinstance(value, Interval))
-        return f"{DAGGER} {FEW_SEEDS}" if any(value.is_doubtful for value in intervals) else ""
+    def footnotes(self) -> list[str]:
+        """The footnotes that some cell has a mark for."""
+        intervals = [value for row in self.rows for value in row if isinstance(value, Interval)]
+        marks = "".join(interval.marks for interval in intervals)
+        return [f"{mark} {text}" for mark, text in FOOTNOTES.items() if mark in marks]
 
     def cells(self) -> list[list[Cell]]:
-        return [[_cell(value) for value in row] for row in self.rows]
+        """Return the rows as they are shown."""
+        shown = []
+        for _, block in itertools.groupby(self.rows, key=lambda row: row[0]):
+            rows = list(block)
+            columns = list(zip(*rows, strict=True))
+            shown += [list(map(_cell, row, columns)) for row in rows]
+        return shown
 
     def texts(self) -> list[list[str]]:
+        """Return the rows with one string for each cell."""
         return [[" ".join(cell).strip() for cell in row] for row in self.cells()]
 
     def numeric(self) -> list[bool]:
-        first = (self.rows or [self.header])[0]
-        return [isinstance(value, int | float | Interval) for value in first]
+        """Return for each column whether it holds numbers."""
+        return [not isinstance(value, str) for value in self._first_row]
 
     def as_csv(self) -> str:
-        first = (self.rows or [self.header])[0]
-        several = sum(isinstance(value, Interval) for value in first) > 1
+        """Return the table with all digits, and the ends of each interval in columns."""
+        has_several = sum(isinstance(value, Interval) for value in self._first_row) > 1
         header = []
-        for name, value in zip(self.header, first, strict=True):
-            ends = ("low", "high") if isinstance(value, Interval) else ()
-            header += [name, *(f"{name} {end}" if several else end for end in ends)]
-        return as_csv(header, [[part for v in row for part in _parts(v)] for row in self.rows])
+        for name, value in zip(self.header, self._first_row, strict=True):
+            header.append(name)
+            if isinstance(value, Interval):
+                header += [f"{name} {end}" if has_several else end for end in ("low", "high")]
+        rows = [[part for value in row for part in _parts(value)] for row in self.rows]
+        return as_csv(header, rows)
 
-    def as_latex(self) -> str:
-        """Rows that begin alike get that as a heading, which saves a column."""
-        firsts = [row[0] for row in self.rows]
-        start = int(self.header[0] in _HEADINGS and len(set(firsts)) < len(firsts))
-        numeric = self.numeric()[start:]
-
-        def line(cells: list[Cell]) -> str:
-            return " & ".join(map(_latex, cells[start:], numeric)) + r" \\"
-
-        def across(style: str, text: str) -> str:
-            return rf"\multicolumn{{{len(numeric)}}}{{l}}{{{style} {text.translate(_LATEX)}}} \\"
-
-        lines = [
-            r"% Needs \usepackage{booktabs}",
-            f"% {self.caption}",
-            rf"\begin{{tabular}}{{{''.join('r' if number else 'l' for number in numeric)}}}",
-            r"\toprule",
-            line([Cell(name) for name in self.header]),
-            *([] if start else [r"\midrule"]),
-        ]
-        for index, cells in enumerate(self.cells()):
-            if start and (not index or firsts[index] != firsts[index - 1]):
-                lines += [r"\midrule", across(r"\itshape", cells[0].text)]
-            if self.stacked and any(cell.interval for cell in cells):
-                lines.append(line([Cell(cell.text) for cell in cells]) + "[-0.5ex]")
-                cells = [Cell("", cell.interval) for cell in cells]
-            lines.append(line(cells))
-        notes = [across(r"\footnotesize", self.footnote)] if self.footnote else []
-        return "\n".join([*lines, r"\bottomrule", *notes, r"\end{tabular}", ""])
+    @property
+    def _first_row(self) -> Sequence[Value]:
+        return self.rows[0] if self.rows else self.header
 
 
-def as_csv(header: list[str], rows: list[list[Any]]) -> str:
+def as_csv(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> str:
+    """Return the text of a CSV file that a spreadsheet can open safely."""
     file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows(
-        [_for_spreadsheets(value) for value in row] for row in (header, *rows)
-    )
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerows([_for_spreadsheets(value) for value in row] for row in (header, *rows))
     return file.getvalue()
 
 
-def compact(number: float) -> str:
-    """To three digits, as in 0.25, 950, 12.5k and 200M."""
-    number = float(f"{number:.3g}")
-    power = min(int(math.log10(max(abs(number), 1))) // 3, 4)
-    return f"{number / 1000**power:g}{' kMGT'[power]}".strip()
-
-
-def show(value: Any, magnitude: float | None = None) -> str:
-    """A number has the fewer decimals the larger it is, or `magnitude` if that is given."""
-    if not isinstance(value, float):
-        return f"{value:,}" if isinstance(value, int) else str(value)
-    if not math.isfinite(value):
-        return "n/a" if math.isnan(value) else "never"
-    if isinstance(value, Steps):
-        return compact(value)
-    size = abs(value) if magnitude is None else magnitude
-    return f"{value:z,.{0 if size >= 100 else 1 if size >= 10 else 2}f}"
-
-
-def _cell(value: Any) -> Cell:
-    if not isinstance(value, Interval):
+def _cell(value: Value, column: Sequence[Value]) -> Cell:
+    if isinstance(value, Interval):
+        return _interval_cell(value, column)
+    if isinstance(value, Return):
+        return Cell(show(value.value, value.spread))
+    if isinstance(value, Steps) and math.isfinite(value):
+        return Cell(compact(value))
+    if isinstance(value, float):
         return Cell(show(value))
-    if math.isnan(value.value):
-        return Cell(value.absent)
-    if math.isnan(value.low):
-        return Cell(show(value.value))
-    middle, low, high = (show(part, max(map(abs, value[:3]))) for part in value[:3])
-    return Cell(middle, f"[{low}, {high}]{DAGGER * value.is_doubtful}")
+    return Cell(f"{value:,}" if isinstance(value, int) else value)
 
 
-def _parts(value: Any) -> tuple[Any, ...]:
-    return value[:3] if isinstance(value, Interval) else (value,)
+def _interval_cell(interval: Interval, column: Sequence[Value]) -> Cell:
+    """Show enough digits to tell its ends apart, or if it has no width, to tell it from others."""
+    if math.isnan(interval.value):
+        return Cell(interval.absent)
+    spread = interval.high - interval.low
+    if math.isnan(spread) or math.isclose(interval.low, interval.high):
+        others = [other.value for other in column if isinstance(other, Interval)]
+        distinct = [other for other in others if not math.isclose(other, interval.value)]
+        gaps = [abs(other - interval.value) for other in distinct if not math.isnan(other)]
+        spread = min(gaps, default=0.0)
+    if math.isnan(interval.low):
+        return Cell(show(interval.value, spread) + interval.marks)
+    numbers = (interval.value, interval.low, interval.high)
+    size = max(map(abs, numbers))
+    value, low, high = (show(number, spread, size) for number in numbers)
+    return Cell(value, f"[{low}, {high}]{interval.marks}")
 
 
-def _latex(cell: Cell, numeric: bool) -> str:
-    text = cell.text.translate(_LATEX)
-    if cell.interval:
-        text += rf" {{\scriptsize {cell.interval.translate(_LATEX)}}}"
-    return text.replace("-", "$-$") if numeric else text
+def _parts(value: Value) -> tuple[str | float, ...]:
+    if isinstance(value, Interval):
+        return value.value, value.low, value.high
+    return (value.value if isinstance(value, Return) else value,)
 
 
-def _for_spreadsheets(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets a quote before it."""
+def _for_spreadsheets(value: str | float) -> str | float:
+    """Put a quote before text that a spreadsheet would run as a formula."""
     if isinstance(value, float):
         return "" if math.isnan(value) else float(value)
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,64 +1,73 @@
-"""What the report's tables hold."""
+"""The report's tables of scores."""
 
 import itertools
-from typing import Any
+import math
 
 import numpy as np
 
 from rlbench.analysis import matched, statistics
-from rlbench.analysis.comparison import Comparison, Group, brief, differing
+from rlbench.analysis.comparison import Comparison
+from rlbench.analysis.groups import Group
+from rlbench.analysis.matched import Reading
+from rlbench.analysis.numbers import compact
 from rlbench.analysis.options import Options
 from rlbench.analysis.runs import AXES, LoadedRun
+from rlbench.analysis.statistics import Estimate
 from rlbench.analysis.suite import MOMENTS, Suite
-from rlbench.analysis.table import Interval, Steps, Table, compact
+from rlbench.analysis.table import Interval, Return, Steps, Table, Value
 
 LEAD = ("environment", "algorithm", "finished")
 MESSAGES = {  # by column: where run.json has it
-    **{name: ("channel", name) for name in ("intact", "muted", "shuffled")},
-    **{f"of {name}": ("messages", f"signalling_{name}") for name in ("observation", "action")},
+    "intact": ("channel", "intact"),
+    "muted": ("channel", "muted"),
+    "shuffled": ("channel", "shuffled"),
+    "of observation": ("messages", "signalling_observation"),
+    "of action": ("messages", "signalling_action"),
     "listening": ("messages", "listening"),
 }
 
 
-def make_tables(
+def score_tables(
     comparisons: list[Comparison], suite: Suite | None, options: Options
 ) -> list[Table]:
-    over_tasks = (_aggregates, _normalisation, _improvement_over_tasks)
-    return [
-        *(make(suite) for make in over_tasks if suite),
-        _scores(comparisons),
-        _matched(comparisons, options),
-        *(_ladder(comparisons, axis) for axis in AXES),
-        _improvement(comparisons),
-        _time_to_target(comparisons),
-        _messages(comparisons),
-        _settings(comparisons),
-        _unfinished([run for c in comparisons for group in c.groups for run in group.runs]),
-    ]
+    """Return the tables of scores, in the order of the page."""
+    tables = []
+    if suite:
+        tables += [_aggregates(suite), _normalisation(suite), _improvement_over_tasks(suite)]
+    tables += [_scores(comparisons), _matched(comparisons, options)]
+    tables += [_ladder(comparisons, axis) for axis in AXES]
+    tables += [_improvement(comparisons), _time_to_target(comparisons), _messages(comparisons)]
+    return tables
 
 
-def _lead(comparison: Comparison, group: Group) -> list[Any]:
+def lead(comparison: Comparison, group: Group) -> list[Value]:
+    """Return the cells with which a group's row begins, under the header `LEAD`."""
     return [comparison.label, group.label, group.counts]
 
 
-def _interval(estimate: Any, seeds: int, absent: str = "n/a") -> Interval:
+def _interval(estimate: Estimate, seeds: int, with_failures: bool) -> Interval:
     value, low, high = map(float, estimate)
-    return Interval(value, low, high, seeds, absent)
+    return Interval(value, low, high, seeds, with_failures)
 
 
 def _final(group: Group) -> Interval:
-    return _interval(group.estimate, len(group.scored))
+    return _interval(group.estimate, len(group.counted), bool(group.failed))
 
 
-def _iqm(returns: np.ndarray) -> Interval:
-    return _interval(statistics.iqm_interval(returns), len(returns))
+def _at_cost(reading: Reading) -> Interval:
+    estimate = statistics.iqm_interval(reading.returns)
+    return _interval(estimate, len(reading.returns), bool(reading.failed))
 
 
 def _aggregates(suite: Suite) -> Table:
-    rows = []
+    rows: list[list[Value]] = []
     for (moment, label), estimates in suite.aggregates.items():
         seeds = suite.seeds(label)
-        cells = [_interval(estimate, seeds) for estimate in zip(*estimates, strict=True)]
+        with_failures = suite.has_failures(label)
+        cells = [
+            _interval(Estimate(*parts), seeds, with_failures)
+            for parts in zip(*estimates, strict=True)
+        ]
         rows.append([MOMENTS[moment], label, seeds, *cells])
     caption = (
         f"Normalised scores over {len(suite.tasks)} environments, with 95% stratified bootstrap "
@@ -69,35 +78,41 @@ def _aggregates(suite: Suite) -> Table:
 
 
 def _normalisation(suite: Suite) -> Table:
-    rows = [
-        [t.comparison.label, *t.zero, *t.one, Steps(t.costs["steps"]), t.costs["seconds"]]
-        for t in suite.tasks
-    ]
+    rows: list[list[Value]] = []
+    for task in suite.tasks:
+        spread = min(task.one.value - task.zero.value, task.comparison.spread or math.inf)
+        row: list[Value] = [task.comparison.label]
+        row += [Return(task.zero.value, spread), task.zero.source]
+        row += [Return(task.one.value, spread), task.one.source]
+        row += [Steps(task.costs["steps"]), task.costs["seconds"]]
+        rows.append(row)
     header = ["environment", "zero", "zero is", "one", "one is", "matched steps", "matched seconds"]
     caption = "The returns that count as 0 and as 1, and the costs at which scores are matched."
     return Table("normalisation", "Normalisation", caption, header, rows)
 
 
 def _improvement_over_tasks(suite: Suite) -> Table:
-    rows = []
+    rows: list[list[Value]] = []
     for x, y in itertools.combinations(suite.labels, 2):
-        scores = suite.scores(x, "final"), suite.scores(y, "final")
+        chance = statistics.improvement_over_tasks(suite.ranks(x), suite.ranks(y))
         seeds = min(suite.seeds(x), suite.seeds(y))
-        rows.append([x, y, seeds, _interval(statistics.improvement_over_tasks(*scores), seeds)])
+        with_failures = suite.has_failures(x) or suite.has_failures(y)
+        rows.append([x, y, seeds, _interval(chance, seeds, with_failures)])
     caption = (
         "The chance that a run of X outscores a run of Y on an environment drawn at random, with "
         "its 95% stratified bootstrap interval."
     )
-    title, header = "Aggregate probability of improvement", ["X", "Y", "seeds", "P(X > Y)"]
+    header = ["X", "Y", "seeds", "P(X > Y)"]
+    title = "Aggregate probability of improvement"
     return Table("aggregate_improvement", title, caption, header, rows)
 
 
 def _scores(comparisons: list[Comparison]) -> Table:
-    rows = [
-        [*_lead(c, g), _final(g), Steps(g.cost("steps")), g.cost("seconds")]
-        for c in comparisons
-        for g in c.groups
-    ]
+    rows = []
+    for comparison in comparisons:
+        for group in comparison.groups:
+            costs = [Steps(group.cost("steps")), group.cost("seconds")]
+            rows.append([*lead(comparison, group), _final(group), *costs])
     caption = (
         "The interquartile mean (IQM) of the test return over seeds, its 95% bootstrap interval, "
         "and the median cost of training."
@@ -110,15 +125,16 @@ def _matched(comparisons: list[Comparison], options: Options) -> Table:
     for comparison in filter(lambda comparison: comparison.scored, comparisons):
         costs = {axis: matched.common_cost(comparison, axis, options) for axis in AXES}
         for group in comparison.scored:
-            cells, notes = [], []
+            row = [*lead(comparison, group), _final(group)]
+            notes = []
             for axis, cost in costs.items():
                 reading = matched.read(group, axis, cost)
-                cells += [Steps(cost) if axis == "steps" else cost, _iqm(reading.returns)]
+                row += [Steps(cost) if axis == "steps" else cost, _at_cost(reading)]
                 if reading.untrained:
                     notes.append(f"{reading.untrained} untrained at {compact(cost)} {axis}")
                 if reading.ended:
                     notes.append(f"ended before {compact(cost)} {axis}")
-            rows.append([*_lead(comparison, group), _final(group), *cells, "; ".join(notes)])
+            rows.append([*row, "; ".join(notes)])
     header = [*LEAD, "final", "steps", "at steps", "seconds", "at seconds", "note"]
     caption = (
         "The IQM of the test return, beside that of the last validation by a cost that is the same "
@@ -131,16 +147,16 @@ def _ladder(comparisons: list[Comparison], axis: str) -> Table:
     def rung(group: Group, cost: float) -> Interval:
         reading = matched.read(group, axis, cost)
         if reading.is_measured:
-            return _iqm(reading.returns)
-        return _interval([np.nan] * 3, 0, absent="ended" if reading.ended else "")
+            return _at_cost(reading)
+        absent = "ended" if reading.ended else ""
+        return Interval(math.nan, math.nan, math.nan, seeds=0, absent=absent)
 
     costs = matched.ladder(comparisons, axis)
-    rows = [
-        [*_lead(c, g), *(rung(g, cost) for cost in costs), _final(g)]
-        for c in comparisons
-        for g in c.scored
-        if costs
-    ]
+    rows = []
+    for comparison in comparisons if costs else []:
+        for group in comparison.scored:
+            rungs = [rung(group, cost) for cost in costs]
+            rows.append([*lead(comparison, group), *rungs, _final(group)])
     names = [compact(cost) if axis == "steps" else f"{cost:,.0f} s" for cost in costs]
     caption = (
         f"The IQM of the last validation by so many {axis}, and of the final test. A cell is "
@@ -154,9 +170,10 @@ def _improvement(comparisons: list[Comparison]) -> Table:
     rows = []
     for comparison in comparisons:
         for x, y in itertools.combinations(comparison.drawn, 2):
-            chance = statistics.probability_of_improvement(x.scores, y.scores)
-            cell = _interval(chance, min(len(x.scored), len(y.scored)))
-            rows.append([*_lead(comparison, x), y.label, y.counts, cell])
+            chance = statistics.probability_of_improvement(x.ranks, y.ranks)
+            seeds = min(len(x.counted), len(y.counted))
+            cell = _interval(chance, seeds, with_failures=bool(x.failed or y.failed))
+            rows.append([*lead(comparison, x), y.label, y.counts, cell])
     header = ["environment", "X", "X finished", "Y", "Y finished", "P(X > Y)"]
     caption = "The chance that a run of X outscores a run of Y, with its 95% bootstrap interval."
     return Table("improvement", "Probability of improvement", caption, header, rows)
@@ -166,78 +183,46 @@ def _time_to_target(comparisons: list[Comparison]) -> Table:
     rows = []
     for comparison in comparisons:
         for group in comparison.scored:
-            curves, target = [run.validations.T for run in group.scored], comparison.target.value
-            times = np.array(
-                [[statistics.time_to_target(x, y, target) for x in xs] for *xs, y in curves]
-            )
-            reached = int(np.isfinite(times[:, 0]).sum())
-            steps, seconds = map(float, np.median(times, axis=0))
-            rows.append([*_lead(comparison, group), target, reached, Steps(steps), seconds])
-    header = [*LEAD, "target", "reached it", "steps", "seconds"]
+            target = comparison.target
+            steps = [_cost_to_reach(run, "steps", target.value) for run in group.counted]
+            seconds = [_cost_to_reach(run, "seconds", target.value) for run in group.counted]
+            row = lead(comparison, group)
+            row += [Return(target.value, comparison.spread), target.source]
+            row.append(sum(map(math.isfinite, steps)))
+            row += [Steps(np.median(steps)), float(np.median(seconds))]
+            rows.append(row)
+    header = [*LEAD, "target", "target is", "reached it", "steps", "seconds"]
     caption = (
-        "The median over finished runs of the cost until a validation first reached the target; "
-        "'never' if half of them did not."
+        "The median over runs of the cost until a validation first reached the target; 'never' if "
+        "half of them did not. A run that failed never did."
     )
     return Table("time_to_target", "Time to target", caption, header, rows)
+
+
+def _cost_to_reach(run: LoadedRun, axis: str, target: float) -> float:
+    if run.failed:
+        return math.inf
+    return statistics.time_to_target(run.validated_at[axis], run.validations, target)
 
 
 def _messages(comparisons: list[Comparison]) -> Table:
     rows = []
     for comparison in comparisons:
         for group in comparison.scored:
-            if records := [run.record for run in group.scored if "messages" in run.record]:
-                figures = [[r[part][key] for part, key in MESSAGES.values()] for r in records]
-                medians = np.median(np.array(figures, dtype=float), axis=0)
-                rows.append([*_lead(comparison, group), *medians.tolist()])
+            records = [run.record for run in group.finished if "messages" in run.record]
+            if not records:
+                continue
+            row = lead(comparison, group)
+            for part, key in MESSAGES.values():
+                is_return = part == "channel"
+                values = [record[part][key] for record in records]
+                values += [group.worst if is_return else 0.0] * len(group.failed)
+                median = float(np.median(np.array(values, dtype=float)))
+                row.append(Return(median, comparison.spread) if is_return else median)
+            rows.append(row)
     caption = (
         "Medians over seeds. The test return with the channel intact, muted and shuffled; then in "
         "bits, what a message tells of its sender's observation and action (signalling), and how "
         "much of a forced message shows in a receiver's action (listening)."
     )
     return Table("messages", "Messages", caption, [*LEAD, *MESSAGES], rows)
-
-
-def _settings(comparisons: list[Comparison]) -> Table:
-    rows = []
-    for comparison in comparisons:
-        configs = [group.config for group in comparison.groups]
-        # A key that only one algorithm has is no choice that someone made differently.
-        keys = [
-            key
-            for key in differing(configs)
-            if key not in ("algo.name", "algo.family")
-            and len({repr(config[key]) for config in configs if key in config}) > 1
-        ]
-        for group in comparison.groups if keys else []:
-            own = "  ".join(
-                f"{key}={brief(group.config[key])}"
-                for key in keys
-                if group.config.get(key) is not None
-            )
-            rows.append([*_lead(comparison, group), own])
-    header = [*LEAD, "settings"]
-    caption = (
-        "The settings on which the groups of an environment disagree. Unset ones are left out."
-    )
-    return Table("settings", "Settings that differ", caption, header, rows)
-
-
-def _unfinished(runs: list[LoadedRun]) -> Table:
-    rows = [
-        [
-            str(run.path),
-            "no valid score" if run.status == "finished" else run.status,
-            run.record["steps"],
-            str(run.record.get("error") or "").rpartition("\n")[2][:200],
-        ]
-        for run in runs
-        if run.score is None
-    ]
-    caption = "These count as started, and enter no score or curve."
-    return Table(
-        "unfinished",
-        "Failed and unfinished runs",
-        caption,
-        ["run", "status", "steps", "error"],
-        rows,
-    )

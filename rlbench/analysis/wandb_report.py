@@ -12,17 +12,18 @@ Place = tuple[str, str, str]  # a run's entity, project and id on W&B
 
 
 def publish(findings: Findings, places: dict[Any, Place]) -> str:
-    """`places` says where each run folder was uploaded. Returns the report's address."""
-    comparisons, tables, flags = findings.comparisons, findings.tables, findings.flags
-    blocks: list[Any] = [reports.MarkdownBlock(_plain(f"{name}: {text}")) for name, text in flags]
+    """Publish a report and return its address. `places` says where each run was uploaded."""
+    comparisons = findings.comparisons
+    flags = [f"{subject}: {text}" for subject, text in findings.flags]
+    blocks: list[Any] = [reports.MarkdownBlock(_plain(flag)) for flag in flags]
     for comparison in comparisons:
         runsets = []
         colouring: dict[Any, Any] = {}
         for group in comparison.drawn:
-            runs = [run for run in group.scored if run.path in places]
+            runs = [run for run in group.counted if run.path in places]
             if not runs:
                 continue
-            variant, ids = runs[0].variant, [places[run.path][2] for run in runs]
+            ids = [places[run.path][2] for run in runs]
             runsets.append(
                 reports.Runset(
                     *places[runs[0].path][:2],
@@ -31,7 +32,7 @@ def publish(findings: Findings, places: dict[Any, Place]) -> str:
                     groupby=["config.variant"],
                 )
             )
-            key = reports.RunsetGroupKey(reports.Config("variant"), variant)
+            key = reports.RunsetGroupKey(reports.Config("variant"), runs[0].variant)
             colouring[reports.RunsetGroup(group.label, (key,))] = findings.pens[group.label].colour
         panels: list[Any] = [
             reports.LinePlot(
@@ -44,10 +45,10 @@ def publish(findings: Findings, places: dict[Any, Place]) -> str:
         ]
         grid = reports.PanelGrid(runsets=runsets, panels=panels, custom_run_colors=colouring)
         blocks += [reports.H1(comparison.label), grid] if runsets else []
-    for table in filter(lambda table: table.rows, tables):
+    for table in filter(lambda table: table.rows, findings.tables):
         blocks += [
             reports.H1(table.title),
-            reports.P(f"{table.caption} {table.footnote}".strip()),
+            reports.P(" ".join([table.caption, *table.footnotes])),
             reports.MarkdownBlock(_markdown(table)),
         ]
     entity, project, _ = next(iter(places.values()))

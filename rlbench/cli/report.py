@@ -5,9 +5,10 @@ With --wandb, logger.project=... and logger.entity=... may follow the folders.
 """
 
 import argparse
-import re
 from pathlib import Path
+from typing import NamedTuple
 
+from rlbench.analysis.findings import Findings
 from rlbench.analysis.options import EVERY, VIDEOS, Options
 from rlbench.analysis.report import make_report
 from rlbench.cli.table import print_table
@@ -17,22 +18,31 @@ from rlbench.loggers import wandb_mirror
 from rlbench.runs.folder import RunFolder
 from rlbench.studies.upload import upload
 
-MAX_PRINTED = 40  # rows
-# By option: its flag, its form, and its help.
-PAIRED = {
-    "targets": ("--target", "ENV=RETURN", "for time to target, and the 1 of normalised scores"),
-    "normalise": ("--normalise", "ENV=ZERO,ONE", "default: a random policy's return, the target"),
-    "at_steps": (
-        "--at-steps",
-        "[ENV=]N",
-        "where scores are matched; default: the shortest group's",
+MAX_PRINTED = 40  # rows of a table
+
+
+class PairedFlag(NamedTuple):
+    """A flag that takes a name and a value, and may be repeated."""
+
+    flag: str
+    form: str
+    summary: str
+
+
+PAIRED = {  # by the keyword of `Options`
+    "targets": PairedFlag(
+        "--target", "ENV=RETURN", "for time to target, and the 1 of normalised scores"
     ),
-    "at_seconds": ("--at-seconds", "[ENV=]N", "likewise"),
-    "labels": ("--label", "NAME=LABEL", "what to call a group or an environment"),
-    "colours": ("--colour", "GROUP=COLOUR", "any that Matplotlib knows"),
+    "normalise": PairedFlag(
+        "--normalise", "ENV=ZERO,ONE", "default: a random policy's return, the target"
+    ),
+    "at_steps": PairedFlag(
+        "--at-steps", "[ENV=]N", "where scores are matched; default: the shortest group's"
+    ),
+    "at_seconds": PairedFlag("--at-seconds", "[ENV=]N", "likewise"),
+    "labels": PairedFlag("--label", "NAME=LABEL", "what to call a group or an environment"),
+    "colours": PairedFlag("--colour", "GROUP=COLOUR", "any that Matplotlib knows"),
 }
-# A group's name may hold both signs, as in "cma (sigma=0.1, population=8)".
-_OUTSIDE_BRACKETS = r"(?![^(]*\))"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -50,21 +60,32 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    folders, texts = split_folders(arguments.folders)
+    folders, logger_settings = split_folders(arguments.folders)
+    if logger_settings and not arguments.wandb:
+        raise InputError(f"{logger_settings[0]}: says where to publish, so it needs --wandb.")
     report, findings = make_report(folders, arguments.out, _options(arguments))
+    _print(findings)
+    print(f"\nReport: {report.path}", flush=True)
+    return _publish(findings, logger_settings) if arguments.wandb else 0
+
+
+def _print(findings: Findings) -> None:
+    rows = {table.name: table.texts()[:MAX_PRINTED] for table in findings.tables}
     for table in findings.tables:
         if table.name in ("scores", "aggregates"):
-            print_table(table.header, table.texts()[:MAX_PRINTED])
-            print(f"{table.footnote}\n".lstrip())
+            print_table(table.header, rows[table.name])
+            print(*table.footnotes, "", sep="\n")
     for subject, text in findings.flags:
         print(f"{subject}: {text}")
-    print(f"\nReport: {report.path}", flush=True)
-    if not arguments.wandb:
-        return 0
+    for environment, algorithm, share, message in rows["warnings"]:
+        print(f"Warning from {share} runs of {algorithm} on {environment}: {message}")
+
+
+def _publish(findings: Findings, logger_settings: list[str]) -> int:
     from rlbench.analysis import wandb_report
 
-    groups = [group for comparison in findings.comparisons for group in comparison.groups]
-    places, failures = upload([RunFolder(run.path) for g in groups for run in g.runs], texts)
+    runs = [RunFolder(run.path) for comparison in findings.comparisons for run in comparison.runs]
+    places, failures = upload(runs, logger_settings)
     if not places:
         raise RunError("No run reached W&B, so there is nothing to publish there.")
     with wandb_mirror.reporting_errors("The report could not be published"):
@@ -73,21 +94,42 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _options(arguments: argparse.Namespace) -> Options:
-    given = vars(arguments)
-    paired = {option: dict(_pair(option, text) for text in given[option]) for option in PAIRED}
-    listed = {option: given[option] and _listed(given[option]) for option in ("order", "size")}
-    plain = {option: given[option] for option in ("xscale", "yscale", "videos")}
-    return Options.of(**paired, **listed, **plain)
+    paired = {
+        option: dict(_pair(flag, text) for text in getattr(arguments, option))
+        for option, flag in PAIRED.items()
+    }
+    return Options.of(
+        **paired,
+        order=arguments.order and _listed(arguments.order),
+        size=arguments.size and _listed(arguments.size),
+        xscale=arguments.xscale,
+        yscale=arguments.yscale,
+        videos=arguments.videos,
+    )
 
 
-def _pair(option: str, text: str) -> tuple[str, str | list[str]]:
-    flag, form, _ = PAIRED[option]
-    *names, value = (part.strip() for part in re.split(f"={_OUTSIDE_BRACKETS}", text, maxsplit=1))
-    parts = _listed(value)
-    if not value or not (names or form[0] == "[") or ("," in form and len(parts) != 2):
-        raise InputError(f"{flag}: write it as {form}; got '{text}'.")
-    return names[0] if names else EVERY, parts if "," in form else value
+def _pair(flag: PairedFlag, text: str) -> tuple[str, str | list[str]]:
+    """Return the name and the value that a flag was given."""
+    name, *rest = _split(text, "=")
+    value = "=".join(rest).strip()
+    if not rest and flag.form.startswith("["):
+        return EVERY, text
+    takes_two = "," in flag.form
+    if not name or not value or (takes_two and len(_listed(value)) != 2):
+        raise InputError(f"{flag.flag}: write it as {flag.form}; got '{text}'.")
+    return name.strip(), _listed(value) if takes_two else value
 
 
 def _listed(text: str) -> list[str]:
-    return [part.strip() for part in re.split(f",{_OUTSIDE_BRACKETS}", text) if part.strip()]
+    return [part.strip() for part in _split(text, ",") if part.strip()]
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """Split outside brackets, since a group may be called "cma (sigma=0.1, population=8)"."""
+    parts: list[str] = []
+    for piece in text.split(separator):
+        if parts and parts[-1].count("(") > parts[-1].count(")"):
+            parts[-1] += separator + piece
+        else:
+            parts.append(piece)
+    return parts

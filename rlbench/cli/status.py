@@ -1,12 +1,21 @@
-"""One line per run below a folder. `died` marks a run whose process is gone."""
+"""One line per run below a folder, and then their warnings.
+
+`died` marks a run whose process is gone.
+"""
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
+from rlbench.analysis.names import some
 from rlbench.cli.table import print_table
 from rlbench.errors import InputError
 from rlbench.loggers import progress
 from rlbench.runs.folder import RunFolder, find_runs
+
+HEADER = ["run", "status", "steps", "time", "validation", "test", ""]
+MAX_ERROR = 80  # characters
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -17,27 +26,42 @@ def run(arguments: argparse.Namespace) -> int:
     root = arguments.folder.expanduser()
     if not root.is_dir():
         raise InputError(f"{root}: no such folder.")
-    rows = [
-        [str(run.path.relative_to(root.resolve())), *_describe(run)]
-        for run in find_runs(root.resolve())
-    ]
-    if rows:
-        print_table(["run", "status", "steps", "time", "validation", "test", ""], rows)
-    else:
+    rows = []
+    runs_by_warning = defaultdict(list)
+    for folder in find_runs(root.resolve()):
+        name = str(folder.path.relative_to(root.resolve()))
+        try:
+            record = folder.record()
+            row = [name, *_describe(folder, record)]
+            for message in record["warnings"]:
+                runs_by_warning[message].append(name)
+        except (InputError, KeyError, TypeError):
+            row = [name, "damaged", "-", "-", "-", "-", ""]
+        rows.append(row)
+    if not rows:
         print(f"No runs below {root}.")
+        return 0
+    print_table(HEADER, rows)
+    for message, names in runs_by_warning.items():
+        print(f"\nWarning from {some(names)}:\n  {message}")
     return 0
 
 
-def _describe(folder: RunFolder) -> list[str]:
-    try:
-        record = folder.record()
-        scores = [(record[key] or {}).get("return_mean") for key in ("validation", "result")]
-        return [
-            folder.status(record),
-            progress.count(record["steps"]),
-            progress.duration(record["seconds"]),
-            *("-" if value is None else progress.score(value) for value in scores),
-            (record["error"] or "").rpartition("\n")[2][:80],
-        ]
-    except (InputError, KeyError, TypeError):
-        return ["damaged", *"----", ""]
+def _describe(folder: RunFolder, record: dict[str, Any]) -> list[str]:
+    note = (record["error"] or "").rpartition("\n")[2][:MAX_ERROR]
+    if not note and (count := len(record["warnings"])):
+        note = "1 warning" if count == 1 else f"{count} warnings"
+    return [
+        folder.status(record),
+        progress.count(record["steps"]),
+        progress.duration(record["seconds"]),
+        _score(record["validation"]),
+        _score(record["result"]),
+        note,
+    ]
+
+
+def _score(summary: dict[str, Any] | None) -> str:
+    if not summary:
+        return "-"
+    return "NaN" if summary["return_mean"] is None else progress.score(summary["return_mean"])

@@ -28,7 +28,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.count is not None and arguments.count < 1:
         raise InputError(f"--count: must be at least 1; got {arguments.count}.")
-    if arguments.join and (arguments.local or arguments.overrides):
+    if arguments.join and (arguments.local or arguments.overrides or arguments.search_path):
         raise InputError(
             "--join: takes the sweep as it was registered, so only its id and --count."
         )

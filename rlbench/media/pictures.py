@@ -27,8 +27,9 @@ class Subject(NamedTuple):
 
 
 def draw(folder: Path, run: Subject, with_video: bool, say: Callable[[str], None]) -> None:
-    """A picture that fails is reported, and never costs the run."""
-    setup, form = run.setup, run.setup.model.capabilities.form
+    """Draw a run's pictures. One that fails is reported, and never costs the run."""
+    setup = run.setup
+    form = setup.model.capabilities.form
     try:
         _save(folder / "curve.png", _curve(run.rows, run.title, setup.model.mode or "training"))
         if form == "genome":
@@ -60,6 +61,8 @@ def _save(path: Path, figure: Any) -> None:
 def _curve(rows: list[dict[str, Any]], title: str, played: str) -> Any:
     from matplotlib.ticker import EngFormatter
 
+    from rlbench.media.lettering import keep_as_text
+
     def series(*keys: str) -> list[list[float]]:
         present = [row for row in rows if all(row.get(key) is not None for key in keys)]
         return [[row[key] for row in present] for key in ("steps", *keys)]
@@ -71,7 +74,7 @@ def _curve(rows: list[dict[str, Any]], title: str, played: str) -> Any:
     axes.plot(*series("train/return_mean"), linewidth=1, label=f"{played}, mean")
     axes.plot(*series("eval/return_mean"), "o-", markersize=3, color="C1", label="validation")
     axes.set(xlabel="environment steps", ylabel="return")
-    axes.set_title(title, parse_math=False)
+    keep_as_text([axes.set_title(title)])
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
@@ -80,7 +83,9 @@ def _curve(rows: list[dict[str, Any]], title: str, played: str) -> Any:
 
 
 def _lineage(rows: list[dict[str, Any]], pbt: TruncationSettings) -> Any:
-    """Scores and tuned values by round. A line leads to each member from its parent."""
+    """Draw scores and tuned values by round. A line leads to each member from its parent."""
+    from rlbench.media.lettering import keep_as_text
+
     figure = new_figure(6.4, 2.2 * (1 + len(pbt.ranges)))
     line = ancestors(rows)
     panels = figure.subplots(1 + len(pbt.ranges), sharex=True, squeeze=False)[:, 0]
@@ -99,6 +104,7 @@ def _lineage(rows: list[dict[str, Any]], pbt: TruncationSettings) -> Any:
                 axes.plot((before["iteration"], now["iteration"]), values, dashes, **style)
         logarithmic = name in pbt.ranges and pbt.ranges[name].step != "additive"
         axes.set(ylabel=name, yscale="log" if logarithmic else "linear")
+        keep_as_text([axes.yaxis.label])
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_title("The best member's ancestors in orange; copies dotted", fontsize=10)
     panels[-1].set_xlabel("round")

@@ -7,11 +7,13 @@ settings. Reports and sweeps count it as the worst. To leave it out would favour
 from typing import Any
 
 from rlbench.errors import DivergedError, InputError, RunError
-from rlbench.launchers.launcher import TaskError
+from rlbench.launchers.launcher import TaskError, WorkerLostError
 
 
 def has_outside_cause(error: BaseException) -> bool:
     """Return whether the machine or the user's input ended the run, and not its own course."""
+    if isinstance(error, WorkerLostError):
+        return True
     if isinstance(error, DivergedError | TaskError):
         return False
     return isinstance(error, RunError | InputError | OSError | MemoryError | KeyboardInterrupt)

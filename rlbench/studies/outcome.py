@@ -1,30 +1,64 @@
-"""How one run of a study ended."""
+"""How one run of a study or a sweep ended."""
 
+import math
 import traceback
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from rlbench.arguments import without_variables
 from rlbench.errors import InputError, MismatchError, RunError
 from rlbench.loggers.progress import Progress, describe_result
+from rlbench.runs.failure import failed_by_itself
+from rlbench.runs.folder import RunFolder
 from rlbench.runs.run import execute
 from rlbench.runs.settings import Job
 
+Kind = Literal["finished", "skipped", "refused", "failed"]
+
 
 class Outcome(NamedTuple):
-    """A word for the summary, and the score or the reason."""
+    """A word for the summary, the result or the reason, and what the run's record adds."""
 
-    kind: str  # finished, skipped, refused or failed
+    kind: Kind
     detail: str
+    warnings: tuple[str, ...] = ()
+    # Minus infinity if the run failed by itself, and None if it says nothing of its settings.
+    score: float | None = None
+
+    def lines(self) -> list[str]:
+        """Return the last line of the detail, and a line for each warning."""
+        last_line = self.detail.strip().rpartition("\n")[2]
+        return [last_line, *(f"  Warning: {message}" for message in self.warnings)]
 
 
 def attempt(job: Job, quiet: bool = False) -> Outcome:
+    """Carry out a run, and return how it ended. Only an interruption is raised."""
     try:
-        return Outcome("finished", describe_result(execute(job, Progress(quiet)).result))
+        finished = execute(job, Progress(quiet))
     except Exception as error:
-        return failure(error)
+        return with_record(failure(error), RunFolder(job.path))
+    outcome = Outcome("finished", describe_result(finished.result))
+    return with_record(outcome, RunFolder(finished.dir))
 
 
 def failure(error: BaseException) -> Outcome:
+    """Return the outcome of a run that an error has ended, or has kept from starting."""
+    is_explained = isinstance(error, InputError | RunError)
+    text = str(error) if is_explained else "".join(traceback.format_exception(error))
+    kind: Kind = "failed"
     if isinstance(error, InputError):
-        return Outcome("skipped" if isinstance(error, MismatchError) else "refused", str(error))
-    text = str(error) if isinstance(error, RunError) else "".join(traceback.format_exception(error))
-    return Outcome("failed", text)
+        kind = "skipped" if isinstance(error, MismatchError) else "refused"
+    return Outcome(kind, without_variables(text))
+
+
+def with_record(outcome: Outcome, folder: RunFolder) -> Outcome:
+    """Add a run's warnings and score, unless it never started and the folder is another run's."""
+    if outcome.kind not in ("finished", "failed"):
+        return outcome
+    try:
+        record = folder.record()
+    except InputError:
+        return outcome
+    score = record["result"]["return_mean"] if record["result"] else None
+    if failed_by_itself(record):
+        score = -math.inf
+    return outcome._replace(warnings=tuple(record["warnings"]), score=score)

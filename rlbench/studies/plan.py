@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rlbench.config import command, overrides, schema
+from rlbench.config.files import Folders
 from rlbench.config.yaml_file import read_yaml
-from rlbench.errors import InputError
+from rlbench.errors import InputError, suggest
 from rlbench.plain import flatten
 from rlbench.runs.settings import LIMITS
 from rlbench.settings import Count, Schema
 
 SWEEPER_KEYS = ("hydra/sweeper", "hydra.sweeper.")
 PLUGIN_KEYS = ("hydra/launcher", "hydra.launcher.", *SWEEPER_KEYS)
+LIMIT_KEYS = frozenset(f"budget.{name}" for name in LIMITS)
 DEFAULTS = ("hydra/sweeper=basic", "hydra/launcher=basic")  # what a study does without a plugin
 
 
@@ -24,9 +26,7 @@ class Experiment(Schema):
     grid: dict[str, Any] = field(default_factory=dict)  # a list of values for each key
     variants: dict[str, dict[str, Any]] = field(default_factory=dict)  # settings, by label
     settings: dict[str, Any] = field(default_factory=dict)  # for every run
-    budgets: dict[str, dict[str, Any]] = field(
-        default_factory=dict
-    )  # by environment, then algorithm
+    budgets: dict[str, dict[str, Any]] = field(default_factory=dict)  # by environment
     seeds: dict[str, Count] = field(default_factory=dict)  # by environment: the grid's first few
     jobs: Count | Literal["auto"] = 1  # runs side by side
 
@@ -41,13 +41,14 @@ class Study:
 
 
 def split_off_plugins(texts: list[str]) -> tuple[list[str], list[str]]:
-    """The overrides for the runs, and those for Hydra's launcher and sweeper."""
+    """Return the overrides for the runs, and those for Hydra's launcher and sweeper."""
     hydra = [text for text in texts if overrides.key_of(text).startswith(PLUGIN_KEYS)]
-    return [text for text in texts if text not in hydra], [t for t in hydra if t not in DEFAULTS]
+    own = [text for text in texts if text not in hydra]
+    return own, [text for text in hydra if text not in DEFAULTS]
 
 
 def plan(texts: list[str], multirun: bool) -> Study | None:
-    """None if the command is for a single run."""
+    """Return the study that a command describes, or None if it is for a single run."""
     names = [text.partition("=")[2] for text in texts if overrides.key_of(text) == "experiment"]
     if not names and not multirun:
         return None
@@ -60,6 +61,7 @@ def plan(texts: list[str], multirun: bool) -> Study | None:
         return Study(combinations, 1, hydra)
     path = folders.require("experiment", names[-1])
     experiment = schema.validate(Experiment, read_yaml(path), f"{path}: ")
+    _refuse_idle_keys(experiment, folders, str(path))
     own = _runs(experiment, set(map(overrides.key_of, given)), str(path))
     overrides.check_job_count(len(own) * len(combinations))
     label = overrides.to_text("study", names[-1])
@@ -69,12 +71,43 @@ def plan(texts: list[str], multirun: bool) -> Study | None:
     return Study([_with_budget(run, experiment, str(path)) for run in runs], experiment.jobs, hydra)
 
 
+def _refuse_idle_keys(experiment: Experiment, folders: Folders, source: str) -> None:
+    """Refuse the keys of a study's file that no run could be affected by."""
+    grid = dict(flatten(experiment.grid))
+    settings = dict(flatten(experiment.settings))
+    variants = [dict(flatten(variant)) for variant in experiment.variants.values()]
+    if twice := sorted(grid.keys() & settings.keys()):
+        raise InputError(
+            f"{source}: settings.{twice[0]}: the grid replaces it. Remove one of them."
+        )
+    if experiment.budgets and any((settings | grid).get(key) for key in LIMIT_KEYS):
+        raise InputError(f"{source}: budgets: every run has a limit already. Remove one of them.")
+    if experiment.seeds and "seed" not in grid:
+        raise InputError(f"{source}: seeds: takes the first few of grid.seed, which is not there.")
+
+    def named(key: str) -> set[str]:
+        listed = grid[key] if isinstance(grid.get(key), list) else []
+        return {*map(str, listed), *(str(own[key]) for own in (settings, *variants) if key in own)}
+
+    environments = named("env") | experiment.budgets.keys() | set(folders.options("env"))
+    for name in experiment.seeds:
+        if name not in environments:
+            raise InputError(
+                f"{source}: seeds: there is no '{name}'. {suggest(name, environments)}"
+            )
+    algorithms = named("algo.name") | experiment.variants.keys() | set(folders.options("algo"))
+    for env, entry in experiment.budgets.items():
+        for name, value in entry.items():
+            if isinstance(value, dict) and name not in algorithms:
+                hint = suggest(name, algorithms)
+                raise InputError(f"{source}: budgets.{env}: there is no '{name}'. {hint}")
+
+
 def _runs(experiment: Experiment, replaced: set[str], source: str) -> list[list[str]]:
-    """The file's runs. A key given on the command line replaces the file's values for it."""
+    """Return the file's runs. A key on the command line replaces the file's values for it."""
+    gone = replaced | LIMIT_KEYS if replaced & LIMIT_KEYS else replaced
 
     def texts(settings: dict[str, Any]) -> list[str]:
-        limits = {f"budget.{name}" for name in LIMITS}
-        gone = replaced | (limits if limits & replaced else set())
         return [overrides.to_text(k, v) for k, v in flatten(settings) if k not in gone]
 
     axes = []
@@ -95,14 +128,16 @@ def _values(run: list[str]) -> dict[str, Any]:
 
 
 def _among_its_seeds(run: list[str], experiment: Experiment) -> bool:
-    values, seeds = _values(run), experiment.grid.get("seed", [])
-    return values.get("seed") not in seeds[experiment.seeds.get(str(values["env"]), len(seeds)) :]
+    values = _values(run)
+    seeds = experiment.grid.get("seed", [])
+    kept = experiment.seeds.get(str(values["env"]), len(seeds))
+    return values.get("seed") not in seeds[kept:]
 
 
 def _with_budget(run: list[str], experiment: Experiment, source: str) -> list[str]:
-    """Presets' budgets differ, so a study gives its own: a task's, or one algorithm's on it."""
+    """Add the study's budget for the task, or for the algorithm on it. Those of presets differ."""
     values = _values(run)
-    if any(values.get(f"budget.{name}") for name in LIMITS):
+    if any(values.get(key) for key in LIMIT_KEYS):
         return run
     env = str(values["env"])
     entry = experiment.budgets.get(env, {})

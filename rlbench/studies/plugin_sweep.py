@@ -3,63 +3,78 @@
 import contextlib
 import functools
 import hashlib
+import importlib.metadata
 import json
 import os
-import sys
+from typing import Any
 
 from rlbench import machine, signals, usercode
 from rlbench.config import hydra_app, overrides
 from rlbench.config.command import folders_of, read_command
 from rlbench.config.compose import compose
 from rlbench.errors import InputError, RunError
-from rlbench.loggers.progress import Progress, describe_result
-from rlbench.runs.run import execute
 from rlbench.studies import submitit_plugin
 from rlbench.studies.plan import split_off_plugins
-from rlbench.studies.trials import print_best, trial_job, trials_folder
+from rlbench.studies.trials import check_fixed, print_best, run_trial, trials_folder
 
 CHECKED_VALUES = 50  # per key
-# A plugin's own defaults minimise. A seeded search repeats itself, so the same command continues.
-PLUGIN_DEFAULTS = {"optuna": ["hydra.sweeper.direction=maximize", "hydra.sweeper.sampler.seed=0"]}
+# By a sweeper's class: the override that makes it maximise, since each minimises by default.
+MAXIMISING = {
+    "OptunaSweeper": "hydra.sweeper.direction=maximize",
+    "NevergradSweeper": "hydra.sweeper.optim.maximize=true",
+    "AxSweeper": "hydra.sweeper.ax_config.experiment.minimize=false",
+}
 
 
 def chosen_sweeper(texts: list[str]) -> str | None:
-    names = [t.partition("=")[2] for t in texts if overrides.key_of(t) == "hydra/sweeper"]
+    """Return the name of the sweeper plugin that a command chooses, if it chooses one."""
+    names = [text.partition("=")[2] for text in texts if overrides.key_of(text) == "hydra/sweeper"]
     return names[-1] if names and names[-1] != "basic" else None
 
 
 def run_sweeper(texts: list[str]) -> int:
+    """Carry out the search that a command describes, and return the exit status."""
     own, plugins = split_off_plugins(texts)
-    swept = [text for text in own if overrides.is_sweep(text)]
-    fixed, sweeper = [text for text in own if text not in swept], str(chosen_sweeper(texts))
     if "experiment" in map(overrides.key_of, own):
         raise InputError("experiment: a study lists its runs, so it takes no hydra/sweeper.")
-    sent_away = any(overrides.key_of(text) == "hydra/launcher" for text in plugins)
+    check_fixed(own)
+    swept = [text for text in own if overrides.is_sweep(text)]
+    fixed = [text for text in own if text not in swept]
+    sent_away = "hydra/launcher" in map(overrides.key_of, plugins)
     checking = machine.submitting if sent_away else contextlib.nullcontext
     with checking():
-        model = _check(fixed, swept)
-    digest = hashlib.sha256(json.dumps([sweeper, own]).encode()).hexdigest()[:8]
-    label, command = f"{sweeper}-{digest}", read_command(fixed).for_training()
-    folder, keys = trials_folder(fixed, label).absolute(), list(map(overrides.key_of, swept))
+        model = _check_space(fixed, swept)
 
-    # Hydra composes each trial too, and must find the keys that the sweeper sets.
-    choices = {g: name for g, name in ({"model": model} | command.choices).items() if g not in keys}
-    space = [t if overrides.key_of(t) in overrides.GROUPS else f"++{t.lstrip('+')}" for t in swept]
-    defaults = PLUGIN_DEFAULTS.get(sweeper, [])
-    if "hydra/sweeper/sampler=grid" in plugins:  # it draws nothing, and has no seed
-        defaults = defaults[:1]
-    objective = functools.partial(_objective, os.getcwd(), fixed, label)
-    arguments, logs = [*defaults, *plugins, *space], folder / "sweeper"
+    sweeper = str(chosen_sweeper(texts))
+    digest = hashlib.sha256(json.dumps([sweeper, own]).encode()).hexdigest()[:8]
+    label = f"{sweeper}-{digest}"
+    folder = trials_folder(fixed, label).absolute()
+    logs = folder / "sweeper"
+    command = read_command(fixed).for_training()
+    defaults = _sweeper_defaults(
+        hydra_app.sweeper_settings(command.folders, plugins, logs), plugins
+    )
     launcher = hydra_app.launcher_settings(command.folders, plugins, logs)
     submitit_plugin.check(launcher)
+
+    # Hydra composes each trial too, and must find the keys that the sweeper sets.
+    choices = {"model": model} | command.choices
+    for text in swept:
+        choices.pop(overrides.key_of(text), None)
+    arguments = [*defaults, *plugins, *map(_added_if_new, swept)]
+    objective = functools.partial(_objective, os.getcwd(), fixed, label)
     with submitit_plugin.cores_passed_on(launcher):
         hydra_app.multirun(command.folders, choices, arguments, objective, logs)
     with checking():
         return 0 if print_best(folder) else 1
 
 
-def _check(fixed: list[str], swept: list[str]) -> str:
-    """Compose a first trial, and each key's listed values or bounds. Returns the first's model."""
+def _added_if_new(text: str) -> str:
+    return text if overrides.key_of(text) in overrides.GROUPS else f"++{text.lstrip('+')}"
+
+
+def _check_space(fixed: list[str], swept: list[str]) -> str:
+    """Compose a first trial, and each key's listed values or bounds. Return the first's model."""
     axes = [overrides.extreme_values(text, folders_of(fixed)) for text in swept]
     first = [*fixed, *(values[0] for values in axes)]
     model = compose(first).settings.model.name
@@ -69,11 +84,42 @@ def _check(fixed: list[str], swept: list[str]) -> str:
     return model
 
 
+def _sweeper_defaults(settings: dict[str, Any], given: list[str]) -> list[str]:
+    """Return the overrides that make a sweeper maximise and repeat itself, or refuse it."""
+    kind = settings["_target_"].rpartition(".")[2]
+    if kind not in MAXIMISING:
+        return []
+    defaults = [MAXIMISING[kind]]
+    key = overrides.key_of(MAXIMISING[kind])
+    if any(overrides.key_of(text) == key and text.lower() not in defaults for text in given):
+        raise InputError(f"{key}: a sweep maximises the validation return. Leave the key out.")
+    if kind == "OptunaSweeper":
+        _check_storage(settings["storage"])
+        is_unseeded = (settings["sampler"] or {}).get("seed", 0) is None  # a grid has no seed
+        # A database continues a search by itself, and a seed would only repeat its first draws.
+        if is_unseeded and not settings["storage"]:
+            defaults.append("hydra.sweeper.sampler.seed=0")
+    return defaults
+
+
+def _check_storage(storage: Any) -> None:
+    """Refuse a database that this Optuna cannot open."""
+    if storage and _major_version("optuna") < 3 and _major_version("sqlalchemy") >= 2:
+        raise InputError(
+            "hydra.sweeper.storage: Hydra's sweeper needs Optuna 2, whose databases do not work "
+            "with SQLAlchemy 2. Leave the key out: each trial is stored in its run folder, and the "
+            "same command continues the search. For a database, run: pip install 'sqlalchemy<2'"
+        )
+
+
+def _major_version(package: str) -> int:
+    return int(importlib.metadata.version(package).partition(".")[0])
+
+
 def _objective(folder: str, fixed: list[str], label: str, drawn: list[str]) -> float:
+    """Return a trial's score, which is minus infinity if it failed by itself."""
     with usercode.inside(folder), signals.handed_on():
-        job = trial_job([*fixed, *(text.lstrip("+") for text in drawn)], label)
-        result = execute(job, Progress(quiet=not sys.stdout.isatty())).result
-    print(f"  {describe_result(result)}", flush=True)
-    if result["return_mean"] is None:
-        raise RunError(f"{job.path}: the trial met NaN or infinity, so it has no score.")
-    return float(result["return_mean"])
+        outcome = run_trial([*fixed, *(text.lstrip("+") for text in drawn)], label)
+    if outcome.score is None:
+        raise (RunError if outcome.kind == "failed" else InputError)(outcome.detail)
+    return outcome.score

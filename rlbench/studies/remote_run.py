@@ -50,9 +50,13 @@ class RemoteRun:
 
 
 def read_outcome(file: Path) -> Outcome | None:
-    return Outcome(*json.loads(file.read_bytes())) if file.exists() else None
+    """Return the outcome that a job has left, or None if it has left none so far."""
+    if not file.exists():
+        return None
+    outcome = Outcome(*json.loads(file.read_bytes()))
+    return outcome._replace(warnings=tuple(outcome.warnings))
 
 
 def lost(what_happened: str, logs: Path | str) -> Outcome:
-    """The outcome of a job that could leave none."""
+    """Return the outcome of a job that could leave none."""
     return Outcome("failed", f"{what_happened}, with no result. See the logs in {logs}")

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import IO
+from typing import IO, NamedTuple
 
 from rlbench import machine, signals
 from rlbench.config import overrides
@@ -17,7 +17,7 @@ from rlbench.launchers.settings import MultiprocessSettings
 from rlbench.loggers.progress import describe_result
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import Job
-from rlbench.studies.outcome import Outcome
+from rlbench.studies.outcome import Outcome, with_record
 
 # A run of its own, which ends when the study's process does.
 _CHILD = (
@@ -25,10 +25,18 @@ _CHILD = (
     "from rlbench.launchers.worker import exit_with;"
     "exit_with(int(sys.argv.pop(1))); sys.exit(program())"
 )
+MAX_ERROR = 10_000  # characters
+
+
+class _Child(NamedTuple):
+    """A run's process, and the file that takes its standard error."""
+
+    process: subprocess.Popen[bytes]
+    errors: IO[bytes]
 
 
 def can_share_machine(job: Job) -> bool:
-    """Hogwild has processes of its own, and MPI's ranks serve one run at a time."""
+    """Return whether others can run beside it. Hogwild and MPI's ranks take the whole machine."""
     hogwild = job.settings.algo.capabilities.own_processes
     return job.settings.launcher.on_this_machine and not hogwild and not mpi.started_ranks()
 
@@ -36,8 +44,9 @@ def can_share_machine(job: Job) -> bool:
 def run_side_by_side(
     pending: dict[int, Job], slots: int, report: Callable[[int, Outcome], None]
 ) -> None:
+    """Carry out the runs, `slots` at a time, and report each by its index as it ends."""
     queue = deque(pending)
-    running: dict[int, tuple[subprocess.Popen[bytes], IO[bytes]]] = {}
+    running: dict[int, _Child] = {}
     with signals.deferred():
         try:
             while queue or running:
@@ -46,32 +55,41 @@ def run_side_by_side(
                     running[index] = _start_child(pending[index], machine.cores() // slots)
                 time.sleep(0.05)
                 signals.check()
-                for index in [i for i, (child, _) in running.items() if child.poll() is not None]:
-                    report(index, _child_outcome(pending[index], *running.pop(index)))
+                for index, child in list(running.items()):
+                    if child.process.poll() is not None:
+                        del running[index]
+                        report(index, _child_outcome(pending[index], child))
         finally:
-            for child, _ in running.values():
-                child.send_signal(signal.SIGTERM)
-            for child, errors in running.values():
-                child.wait()
-                errors.close()
+            for child in running.values():
+                child.process.send_signal(signal.SIGTERM)
+            for child in running.values():
+                child.process.wait()
+                child.errors.close()
 
 
-def _start_child(job: Job, cores: int) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
-    texts, launcher = [*job.overrides, *job.pinned], job.settings.launcher
+def _start_child(job: Job, cores: int) -> _Child:
+    texts = [*job.overrides, *job.pinned]
+    launcher = job.settings.launcher
     if not any(overrides.key_of(text).startswith("launcher") for text in texts):
         texts.append(f"launcher.workers={cores}" if cores > 1 else "launcher=local")
     elif isinstance(launcher, MultiprocessSettings) and launcher.workers is None:
         texts.append(f"launcher.workers={cores}")
     errors = tempfile.TemporaryFile()  # noqa: SIM115
     command = [sys.executable, "-c", _CHILD, str(os.getpid()), *texts]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors), errors
+    return _Child(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors), errors)
 
 
-def _child_outcome(job: Job, child: subprocess.Popen[bytes], errors: IO[bytes]) -> Outcome:
-    with errors:
-        errors.seek(0)
-        text = errors.read().decode(errors="replace")[-10_000:].removeprefix("error: ").strip()
-    if child.returncode == 0:
-        return Outcome("finished", describe_result(RunFolder(job.path).record()["result"]))
-    kind = "refused" if child.returncode == 2 else "failed"
-    return Outcome(kind, text or f"its process ended with status {child.returncode}.")
+def _child_outcome(job: Job, child: _Child) -> Outcome:
+    with child.errors:
+        child.errors.seek(0)
+        text = child.errors.read().decode(errors="replace")[-MAX_ERROR:].strip()
+    folder = RunFolder(job.path)
+    status = child.process.returncode
+    if status == 0:
+        if text:  # such as the warnings of a library
+            print(text, file=sys.stderr, flush=True)
+        outcome = Outcome("finished", describe_result(folder.record()["result"]))
+    else:
+        reason = text.removeprefix("error: ") or f"its process ended with status {status}."
+        outcome = Outcome("refused" if status == 2 else "failed", reason)
+    return with_record(outcome, folder)

@@ -9,12 +9,13 @@ import os
 import shutil
 from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
 from rlbench.errors import InputError
 
 _MODULE = "hydra_plugins.hydra_submitit_launcher.submitit_launcher"
 CLUSTERS = {f"{_MODULE}.SlurmLauncher": "slurm", f"{_MODULE}.LocalLauncher": "local"}
+# In Slurm 22.05 to 23.02, `srun` takes its cores from this variable, and not from the job.
+CORES_VARIABLE = "SRUN_CPUS_PER_TASK"
 # The keys that submitit takes without its cluster's name in front.
 GENERAL = (
     *("name", "timeout_min", "mem_gb", "stderr_to_stdout"),
@@ -23,11 +24,12 @@ GENERAL = (
 
 
 def cluster_of(settings: dict[str, Any]) -> str | None:
-    """`slurm` or `local`, or None if `hydra.launcher` is another plugin's."""
+    """Return `slurm` or `local`, or None if `hydra.launcher` is another plugin's."""
     return CLUSTERS.get(settings["_target_"])
 
 
 def check(settings: dict[str, Any]) -> None:
+    """Refuse settings of `hydra.launcher` under which no run could be submitted from here."""
     if cluster_of(settings) == "slurm" and not all(map(shutil.which, ("srun", "sbatch"))):
         raise InputError(
             "hydra/launcher: Slurm's srun and sbatch are not on PATH. Submit from a login node, "
@@ -41,6 +43,7 @@ def check(settings: dict[str, Any]) -> None:
 
 
 def executor(settings: dict[str, Any]) -> Any:
+    """Return submitit's executor for the settings of `hydra.launcher`."""
     import submitit
 
     cluster = cluster_of(settings)
@@ -58,7 +61,15 @@ def executor(settings: dict[str, Any]) -> Any:
 
 @contextlib.contextmanager
 def cores_passed_on(settings: dict[str, Any]) -> Iterator[None]:
-    """In Slurm 22.05 to 23.02, `srun` takes its cores from this variable, and not from the job."""
+    """Give the jobs that are submitted in this context their number of cores, for `srun`."""
     cores = cluster_of(settings) == "slurm" and settings["cpus_per_task"]
-    with mock.patch.dict(os.environ, {"SRUN_CPUS_PER_TASK": str(cores)} if cores else {}):
+    before = os.environ.get(CORES_VARIABLE)
+    if cores:
+        os.environ[CORES_VARIABLE] = str(cores)
+    try:
         yield
+    finally:
+        if before is None:
+            os.environ.pop(CORES_VARIABLE, None)
+        else:
+            os.environ[CORES_VARIABLE] = before

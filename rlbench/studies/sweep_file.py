@@ -3,11 +3,12 @@
 import copy
 import hashlib
 import json
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from rlbench.config.compose import compose
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, MismatchError
 from rlbench.plain import strict
+from rlbench.studies.trials import check_fixed
 
 with warnings.catch_warnings():  # it uses an outdated pydantic option
     warnings.simplefilter("ignore")
@@ -25,6 +27,13 @@ with warnings.catch_warnings():  # it uses an outdated pydantic option
 METRIC = "eval/return_mean"
 CHECKED_VALUES = 50  # per parameter
 MAX_GRID = 100_000
+
+
+class Trial(NamedTuple):
+    """Values that a search has tried, and their objective."""
+
+    values: dict[str, Any]
+    score: float | None  # minus infinity for a failure, and None if the trial lost its machine
 
 
 @dataclass(frozen=True)
@@ -42,22 +51,19 @@ class Sweep:
         return f"{self.name}-{digest.hexdigest()[:8]}"
 
     def ignored_locally(self) -> Iterator[str]:
+        """Yield a note on each key that only a W&B server acts on."""
         if "early_terminate" in self.config:
             yield "early_terminate needs a W&B server, and is ignored: trials run to their budget"
         weighted = any("probabilities" in spec for spec in self.config["parameters"].values())
         if weighted and self.config["method"] != "random":
             yield f"probabilities are ignored by a local {self.config['method']} search"
 
-    def suggest(self, history: list[tuple[dict[str, Any], float | None]]) -> dict[str, Any] | None:
-        """The next trial's values, given those before it and their objectives. None at the end."""
-        runs = [
-            sweeps.SweepRun(
-                config={key: {"value": value} for key, value in values.items()},
-                state=sweeps.RunState.failed if score is None else sweeps.RunState.finished,
-                summary_metrics={} if score is None else {METRIC: score},
-            )
-            for values, score in history
-        ]
+    def suggest(self, history: list[Trial]) -> dict[str, Any] | None:
+        """Return the next trial's values, given the trials before it. At the end, return None."""
+        trials = history
+        if self.config["method"] == "bayes":
+            trials = _standardised([trial for trial in history if trial.score is not None])
+        runs = list(map(_as_library_run, trials))
         seed = seeding.derive(0, "sweep", len(history))  # so that the search repeats itself
         with seeding.lend_global_generators(seed), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -65,44 +71,80 @@ class Sweep:
         return None if run is None else {k: strict(v["value"]) for k, v in run.config.items()}
 
 
+def _has_score(trial: Trial) -> bool:
+    return trial.score is not None and math.isfinite(trial.score)
+
+
+def _standardised(trials: list[Trial]) -> list[Trial]:
+    """Scale the scores to a range of 1, since the library takes small differences for none."""
+    scores = [trial.score for trial in trials if _has_score(trial)]
+    width = float(np.ptp(np.array(scores or [0], dtype=float))) or 1.0
+    return [Trial(values, score and score / width) for values, score in trials]
+
+
+def _as_library_run(trial: Trial) -> sweeps.SweepRun:
+    """Return a trial as the library takes it. It gives a failed one the worst score so far."""
+    return sweeps.SweepRun(
+        config={key: {"value": value} for key, value in trial.values.items()},
+        state=sweeps.RunState.finished if _has_score(trial) else sweeps.RunState.failed,
+        summaryMetrics={METRIC: trial.score} if _has_score(trial) else {},
+    )
+
+
 def as_overrides(values: dict[str, Any]) -> list[str]:
+    """Return a trial's values as words of a command."""
     return [overrides.to_text(key, value) for key, value in values.items()]
 
 
 def read(path: Path, more: list[str]) -> Sweep:
-    """`more` are overrides from the command line."""
+    """Return the checked sweep of a file. `more` are overrides from the command line."""
     config = read_yaml(path)
-    metric = config.setdefault("metric", {"name": METRIC})
-    if (
-        not isinstance(metric, dict)
-        or metric.get("name") != METRIC
-        or metric.setdefault("goal", "maximize") != "maximize"
-    ):
-        raise InputError(f"{path}: metric: must be `name: {METRIC}` with `goal: maximize`.")
+    config["metric"] = _metric(config.get("metric", {"name": METRIC}), path)
     if not isinstance(config.get("parameters"), dict) or not config["parameters"]:
         raise InputError(f"{path}: parameters: name the keys to search, such as algo.sigma.")
     config["parameters"] = dict(_dotted(config["parameters"], path))
     if type(cap := config.get("run_cap", 1)) is not int or cap < 1:
         raise InputError(f"{path}: run_cap: must be a whole number from 1; got {cap!r}.")
-    command = config.pop("command", [])
+    fixed = _overrides_in(config.pop("command", []), path) + more
+    config.pop("program", None)
+    _check_against_wandb(config, path)
+    if clash := config["parameters"].keys() & set(map(overrides.key_of, fixed)):
+        raise InputError(f"{min(clash)}: {path} already sets it. Change it there.")
+    sweep = Sweep(path.stem, config, fixed)
+    _check_trials(sweep, path)
+    return sweep
+
+
+def _metric(given: Any, path: Path) -> dict[str, Any]:
+    metric = {"goal": "maximize"} | given if isinstance(given, dict) else {}
+    if metric.get("name") != METRIC or metric["goal"] != "maximize":
+        raise InputError(f"{path}: metric: must be `name: {METRIC}` with `goal: maximize`.")
+    if metric.get("impute", "worst") != "worst":
+        raise InputError(f"{path}: metric.impute: a failed trial counts as the worst. Remove it.")
+    return metric
+
+
+def _overrides_in(command: Any, path: Path) -> list[str]:
+    """Return the settings among the words of the file's `command`."""
     if not isinstance(command, list):
         raise InputError(f"{path}: command: must be a list, with one argument per line.")
-    fixed = [word for word in map(str, command) if "=" in word and not word.startswith(("$", "-"))]
-    config.pop("program", None)
+    words = list(map(str, command))
+    if flags := [word for word in words if word.startswith("--")]:
+        raise InputError(f"{path}: command: takes only key=value. Give {flags[0]} to `sweep`.")
+    return [word for word in words if "=" in word and not word.startswith(("$", "-"))]
+
+
+def _check_against_wandb(config: dict[str, Any], path: Path) -> None:
+    """Refuse a file that W&B's own schema refuses."""
     try:
         problems = sweeps.config.schema_violations_from_proposed_config(_for_the_library(config))
     except Exception as error:  # it raises many kinds on odd shapes
         problems = [str(error)]
-    older_styles = tuple(sweeps.params.PARAM_DEPRECATION_MAP.values())  # which W&B still runs
-    if outdated := [problem for problem in problems if problem.endswith(older_styles)]:
-        print(f"Note: {outdated[0]}")
-    if problems := [problem for problem in problems if problem not in outdated]:
-        raise InputError(f"{path}: not a valid W&B sweep: {problems[0].splitlines()[0]:.300}")
-    if clash := config["parameters"].keys() & set(map(overrides.key_of, more)):
-        raise InputError(f"{min(clash)}: {path} already sets it. Change it there.")
-    sweep = Sweep(path.stem, config, fixed + more)
-    _check(sweep, path)
-    return sweep
+    deprecations = tuple(sweeps.params.PARAM_DEPRECATION_MAP.values())  # which W&B still runs
+    if notes := [problem for problem in problems if problem.endswith(deprecations)]:
+        print(f"Note: {notes[0]}")
+    if errors := [problem for problem in problems if problem not in notes]:
+        raise InputError(f"{path}: not a valid W&B sweep: {errors[0].splitlines()[0]:.300}")
 
 
 def _dotted(parameters: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -122,7 +164,7 @@ def _dotted(parameters: dict[str, Any], path: Path, prefix: str = "") -> Iterato
 
 
 def _for_the_library(config: dict[str, Any]) -> dict[str, Any]:
-    """Without what W&B's server takes and its `sweeps` library does not."""
+    """Return a sweep without what W&B's server takes and its `sweeps` library does not."""
     config = copy.deepcopy(config)
     config.pop("run_cap", None)
     if isinstance(config.get("early_terminate"), dict):
@@ -133,7 +175,7 @@ def _for_the_library(config: dict[str, Any]) -> dict[str, Any]:
     return config
 
 
-def _check(sweep: Sweep, path: Path) -> None:
+def _check_trials(sweep: Sweep, path: Path) -> None:
     """Compose a first trial, and then each parameter's own values and bounds in turn."""
     parameters = sweep.config["parameters"]
     sizes = [_grid_size(spec) for spec in parameters.values()]
@@ -143,14 +185,13 @@ def _check(sweep: Sweep, path: Path) -> None:
         first = sweep.suggest([]) or {}
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"{path}: not a valid W&B sweep: {error}") from None
-    trials, fitting = [first], 0
+    check_fixed(sweep.fixed + as_overrides(first))
+    trials = [first]
+    fitting = 0
     for key, spec in parameters.items():
         values = spec.get("values", [])[:CHECKED_VALUES]
-        if (
-            "min" in spec
-            and "max" in spec
-            and not spec.get("distribution", "").endswith("log_uniform")
-        ):
+        bounds_are_exponents = spec.get("distribution", "").endswith("log_uniform")
+        if "min" in spec and "max" in spec and not bounds_are_exponents:
             values = [type(first[key])(spec[side]) for side in ("min", "max")]
         trials += [first | {key: value} for value in values if value != first[key]]
     for values in trials:

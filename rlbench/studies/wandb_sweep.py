@@ -9,7 +9,7 @@ from typing import Any
 from rlbench import signals
 from rlbench.config import overrides
 from rlbench.config.yaml_file import read_yaml
-from rlbench.errors import MismatchError, RunError
+from rlbench.errors import DivergedError, MismatchError, RunError
 from rlbench.loggers import progress, wandb_mirror
 from rlbench.loggers.logger import open_logger
 from rlbench.loggers.progress import describe_result
@@ -23,6 +23,7 @@ PLACE = ("project", "entity")
 
 
 def register(search: sweep_file.Sweep) -> str:
+    """Register a sweep with W&B, and return its path there."""
     wandb = wandb_mirror.connect("`sweep` (or add --local)")
     command = ["${env}", "${interpreter}", "-m", "rlbench", *search.fixed]
     config = search.config | {"program": "rlbench", "command": [*command, "${args_no_hyphens}"]}
@@ -37,6 +38,7 @@ def register(search: sweep_file.Sweep) -> str:
 
 
 def run_agent(sweep_path: str, count: int | None, fixed: list[str]) -> int:
+    """Carry out the trials that the server hands out, and return the exit status."""
     wandb_mirror.connect("`sweep`")
     from wandb import wandb_agent
 
@@ -61,7 +63,7 @@ def run_agent(sweep_path: str, count: int | None, fixed: list[str]) -> int:
 
 
 def run_agent_trial(texts: list[str]) -> int:
-    """A trial that a W&B agent started. Its file keeps types that its arguments lose."""
+    """Carry out a trial that a W&B agent started. Its file keeps types that its arguments lose."""
     stored = read_yaml(os.environ["WANDB_SWEEP_PARAM_PATH"])
     values = {key: item["value"] for key, item in stored.items() if isinstance(item, dict)}
     fixed = [text for text in texts if overrides.key_of(text) not in values]
@@ -73,7 +75,10 @@ def run_agent_trial(texts: list[str]) -> int:
         return 0
     folder = RunFolder(job.path)
     drawn_before = folder.exists() and folder.record()["status"] == "finished"
-    print(f"Trial: {describe_result(execute(job, progress.Progress()).result)}")
+    try:
+        print(f"Trial: {describe_result(execute(job, progress.Progress()).result)}")
+    except DivergedError as error:  # W&B has it as a failed run, and the agent must go on
+        print(f"Trial failed: {error}")
     if drawn_before:
         open_logger(job.settings.logger, folder, print).close()
     return 0

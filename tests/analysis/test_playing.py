@@ -57,18 +57,24 @@ def test_the_median_run_is_filmed_and_a_crash_costs_only_a_note(painted):
     made = video.stat().st_mtime_ns
     assert report("runs", videos=1, order=["b"]).path.read_text("utf-8").count("<video") == 1
     assert video.stat().st_mtime_ns == made
+    report("runs", videos=0)
+    assert not video.exists()
 
 
-def test_scores_are_normalised_from_a_random_policy(painted):
+def test_scores_are_normalised_from_a_random_policy(painted, tabulate):
     forge = Forge(painted("run_dir=source").dir)
     for env in "abc":
         forge.group(env, "cma", [15])
-    page = report("runs", videos=0, targets={"a": 20, "b": 20, "c": 5}).path.read_text("utf-8")
-    assert "c is left out, since its target (5) is not above" in page
+    flags = dict(tabulate(targets={"a": 20, "b": 20, "c": 5}).flags)
+    assert "c is left out, since its target (5) is not above" in flags["Aggregates"]
     # Half of 20 coin flips pay 1. The mean of 100 episodes has a standard error of 0.22.
     [zero, source], _ = table("normalisation", "zero", "zero is")
     assert (zero, source) == (pytest.approx(10, abs=0.7), "random policy, 100 episodes")
     assert table("aggregates", "mean")[0] == [pytest.approx((15 - zero) / (20 - zero))]
+
+    Path("painted.py").write_text(PAINTED.replace("float(action)", "float(action) - 1"))
+    tabulate(targets={"a": 20, "b": 20})
+    assert table("normalisation", "zero is")[0] == ["worst first validation"]
 
 
 def test_a_class_that_no_file_holds_is_filmed():
@@ -89,7 +95,7 @@ def test_a_strangers_code_runs_only_if_trusted_and_a_lost_one_gets_a_note(painte
     record.write_text(json.dumps(json.loads(record.read_text()) | {"owner": "another"}))
     train(*TINY, "env=cartpole", "run_dir=runs/b", "algo.population=2", "env.max_steps=50")
     Path("built").unlink()
-    page = report("runs", targets={"a": 1000}).path.read_text(encoding="utf-8")
+    page = report("runs", targets={"a": 1000, "cartpole": 50}).path.read_text(encoding="utf-8")
     assert not Path("built").exists()
     assert "add --trust" in page
     assert page.count("<video") == 1

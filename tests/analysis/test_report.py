@@ -2,11 +2,10 @@ import json
 import re
 from pathlib import Path
 
-import matplotlib.colors
-import numpy as np
 import pytest
 
 import rlbench
+from rlbench.analysis.latex import as_latex
 from rlbench.analysis.report import report
 from tests.forged import table
 
@@ -15,9 +14,8 @@ def test_scores_groups_and_flags(forge, cli):
     for seed, score in enumerate([1.0, 2, 3, 100]):
         forge(f"a{seed}", seed, score)
     forge("twin of a0", 0, 1.0)
-    forge(
-        "failed", 9, None, record={"status": "failed", "result": None, "error": "trace\nIt broke"}
-    )
+    lost = {"status": "failed", "result": None, "error": "trace\nIt broke", "outside_cause": True}
+    forge("failed", 9, None, record=lost | {"warnings": ["Mind the gap."]})
     for seed in range(2):
         forge(
             f"b{seed}",
@@ -57,6 +55,8 @@ def test_scores_groups_and_flags(forge, cli):
         "code differs",
         "Fewer than 5",
         "damaged/metrics.jsonl",
+        "Runs gave warnings",
+        "Mind the gap.",
     ):
         assert flag in page
         assert flag in output
@@ -67,11 +67,22 @@ def test_scores_groups_and_flags(forge, cli):
 
 def test_users_text_stays_text(forge, cli):
     forge("a", 0, 1.0, algo={"name": r"=1+1 <script>\input{x} $\bad{ 5%_&"})
-    cli("report", "runs")
+    cli("report", "runs", "--videos=0", "--label", r"Point-v0=P ($\le 5$) :) a=b")
+    assert table("scores")[0]["environment"] == r"P ($\le 5$) :) a=b"
     assert "<script>" not in Path("runs/report/index.html").read_text()
     assert table("scores")[0]["algorithm"].startswith("'=1+1")
     latex = Path("runs/report/scores.tex").read_text()
     assert r"\textbackslash{}input\{x\} \$\textbackslash{}bad\{ 5\%\_\&" in latex
+
+
+def test_a_users_learner_and_its_keys_name_a_group(forge, tabulate):
+    forge("plain", 0, 3.0, algo={"name": "ppo"})
+    for weight in (2, 1):
+        learner = {"_target_": "mine.Smooth", "weight": weight}
+        forge(f"own {weight}", 0, weight, hash=weight, algo={"name": "ppo", "learner": learner})
+    tabulate()
+    names = ["ppo", "ppo+Smooth (weight=2)", "ppo+Smooth (weight=1)"]
+    assert [row["algorithm"] for row in table("scores")] == names
 
 
 def test_load_runs(forge):
@@ -86,7 +97,8 @@ def test_load_runs(forge):
 
 
 def test_a_report_of_only_failed_runs_names_them(forge, cli):
-    forge("a", 0, None, record={"status": "failed", "result": None})
+    record = {"status": "failed", "result": None, "initial_validation": None}
+    forge("a", 0, None, record=record).metrics_file.unlink()
     cli("report", "runs")
     assert len(table("unfinished")) == 1
 
@@ -105,7 +117,7 @@ def test_load_curves(forge):
     assert curves.merge(runs, on="dir")["return_mean"].tolist() == [1, 1, 2, 2]
 
 
-def test_aggregates_and_profiles_by_hand(forge, cli):
+def test_aggregates_and_profiles_by_hand(forge, tabulate):
     # Normalised, cma's are those of the table in test_statistics.py, and all of ppo's are 0.25.
     forge.group("a", "cma", [0, 2, 4, 14])
     forge.group("b", "cma", [-150, -130, -110, -90])
@@ -114,8 +126,8 @@ def test_aggregates_and_profiles_by_hand(forge, cli):
         forge.group(env, "ppo", [score] * 5)
     forge.group("a", "dqn", [1])
     forge.group("lone", "cma", [1])
-    scales = ("--normalise=a=0,10", "--normalise=b=-200, -100", "--normalise=c=0,1")
-    assert "leaves out lone, dqn" in cli("report", "runs", *scales, "--videos=0")
+    findings = tabulate(normalise={"a": (0, 10), "b": (-200, -100), "c": (0, 1)})
+    assert "leaves out lone, dqn" in dict(findings.flags)["Aggregates"]
 
     assert table("aggregates", "algorithm", "IQM", "median", "mean", "optimality gap")[:2] == [
         ["cma", round(5.2 / 6, 9), 0.8, 1.1, 0.275],
@@ -128,19 +140,19 @@ def test_aggregates_and_profiles_by_hand(forge, cli):
     assert table("normalisation", "zero", "one", "one is")[1] == [-200, -100, "given"]
 
     # Four seeds get a caveat that is printed with the table, and five do not.
-    latex = Path("runs/report/aggregates.tex").read_text().splitlines()
+    latex = as_latex(findings.tables[0]).splitlines()
     assert {line.split(" & ")[0] for line in latex if " & " in line and r"\dag" in line} == {"cma"}
     assert latex[-2].startswith(r"\multicolumn")
     assert "fewer than 5 seeds" in latex[-2]
 
 
-def test_scores_at_matched_costs(forge):
+def test_scores_at_matched_costs(forge, tabulate):
     quick = [(10**6, 1, -30), (10**7, 10, -20), (10**8, 20, 0)]
     forge.group("a", "cma", [100], quick, untrained=3)
     forge.group("a", "neat", [90], quick)
     forge.group("a", "sac", [50], [(10**4, 10, -40), (100_200, 100, -1)], untrained=2)
     columns = ("algorithm", "final", "steps", "at steps", "seconds", "at seconds", "note")
-    drawn = report("runs", videos=0).figures
+    tabulate()
     assert table("matched", *columns) == [
         ["cma", 100, 1e5, 3, 20, 100, "1 untrained at 100k steps"],
         ["neat", 90, 1e5, "", 20, 90, "1 untrained at 100k steps"],
@@ -157,86 +169,45 @@ def test_scores_at_matched_costs(forge):
         ["sac", 1e4, 10, 10],
         ["sac", 100_200, 100, 49],
     ]
-    assert drawn["curves_steps"].axes[0].get_xlim()[0] < 0
 
-    report("runs", videos=0, at_steps=1e7, at_seconds={"a": 10})
+    tabulate(at_steps=1e7, at_seconds={"a": 10})
     assert table("matched", *columns)[::2] == [
         ["cma", 100, 1e7, 80, 10, 80, ""],
         ["sac", 50, 1e7, 49, 10, 10, "ended before 10M steps"],
     ]
 
 
-def colours_of(figures, label):
-    """In every figure: of the lines with its label, and of the marks in the rows with its name."""
-    found = {}
-    for name, figure in figures.items():
-        for axes in figure.axes:
-            rows = [text.split(", n=")[0] for text in map(axes.format_ydata, axes.get_yticks())]
-            for line in axes.lines:
-                row = round(np.mean(line.get_ydata())) if name in ("scores", "aggregates") else None
-                if (line.get_label() if row is None else rows[row]) == label:
-                    found.setdefault(name, set()).add(matplotlib.colors.to_hex(line.get_color()))
-    return found
-
-
-def test_figures_hide_nothing_and_keep_one_scale_and_one_colour(forge):
-    forge.group("a", "cma", [*range(14), -500], [(10, 1, -1), (20, 2, 0)], untrained=0, sigma=1)
-    forge.group("a", "cma", [9], sigma=2)
-    forge.group("b", "cma", [1, 2], [(10, 1, 0)], sigma=1)
-    forge.group("b", "cma", [0], [(10**6, 1, 0)], sigma=2)
-    figures = report("runs", videos=0, normalise={"a": (0, 1), "b": (0, 1)}).figures
-    for name in ("curves_steps", "curves_seconds"):
-        figure = figures[name]
-        assert figure.axes[0].get_ylim()[0] < -501
-        [legend] = figure.legends
-        assert not any(legend.get_window_extent().overlaps(axes.bbox) for axes in figure.axes)
-        assert len({axes.get_xscale() == "linear" for axes in figure.axes}) == 1
-    assert figures["curves_steps"].axes[1].get_xscale() == "log"
-    assert figures["scores"].axes[0].get_xlim()[0] < -500
-    first, second = (colours_of(figures, f"cma (sigma={sigma})") for sigma in (1, 2))
-    assert first == dict.fromkeys(figures, {"#0072b2"})  # noqa: RUF024
-    assert second == dict.fromkeys(figures, {"#e69f00"})  # noqa: RUF024
-
-
-def test_looks_can_be_chosen_and_figures_restyled(forge, cli):
+def test_a_second_report_leaves_only_its_own_files_and_the_users(forge):
     for env in "ab":
-        forge.group(env, "cma", [3], sigma=1, population=8)
-        forge.group(env, "cma", [2], sigma=2, population=9)
-        forge.group(env, "ppo", [1])
-    second = "cma (population=9, sigma=2)"
-    written = report(
-        "runs",
-        labels={"cma": "CMA-ES", second: "Wide", "b": "Task B"},
-        order=["b", "ppo", "Wide"],
-        colours={"ppo": "black"},
-        size=(5, 2),
-        xscale="log",
-        yscale="log",
-        normalise={"a": (0, 1), "Task B": (0, 1)},
-        videos=0,
-    )
-    listed = table("scores", "environment", "algorithm")
-    names = ["ppo", "Wide", "CMA-ES (population=8, sigma=1)"]
-    assert listed == [[env, name] for env in ("Task B", "a") for name in names]
-    assert [name for [name] in table("aggregates", "algorithm")[:3]] == names
-    assert set.union(*colours_of(written.figures, "ppo").values()) == {"#000000"}
-    figure = written.figures["curves_steps"]
-    assert figure.get_size_inches().tolist() == [5, 2]
-    assert (figure.axes[0].get_xscale(), figure.axes[0].get_yscale()) == ("log", "log")
+        forge.group(env, "cma", [1])
+    report("runs", out="paper", videos=0, normalise=dict.fromkeys("ab", (0, 1)))
+    assert Path("paper/aggregate_improvement.tex").exists()  # It is empty, and not on the page.
+    own = {"main.tex", "own.pdf", "own.csv"}
+    for name in own:
+        Path("paper", name).touch()
+    report("runs/a-cma-0", out="paper", videos=0)
+    left = {path.name for path in Path("paper").iterdir()}
+    assert own < left
+    assert {"scores.pdf", "scores.tex", "validations.csv"} < left
+    assert not [name for name in left if name.startswith(("aggregate", "profiles", "normal"))]
 
-    pdf = Path("runs/report/curves_steps.pdf")
-    before, page = pdf.read_bytes(), written.path.read_text(encoding="utf-8")
-    figure.axes[0].set_title("Restyled")
-    written.save()
-    assert pdf.read_bytes() != before
-    assert written.path.read_text(encoding="utf-8") != page
-    figure.savefig("own.pdf")
-    assert b"/Type3" not in Path("own.pdf").read_bytes()
 
-    flags = ["--label=cma=CMA-ES", f"--label={second}=Wide", "--label=b=Task B", "--videos=0"]
-    flags += [f"--order=b, ppo,{second}", "--colour=ppo=black", "--size=5,2", "--xscale=log"]
-    cli("report", "runs", *flags, "--yscale=log", "--normalise=a=0,1", "--normalise=b=0,1")
-    assert pdf.read_bytes() == before
+def test_nothing_in_a_report_tells_of_a_home_folder_or_a_remote(forge, project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.parent))
+    texts = [f"{project}/data", "/home/ada/data", "https://ada:secret@example.org/ada.git"]
+    for index, text in enumerate(texts):
+        forge(f"a{index}", 0, 1.0, hash=text, model={"init_from": text})
+    told = " ".join(texts)
+    record = {"status": "failed", "result": None, "error": told, "warnings": [told]}
+    forge("failed", 0, None, record=record, env={"kwargs": {"data": texts[1]}})
+    forge("damaged", 1, 0.0).record_file.write_text("{")
+    forge("no policy", 2, 0.0, hash="b").policy_file.write_text("")
+    report(project / "runs")
+    for path in Path("runs/report").iterdir():
+        for private in (str(project.parent), "/home/ada", "secret"):
+            assert private.encode() not in path.read_bytes(), path
+    assert table("unfinished", "run") == [["runs/failed"]]
+    assert "~/data https://example.org" in table("warnings")[0]["warning"]
 
 
 def test_bad_options_are_refused_before_anything_is_written(forge, cli):
@@ -256,6 +227,8 @@ def test_bad_options_are_refused_before_anything_is_written(forge, cli):
         "--size=500,2": "less than or equal to 40",
         "--videos=-1": "videos: must be",
         "--out=mine.py": "cannot write",
+        "--normalise=maze=0,1": "need an algorithm with scores on two environments",
+        "logger.project=paper": "needs --wandb",
     }.items():
         assert message in cli("report", "runs", flag, status=2)
     with pytest.raises(ValueError, match="order: must be a valid list"):

@@ -48,9 +48,9 @@ def test_eval_repeats_the_test_and_never_touches_the_run(cli):
     assert {path: path.read_bytes() for path in before} == before
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
+def test_eval_refuses(cli):
+    train(*POINT, "run_dir=run")
+    for arguments, message in [
         (["nowhere"], "no such policy"),
         (["run", "--episodes", "0"], "--episodes"),
         (["run", "--video", "a.avi"], ".gif or .mp4"),
@@ -59,11 +59,8 @@ def test_eval_repeats_the_test_and_never_touches_the_run(cli):
         (["run", "--demonstration", "a.json"], "gathering"),
         (["run", "algo.sigma=1"], "only env.*"),
         (["run", "env.id=CartPole-v1"], "was made for"),
-    ],
-)
-def test_eval_refuses(arguments, message, cli):
-    train(*POINT, "run_dir=run")
-    assert message in cli("eval", *arguments, status=2)
+    ]:
+        assert message in cli("eval", *arguments, status=2)
 
 
 @pytest.mark.parametrize("name", ["world_model", "dial"])
@@ -145,6 +142,12 @@ def test_status_shows_finished_dead_and_damaged_runs(cli):
     Path(shutil.copytree(source, "runs/c"), "run.json").write_text("{")
     rows = [line.split()[:2] for line in cli("status", "runs").splitlines()[1:]]
     assert rows == [["a", "finished"], ["b", "died"], ["c", "damaged"]]
+
+    nan = {"status": "finished", "result": {"return_mean": None}, "warnings": ["It met NaN."]}
+    dead.write_record(dead.record() | nan)
+    lines = cli("status", "runs").splitlines()
+    assert lines[2].split()[-3:] == ["NaN", "1", "warning"]
+    assert lines[-2:] == ["Warning from b:", "  It met NaN."]
 
 
 def test_tensorboard_has_each_iteration_once_after_a_resume(cli):

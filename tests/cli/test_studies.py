@@ -24,20 +24,19 @@ def test_bad_jobs_are_all_reported_and_the_good_one_finishes(cli):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_failure_stops_nothing_and_a_rerun_does_only_what_is_missing(jobs, cli):
-    arguments = ["-m", *POINT, "env.kwargs.fault=raise,null", "--jobs", jobs, LOCAL]
+    arguments = ["-m", *POINT, "env.kwargs.fault=raise,infinite_reward", "--jobs", jobs, LOCAL]
     Path("break").touch()
-    assert (
-        "the simulator broke"
-        in cli(*arguments, status=1).partition("FAILED: env.kwargs.fault=raise")[2]
-    )
+    output = cli(*arguments, status=1)
+    assert "the simulator broke" in output.partition("FAILED: env.kwargs.fault=raise")[2]
+    assert "\n  Warning: The environment or the policy produced NaN" in output
+    assert "1 failed, 1 finished; 1 with warnings" in output
     [done] = [run for run in find_runs(Path("outputs")) if run.record()["status"] == "finished"]
     stamp = done.record_file.stat().st_mtime_ns
     Path("break").unlink()
     assert "2 finished" in cli(*arguments)
     assert done.record_file.stat().st_mtime_ns == stamp
-    assert outcome(done.path) == outcome(
-        train(*POINT, "env.kwargs.fault=null", "run_dir=alone").dir
-    )
+    alone = train(*POINT, "env.kwargs.fault=infinite_reward", "run_dir=alone")
+    assert outcome(done.path) == outcome(alone.dir)
 
 
 def test_pairs_that_do_not_fit_are_skipped_with_a_reason(cli):
@@ -95,6 +94,29 @@ def test_a_users_study_with_variants_under_mpiexec(project):
 
 def test_a_study_needs_a_budget_for_each_environment(cli):
     assert "no limit for env=xor" in cli("experiment=quick", "env=xor", status=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("budgets: {xor: {steps: 9, cmaa: {steps: 5}}}", "budgets.xor: there is no 'cmaa'"),
+        ("seeds: {xorr: 1}", "Did you mean 'xor'"),
+        ("settings: {env: cartpole}", "settings.env: the grid replaces it"),
+        ("settings: {budget.steps: 5}\nbudgets: {xor: {steps: 9}}", "has a limit already"),
+    ],
+)
+def test_a_key_that_would_affect_no_run_is_refused(text, message, cli):
+    Path("conf/experiment").mkdir(parents=True)
+    Path("conf/experiment/own.yaml").write_text(f"grid: {{env: [xor], seed: [0, 1]}}\n{text}")
+    assert message in cli("experiment=own", status=2)
+
+
+@pytest.mark.parametrize(
+    "elsewhere",
+    [["hydra/launcher=submitit_local"], ["launcher=executor", "launcher._target_=mine.threads"]],
+)
+def test_jobs_that_could_not_run_side_by_side_are_refused(elsewhere, cli):
+    assert "--jobs: " in cli("-m", *POINT, "seed=0,1", *elsewhere, "--jobs", 2, status=2)
 
 
 def test_submitit_runs_a_multirun():

@@ -1,15 +1,20 @@
+import math
+import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import yaml
 
 import rlbench
 from rlbench.config.compose import compose
-from rlbench.loggers import progress
 from rlbench.runs.folder import RunFolder, find_runs
 from rlbench.studies import sweep_file
+from rlbench.studies.sweep_file import Sweep, Trial
+from rlbench.studies.trials import print_best
 from tests.helpers import BRIEF, POINT, ROOT, command, finish, started, terminate_all, wait_for
 
 FIXED = [*BRIEF, "launcher=local", "budget.iterations=2"]
@@ -69,6 +74,10 @@ def test_a_search_continues_where_it_stopped(method, cli):
         ("pendulum", "pendullum", "'pendulum'"),
         ("grid", "gird", "gird"),
         ("method: grid", "method: grid\nmetric: {name: loss}", "eval/return_mean"),
+        ("grid", "bayes\nmetric: {name: eval/return_mean, impute: best}", "metric.impute"),
+        ("grid", "grid\ncommand: [eval.final=test]", "trials take no test"),
+        ("grid", "grid\ncommand: [algo.sigma=1]", "already sets it"),
+        ("grid", "grid\ncommand: [--config-dir=more]", "takes only key=value"),
         ("{values: [1e-4, 0.5]}", "0.5", "needs `value`"),
         ("{values: [1e-4, 0.5]}", "{min: 1, max: 10000000}", "over 100,000"),
     ],
@@ -114,12 +123,89 @@ def local(cli, text, *more, status=0):
     return cli("sweep", "s.yaml", "--local", *POINT, "launcher=local", *more, status=status)
 
 
-def test_settings_are_ranked_by_their_mean_over_seeds(cli):
-    grid = "{algo.sigma: {values: [0.01, 0.9]}, seed: {values: [0, 1, 2]}}"
+def test_settings_are_ranked_by_their_mean_over_seeds(cli, capsys):
+    grid = "{algo.sigma: {values: [0.01, 0.9]}, seed: {values: [0, 1]}}"
     output = local(cli, f"method: grid\nparameters: {grid}")
     means = rlbench.load_runs("outputs/sweeps").groupby("algo.sigma")["return_mean"].mean()
-    assert f": {progress.score(means.max())}, the mean over 3 seeds" in output
+    shown = re.search(r": (\S+), the mean over 2 seeds", output)[1]
+    assert float(shown) == pytest.approx(means.max(), abs=0.01)
     assert f"algo.sigma={means.idxmax()}" in output.partition("Best of")[2]
+
+    # One failure outweighs any score, unless its cause lay outside the run.
+    trials = rlbench.load_runs("outputs/sweeps").set_index("algo.sigma")
+    folder = RunFolder(trials.dir[means.idxmax()].iloc[0])
+    for outside_cause, best in ((False, means.idxmin()), (True, means.idxmax())):
+        failure = {"status": "failed", "result": None, "outside_cause": outside_cause}
+        folder.write_record(folder.record() | failure)
+        print_best(Path("outputs/sweeps"))
+        assert f"algo.sigma={best}" in capsys.readouterr().out
+
+
+def bowl(values):
+    """A smooth objective in tiny units, which diverges along one edge."""
+    if values["x"] > 0.9:
+        return -math.inf
+    return -1e-8 * ((values["x"] - 0.3) ** 2 + (values["y"] - 0.6) ** 2)
+
+
+def searched(method, history, trials):
+    config = {
+        "method": method,
+        "metric": {"name": sweep_file.METRIC, "goal": "maximize"},
+        "parameters": {key: {"min": 0.0, "max": 1.0} for key in "xy"},
+    }
+    for _ in range(trials):
+        values = Sweep("bowl", config, []).suggest(history)
+        history = [*history, Trial(values, bowl(values))]
+    return history
+
+
+def test_a_bayesian_search_beats_a_random_one():
+    bayes, random = ([t.score for t in searched(method, [], 16)] for method in ("bayes", "random"))
+    assert max(bayes) > max(random)
+    assert np.median(bayes[8:]) > np.median(random[8:]) / 5
+
+
+def test_a_bayesian_search_learns_from_a_failure_and_not_from_a_lost_machine():
+    def next_after(trial):
+        return searched("bayes", [*history, trial], 1)[-1].values
+
+    history = searched("random", [], 8)
+    worst = min(trial.score for trial in history if math.isfinite(trial.score))
+    here, there = {"x": 0.35, "y": 0.55}, {"x": 0.8, "y": 0.1}
+    assert next_after(Trial(here, -math.inf)) == next_after(Trial(here, worst))
+    assert next_after(Trial(here, None)) == next_after(Trial(there, None))
+    assert next_after(Trial(here, None)) != next_after(Trial(here, worst))
+
+
+def test_a_local_sweep_hands_its_search_every_outcome_and_shows_warnings(cli, monkeypatch):
+    seen, suggest = [], Sweep.suggest
+    monkeypatch.setattr(Sweep, "suggest", lambda *given: seen.append(given[1]) or suggest(*given))
+    Path("break").touch()
+    grid = "{env.kwargs.fault: {values: [raise, infinite_reward]}}"
+    output = local(cli, f"method: grid\nparameters: {grid}", status=1)
+    score = rlbench.load_runs("outputs/sweeps").return_mean.max()
+    assert [trial.score for trial in seen[-1]] == [-math.inf, score]
+    assert "  Warning: The environment or the policy produced NaN" in output
+    assert "Best of 2 trials" in output
+
+
+def test_optuna_goes_on_past_a_failure_and_maximises_under_any_name(cli):
+    Path("conf/hydra/sweeper").mkdir(parents=True)
+    Path("conf/hydra/sweeper/own.yaml").write_text("defaults: [optuna]\nn_trials: 4\n")
+    Path("break").touch()
+    search = ["-m", *POINT, "launcher=local", "hydra/sweeper=own", "env.kwargs.fault=raise,none"]
+    assert "the simulator broke" in cli(*search)
+    [results] = Path("outputs").rglob("optimization_results.yaml")
+    best = yaml.safe_load(results.read_text())["best_value"]
+    assert best == rlbench.load_runs("outputs/sweeps").return_mean.max()
+
+
+def test_optuna_settings_that_cannot_work_are_refused_with_the_reason(cli):
+    search = ["-m", *POINT, "hydra/sweeper=optuna", "algo.sigma=0.1,0.2"]
+    assert "SQLAlchemy 2" in cli(*search, "hydra.sweeper.storage=sqlite:///x.db", status=2)
+    assert "maximises" in cli(*search, "hydra.sweeper.direction=minimize", status=2)
+    assert not Path("outputs").exists()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,90 @@
+"""The report's tables on the runs themselves: their settings, warnings and failures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from rlbench.analysis.comparison import Comparison
+from rlbench.analysis.names import brief, differing
+from rlbench.analysis.runs import LoadedRun, Place
+from rlbench.analysis.table import Table, Value
+from rlbench.analysis.tables import LEAD, lead
+from rlbench.loggers.publishing import publishable
+from rlbench.runs.folder import RunFolder
+
+MAX_ERROR = 200  # characters
+
+
+def run_tables(comparisons: list[Comparison], roots: Sequence[Place]) -> list[Table]:
+    """Return the tables on the runs, which were found below the folders `roots`."""
+    return [_settings(comparisons), _warnings(comparisons, roots), _unfinished(comparisons, roots)]
+
+
+def without_places(text: str, roots: Sequence[Place]) -> str:
+    """Return the text fit to publish, with the paths below a root starting at that root's name."""
+    for root in (str(RunFolder(Path(root)).path) for root in roots):
+        if name := Path(publishable(root)).name:
+            text = text.replace(root, name)
+    return publishable(text)
+
+
+def _settings(comparisons: list[Comparison]) -> Table:
+    rows = []
+    for comparison in comparisons:
+        keys = _chosen_differently(comparison)
+        for group in comparison.groups if keys else []:
+            config = group.config
+            own = [f"{key}={brief(config[key])}" for key in keys if config.get(key) is not None]
+            rows.append([*lead(comparison, group), "  ".join(own)])
+    caption = (
+        "The settings on which the groups of an environment disagree. Unset ones are left out."
+    )
+    return Table("settings", "Settings that differ", caption, [*LEAD, "settings"], rows)
+
+
+def _chosen_differently(comparison: Comparison) -> list[str]:
+    """Return the keys that differ. One that only a single algorithm has is nobody's choice."""
+    configs = [group.config for group in comparison.groups]
+    return [
+        key
+        for key in differing(configs)
+        if key not in ("algo.name", "algo.family")
+        and len({repr(config[key]) for config in configs if key in config}) > 1
+    ]
+
+
+def _warnings(comparisons: list[Comparison], roots: Sequence[Place]) -> Table:
+    rows: list[list[Value]] = []
+    for comparison in comparisons:
+        for group in comparison.groups:
+            messages = Counter(message for run in group.runs for message in run.warnings)
+            for message, count in messages.most_common():
+                share = f"{count} of {len(group.runs)}"
+                rows.append([comparison.label, group.label, share, without_places(message, roots)])
+    header = ["environment", "algorithm", "runs", "warning"]
+    return Table("warnings", "Warnings", "What the runs warned of as they went.", header, rows)
+
+
+def _unfinished(comparisons: list[Comparison], roots: Sequence[Place]) -> Table:
+    rows: list[list[Value]] = [
+        [
+            without_places(str(run.path), roots),
+            "no valid score" if run.status == "finished" else run.status,
+            "the worst" if run.failed else "nothing",
+            int(run.costs["steps"]),
+            without_places(_last_line_of_error(run), roots)[:MAX_ERROR],
+        ]
+        for comparison in comparisons
+        for run in comparison.runs
+        if run.score is None
+    ]
+    caption = (
+        "A run that failed by itself counts as the worst. One that is still going, was stopped or "
+        "lost its machine enters no score or curve."
+    )
+    header = ["run", "status", "counts as", "steps", "error"]
+    return Table("unfinished", "Failed and unfinished runs", caption, header, rows)
+
+
+def _last_line_of_error(run: LoadedRun) -> str:
+    return str(run.record.get("error") or "").rpartition("\n")[2]
