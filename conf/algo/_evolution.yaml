@@ -4,4 +4,4 @@ double_episodes_at: []    # generations from which `episodes` doubles, as differ
 hard_episodes: 0          # more episodes per candidate, on the seeds that earlier generations did worst on
 fixed_seeds: false        # every generation plays the same episodes as the first
 heats: 1                  # rounds of successive halving: the better half plays `episodes` more
-normalise: true           # scale observations by their running statistics (never images)
+normalise: true           # scale observations by their running statistics

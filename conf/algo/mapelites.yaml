@@ -12,8 +12,5 @@ ranges: null              # [[low, high], ...]; null takes the task's, or widens
 min_fitness: null         # the QD score's zero and CMA-MAE's first threshold; null: the task's,
                           # or the first generation's worst
 archive_rate: 0.01        # of CMA-MAE's thresholds: 1 is CMA-ME, and near 0 is CMA-ES
-
-normalise: false          # These four cannot change.
-heats: 1
-hard_episodes: 0
-averaging: 0.0
+final_episodes: 8         # on which each elite is scored again, for the archive that is saved
+# heats, hard_episodes and averaging cannot change.

@@ -11,10 +11,10 @@ config_file: null                 # a neat-python config file, whose values repl
 genome:
   num_hidden: 0                   # nodes at the start
   initial_connection: full_direct
-  node_add_prob: 0.2              # per child
-  node_delete_prob: 0.2
+  node_add_prob: 0.05             # per child
   conn_add_prob: 0.2
-  conn_delete_prob: 0.2
+  node_delete_prob: 0.0           # As in the paper, genomes only grow.
+  conn_delete_prob: 0.0
   single_structural_mutation: false
   compatibility_disjoint_coefficient: 1.0
   compatibility_weight_coefficient: 0.6
@@ -25,7 +25,7 @@ genome:
   aggregation_options: [sum]
   aggregation_mutate_rate: 0.0
   enabled_default: true
-  enabled_mutate_rate: 0.01
+  enabled_mutate_rate: 0.0
   weight_init_mean: 0.0
   weight_init_stdev: 1.0
   weight_mutate_rate: 0.8         # the chance of a Gaussian step,

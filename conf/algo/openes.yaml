@@ -10,4 +10,4 @@ learning_rate: 0.03
 learning_rate_decay: 0.999
 learning_rate_floor: 0.001
 optimiser: adam           # or sgd
-weight_penalty: 0.01      # fitness loses this times the mean squared weight
+weight_penalty: 0.01      # fitness loses this times the mean squared weight; less if it spans under 1

@@ -1,2 +1,1 @@
-budget: {iterations: 20}
-eval: {every: 2, validation_episodes: 100}
+defaults: [_evolution_cartpole]

@@ -1,2 +1,1 @@
-# For any environment; a preset for the pair goes on top.
-defaults: [es]
+defaults: [_evolution]

@@ -167,4 +167,4 @@ def test_doom_trains_in_the_dream_and_needs_no_trust():
     )
     assert run.result["return_mean"] == 40
     assert rlbench.load_policy(run.dir).act(np.zeros((120, 160, 3), np.uint8)) in range(3)
-    assert not references.in_config({"env": {"entry_point": "rlbench.envs.doom:take_cover"}})
+    assert not references.in_config({"env": {"id": "rlbench/DoomTakeCover"}})

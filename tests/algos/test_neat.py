@@ -15,6 +15,7 @@ from rlbench.policies.genome import (
     compile_genome,
     join_genomes,
 )
+from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
 from tests.helpers import BRIEF, ROOT, build, outcome, train
 
@@ -144,10 +145,51 @@ def test_genomes_that_split_one_link_share_the_node_within_a_generation(shared):
             assert max(genome.nodes) > max(first)
 
 
+class SearchingForCycles(neat.DefaultGenome):
+    def configure_crossover(self, one, other, config):
+        super().configure_crossover(one, other, config)
+        fitter = max(other, one, key=lambda parent: parent.fitness)
+        for key, link in self.connections.items():
+            link.enabled = fitter.connections[key].enabled
+
+
+def breed_by_noise(search, generations):
+    rng = random.Random(0)
+    for _ in range(generations):
+        for member in search.population.values():
+            member.fitness = rng.random()
+        search.evaluator.generation += 1
+        with search._own_random():
+            search._breed()
+
+
+def test_links_do_not_erode_where_fitness_is_noise():
+    search = build("algo=neat", "env=acrobot", "algo.population=24")
+    breed_by_noise(search, 150)
+    for genome in search.population.values():
+        nodes, links = genome.size()
+        assert links >= 6 * 3 + (nodes - 3)  # A split takes one link, and gives two.
+
+
+def test_a_population_that_was_saved_breeds_as_it_would_have(project):
+    changes = ["node_add_prob=0.5", "node_delete_prob=0.3", "conn_delete_prob=0.5"]
+    changes += ["activation_options=[tanh,relu]", "activation_mutate_rate=0.2"]
+    settings = [*XOR, "algo.population=20", "algo.species.compatibility_threshold=1.5"]
+    settings += ["algo.stagnation.max_stagnation=3", *(f"algo.genome.{c}" for c in changes)]
+    whole, resumed = build(*settings), build(*settings)
+    for _ in range(6):
+        whole.step()
+    checkpoint.save(project / "saved", whole.state())
+    resumed.restore(checkpoint.load(project / "saved", pytest.fail))
+    for _ in range(8):
+        assert resumed.step() == whole.step()
+    assert [*map(str, resumed.population.values())] == [*map(str, whole.population.values())]
+
+
 def test_crossover_without_the_search_for_cycles_breeds_what_neat_python_does():
     growing = ["algo.genome.node_add_prob=0.6", "algo.genome.conn_add_prob=0.9"]
     ours, theirs = (build(*XOR, "algo.share_splits=false", *growing) for _ in range(2))
-    theirs.config.genome_type = neat.DefaultGenome
+    theirs.config.genome_type = SearchingForCycles
     for _ in range(15):
         metrics = ours.step()
         assert metrics == theirs.step()
@@ -171,10 +213,10 @@ def test_the_first_genomes_descend_from_a_saved_network(recurrent):
     ]
     ours = GenomeNetwork(saved.spec["network"], join_genomes([*compiled, saved.arrays]))
     ours.start(lanes := np.arange(17))
-    for inputs in np.random.default_rng(0).normal(size=(5, 3)):
-        outputs = ours(np.tile(inputs, (17, 1)), lanes)
-        assert outputs[0] == pytest.approx(outputs[-1], abs=1e-12)
-    assert len(np.unique(outputs)) > 8
+    steps = np.random.default_rng(0).normal(size=(5, 3))
+    outputs = np.hstack([ours(np.tile(inputs, (17, 1)), lanes) for inputs in steps])
+    assert outputs[0] == pytest.approx(outputs[-1], abs=1e-12)
+    assert len(np.unique(outputs, axis=0)) > 8
     search.step()
     assert np.array_equal(search.policy().arrays["input_mean"], saved.arrays["input_mean"])
 

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +14,9 @@ from rlbench.algos.evolution.hard_seeds import TURN, HardSeeds
 from rlbench.algos.evolution.openes import centred_ranks
 from rlbench.algos.evolution.pgpe import PGPE
 from rlbench.algos.evolution.random_search import RandomSearch
+from rlbench.config.compose import compose
 from rlbench.errors import InputError
+from rlbench.runs import checkpoint
 from tests.helpers import POINT, build, train
 
 STRATEGIES = {
@@ -50,6 +54,95 @@ def test_a_restored_search_goes_on_exactly(make):
     climb(search, 5)
     other.restore(search.state())
     np.testing.assert_array_equal(climb(search, 5), climb(other, 5))
+
+
+def through_a_file(state, project):
+    checkpoint.save(project / "saved", state)
+    return checkpoint.load(project / "saved", pytest.fail)
+
+
+@pytest.mark.parametrize("size", [1, 60])
+@pytest.mark.parametrize("population", [4, 33])
+@pytest.mark.parametrize("diagonal", [False, True])
+@pytest.mark.parametrize("decay", [None, 0.9])
+def test_cma_goes_on_exactly_from_any_generation(size, population, diagonal, decay, project):
+    make = functools.partial(
+        CMAES, np.ones(size), population=population, diagonal=diagonal, sigma_decay=decay
+    )
+    whole, resumed = make(), make()
+    for _ in range(12):
+        resumed.restore(through_a_file(resumed.state(), project))
+        np.testing.assert_array_equal(climb(resumed, 1), climb(whole, 1))
+
+
+def test_cma_can_be_saved_between_ask_and_tell():
+    search, other = CMAES(np.zeros(3)), CMAES(np.zeros(3))
+    climb(search, 2)
+    fitness = search.ask()[:, 0]
+    other.restore(search.state())
+    search.tell(fitness)
+    other.tell(fitness)
+    np.testing.assert_array_equal(other.ask(), search.ask())
+
+
+@pytest.mark.parametrize("decay", [None, 0.99])
+def test_cma_keeps_its_mean_however_badly_conditioned_its_covariance(decay, project):
+    search = CMAES(np.zeros(4), population=64, sigma_decay=decay)
+    conditions = []
+    for generation in range(80):
+        population = search.ask()
+        assert abs(population.mean(axis=0) - search.mean).max() <= np.ptp(population, axis=0).max()
+        search.tell(narrow_valley(population))
+        lengths = search.state()["adapted"]["covariance"]["axis_lengths"]
+        conditions.append((lengths.max() / lengths.min()) ** 2)
+        if generation % 10 == 0:
+            other = CMAES(np.zeros(4), population=64, sigma_decay=decay)
+            other.restore(through_a_file(search.state(), project))
+            np.testing.assert_array_equal(other.ask(), search.ask())
+    assert max(conditions) == pytest.approx(1e12)
+    assert search.mean.sum() == pytest.approx(3, abs=1e-3)
+
+
+def narrow_valley(population):
+    return -abs(population.sum(axis=1) - 3)
+
+
+def test_cma_takes_a_diagonal_where_a_full_covariance_would_not_fit():
+    taxi = ["algo=cma", "env=Taxi-v4", "env.max_steps=3", "algo.population=4", "algo.episodes=1"]
+    search = build(*taxi)
+    for _ in range(3):
+        search.step()
+    assert search.strategy.mean.size > 8000
+    assert checkpoint.size(search.state()) < 1e6
+    with pytest.raises(InputError, match=r"algo\.diagonal: full covariance"):
+        compose([*taxi, "algo.diagonal=false"])
+
+
+def test_the_weight_penalty_never_outweighs_rewards_in_small_units():
+    means = []
+    for unit in (1e-4, 1e-8):
+        search = OpenES(np.zeros(6))
+        for _ in range(150):
+            search.tell(-unit * ((search.ask() - 2) ** 2).sum(axis=1))
+        means.append(search.mean)
+    np.testing.assert_allclose(means, 2, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("context", "change"),
+    [
+        ("algo=cma", "algo.sigma_floor=0.1"),
+        ("algo=cma", "device=cuda"),
+        ("algo=openes algo.learning_rate_decay=1", "algo.learning_rate_floor=0.01"),
+        ("algo=pgpe algo.sigma_rate=0", "algo.sigma_max_change=0.1"),
+        ("algo=es algo.strategy._target_=mine.Elite", "algo.sigma=0.5"),
+        ("algo=es algo.strategy._target_=mine.Elite", "env.descriptors=mine:last_place"),
+    ],
+)
+def test_a_key_that_would_do_nothing_is_refused(context, change):
+    compose([*POINT, *context.split()])
+    with pytest.raises(InputError, match=f"{change.partition('=')[0]}: "):
+        compose([*POINT, *context.split(), change])
 
 
 @internal_ones_too

@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import numpy as np
@@ -6,10 +7,11 @@ import torch
 from scipy.stats import norm
 
 import rlbench
+from rlbench.algos.world_models.controller import imitate, standardising
 from rlbench.algos.world_models.directions import WHITENING_FLOOR, AlongDirections, whitening
 from rlbench.algos.world_models.exploration import Explorer, Noise, coming_rewards
-from rlbench.algos.world_models.pipeline import imitate, standardising
 from rlbench.algos.world_models.slowness import slowest_feature
+from rlbench.config.compose import compose
 from rlbench.envs.batch import EnvFactory
 from rlbench.envs.factory import build_env
 from rlbench.errors import InputError
@@ -19,11 +21,14 @@ from rlbench.policies.world_model.mdn_rnn import MDNRNN
 from rlbench.policies.world_model.repeat import Repeater
 from rlbench.policies.world_model.vae import VAE
 from rlbench.rollout.collect import collect
+from rlbench.runs import checkpoint
 from tests import mine
 from tests.helpers import BRIEF, build, train
 from tests.tiny import CASES
 
 TINY = [*CASES["world_model"], "budget.iterations=1"]
+TRAINING_KEYS = ("model.frames", "model.refit_at", "model.vision_updates", "model.memory_updates")
+SIZES = [text for text in TINY if not text.startswith(TRAINING_KEYS)]
 OWN = ["env=gym", "env.entry_point=mine:Spaces", "env.kwargs={sees:image,does:discrete}", *BRIEF]
 OWN += ["model.frames=50", "model.vision_updates=2", "model.memory_updates=2", "algo.population=4"]
 
@@ -69,6 +74,17 @@ def test_the_noise_keeps_its_correlation_over_a_held_action(smoothing):
     explorer.start(lanes)
     steering = [explorer.act(frames, lanes).actions[:, 0] for _ in range(3)]
     assert np.corrcoef(steering[0], steering[2])[0, 1] == pytest.approx(smoothing**2, abs=0.08)
+
+
+def test_collecting_obeys_an_action_mask_that_changes_while_an_action_is_held():
+    blank = build(*OWN, "model.action_repeat=2").policy()
+    explorer = Explorer(blank, Noise(1.0, 0.9), np.random.default_rng(0))
+    lanes, frames = np.arange(20), np.zeros((20, 32, 32, 1), np.uint8)
+    explorer.start(lanes)
+    first = explorer.action_space.start
+    for choice in (0, 1, 0):
+        explorer.allowed = np.tile(np.arange(explorer.action_space.n) == choice, (20, 1))
+        assert (explorer.act(frames, lanes).actions == first + choice).all()
 
 
 def test_a_held_action_stays_with_its_lane_when_others_end():
@@ -143,8 +159,8 @@ def test_a_weight_makes_its_latent_follow_its_target(key, latent, target):
         sizes = ["env.max_steps=120", "model.vision_updates=150", "model.encoder_width=16"]
         search = build(*TINY, *sizes, f"model.{key}={weight}")
         search._collect()
-        search._begin_fitting()
-        return np.corrcoef(search.fitting.run()[:, latent], getattr(search.fitting, target))[0, 1]
+        fitting = search._new_fitting()
+        return np.corrcoef(fitting.run()[:, latent], getattr(fitting, target))[0, 1]
 
     assert correlation(200) > max(0.7, correlation(1e-6) + 0.1)
 
@@ -153,9 +169,9 @@ def test_a_weight_makes_its_latent_follow_its_target(key, latent, target):
 def test_pixels_that_never_varied_can_be_hidden_from_the_encoder(ignore):
     search = build(*TINY, f"model.ignore_still_pixels={ignore}")
     search._collect()
-    search._begin_fitting()
-    search.fitting.run()
-    vision, frames = search.fitting.vision, torch.from_numpy(search.fitting.data["frames"])
+    fitting = search._new_fitting()
+    fitting.run()
+    vision, frames = fitting.vision, torch.from_numpy(fitting.data["frames"])
     still = (frames == frames[0]).all(dim=0)
     assert 0 < still.sum() < still.numel()
     z = vision.encode(frames)
@@ -220,15 +236,84 @@ def test_pretraining_steps_count_and_refits_happen_when_due():
     }
 
 
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """The policy file of a tiny world model."""
+    search = build(*TINY)
+    search.step()
+    path = tmp_path_factory.mktemp("saved") / "policy.safetensors"
+    path.write_bytes(storage.encode(search.policy()))
+    return path
+
+
 @pytest.mark.parametrize("change", ["model.memory=0", "model.hidden=[3]", "algo=openes"])
-def test_a_trained_model_is_reused(change):
-    first = storage.read(train(*TINY, "run_dir=first").dir)
-    run = train(*TINY, "model.pretrained=first", change, "seed=1")
-    assert run.metrics[0]["steps"] == 6 * 12
+def test_a_trained_model_is_reused(change, saved):
+    search = build(*SIZES, f"model.pretrained={saved}", "model.whiten_search=false", change)
+    assert search.step()["steps"] == 6 * 12
     name = "vision.mean.weight"
-    np.testing.assert_array_equal(storage.read(run.dir).arrays[name], first.arrays[name])
+    np.testing.assert_array_equal(search.policy().arrays[name], storage.read(saved).arrays[name])
+
+
+def test_a_trained_model_of_other_sizes_is_refused(saved):
     with pytest.raises(InputError, match="latent=4"):
-        train(*TINY, "model.pretrained=first", "model.latent=5")
+        compose([*SIZES, f"model.pretrained={saved}", "model.latent=5"])
+
+
+@pytest.mark.parametrize("key", ["pretrained", "init_from"])
+def test_the_search_is_whitened_on_a_saved_models_features(key, saved):
+    settings = [*SIZES, f"model.{key}={saved}", "model.frames=100"]
+    search = build(*settings)
+    assert search.step()["steps"] >= 200 + 6 * 12
+    mixing = search.search.strategy.mixing
+    assert np.linalg.cond(mixing) > 2
+    assert search.step()["steps"] == 8 * 12 + 2 * 12  # with a hard episode, and no more collecting
+    for name, array in storage.read(saved).arrays.items():
+        assert name == "parameters" or np.array_equal(search.policy().arrays[name], array)
+
+    resumed = build(*settings)
+    resumed.restore(search.state())
+    np.testing.assert_array_equal(resumed.search.strategy.mixing, mixing)
+
+
+@pytest.mark.parametrize(
+    ("context", "change"),
+    [
+        ("model.pretrained={saved}", "model.refit_at=[2]"),
+        ("model.pretrained={saved}", "model.kl_weight=1"),
+        ("model.pretrained={saved} model.whiten_search=false", "model.frames=9"),
+        ("model.init_from={saved} model.refit_at=[]", "model.vision_updates=9"),
+        ("model.init_from={saved}", "model.initial_biases=[1,1,1]"),
+        ("", "model.temperature=0.5"),
+        ("model.memory=0", "model.memory_updates=9"),
+        ("model.refit_at=[]", "model.exploration=2"),
+        ("model=world_model_full model.frame_size=64", "model.encoder_width=9"),
+        ("model.dream=true", "env.shaping.cut_step_reward=-1"),
+    ],
+)
+def test_a_key_that_would_do_nothing_is_refused(context, change, saved):
+    settings = [*SIZES, *context.format(saved=saved).split()]
+    if "world_model_full" in context:
+        settings.remove("model.encoder_width=4")
+    compose(settings)
+    with pytest.raises(InputError, match=f"{change.partition('=')[0]}: has no effect"):
+        compose([*settings, change])
+
+
+def test_a_convolutional_vae_that_is_saved_in_training_goes_on_with_the_same_bits(project):
+    settings = [*OWN, "model=world_model_full", "model.memory=16", "model.vision_updates=3"]
+    whole = build(*settings)
+
+    def save_after_two_updates(stage, done):
+        if stage == "training vision" and done > 0.5:
+            checkpoint.save(project / "saved", whole.state())
+
+    whole.context = dataclasses.replace(whole.context, pause=save_after_two_updates)
+    whole.step()
+    resumed = build(*settings)
+    resumed.restore(checkpoint.load(project / "saved", pytest.fail))
+    assert resumed.fitting.updates["vision"] == 2
+    resumed.step()
+    assert storage.encode(resumed.policy()) == storage.encode(whole.policy())
 
 
 @pytest.mark.parametrize("model", ["world_model", "world_model_full"])

@@ -51,7 +51,8 @@ class ARS(MirroredSearch):
         seed: int,
     ) -> None:
         super().__init__(mean, sigma, population, seed)
-        self._sigma, self._rate = sigma, learning_rate
+        self._sigma = sigma
+        self._rate = learning_rate
         self._top = top_directions or max(population // 4, 1)
 
     @property

@@ -8,13 +8,14 @@ from annotated_types import Ge
 from numpy.typing import ArrayLike
 
 from rlbench import seeding, startup
-from rlbench.algos.evolution import foreign
 from rlbench.algos.evolution.settings import Decay, StrategySettings
 from rlbench.algos.evolution.strategy import check_start, rankable
 from rlbench.errors import InputError
 from rlbench.settings import Population, Positive
 
 MAX_FULL_COVARIANCE = 6000  # parameters; beyond it one eigendecomposition takes a minute
+MAX_CONDITION = 1e12  # of the covariance, so that its smallest eigenvalue outlasts rounding
+MAX_VARIANCE_RATIO = 1e8  # beyond it, pycma moves the variances into a vector of scales
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,12 @@ class CMASettings(StrategySettings):
     STRUCTURAL = ("population", "sigma")
 
     population: Annotated[Population, Ge(3)]
-    diagonal: bool
+    diagonal: bool | None
     sigma_decay: Decay | None
     sigma_floor: Positive
 
     def check_size(self, size: int) -> None:
-        if not self.diagonal and size > MAX_FULL_COVARIANCE:
+        if self.diagonal is False and size > MAX_FULL_COVARIANCE:
             raise InputError(
                 f"algo.diagonal: full covariance over {size:,} parameters needs about "
                 f"{48 * size**2 / 1e9:,.1f} GB of memory, and the limit is "
@@ -37,9 +38,16 @@ class CMASettings(StrategySettings):
                 "or a smaller model."
             )
 
+    def idle_keys(self) -> dict[str, str]:
+        if self.sigma_decay in (None, 1):
+            return {"algo.sigma_floor": "sigma does not decay (see algo.sigma_decay)"}
+        return {}
+
 
 class CMAES:
-    """Maximises by ask and tell. With `diagonal`, time and memory are linear in the parameters.
+    """Maximises by ask and tell.
+
+    With `diagonal`, time and memory are linear in the parameters. That is the default above 6,000.
 
     The step size adapts itself, unless `sigma_decay` multiplies it each generation, down to
     `sigma_floor`. Candidates then come in mirrored pairs. Both suit noisy fitness.
@@ -53,35 +61,28 @@ class CMAES:
         sigma: float = 0.5,
         *,
         population: int = 32,
-        diagonal: bool = False,
+        diagonal: bool | None = None,
         sigma_decay: float | None = None,
         sigma_floor: float = 0.01,
         seed: int = 0,
     ) -> None:
-        # pycma would spend a second on loading one function, of which it has its own version.
-        cma = startup.import_without("cma", "scipy.stats")
         if population < 3:
             raise ValueError(f"population must be at least 3, got {population}.")
         if sigma_decay is not None and not 0 < sigma_decay <= 1:
             raise ValueError(f"sigma_decay must be above 0 and at most 1, got {sigma_decay}.")
-        self._decay, self._floor = sigma_decay, min(sigma_floor, sigma)
-        options = {
-            "popsize": population,
-            "CMA_diagonal": diagonal,
-            # pycma's other step-size rule compares two samples, which noisy returns mislead.
-            "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
-            "CMA_mirrors": 0,
-            "seed": np.nan,  # any number would reseed the global generator
-            "randn": np.random.RandomState(seeding.derive(seed, "cma")).randn,
-            "verbose": -9,
-        }
-        self._search = cma.CMAEvolutionStrategy(
-            check_start(mean, sigma, population), sigma, options
-        )
+        start = check_start(mean, sigma, population)
+        self._first_sigma = sigma
+        self._population = population
+        self._diagonal = len(start) > MAX_FULL_COVARIANCE if diagonal is None else diagonal
+        self._decay = sigma_decay
+        self._floor = min(sigma_floor, sigma)
+        self._random = np.random.RandomState(seeding.derive(seed, "cma"))
+        self._search = self._new_search(start)
         self._asked: list[np.ndarray] = []
 
     @property
     def mean(self) -> np.ndarray:
+        """The centre of the search distribution."""
         return np.array(self._search.mean)
 
     @property
@@ -90,25 +91,104 @@ class CMAES:
         return float(np.mean(self._search.stds))
 
     def ask(self) -> np.ndarray:
+        """Draw a population, with a row for each candidate."""
         self._asked = self._search.ask()
-        if self._decay is not None:  # mirrored pairs would shrink a step size that adapts
+        if self._decay is not None:  # Mirrored pairs would shrink a step size that adapts.
             pairs = len(self._asked) // 2
             self._asked[-pairs:] = [2 * self._search.mean - x for x in self._asked[:pairs]]
         return np.array(self._asked)
 
     def tell(self, fitness: ArrayLike) -> None:
+        """Adapt the distribution to one fitness for each candidate of the last `ask`."""
         if not self._asked:
             raise RuntimeError("Call ask before each tell.")
         values = rankable(fitness, len(self._asked))
-        if np.ptp(values) > 0:  # with all equal there is nothing to learn from
+        if np.ptp(values) > 0:  # If all are equal, there is nothing to learn from.
             sigma = self.sigma
             self._search.tell(self._asked, (-values).tolist(), check_points=False)
+            if not self._diagonal:
+                self._search.sm.limit_condition(MAX_CONDITION)
             if self._decay is not None:
                 self._search.sigma *= max(sigma * self._decay, self._floor) / self.sigma
         self._asked = []
 
-    def state(self) -> Any:
-        return foreign.freeze("cma", (self._search, self._asked))
+    def state(self) -> dict[str, Any]:
+        """Return a copy of all that changes, as numbers and arrays."""
+        search = self._search
+        return {
+            "mean": self.mean,
+            "random": self._random.get_state(legacy=False),
+            "asked": np.array(self._asked),
+            "adapted": adapted_state(search, self._diagonal) if search.countiter else None,
+        }
 
-    def restore(self, state: Any) -> None:
-        self._search, self._asked = foreign.thaw("cma", state)
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from a `state` of a search with the same arguments."""
+        search = self._new_search(state["mean"])
+        if state["adapted"]:
+            # pycma completes its weights and learning rates in its first generation.
+            search.tell(search.ask(), list(range(self._population)), check_points=False)
+        self._asked = list(np.array(state["asked"]))
+        if self._asked:
+            search.ask()  # It takes no `tell` without one.
+        if state["adapted"]:
+            _set_adapted(search, state["adapted"])
+        search.mean = np.array(state["mean"])
+        self._random.set_state(state["random"])
+        self._search = search
+
+    def _new_search(self, mean: np.ndarray) -> Any:
+        # pycma would spend a second on loading one function, of which it has its own version.
+        cma = startup.import_without("cma", "scipy.stats")
+        options = {
+            "popsize": self._population,
+            "CMA_diagonal": self._diagonal,
+            # pycma's other step-size rule compares two samples, which noisy returns mislead.
+            "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
+            "CMA_mirrors": 0,
+            # Its cure for a badly conditioned covariance is a change of coordinates, after which
+            # its mean and deviations are not those of the candidates. `tell` has another.
+            "conditioncov_alleviate": [MAX_VARIANCE_RATIO, 0],
+            "seed": np.nan,  # Any number would reseed the global generator.
+            "randn": self._random.randn,
+            "verbose": -9,
+        }
+        return cma.CMAEvolutionStrategy(mean, self._first_sigma, options)
+
+
+def adapted_state(search: Any, diagonal: bool) -> dict[str, Any]:
+    """Return a copy of what pycma has learned, apart from the mean."""
+    adapted = {
+        "generations": search.countiter,
+        "sigma": search.sigma,
+        "scales": np.array(search.sigma_vec.scaling),
+        "sigma_path": np.array(search.adapt_sigma.ps),
+        "covariance_path": np.array(search.pc),
+    }
+    if not diagonal:
+        sampler = search.sm
+        adapted["covariance"] = {
+            "matrix": np.array(sampler.C),
+            "axes": np.array(sampler.B),
+            "axis_lengths": np.array(sampler.D),
+            "decomposed_at": sampler.last_update,
+        }
+    return adapted
+
+
+def _set_adapted(search: Any, adapted: dict[str, Any]) -> None:
+    """Give pycma what `adapted_state` took from it."""
+    search.countiter = adapted["generations"]
+    search.countevals = search.countiter * search.popsize
+    search.sigma = adapted["sigma"]
+    search.sigma_vec = type(search.sigma_vec)(adapted["scales"])
+    search.adapt_sigma.ps = np.array(adapted["sigma_path"])
+    search.pc = np.array(adapted["covariance_path"])
+    if covariance := adapted.get("covariance"):
+        sampler = search.sm
+        sampler.C = np.array(covariance["matrix"])
+        sampler.B = np.array(covariance["axes"], order="F")  # as pycma has it, for the same sums
+        sampler.D = np.array(covariance["axis_lengths"])
+        sampler.last_update = covariance["decomposed_at"]
+        sampler.count_tell = search.countiter
+        search.dC = np.diag(sampler.C)

@@ -8,10 +8,17 @@ import numpy as np
 
 from rlbench import machine, registry, usercode
 from rlbench.algos.algorithm import Context, Driver, Setup
-from rlbench.algos.evolution.fitness import Evaluator, Rows, check_generation, generation_workload
+from rlbench.algos.evolution import fitness
+from rlbench.algos.evolution.fitness import Evaluator, Rows, Scores
 from rlbench.algos.evolution.mirrored import MirroredSearch
 from rlbench.algos.evolution.settings import StrategySettings
-from rlbench.algos.evolution.strategy import Strategy, mean_of, population_of, rankable
+from rlbench.algos.evolution.strategy import (
+    Strategy,
+    asks_for_descriptors,
+    mean_of,
+    population_of,
+    rankable,
+)
 from rlbench.algos.start import network_start
 from rlbench.algos.workload import Workload
 from rlbench.envs.descriptors import Behaviour, behaviour_of
@@ -20,13 +27,15 @@ from rlbench.rollout.evaluate import Candidates
 
 
 def make_strategy(settings: StrategySettings, mean: np.ndarray, seed: int) -> Strategy:
+    """Build a strategy, from those of its settings that its constructor names."""
     factory = registry.implementation("algo", settings.family)
     strategy: Strategy = factory(mean, seed=seed, **usercode.accepted(factory, vars(settings)))
     return strategy
 
 
 def check_search(setup: Setup, settings: StrategySettings) -> None:
-    check_generation(settings)
+    """Refuse a search that cannot work on a model of this size."""
+    fitness.check_generation(settings)
     size = setup.architecture.size()
     settings.check_size(size)
     machine.require_memory(
@@ -39,8 +48,8 @@ def check_search(setup: Setup, settings: StrategySettings) -> None:
 
 
 def wanted_behaviour(strategy: Strategy, setup: Setup) -> Behaviour | None:
-    """A strategy asks for descriptors by naming them in its `tell`."""
-    if not usercode.accepted(strategy.tell, {"descriptors": None}):
+    """Return the task's descriptors, if the strategy asks for them."""
+    if not asks_for_descriptors(strategy):
         return None
     behaviour = behaviour_of(setup.env)
     behaviour.reader()  # It refuses a function that cannot be found or called.
@@ -57,8 +66,12 @@ class EvolutionStrategy(Driver):
             network_start(setup)
 
     @classmethod
+    def idle_keys(cls, setup: Setup, settings: StrategySettings) -> dict[str, str]:
+        return fitness.idle_keys(setup, settings)
+
+    @classmethod
     def workload(cls, setup: Setup, settings: StrategySettings) -> Workload:
-        return generation_workload(setup, settings)
+        return fitness.generation_workload(setup, settings)
 
     @classmethod
     def build(cls, context: Context, settings: StrategySettings) -> Self:
@@ -69,37 +82,41 @@ class EvolutionStrategy(Driver):
     def __init__(
         self, evaluator: Evaluator, strategy: Strategy, base: PolicyData, averaging: float
     ) -> None:
-        """`base` is the policy but for its parameters."""
+        """`base` is the policy but for its parameters, and `averaging` the decay of their mean."""
+        self.evaluator = evaluator
+        self.strategy = strategy
+        self.base = base
+        self.behaviour = wanted_behaviour(strategy, evaluator.context.setup)
         self.averaging = averaging
         self.average: np.ndarray | None = None
-        self.evaluator, self.strategy, self.base = evaluator, strategy, base
-        self.behaviour = wanted_behaviour(strategy, evaluator.context.setup)
-        self._before_ask: list[Any] = []
+        self._state_before_ask: dict[str, Any] | None = None
 
     def step(self) -> dict[str, Any]:
+        """Play one generation, and return its metrics."""
         # A save in mid-generation holds the state from before `ask`, to draw the same population.
-        self._before_ask = [copy.deepcopy(self.strategy.state())]
-        candidates = self._ask()
-        fitness, descriptors, metrics = self.evaluator(self.base, candidates, self.behaviour)
-        more = {"descriptors": descriptors} if self.behaviour else {}
-        metrics = (
-            _as_metrics(self.strategy.tell(rankable(fitness, len(candidates)), **more)) | metrics
-        )
-        self._before_ask = []
-        mean = mean_of(self.strategy).astype(float)
-        previous = mean if self.average is None else self.average
-        self.average = mean + self.averaging * (previous - mean)
+        self._state_before_ask = copy.deepcopy(self.state())
+        scores = self.evaluator(self.base, self._ask(), self.behaviour)
+        metrics = self._tell(scores) | scores.metrics
+        self._update_average()
+        self._state_before_ask = None
+
         sigma = getattr(self.strategy, "sigma", None)
-        return metrics | ({"train/sigma": sigma} if isinstance(sigma, float) else {})
+        if isinstance(sigma, float):
+            metrics["train/sigma"] = sigma
+        return metrics
 
     def policy(self) -> PolicyData:
-        """The search's mean, which is a better bet than its luckiest sample."""
+        """Return the search's mean, which is a better bet than its luckiest sample."""
         mean = mean_of(self.strategy) if self.average is None else self.average
-        return self.evaluator.normalised(self.base).holding(parameters=mean.astype("f4")[None])
+        parameters = mean.astype(np.float32)[None]
+        return self.evaluator.normalised(self.base).holding(parameters=parameters)
 
     def state(self) -> dict[str, Any]:
-        strategy = self._before_ask[0] if self._before_ask else self.strategy.state()
-        return {"strategy": strategy, "average": self.average, "evaluator": self.evaluator.state()}
+        return self._state_before_ask or {
+            "strategy": self.strategy.state(),
+            "average": self.average,
+            "evaluator": self.evaluator.state(),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.strategy.restore(state["strategy"])
@@ -110,11 +127,22 @@ class EvolutionStrategy(Driver):
         # A subclass with an `ask` of its own may have other candidates than its seed gives.
         strategy = self.strategy
         if isinstance(strategy, MirroredSearch) and type(strategy).ask is MirroredSearch.ask:
-            return strategy._ask_by_seed(self.evaluator.context.launcher.share)
+            return strategy.ask_by_seed(self.evaluator.context.launcher.share)
         return Rows(population_of(strategy))
 
+    def _tell(self, scores: Scores) -> dict[str, Any]:
+        """Tell the strategy. If it returns a dict, the numbers in that become metrics."""
+        more = {"descriptors": scores.descriptors} if self.behaviour else {}
+        told = self.strategy.tell(rankable(scores.fitness, len(scores.fitness)), **more)
+        if not isinstance(told, dict):
+            return {}
+        return {
+            f"train/{str(name).removeprefix('train/')}": value
+            for name, value in told.items()
+            if isinstance(value, Real)
+        }
 
-def _as_metrics(told: object) -> dict[str, Any]:
-    """The numbers of a dict that `tell` returned. Anything else is passed over."""
-    items = told.items() if isinstance(told, dict) else ()
-    return {f"train/{str(k).removeprefix('train/')}": v for k, v in items if isinstance(v, Real)}
+    def _update_average(self) -> None:
+        mean = mean_of(self.strategy).astype(float)
+        previous = mean if self.average is None else self.average
+        self.average = mean + self.averaging * (previous - mean)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from rlbench.algos.evolution.settings import EvolutionSettings
 from rlbench.algos.workload import Workload
 from rlbench.envs.descriptors import Behaviour
 from rlbench.errors import InputError
+from rlbench.policies import storage
 from rlbench.policies.features import Features
 from rlbench.policies.normaliser import Moments
 from rlbench.policies.policy import PolicyData
@@ -20,15 +22,27 @@ from rlbench.rollout.episodes import Episodes, training_metrics
 from rlbench.rollout.evaluate import Candidates, Recipe
 
 MAX_GENERATION = 10_000_000  # episodes
-_REDUCTIONS: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min}
+_REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {
+    "mean": np.mean,
+    "median": np.median,
+    "min": np.min,
+}
 
 
 class Scores(NamedTuple):
-    """Of a generation. A candidate that met a non-finite number has NaN in both arrays."""
+    """How a generation did. A candidate that met a non-finite number has NaN in both arrays."""
 
     fitness: np.ndarray
-    descriptors: np.ndarray | None  # if asked for: each candidate's mean over the first round
+    descriptors: np.ndarray | None  # if asked for: each candidate's mean over the first heat
     metrics: dict[str, Any]
+
+
+class Heat(NamedTuple):
+    """The episodes of some candidates, who all played the same seeds."""
+
+    episodes: Episodes
+    returns: np.ndarray  # shaped, as (candidates, seeds)
+    descriptors: np.ndarray | None  # if asked for: each candidate's mean
 
 
 class Rows:
@@ -45,6 +59,7 @@ class Rows:
 
 
 def check_generation(settings: EvolutionSettings) -> None:
+    """Refuse a generation with more episodes than there are seeds or memory for."""
     most = settings.episodes * 2 ** len(settings.double_episodes_at) * settings.heats
     most += settings.hard_episodes
     if most > seeding.MAX_EPISODES or most * settings.population > MAX_GENERATION:
@@ -54,37 +69,59 @@ def check_generation(settings: EvolutionSettings) -> None:
         )
 
 
+def idle_keys(setup: Setup, settings: EvolutionSettings) -> dict[str, str]:
+    """Return the keys that have no effect in this run, each with the reason."""
+    idle = settings.idle_keys() | {"device": "nothing in this run is trained by torch"}
+    if setup.model.init_from:
+        saved_with_statistics = "input_mean" in storage.read(setup.model.init_from).arrays
+        if saved_with_statistics != settings.normalise:
+            idle["algo.normalise"] = "model.init_from sees its inputs as it did in training"
+    return idle
+
+
 def generation_workload(setup: Setup, settings: EvolutionSettings) -> Workload:
-    """That of a generation's first round. Each round of halving has half as much."""
-    first, last = (
-        settings.population * (_episodes(setup, settings, generation) + settings.hard_episodes)
-        for generation in (0, max(settings.double_episodes_at, default=0))
-    )
-    return Workload.of_episodes(setup.env, setup.info, first, "algo.population", last)
+    """Return the workload of a generation's first heat. Each later heat has half as much."""
+
+    def episodes_in(generation: int) -> int:
+        each = _episodes_per_heat(setup, settings, generation) + settings.hard_episodes
+        return settings.population * each
+
+    first = episodes_in(0)
+    most = episodes_in(max(settings.double_episodes_at, default=0))
+    return Workload.of_episodes(setup.env, setup.info, first, "algo.population", most)
 
 
-def _episodes(setup: Setup, settings: EvolutionSettings, generation: int) -> int:
-    """Per candidate and round of halving: a multiple of the number of `env.tasks`."""
-    doublings = sum(generation >= start for start in settings.double_episodes_at)
+def for_all_variants(episodes: int, setup: Setup) -> int:
+    """Round a number of episodes up, so that each of `env.tasks` gets as many."""
     variants = len(setup.env.variants)
-    return int(math.ceil(settings.episodes * 2**doublings / variants) * variants)
+    return math.ceil(episodes / variants) * variants
+
+
+def _episodes_per_heat(setup: Setup, settings: EvolutionSettings, generation: int) -> int:
+    doublings = sum(generation >= start for start in settings.double_episodes_at)
+    return for_all_variants(settings.episodes * 2**doublings, setup)
 
 
 class Evaluator:
-    """Scores one generation after another."""
+    """Scores one generation after another, and gathers the statistics of what they see.
+
+    The first generation has no statistics yet, and sees zeros, so that no result depends on units.
+    """
 
     def __init__(self, context: Context, settings: EvolutionSettings) -> None:
-        self.context, self.settings = context, settings
-        self.generation, self.workers = 0, context.workers
+        setup = context.setup
+        self.context = context
+        self.settings = settings
+        self.workers = context.workers
+        self.generation = 0
         self.hard = HardSeeds(settings.hard_episodes)
-        self.features = Features(context.setup.info.observation_space)
-        model = context.setup.model
+        self.features = Features(setup.info.observation_space)
         # Saved weights mean nothing without the statistics that they came with.
-        brings_its_own = model.init_from or model.capabilities.form == "world_model"
+        brings_its_own = setup.model.init_from or setup.model.capabilities.form == "world_model"
         self.moments = self.features.empty() if settings.normalise and not brings_its_own else None
 
     def normalised(self, policy: PolicyData) -> PolicyData:
-        """The policy with the present statistics, unless it brings its own."""
+        """Return the policy with the present statistics, unless it brings its own."""
         if self.moments is None or "input_mean" in policy.arrays:
             return policy
         return policy.holding(**self.features.scaling(self.moments))
@@ -92,41 +129,54 @@ class Evaluator:
     def __call__(
         self, base: PolicyData, candidates: Candidates, behaviour: Behaviour | None = None
     ) -> Scores:
-        """With successive halving, the better half of each round plays as many episodes again."""
-        context, descriptors = self.context, None
-        episodes = _episodes(context.setup, self.settings, self.generation)
-        draw = 0 if self.settings.fixed_seeds else self.generation
-        seeds = seeding.training_seeds(
-            context.setup.seed, "generation", draw, episodes * self.settings.heats
-        )
-        fitness, members = np.empty(len(candidates)), np.arange(len(candidates))
-        returns, rounds, base = np.empty((len(members), 0)), [], self.normalised(base)
-        first, *later = seeds.reshape(-1, episodes)
-        first = np.concatenate([first, self.hard.due()])
-        for number, round_seeds in enumerate([first, *later]):
-            if number:
-                ranking = np.argsort(-fitness[members], kind="stable")  # NaN sorts last
-                better = np.sort(ranking[: math.ceil(len(members) / 2)])
-                members, returns = members[better], returns[better]
-            name = f"generation {self.generation + 1}" + (f", round {number + 1}" if number else "")
-            population = name, base, candidates, members, round_seeds
-            if behaviour and not number:
-                played, described = self.workers.describe_population(behaviour, *population)
-                descriptors = described.reshape(len(members), len(first), -1).mean(axis=1)
-            else:
-                played = self.workers.score_population(*population)
-            rounds.append(played)
-            returns = np.hstack([returns, played.shaped_returns.reshape(len(members), -1)])
-            fitness[members] = _REDUCTIONS[context.setup.env.shaping.fitness](returns, axis=1)
+        """Score a generation. The better half of each heat goes on to play the next."""
+        name = f"generation {self.generation + 1}"
+        first_seeds, *later_seeds = self._seeds()
+        first_seeds = np.concatenate([first_seeds, self.hard.due()])
+        members = np.arange(len(candidates))
+        first = self.play(name, base, candidates, members, first_seeds, behaviour)
+        heats = [first]
+        returns = first.returns
+        fitness = self.fitness_of(returns)
+
+        for number, seeds in enumerate(later_seeds, start=2):
+            better = _better_half(fitness[members])
+            members = members[better]
+            heats.append(self.play(f"{name}, round {number}", base, candidates, members, seeds))
+            returns = np.hstack([returns[better], heats[-1].returns])
+            fitness[members] = self.fitness_of(returns)
             _keep_ahead(fitness, members)
 
-        played = Episodes.join(rounds)
-        if self.moments is not None and played.seen is not None:
-            self.moments = self.moments.merged(played.seen)
-        self.hard.record(first, rounds[0].shaped_returns.reshape(len(candidates), -1))
+        # Nothing changes until here, since the run may be saved while it waits for a heat.
+        played = Episodes.join([heat.episodes for heat in heats])
+        self._gather(played)
+        self.hard.record(first_seeds, first.returns)
         self.generation += 1
         metrics = training_metrics(played) | {"train/fitness_max": np.fmax.reduce(fitness)}
-        return Scores(fitness, descriptors, metrics)
+        return Scores(fitness, first.descriptors, metrics)
+
+    def play(
+        self,
+        name: str,
+        base: PolicyData,
+        candidates: Candidates,
+        members: np.ndarray,
+        seeds: np.ndarray,
+        behaviour: Behaviour | None = None,
+    ) -> Heat:
+        """Let these members of a population play every seed, with the present statistics."""
+        population = (name, self.normalised(base), candidates, members, seeds)
+        descriptors = None
+        if behaviour:
+            episodes, described = self.workers.describe_population(behaviour, *population)
+            descriptors = described.reshape(len(members), len(seeds), -1).mean(axis=1)
+        else:
+            episodes = self.workers.score_population(*population)
+        return Heat(episodes, episodes.shaped_returns.reshape(len(members), -1), descriptors)
+
+    def fitness_of(self, returns: np.ndarray) -> np.ndarray:
+        """Reduce each row of returns to one number, as `env.shaping.fitness` says."""
+        return _REDUCTIONS[self.context.setup.env.shaping.fitness](returns, axis=1)
 
     def state(self) -> dict[str, Any]:
         return {"generation": self.generation, "moments": self.moments, "hard": self.hard.state()}
@@ -134,7 +184,26 @@ class Evaluator:
     def restore(self, state: dict[str, Any]) -> None:
         self.generation = state["generation"]
         self.moments = None if state["moments"] is None else Moments(*state["moments"])
-        self.hard.restore(state.get("hard", []))
+        self.hard.restore(state["hard"])
+
+    def _seeds(self) -> np.ndarray:
+        """Return this generation's episode seeds, with a row for each heat."""
+        setup, settings = self.context.setup, self.settings
+        episodes = _episodes_per_heat(setup, settings, self.generation)
+        draw = 0 if settings.fixed_seeds else self.generation
+        seeds = seeding.training_seeds(setup.seed, "generation", draw, settings.heats * episodes)
+        return seeds.reshape(settings.heats, episodes)
+
+    def _gather(self, played: Episodes) -> None:
+        """Add the observations of these episodes to the statistics."""
+        if self.moments is not None and played.seen is not None:
+            self.moments = self.moments.merged(played.seen)
+
+
+def _better_half(fitness: np.ndarray) -> np.ndarray:
+    """Return the places of the fitter half, in their order. NaN ranks last."""
+    ranking = np.argsort(-fitness, kind="stable")
+    return np.sort(ranking[: math.ceil(len(fitness) / 2)])
 
 
 def _keep_ahead(fitness: np.ndarray, members: np.ndarray) -> None:

@@ -44,10 +44,14 @@ class GA:
         seed: int,
     ) -> None:
         self.mean = check_start(mean, sigma, population)  # the elite
-        self.sigma, self.population, self.seed, self.generation = sigma, population, seed, 0
+        self.sigma = sigma
+        self.population = population
+        self.seed = seed
+        self.generation = 0
         self.parent_count = parents or max(population // 8, 1)
         self.finalist_count = finalists or max(population // 16, 1)
-        self.parents = self.finalists = self.mean[None]
+        self.parents = self.mean[None]
+        self.finalists = self.mean[None]
 
     def ask(self) -> np.ndarray:
         rng = seeding.generator(self.seed, "noise", self.generation)
@@ -57,8 +61,10 @@ class GA:
 
     def tell(self, fitness: ArrayLike) -> None:
         values = rankable(fitness, self.population)
-        elite, ranking = values[: len(self.finalists)].argmax(), np.argsort(-values, kind="stable")
-        self.mean, self.parents = self.asked[elite], self.asked[ranking[: self.parent_count]]
+        elite = values[: len(self.finalists)].argmax()
+        ranking = np.argsort(-values, kind="stable")
+        self.mean = self.asked[elite]
+        self.parents = self.asked[ranking[: self.parent_count]]
         challengers = ranking[ranking != elite][: self.finalist_count]
         self.finalists = self.asked[[elite, *challengers][: self.population - 1]]
         self.generation += 1

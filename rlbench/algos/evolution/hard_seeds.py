@@ -17,10 +17,11 @@ class HardSeeds:
         self.returns: dict[int, float] = {}  # the population's mean, from the longest unplayed on
 
     def due(self) -> np.ndarray:
+        """Return the seeds whose turn it is."""
         return np.array(list(self.returns)[: self.count], dtype=np.int64)
 
     def record(self, seeds: np.ndarray, returns: np.ndarray) -> None:
-        """`returns` has a row for each candidate, and a column for each seed."""
+        """Keep the hardest seeds. `returns` has a row per candidate, and a column per seed."""
         for seed, column in zip(seeds.tolist(), returns.T, strict=True):
             self.returns.pop(seed, None)
             if len(finite := column[np.isfinite(column)]):

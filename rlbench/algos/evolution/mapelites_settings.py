@@ -12,14 +12,21 @@ from rlbench.errors import InputError
 from rlbench.settings import Count
 
 MAX_CELLS = 100_000  # Each elite becomes a file.
-FIXED = {"normalise": False, "heats": 1, "hard_episodes": 0, "averaging": 0}
+FIXED = {"heats": 1, "hard_episodes": 0, "averaging": 0}
 
 
 @dataclass(frozen=True)
 class MapElitesSettings(StrategySettings):
     """The keys of conf/algo/mapelites.yaml."""
 
-    STRUCTURAL = ("population", "sigma", "emitters", "min_fitness", "archive_rate")
+    STRUCTURAL = (
+        "population",
+        "sigma",
+        "emitters",
+        "min_fitness",
+        "archive_rate",
+        "final_episodes",
+    )
 
     variant: Literal["cma_mae", "cma_me", "map_elites"]
     emitters: Count
@@ -27,6 +34,7 @@ class MapElitesSettings(StrategySettings):
     ranges: list[Annotated[list[float], Len(2, 2)]] | None
     min_fitness: float | None
     archive_rate: Annotated[float, Gt(0), Le(1)]
+    final_episodes: Annotated[Count, Le(1000)]
 
     @property
     def capabilities(self) -> Capabilities:
@@ -36,7 +44,7 @@ class MapElitesSettings(StrategySettings):
         for key, fixed in FIXED.items():
             if getattr(self, key) != fixed:
                 raise InputError(
-                    f"algo.{key}: must be {str(fixed).lower()} for mapelites, whose elites keep "
+                    f"algo.{key}: must be {fixed} for mapelites, whose elites keep "
                     "the weights and the scores that they entered the archive with."
                 )
         if self.population % self.emitters or self.population < 4 * self.emitters:
@@ -51,8 +59,14 @@ class MapElitesSettings(StrategySettings):
         if self.ranges is not None:
             check_dimensions(len(self.ranges), cells=self.cells)
 
+    def idle_keys(self) -> dict[str, str]:
+        if self.variant != "cma_mae":
+            return {"algo.archive_rate": "only algo.variant=cma_mae has thresholds"}
+        return {}
+
 
 def check_dimensions(descriptors: int, **keys: list[int] | list[list[float]] | None) -> None:
+    """Refuse any of these keys that does not have an entry for each descriptor."""
     for key, entries in keys.items():
         if entries is not None and len(entries) != descriptors:
             raise InputError(

@@ -20,10 +20,13 @@ class MirroredSearch(ABC):
         self._mean = check_start(mean, sigma, population)
         if population % 2:
             raise ValueError(f"population must be even, for mirrored pairs; got {population}.")
-        self._population, self._seed, self._generation = population, seed, 0
+        self._population = population
+        self._seed = seed
+        self._generation = 0
 
     @property
     def mean(self) -> np.ndarray:
+        """The centre of the search distribution."""
         return self._mean.copy()
 
     @property
@@ -32,45 +35,57 @@ class MirroredSearch(ABC):
         """The size of this generation's perturbations."""
 
     def ask(self) -> np.ndarray:
+        """Draw a population, with a row for each candidate."""
         members = np.arange(self._population)
         return _perturb(self._mean, self.sigma, self._seed, self._generation, members, float)
 
-    def state(self) -> Any:
+    def state(self) -> dict[str, Any]:
+        """Return a copy of all that changes, as numbers and arrays."""
         return {"mean": self._mean.copy(), "generation": self._generation}
 
-    def restore(self, state: Any) -> None:
-        self._mean, self._generation = state["mean"].copy(), state["generation"]
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from a `state` of a search with the same arguments."""
+        self._mean = state["mean"].copy()
+        self._generation = state["generation"]
 
     def _directions(self, pairs: np.ndarray) -> np.ndarray:
-        """Of these pairs in the present generation, as (pairs, parameters)."""
+        """Return the noise of these pairs in the present generation, as (pairs, parameters)."""
         return _noise(self._seed, self._generation, tuple(pairs.tolist()), len(self._mean))
 
-    def _ask_by_seed(self, share: Callable[[Any], Any]) -> "Perturbations":
-        source = (share(self._mean), self.sigma, self._seed, self._generation)
-        return Perturbations(source, self._population)
+    def ask_by_seed(self, share: Callable[[np.ndarray], Any]) -> "Perturbations":
+        """Return the population of `ask` for workers to rebuild. `share` sends them the mean."""
+        return Perturbations(
+            share(self._mean), self.sigma, self._seed, self._generation, self._population
+        )
 
 
 @dataclass(frozen=True)
 class Perturbations:
     """The population of `ask` as a mean, a sigma, a seed and a generation."""
 
-    source: tuple[Any, float, int, int]
+    mean: Any  # a launcher's reference, which reaches a worker as the array
+    sigma: float
+    seed: int
+    generation: int
     size: int
 
     def __len__(self) -> int:
         return self.size
 
     def recipe(self, members: np.ndarray) -> Callable[[], dict[str, np.ndarray]]:
-        return functools.partial(_expand, self.source, members)
+        return functools.partial(self._arrays, members)
+
+    def _arrays(self, members: np.ndarray) -> dict[str, np.ndarray]:
+        source = (self.mean, self.sigma, self.seed, self.generation)
+        return {"parameters": _perturb(*source, members, np.float32)}
 
 
 @functools.lru_cache(1)  # `tell` wants again what a generation in one task has just drawn
 def _noise(seed: int, generation: int, pairs: tuple[int, ...], size: int) -> np.ndarray:
     noise = np.empty((len(pairs), size), dtype=np.float32)
     for row, pair in zip(noise, pairs, strict=True):
-        seeding.generator(seed, "noise", generation, pair).standard_normal(
-            dtype=np.float32, out=row
-        )
+        rng = seeding.generator(seed, "noise", generation, pair)
+        rng.standard_normal(dtype=np.float32, out=row)
     noise.flags.writeable = False
     return noise
 
@@ -81,12 +96,7 @@ def _perturb(
     pairs, index = np.unique(members // 2, return_inverse=True)
     noise = _noise(seed, generation, tuple(pairs.tolist()), len(mean))
     candidates = np.empty((len(members), len(mean)), dtype)
-    for row, pair, step in zip(
-        candidates, index, np.where(members % 2, -sigma, sigma), strict=True
-    ):
+    steps = np.where(members % 2, -sigma, sigma)
+    for row, pair, step in zip(candidates, index, steps, strict=True):
         row[:] = mean + step * noise[pair].astype(float)  # Row by row, it stays in the cache.
     return candidates
-
-
-def _expand(source: tuple[Any, float, int, int], members: np.ndarray) -> dict[str, np.ndarray]:
-    return {"parameters": _perturb(*source, members, np.float32)}

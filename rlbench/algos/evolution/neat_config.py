@@ -1,6 +1,7 @@
 """The settings of `algo=neat`, checked and translated for neat-python."""
 
 import configparser
+import io
 import math
 import tempfile
 from typing import Any
@@ -23,6 +24,7 @@ _CHOICES = {
 
 
 def neat_config(settings: NEATSettings, info: EnvInfo) -> Any:
+    """Return neat-python's config, or refuse the settings."""
     derived = dict(zip(DERIVED, (*sizes(info), not settings.recurrent), strict=True))
     parser = configparser.ConfigParser(interpolation=None)
     parser["NEAT"] = {
@@ -50,12 +52,19 @@ def neat_config(settings: NEATSettings, info: EnvInfo) -> Any:
         except Exception as error:  # it raises many kinds, bare `Exception` among them
             reason = " ".join(str(error).split()) or "unknown genome.initial_connection"
             raise InputError(f"algo: neat-python refuses these settings: {reason}") from None
-    known = {parameter.name for parameter in config.genome_config._params} - set(DERIVED)
+    known = _genome_keys(config.genome_config) - set(DERIVED)
     for key in settings.genome.keys() - known:  # neat-python would pass over a typo here
         raise InputError(f"algo.genome.{key}: unknown key. {suggest(key, known)}")
     _check_size(config.genome_config, settings.population)
     config.genome_type = SharingGenome if settings.share_splits else Genome
     return config
+
+
+def _genome_keys(genome: Any) -> set[str]:
+    """Return the keys that neat-python knows in its genome section."""
+    written = io.StringIO()
+    genome.save(written)
+    return {line.partition("=")[0].strip() for line in written.getvalue().splitlines()}
 
 
 def _check_size(genome: Any, population: int) -> None:

@@ -1,7 +1,7 @@
 """OpenAI-ES (Salimans et al. 2017): gradient ascent on Gaussian-smoothed fitness."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from annotated_types import MultipleOf
@@ -12,7 +12,9 @@ from rlbench.algos.evolution.settings import Decay, StrategySettings
 from rlbench.algos.evolution.strategy import rankable
 from rlbench.settings import NonNegative, Population, Positive
 
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+BETA1 = 0.9
+BETA2 = 0.999
+EPSILON = 1e-8
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,32 @@ class OpenESSettings(StrategySettings):
     learning_rate_decay: Decay
     learning_rate_floor: NonNegative
 
+    def idle_keys(self) -> dict[str, str]:
+        return {
+            f"algo.{name}_floor": f"algo.{name}_decay is 1"
+            for name in ("sigma", "learning_rate")
+            if getattr(self, f"{name}_decay") == 1
+        }
+
+
+class Schedule(NamedTuple):
+    """A number that is multiplied by `decay` in each generation, down to a floor."""
+
+    start: float
+    decay: float
+    floor: float
+
+    def at(self, generation: int) -> float:
+        return max(self.start * self.decay**generation, min(self.floor, self.start))
+
 
 class OpenES(MirroredSearch):
     """Maximises by ask and tell, with mirrored noise, centred ranks, and Adam or plain SGD.
 
     `sigma` and `learning_rate` are multiplied by their decay each generation, down to their floor.
-    Each candidate's fitness is charged `weight_penalty` times its mean squared parameter.
+    Each candidate's fitness is charged `weight_penalty` times its mean squared parameter. If a
+    generation's fitness spans less than 1, the charge shrinks with it, so that it never outweighs
+    rewards in small units.
     """
 
     def __init__(
@@ -54,37 +76,41 @@ class OpenES(MirroredSearch):
         super().__init__(mean, sigma, population, seed)
         if optimiser not in ("adam", "sgd"):
             raise ValueError(f"optimiser must be 'adam' or 'sgd', got {optimiser!r}.")
-        self._penalty, self._adam = weight_penalty, optimiser == "adam"
-        self._sigma = (sigma, sigma_decay, sigma_floor)
-        self._rate = (learning_rate, learning_rate_decay, learning_rate_floor)
+        self._penalty = weight_penalty
+        self._adam = optimiser == "adam"
+        self._sigma = Schedule(sigma, sigma_decay, sigma_floor)
+        self._rate = Schedule(learning_rate, learning_rate_decay, learning_rate_floor)
         self._updates = 0
         self._moments = np.zeros((2, len(self._mean)))
 
     @property
     def sigma(self) -> float:
-        return self._decayed(*self._sigma)
+        return self._sigma.at(self._generation)
 
     def tell(self, fitness: ArrayLike) -> None:
+        """Take one step, from a fitness for each candidate of the last `ask`."""
         values = rankable(fitness, self._population)
-        if np.ptp(values) > 0:  # on a flat landscape, neither penalty nor momentum may move us
+        if np.ptp(values) > 0:  # On a flat landscape, not even momentum may move us.
             self._ascend(self._gradient(values))
         self._generation += 1
 
-    def state(self) -> Any:
+    def state(self) -> dict[str, Any]:
         return super().state() | {"moments": self._moments.copy(), "updates": self._updates}
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self._moments, self._updates = state["moments"].copy(), state["updates"]
+        self._moments = state["moments"].copy()
+        self._updates = state["updates"]
 
     def _gradient(self, fitness: np.ndarray) -> np.ndarray:
-        size, sigma = len(self._mean), self.sigma
+        sigma = self.sigma
         noise = self._directions(np.arange(self._population // 2))
         # |mean ± sigma noise|² for each pair, without building the population.
         common = self._mean @ self._mean + sigma**2 * np.einsum("ij,ij->i", noise, noise)
         cross = 2 * sigma * (noise @ self._mean.astype(np.float32))
         squares = np.stack([common + cross, common - cross], axis=1).ravel()
-        ranks = centred_ranks(fitness - self._penalty * squares / size)
+        penalty = self._penalty * min(np.ptp(fitness), 1.0)
+        ranks = centred_ranks(fitness - penalty * squares / len(self._mean))
         weights = (ranks[0::2] - ranks[1::2]).astype(np.float32)
         return (weights @ noise).astype(float) / (self._population * sigma)  # Algorithm 2, line 12
 
@@ -96,14 +122,11 @@ class OpenES(MirroredSearch):
             second += (1 - BETA2) * (gradient**2 - second)
             spread = np.sqrt(second / (1 - BETA2**self._updates))
             gradient = first / (1 - BETA1**self._updates) / (spread + EPSILON)
-        self._mean = self._mean + self._decayed(*self._rate) * gradient
-
-    def _decayed(self, start: float, decay: float, floor: float) -> float:
-        return max(start * decay**self._generation, min(floor, start))
+        self._mean = self._mean + self._rate.at(self._generation) * gradient
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:
-    """Ranks spread over [-0.5, 0.5], with ties sharing their mean."""
+    """Return ranks spread over [-0.5, 0.5], with ties sharing their mean."""
     _, group, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: np.ndarray = (np.cumsum(counts) - (counts + 1) / 2)[group]
     return ranks / (len(values) - 1) - 0.5

@@ -31,6 +31,13 @@ class PGPESettings(StrategySettings):
     sigma_rate: NonNegative
     sigma_max_change: Fraction
 
+    def idle_keys(self) -> dict[str, str]:
+        if not self.sigma_rate and self.sigma_max_change:
+            return {"algo.sigma_max_change": "algo.sigma_rate is 0"}
+        if self.sigma_rate and not self.sigma_max_change:
+            return {"algo.sigma_rate": "algo.sigma_max_change is 0"}
+        return {}
+
 
 class PGPE:
     """Climbs a Gaussian's mean and each parameter's deviation, from ranked, mirrored samples."""
@@ -48,10 +55,15 @@ class PGPE:
     ) -> None:
         sigma = sigma or RADIUS * max_speed / math.sqrt(np.size(mean))
         self.mean = check_start(mean, sigma, population)
-        self.sigmas, self.velocity = np.full_like(self.mean, sigma), np.zeros_like(self.mean)
-        self.population, self.seed, self.generation = population, seed, 0
-        self.max_speed, self.momentum = max_speed, momentum
-        self.sigma_rate, self.sigma_max_change = sigma_rate, sigma_max_change
+        self.sigmas = np.full_like(self.mean, sigma)
+        self.velocity = np.zeros_like(self.mean)
+        self.generation = 0
+        self.population = population
+        self.seed = seed
+        self.max_speed = max_speed
+        self.momentum = momentum
+        self.sigma_rate = sigma_rate
+        self.sigma_max_change = sigma_max_change
 
     @property
     def sigma(self) -> float:
@@ -66,9 +78,10 @@ class PGPE:
     def tell(self, fitness: ArrayLike) -> None:
         plus, minus = centred_ranks(rankable(fitness, self.population)).reshape(-1, 2).T
         # Centred ranks have a mean of 0, so they need no baseline.
-        spread = (plus + minus) / 2 @ (self.noise**2 / self.sigmas - self.sigmas) / len(plus)
+        sigma_scores = self.noise**2 / self.sigmas - self.sigmas
+        sigma_gradient = (plus + minus) / 2 @ sigma_scores / len(plus)
         limit = self.sigma_max_change * self.sigmas
-        self.sigmas = self.sigmas + (self.sigma_rate * spread).clip(-limit, limit)
+        self.sigmas = self.sigmas + (self.sigma_rate * sigma_gradient).clip(-limit, limit)
         self._clip_up((plus - minus) @ self.noise)
         self.generation += 1
 
@@ -79,7 +92,7 @@ class PGPE:
         vars(self).update({name: state[name] for name in self.state()})
 
     def _clip_up(self, gradient: np.ndarray) -> None:
-        """Momentum on the gradient's direction alone, with a limit on the speed."""
+        """Step with momentum on the gradient's direction alone, under a limit on the speed."""
         if not (length := np.linalg.norm(gradient)):  # On a flat landscape we stay where we are.
             return
         velocity = self.momentum * self.velocity + self.max_speed / 2 * gradient / length

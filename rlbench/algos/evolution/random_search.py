@@ -13,8 +13,12 @@ class RandomSearch:
     """Draws around the start. The best so far plays too, so that all meet the same seeds."""
 
     def __init__(self, mean: ArrayLike, sigma: float, population: int, seed: int) -> None:
-        self.start = self.mean = check_start(mean, sigma, population)
-        self.sigma, self.population, self.seed, self.generation = sigma, population, seed, 0
+        self.start = check_start(mean, sigma, population)
+        self.mean = self.start  # the best so far
+        self.sigma = sigma
+        self.population = population
+        self.seed = seed
+        self.generation = 0
 
     def ask(self) -> np.ndarray:
         rng = seeding.generator(self.seed, "noise", self.generation)
@@ -30,4 +34,5 @@ class RandomSearch:
         return {"mean": self.mean, "generation": self.generation}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.mean, self.generation = state["mean"], state["generation"]
+        self.mean = state["mean"]
+        self.generation = state["generation"]

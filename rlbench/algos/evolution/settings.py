@@ -25,6 +25,10 @@ class EvolutionSettings(AlgoSettings):
     hard_episodes: Annotated[int, Ge(0)]
     fixed_seeds: bool  # every generation plays the first's
 
+    def idle_keys(self) -> dict[str, str]:
+        """Return the keys that the others leave without effect, each with the reason."""
+        return {}
+
 
 @dataclass(frozen=True)
 class StrategySettings(EvolutionSettings):

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rlbench import usercode
 from rlbench.errors import InputError
 
 
@@ -17,7 +18,7 @@ class Strategy(Protocol):
         """The best guess so far, of shape (parameters,)."""
 
     def ask(self) -> np.ndarray:
-        """A population, of shape (candidates, parameters)."""
+        """Draw a population, of shape (candidates, parameters)."""
 
     def tell(self, fitness: ArrayLike) -> dict[str, float] | None:
         """Learn from one fitness per candidate of the last `ask`, and perhaps return metrics.
@@ -26,20 +27,27 @@ class Strategy(Protocol):
         """
 
     def state(self) -> Any:
-        """All that changes between generations: numbers, bytes and arrays, in dicts and lists."""
+        """Return all that changes: numbers, bytes and arrays, in dicts and lists."""
 
-    def restore(self, state: Any) -> None: ...
+    def restore(self, state: Any) -> None:
+        """Go on from a `state`."""
 
 
 def mean_of(strategy: Strategy) -> np.ndarray:
-    """A user's strategy may have `mean` as a method."""
+    """Return a strategy's mean, which a user's strategy may have as a method."""
     mean: np.ndarray | Callable[[], np.ndarray] = strategy.mean
     return np.asarray(mean() if callable(mean) else mean)
 
 
+def asks_for_descriptors(strategy: Any) -> bool:
+    """Say whether a strategy, or its class, names `descriptors` among the arguments of `tell`."""
+    return bool(usercode.accepted(strategy.tell, {"descriptors": None}))
+
+
 def population_of(strategy: Strategy) -> np.ndarray:
     """Ask for a population, and check its shape."""
-    rows, size = np.asarray(strategy.ask()), mean_of(strategy).size
+    rows = np.asarray(strategy.ask())
+    size = mean_of(strategy).size
     if rows.ndim != 2 or rows.shape[1] != size:
         raise InputError(
             f"algo.strategy: ask() must return an array of shape (population, {size}), "
@@ -49,6 +57,7 @@ def population_of(strategy: Strategy) -> np.ndarray:
 
 
 def check_start(mean: ArrayLike, sigma: float, population: int) -> np.ndarray:
+    """Refuse bad arguments of a strategy's constructor, and return the mean as a vector."""
     vector = np.array(mean, dtype=float)
     if vector.ndim != 1 or not vector.size or not np.isfinite(vector).all():
         raise ValueError("mean must be a vector of finite numbers, such as numpy.zeros(10).")
@@ -60,7 +69,7 @@ def check_start(mean: ArrayLike, sigma: float, population: int) -> np.ndarray:
 
 
 def rankable(fitness: ArrayLike, population: int) -> np.ndarray:
-    """Finite fitness, in which every NaN or infinity has become the worst."""
+    """Return finite fitness, in which every NaN or infinity has become the worst."""
     values = np.array(fitness, dtype=float)
     if values.shape != (population,):
         raise ValueError(f"tell needs {population} fitness values, got shape {values.shape}.")

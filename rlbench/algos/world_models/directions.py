@@ -26,10 +26,12 @@ class AlongDirections:
         directions: list[list[float]] | None,
         mixing: np.ndarray | None,
     ) -> None:
-        self.start, self.shapes, self.mixing = start, shapes, mixing
+        self.start = start
+        self.shapes = shapes
+        self.mixing = mixing
         inputs, outputs = shapes[-1]
         self.directions = np.array(directions) if directions else np.eye(outputs)
-        self.free = len(start) - inputs * outputs
+        self.free = len(start) - inputs * outputs  # the parameters before the last layer
         self.inner = make(np.zeros(self.free + inputs * len(self.directions)))
         self.tell = self.inner.tell  # with its signature, by which it asks for descriptors
 
@@ -48,11 +50,14 @@ class AlongDirections:
         return {"start": self.start, "mixing": self.mixing, "inner": self.inner.state()}
 
     def restore(self, state: Any) -> None:
-        self.start, self.mixing = state["start"], state.get("mixing")
+        self.start = state["start"]
+        self.mixing = state["mixing"]
         self.inner.restore(state["inner"])
 
     def _controllers(self, searched: np.ndarray) -> np.ndarray:
-        count, (free, last) = len(searched), np.split(searched, [self.free], axis=1)
+        """Return the controller that each row of the inner strategy stands for."""
+        count = len(searched)
+        free, last = np.split(searched, [self.free], axis=1)
         last = last.reshape(count, self.shapes[-1][0], -1) @ self.directions
         offsets = np.hstack([free, last.reshape(count, -1)])
         if self.mixing is not None:
@@ -64,7 +69,7 @@ class AlongDirections:
 
 
 def whitening(features: np.ndarray) -> np.ndarray:
-    """A `mixing` with which equal steps in any direction change a layer's outputs equally.
+    """Return a `mixing` with which equal steps in any direction change a layer's outputs equally.
 
     Its last row and column are the bias's.
     """

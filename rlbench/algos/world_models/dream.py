@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, Step, View
+from rlbench.envs.batch import Batch, Continuity, Step, View
 from rlbench.policies.world_model.imagination import Imagination
 from rlbench.policies.world_model.policy import Arrays, Memory, shared_layer
 
@@ -16,6 +16,8 @@ class Dream:
     A seed picks a row of `starts`, which holds z, h and c of real moments, and all later draws.
     """
 
+    continuity: Continuity = "none"  # Only evolution plays it, in whole episodes.
+
     def __init__(
         self,
         world: Arrays,
@@ -25,13 +27,12 @@ class Dream:
         horizon: int,
         view: View | None = None,
     ) -> None:
-        self.world, self.starts, self.temperature, self.horizon = (
-            world,
-            starts,
-            temperature,
-            horizon,
-        )
-        self.action_space, self.memory = spaces.from_json(action_space), Memory(world)
+        self.world = world
+        self.starts = starts
+        self.temperature = temperature
+        self.horizon = horizon
+        self.action_space = spaces.from_json(action_space)
+        self.memory = Memory(world)
         self.outcome = shared_layer(world["outcome.head.weight"], world["outcome.head.bias"])
 
     def reset(self, seeds: np.ndarray) -> Batch:
@@ -44,9 +45,11 @@ class Dream:
     def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
         self.imagination.seed(lanes, seeds)
         rows = (self.imagination.uniform(lanes) * len(self.starts["z"])).astype(int)
-        z, h, c = (self.starts[name][rows] for name in "zhc")
-        self.z[lanes], self.memory.h[lanes], self.memory.c[lanes], self.clocks[lanes] = z, h, c, 0
-        return self._features(z, h)
+        self.z[lanes] = self.starts["z"][rows]
+        self.memory.h[lanes] = self.starts["h"][rows]
+        self.memory.c[lanes] = self.starts["c"][rows]
+        self.clocks[lanes] = 0
+        return self._features(self.z[lanes], self.memory.h[lanes])
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
         z = self.z[lanes]

@@ -11,16 +11,19 @@ from rlbench.policies.world_model.policy import Arrays, Memory
 
 # Against the surprise at one latent. Surprise alone neglects the moments that are hard to foretell,
 # such as a skid, by widening its deviations there. So the mean's squared error counts too.
-OUTCOME_WEIGHT, ERROR_WEIGHT = 2.0, 8.0
-STARTS, BURN_IN = 1024, 64
+OUTCOME_WEIGHT = 2.0
+ERROR_WEIGHT = 8.0
+STARTS = 1024
+BURN_IN = 64  # real steps that the memory is shown before a start, at most
 
 
 class DreamFitting(Fitting):
     """Memory also learns rewards and ends, and to get the next code's mean right."""
 
     def starts(self) -> Arrays:
-        """Real moments for dreams to begin at. Whole episodes begin where real ones did."""
-        firsts, z = self.ends - self.lengths, self.z.cpu().numpy()
+        """Return real moments for dreams to begin at. Whole episodes begin where real ones did."""
+        firsts = self.ends - self.lengths
+        z = self.z.cpu().numpy()
         rng = seeding.generator(self.context.setup.seed, "starts", self.number)
         rows = rng.choice(len(z) if self.model.dream_length else firsts, STARTS)
         ages = rows - firsts[np.searchsorted(self.ends, rows, side="right")]
@@ -37,9 +40,8 @@ class DreamFitting(Fitting):
 
     def _prepare_memory(self) -> None:
         super()._prepare_memory()
-        self.rewards, self.ended = (
-            self._tensor(self.data[k]).float() for k in ("rewards", "ended")
-        )
+        self.rewards = self._tensor(self.data["rewards"]).float()
+        self.ended = self._tensor(self.data["ended"]).float()
         self.outcome.reward_mean.fill_(self.rewards.mean().item())
         self.outcome.reward_scale.fill_(1 / (self.rewards.square().mean().sqrt().item() or 1))
         self.usual_change = self.z.diff(dim=0, prepend=self.z[:1]).square().mean().item() or 1

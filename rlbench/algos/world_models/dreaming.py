@@ -16,7 +16,6 @@ from rlbench.algos.world_models.dream import Dream
 from rlbench.algos.world_models.dream_fitting import DreamFitting
 from rlbench.algos.world_models.pipeline import WorldModelEvolution
 from rlbench.envs import spaces
-from rlbench.envs.backends.instance_batch import ENDLESS
 from rlbench.envs.batch import EnvFactory
 from rlbench.envs.descriptors import Behaviour
 from rlbench.errors import InputError
@@ -37,7 +36,8 @@ class DreamEvaluator(Evaluator):
         self, base: PolicyData, candidates: Candidates, behaviour: Behaviour | None = None
     ) -> Scores:
         assert self.starts
-        model, spec = self.context.setup.model, base.spec
+        model = self.context.setup.model
+        spec = base.spec
         horizon = math.ceil((model.dream_length or _longest(self.context)) / model.action_repeat)
         world = {name: a for name, a in base.arrays.items() if not name.startswith("vision.")}
         arguments = world, self.starts, spec["action_space"], model.temperature, horizon
@@ -51,7 +51,8 @@ class DreamEvaluator(Evaluator):
 class DreamEvolution(WorldModelEvolution):
     """An iteration is a round: collect real steps, fit the model, and evolve inside it."""
 
-    EVALUATOR, FITTING = DreamEvaluator, DreamFitting
+    EVALUATOR = DreamEvaluator
+    FITTING = DreamFitting
     evaluator: DreamEvaluator
 
     @classmethod
@@ -72,6 +73,13 @@ class DreamEvolution(WorldModelEvolution):
                 raise InputError("model.dream: has no descriptors, which this strategy asks for.")
 
     @classmethod
+    def idle_keys(cls, setup: Setup, settings: StrategySettings) -> dict[str, str]:
+        idle = super().idle_keys(setup, settings)
+        if setup.env.shaping.cut_step_reward:
+            idle["env.shaping.cut_step_reward"] = "no dream is cut short"
+        return idle
+
+    @classmethod
     def workload(cls, setup: Setup, settings: StrategySettings) -> Workload:
         episodes = super().workload(setup, settings).episodes
         return Workload(math.ceil(episodes / LANES), "algo.population")
@@ -82,6 +90,7 @@ class DreamEvolution(WorldModelEvolution):
         self.dream_steps = 0
 
     def step(self) -> dict[str, Any]:
+        """Play one round. Its metrics are those of its last generation, but for the real steps."""
         if self.evaluator.starts is None:
             self.evaluator.starts = self._fit().starts()
         assert self.search
@@ -90,20 +99,26 @@ class DreamEvolution(WorldModelEvolution):
             metrics = self.search.step()
             self.dream_steps += metrics["steps"] * self.model.action_repeat
             self.generations += 1
-        self.evaluator.starts, self.generations = None, 0
+        self.evaluator.starts = None
+        self.generations = 0
         return metrics | self.unreported | {"train/dream_steps": self.dream_steps}
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {
-            "dream": (self.evaluator.starts, self.generations, self.dream_steps)
+        dream = {
+            "starts": self.evaluator.starts,
+            "generations": self.generations,
+            "steps": self.dream_steps,
         }
+        return super().state() | {"dream": dream}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self.evaluator.starts, self.generations, self.dream_steps = state["dream"]
+        self.evaluator.starts = state["dream"]["starts"]
+        self.generations = state["dream"]["generations"]
+        self.dream_steps = state["dream"]["steps"]
 
     def _wave(self, most: int) -> tuple[int, Shaping]:
-        """Never more than the round has left, so that a budget of whole rounds is kept exactly."""
+        """Collect no more than the round has left, so that a budget of whole rounds is kept."""
         left = self._steps_left()
         longest = min(_longest(self.context), left)
         shaping = self.context.workers.shaping._replace(max_steps=float(longest))
@@ -118,5 +133,5 @@ class DreamEvolution(WorldModelEvolution):
 
 
 def _longest(context: Context) -> int:
-    """The steps that a training episode can have."""
-    return int(context.workers.shaping.horizon) or ENDLESS
+    """Return the steps that a training episode can have."""
+    return int(context.workers.shaping.horizon) or context.setup.info.episode_bound

@@ -40,13 +40,16 @@ class Explorer(Policy):
         self.action_space = spaces.from_json(policy.spec["action_space"])
         self.to_actions = ActionMap(self.action_space, policy.spec["one_sided_actions"])
         self.controller = policy.build() if policy.arrays else None
-        (self.strength, self.smoothing), self.rng = noise, rng
+        self.strength = noise.strength
+        self.smoothing = noise.smoothing
+        self.rng = rng
 
     def start(self, members: np.ndarray) -> None:
         shape = (len(members), self.to_actions.size)
         self.scale = self.strength * self.rng.uniform(size=shape) ** 2
         self.noise = OrnsteinUhlenbeck(1 - self.smoothing**self.view.every, shape, self.rng)
         self.repeater = Repeater(self.view.every, len(members))
+        self.noisy_outputs = np.zeros(shape, np.float32)  # of each lane's last decision
         if self.controller:
             self.controller.start(members)
 
@@ -57,7 +60,13 @@ class Explorer(Policy):
             self.controller.restart(lanes)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        return Decision(*self.repeater(self._decide, observations, lanes))
+        actions, extras = self.repeater(self._decide, observations, lanes)
+        if self.allowed is not None:  # A choice that is being repeated may have become forbidden.
+            actions = self._actions(lanes)
+        return Decision(actions, extras)
+
+    def _actions(self, lanes: np.ndarray) -> Batch:
+        return self.to_actions(self.masked(self.noisy_outputs[lanes], lanes))
 
     def _decide(self, observations: Batch, lanes: np.ndarray) -> tuple[Batch, dict[str, Any]]:
         frames = reduce_frames(observations, self.view)
@@ -65,7 +74,8 @@ class Explorer(Policy):
         if self.controller:
             outputs[:] = self.controller.outputs(frames, lanes)[:, : self.to_actions.size]
         noise = (self.scale[lanes] * self.noise(lanes)).astype(np.float32)
-        actions = self.to_actions(outputs + noise)
+        self.noisy_outputs[lanes] = outputs + noise
+        actions = self._actions(lanes)
         if self.controller:
             self.controller.recur(actions, lanes)
         return actions, {"frames": frames, "outputs": outputs}
@@ -74,13 +84,14 @@ class Explorer(Policy):
 def explore(
     env: EnvFactory, policy: PolicyData, noise: Noise, shaping: Shaping, seeds: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """One row for each decision, episode after episode, and the episodes' `lengths` in steps."""
+    """Return a row for each decision, episode after episode, and their `lengths` in steps."""
     explorer = Explorer(policy, noise, seeding.generator(int(seeds[0]), "explore"))
     trajectory, episodes = collect(env, explorer, seeds, shaping)
     lengths = episodes.lengths
     decided = (lengths.repeat(lengths) - trajectory.steps_left) % explorer.view.every == 0
     rewards = np.split(np.nan_to_num(trajectory.rewards), np.cumsum(lengths)[:-1])
-    decisions, firsts = trajectory.take(decided), np.flatnonzero(decided)
+    decisions = trajectory.take(decided)
+    firsts = np.flatnonzero(decided)
     # An episode that was cut for stalling earns no more either. Only the clock's ends are left out.
     early = lengths < min(shaping.horizon or np.inf, shaping.max_steps)
     ended = trajectory.terminated | (early.repeat(lengths) & (trajectory.steps_left == 1))
@@ -94,7 +105,7 @@ def explore(
 
 
 def coming_rewards(rewards: np.ndarray) -> np.ndarray:
-    """For each step of an episode, a weighted mean of the rewards that are about to come."""
+    """Return for each step of an episode a weighted mean of the rewards that are about to come."""
     total, weight = (
         np.convolve(values[::-1], REWARD_WEIGHTS)[: len(rewards)][::-1]
         for values in (rewards, np.ones(len(rewards)))

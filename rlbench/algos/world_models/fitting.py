@@ -1,5 +1,6 @@
 """Training vision and memory on collected episodes, in stages that can be saved at any update."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,10 @@ from rlbench.policies.world_model.mdn_rnn import MDNRNN
 from rlbench.policies.world_model.vae import VAE
 
 FRAME_BATCH = {"dense": 128, "conv": 32}
-SEQUENCE_BATCH, SEQUENCE_LENGTH = 32, 32
+SEQUENCE_BATCH = 32
+SEQUENCE_LENGTH = 32
+WARM_UP = 20  # updates over which the learning rate rises
+LOSS_SMOOTHING = 0.05  # the weight of each update in a reported loss
 SLOW_STEPS = 12  # over which the slowest feature changes least
 CHUNK = 256  # frames encoded at once
 
@@ -35,7 +39,9 @@ class Fitting:
         previous: dict[str, np.ndarray],
     ) -> None:
         """`number` counts the run's fits. Training goes on from the `previous` arrays, if any."""
-        self.context, self.data, self.number = context, data, number
+        self.context = context
+        self.data = data
+        self.number = number
         self.model: WorldModelSettings = context.setup.model
         with seeded(seeding.derive(context.setup.seed, "world model")):
             self.vision = VAE(spec).to(context.setup.device)
@@ -55,18 +61,56 @@ class Fitting:
         if previous:
             load_weights(self.modules, self.arrays() | previous)
         self.losses: dict[str, float] = {}
-        self.lengths = -(-data["lengths"] // self.model.action_repeat)  # in decisions
+        self.lengths = np.ceil(data["lengths"] / self.model.action_repeat).astype(int)  # in rows
         self.ends = np.cumsum(self.lengths)
         self.actions = self._tensor(data["actions"])
         coming = data["coming_rewards"]
         self.coming_rewards = ((coming - coming.mean()) / max(coming.std(), 1e-6)).clip(-3, 3)
         self.slowest = np.zeros_like(coming)
         if self.model.slow_weight:
-            lag = -(-SLOW_STEPS // self.model.action_repeat)
+            lag = math.ceil(SLOW_STEPS / self.model.action_repeat)
             self.slowest = slowest_feature(data["frames"], self.lengths, lag).clip(-5, 5)
 
     def run(self) -> np.ndarray:
-        """Train both parts. Returns the controller's features at every step of the data."""
+        """Train both parts, and return the controller's features at every step of the data."""
+        self._prepare_vision()
+        self._train("vision", self.model.vision_updates, self._vision_loss)
+        self.z = self._encode_all()
+        if self.memory:
+            self._prepare_memory()
+            self._train("memory", self.model.memory_updates, self._memory_loss)
+        return self._codes_and_hidden_states()
+
+    def features(self) -> np.ndarray:
+        """Return the controller's features at every step of the data, with no training."""
+        self.z = self._encode_all()
+        return self._codes_and_hidden_states()
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Return the weights, as a policy holds them."""
+        return export_weights(self.modules)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "weights": self.arrays(),
+            "optimisers": {name: learning.moments_of(own) for name, own in self.optimisers.items()},
+            "updates": dict(self.updates),
+            "losses": dict(self.losses),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        load_weights(self.modules, state["weights"])
+        for name, optimiser in self.optimisers.items():
+            learning.load_moments(optimiser, state["optimisers"][name])
+        self.updates = dict(state["updates"])
+        self.losses = dict(state["losses"])
+
+    def _heads(self, spec: WorldModelSpec) -> dict[str, nn.Module]:
+        """Return more modules, which are trained with the memory."""
+        return {}
+
+    def _prepare_vision(self) -> None:
+        """Standardise each pixel, by a sample of the frames."""
         frames = self.data["frames"]
         sample = self._tensor(frames[:: max(1, len(frames) // 4096)]).flatten(1).float()
         _standardise(sample, self.vision.pixel_mean, self.vision.pixel_scale, floor=0.5)
@@ -74,31 +118,6 @@ class Fitting:
             self.vision.pixel_scale.fill_(self.vision.pixel_scale.pow(-2).mean().rsqrt().item())
         if self.model.ignore_still_pixels:
             self.vision.pixel_scale *= (sample != sample[0]).any(dim=0)
-        self._train("vision", self.model.vision_updates, self._vision_loss)
-        self.z = self._encode_all()
-        if self.memory is None:
-            return self.z.cpu().numpy()
-        self._prepare_memory()
-        self._train("memory", self.model.memory_updates, self._memory_loss)
-        return torch.cat([self.z, self._hidden_states()], dim=1).cpu().numpy()
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return export_weights(self.modules)
-
-    def state(self) -> dict[str, Any]:
-        optimisers = {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()}
-        progress = {"updates": self.updates, "losses": self.losses}
-        return {"weights": self.arrays(), "optimisers": optimisers, **progress}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        load_weights(self.modules, state["weights"])
-        for name, optimiser in self.optimisers.items():
-            optimiser.load_state_dict(state["optimisers"][name])
-        self.updates, self.losses = state["updates"], state["losses"]
-
-    def _heads(self, spec: WorldModelSpec) -> dict[str, nn.Module]:
-        """More modules, which are trained with the memory."""
-        return {}
 
     def _prepare_memory(self) -> None:
         assert self.memory
@@ -109,14 +128,16 @@ class Fitting:
         optimiser = self.optimisers[part]
         while (update := self.updates[part]) < total:
             self.context.pause(f"training {part}", update / total)
-            rate = self.model.learning_rate * min(1.0, 2 * (1 - update / total), (update + 1) / 20)
+            rising = (update + 1) / WARM_UP
+            falling = 2 * (1 - update / total)  # over the second half
+            rate = self.model.learning_rate * min(1.0, rising, falling)
             for group in optimiser.param_groups:
                 group["lr"] = rate
             value = loss(seeding.generator(self.context.setup.seed, part, self.number, update))
             learning.descend(optimiser, value, max_norm=1.0 if part == "memory" else None)
             learning.check_finite(value.item(), "model.learning_rate")
             smoothed = self.losses.get(part, value.item())
-            self.losses[part] = smoothed + 0.05 * (value.item() - smoothed)
+            self.losses[part] = smoothed + LOSS_SMOOTHING * (value.item() - smoothed)
             self.updates[part] += 1
 
     def _vision_loss(self, rng: np.random.Generator) -> Tensor:
@@ -137,7 +158,7 @@ class Fitting:
         return self.memory.loss(self.z[rows], self.actions[rows], valid)
 
     def _sequences(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """The rows of a batch of sequences, and which of them lie before their episode's end."""
+        """Draw the rows of a batch of sequences, and mark those before their episode's end."""
         first = rng.integers(self.ends[-1], size=SEQUENCE_BATCH)
         end = self.ends[np.searchsorted(self.ends, first, side="right")][:, None]
         rows = first[:, None] + np.arange(SEQUENCE_LENGTH)
@@ -145,21 +166,23 @@ class Fitting:
 
     @torch.no_grad()
     def _encode_all(self) -> Tensor:
-        frames, codes = self.data["frames"], []
+        frames = self.data["frames"]
+        codes = []
         for start in range(0, len(frames), CHUNK):
             self.context.pause("encoding frames", start / len(frames))
             codes.append(self.vision.encode(self._tensor(frames[start : start + CHUNK])))
         return torch.cat(codes)
 
     @torch.no_grad()
-    def _hidden_states(self) -> Tensor:
-        """The hidden state that the controller sees at each step: from before that step."""
-        assert self.memory
+    def _codes_and_hidden_states(self) -> np.ndarray:
+        """Return z at each step, and beside it any hidden state from before that step."""
+        if self.memory is None:
+            return self.z.cpu().numpy()
         hidden = self.z.new_zeros(len(self.z), self.model.memory)
         for start, end in zip(self.ends - self.lengths, self.ends, strict=True):
             states, _ = self.memory(self.z[None, start:end], self.actions[None, start:end])
             hidden[start + 1 : end] = states[0, :-1]
-        return hidden
+        return torch.cat([self.z, hidden], dim=1).cpu().numpy()
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.context.setup.device)

@@ -5,83 +5,86 @@ features then change, so the search restarts from the controller that best imita
 """
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
 
-from rlbench import machine, seeding
+from rlbench import seeding
 from rlbench.algos.algorithm import Context, Driver, Setup
+from rlbench.algos.evolution import fitness
 from rlbench.algos.evolution.es import EvolutionStrategy, check_search, make_strategy
-from rlbench.algos.evolution.fitness import Evaluator, generation_workload
 from rlbench.algos.evolution.settings import StrategySettings
+from rlbench.algos.evolution.strategy import Strategy
 from rlbench.algos.workload import Workload
+from rlbench.algos.world_models.checks import check_world_model, idle_model_keys
+from rlbench.algos.world_models.controller import imitate, standardising
 from rlbench.algos.world_models.directions import AlongDirections, whitening
 from rlbench.algos.world_models.exploration import Noise, explore
 from rlbench.algos.world_models.fitting import Fitting
 from rlbench.envs import spaces
-from rlbench.errors import InputError
 from rlbench.policies import mlp, storage
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.settings import WorldModelSettings
-from rlbench.policies.specs import NetworkSpec
+from rlbench.policies.world_model.policy import Arrays
 from rlbench.rollout.evaluate import task_label
 from rlbench.rollout.shaping import Shaping
 
 RANDOM_STRENGTH = 2.0  # of the noise that plays the first episodes
 COLLECTING_TASKS = 4  # at a time, until there are enough frames
-FEATURE_FLOOR = 0.3  # times the mean deviation: a dead feature is not blown up
-RIDGE = 1e-3
+COLLECTING_LANES = 16  # in each of those, at most
 
 
 class WorldModelEvolution(Driver):
     """Wraps a strategy. An iteration is a generation, after a new fit if one is due."""
 
-    EVALUATOR, FITTING = Evaluator, Fitting
+    EVALUATOR = fitness.Evaluator
+    FITTING = Fitting
 
     @classmethod
     def check(cls, setup: Setup, settings: StrategySettings) -> None:
         check_search(setup, settings)
-        model = setup.model
-        machine.require_memory(
-            2 * model.frames * model.frame_size**2 * setup.architecture.spec["channels"],
-            f"model.frames: holding {model.frames:,} frames",
-            "Lower model.frames.",
-        )
-        _check_saved_model(setup)
+        check_world_model(setup)
+
+    @classmethod
+    def idle_keys(cls, setup: Setup, settings: StrategySettings) -> dict[str, str]:
+        idle = settings.idle_keys() | idle_model_keys(setup.model)
+        if settings.normalise:
+            idle["algo.normalise"] = "a world model scales its pixels and its features itself"
+        return idle
 
     @classmethod
     def workload(cls, setup: Setup, settings: StrategySettings) -> Workload:
-        return generation_workload(setup, settings)
+        return fitness.generation_workload(setup, settings)
 
     def __init__(self, context: Context, settings: StrategySettings) -> None:
-        self.context, self.settings, setup = context, settings, context.setup
+        setup = context.setup
+        self.context = context
+        self.settings = settings
         self.model: WorldModelSettings = setup.model
         self.architecture = setup.architecture
         spec = self.architecture.spec
         self.blank = PolicyData.describe("world_model", setup.env, setup.info, **spec)
         self.evaluator = self.EVALUATOR(context, settings)
-        self.search: EvolutionStrategy | None = None
-        self.fits = 0
-        self.collected: list[dict[str, np.ndarray]] = []
-        self.fitting: Any = None
+        self.search: EvolutionStrategy | None = None  # on the features of the latest fit
+        self.fits = 0  # A saved model counts as one.
+        self.collected: list[Arrays] = []  # for the next fit
+        self.fitting: Fitting | None = None  # the fit under way
         self.unreported: dict[str, Any] = {}  # the last fit's metrics, for the next row
         if source := self.model.init_from or self.model.pretrained:
-            arrays = dict(storage.read(source).arrays)
-            saved = arrays.pop("parameters")[0].astype(float)
-            if not self.model.memory:
-                arrays = _without_memory(arrays, self.model.latent)
-            self._start_search(arrays, saved if self.model.init_from else self._fresh_controller())
+            self._start_from(storage.read(source))
 
     def step(self) -> dict[str, Any]:
-        refits = set() if self.model.pretrained else set(self.model.refit_at)
-        due = sum(self.evaluator.generation >= start for start in (0, *refits))
-        if self.fits < due:
+        """Play one generation. The steps of any collecting before it count as its own."""
+        if self._fit_is_due():
             self._fit()
+        elif self.evaluator.generation == 0:
+            self._whiten_saved_features()
         assert self.search
         metrics = self.search.step()
-        extra, self.unreported = self.unreported, {}
-        return metrics | extra | {"steps": metrics["steps"] + extra.get("steps", 0)}
+        steps = metrics["steps"] + self.unreported.get("steps", 0)
+        metrics |= self.unreported | {"steps": steps}
+        self.unreported = {}
+        return metrics
 
     def policy(self) -> PolicyData:
         return self.blank.holding(**self.search.policy().arrays) if self.search else self.blank
@@ -100,72 +103,111 @@ class WorldModelEvolution(Driver):
         if state["search"]:
             self.fits = state["fits"] - 1  # as it was when that search began, and took its seed
             self._start_search(state["world"], self._fresh_controller()).restore(state["search"])
-        self.collected = [_upgraded(part) for part in state["collected"]]
+        self.collected = state["collected"]
         self.unreported = state["unreported"]
         if state["fitting"]:
-            self._begin_fitting()
+            self.fitting = self._new_fitting()
             self.fitting.restore(state["fitting"])
 
+    def _start_from(self, saved: PolicyData) -> None:
+        world = dict(saved.arrays)
+        controller = world.pop("parameters")[0].astype(float)
+        if not self.model.memory:
+            world = _without_memory(world, self.model.latent)
+        self._start_search(world, controller if self.model.init_from else self._fresh_controller())
+
+    def _fit_is_due(self) -> bool:
+        refits = set() if self.model.pretrained else set(self.model.refit_at)
+        return self.fits < sum(self.evaluator.generation >= start for start in (0, *refits))
+
     def _fit(self) -> Any:
-        """Begin a search on newly fitted features. Returns the finished fitting."""
+        """Begin a search on newly fitted features, and return the finished fitting."""
         if self.fitting is None:
             self._collect()
-            self._begin_fitting()
-        features, data = self.fitting.run(), self.collected[0]
+            self.fitting = self._new_fitting()
+        fitting = self.fitting
+        features = fitting.run()
         mean, scale = standardising(features, self.model.latent)
-        features, controller = (features - mean) * scale, self._fresh_controller()
+        features = (features - mean) * scale
+
+        controller = self._fresh_controller()
         if self.search:
             spec = self.blank.spec["controller"]
-            controller = imitate(spec, controller, features, data["outputs"])
-        scaling = {"feature_mean": mean, "feature_scale": scale}
+            controller = imitate(spec, controller, features, fitting.data["outputs"])
+        world = fitting.arrays() | {"feature_mean": mean, "feature_scale": scale}
         mixing = whitening(features) if self.model.whiten_search else None
-        self._start_search(self.fitting.arrays() | scaling, controller, mixing)
-        losses = {f"train/{part}_loss": loss for part, loss in self.fitting.losses.items()}
-        self.unreported = {"steps": int(data["lengths"].sum()), **losses}
-        fitting, self.collected, self.fitting = self.fitting, [], None
+        self._start_search(world, controller, mixing)
+        self._end_fitting(fitting)
         return fitting
 
+    def _whiten_saved_features(self) -> None:
+        """Measure a saved model's features on new frames, if the search is to be whitened."""
+        assert self.search
+        strategy = self.search.strategy
+        if not isinstance(strategy, AlongDirections) or strategy.mixing is not None:
+            return
+        if self.model.whiten_search:
+            self._collect()
+            fitting = self._new_fitting()
+            world = self.search.base.arrays
+            features = (fitting.features() - world["feature_mean"]) * world["feature_scale"]
+            strategy.mixing = whitening(features)
+            self._end_fitting(fitting)
+
     def _collect(self) -> None:
-        context, workers = self.context, self.context.workers
+        """Play until there are `model.frames` frames, and join them into one part."""
+        context = self.context
         strength = self.model.exploration if self.search else RANDOM_STRENGTH
         noise = Noise(strength, self.model.exploration_smoothing)
-        arguments = (workers.env, context.launcher.share(self.policy()), noise)
-        lanes = min(workers.lanes_per_task, 16)
+        player = (context.workers.env, context.launcher.share(self.policy()), noise)
+        lanes = min(context.workers.lanes_per_task, COLLECTING_LANES)
         while self._share_collected() < 1:
-            first, (count, shaping) = len(self.collected), self._wave(COLLECTING_TASKS * lanes)
-            seeds = seeding.training_seeds(context.setup.seed, f"frames {self.fits}", first, count)
+            done = len(self.collected)
+            count, shaping = self._wave(COLLECTING_TASKS * lanes)
+            seeds = seeding.training_seeds(context.setup.seed, f"frames {self.fits}", done, count)
             calls = [
-                (task_label("collecting", index, part), (*arguments, shaping, part))
-                for index, part in enumerate(np.split(seeds, range(lanes, count, lanes)), first)
+                (task_label("collecting", index, part), (*player, shaping, part))
+                for index, part in enumerate(np.split(seeds, range(lanes, count, lanes)), done)
             ]
             self.collected += context.launcher.map(explore, calls)
             context.pause("collecting frames", min(self._share_collected(), 1))
         self.collected = [spaces.concatenate(self.collected)]
 
     def _wave(self, most: int) -> tuple[int, Shaping]:
-        """How many episodes to collect next, and how to cut them."""
+        """Return how many episodes to collect next, and how to cut them."""
         return most, self.context.workers.shaping
 
     def _share_collected(self) -> float:
         return sum(len(part["frames"]) for part in self.collected) / self.model.frames
 
-    def _begin_fitting(self) -> None:
-        spec, previous = self.architecture.spec, self.search.base.arrays if self.search else {}
-        self.fitting = self.FITTING(self.context, spec, self.collected[0], self.fits, previous)
+    def _new_fitting(self) -> Fitting:
+        previous = self.search.base.arrays if self.search else {}
+        spec = self.architecture.spec
+        return self.FITTING(self.context, spec, self.collected[0], self.fits, previous)
+
+    def _end_fitting(self, fitting: Fitting) -> None:
+        losses = {f"train/{part}_loss": loss for part, loss in fitting.losses.items()}
+        self.unreported = {"steps": int(fitting.data["lengths"].sum()), **losses}
+        self.collected = []
+        self.fitting = None
 
     def _fresh_controller(self) -> np.ndarray:
         parameters: np.ndarray = self.architecture.initial(self.context.setup.seed)
         return parameters
 
     def _start_search(
-        self, world: dict[str, np.ndarray], mean: np.ndarray, mixing: np.ndarray | None = None
+        self, world: Arrays, controller: np.ndarray, mixing: np.ndarray | None = None
     ) -> EvolutionStrategy:
+        """Begin a search around this controller, on the features of this world model."""
         seed = seeding.derive(self.context.setup.seed, "search", self.fits)
         make = functools.partial(make_strategy, self.settings, seed=seed)
-        shapes = mlp.layer_shapes(self.blank.spec["controller"])
         directions = self.model.output_directions
-        free = not (directions or self.model.whiten_search)
-        strategy = make(mean) if free else AlongDirections(make, mean, shapes, directions, mixing)
+        strategy: Strategy
+        if directions or self.model.whiten_search:
+            shapes = mlp.layer_shapes(self.blank.spec["controller"])
+            strategy = AlongDirections(make, controller, shapes, directions, mixing)
+        else:
+            strategy = make(controller)
         # Candidates encode on the run's device. The policy that is saved names none.
         base = PolicyData(self.blank.spec | {"device": self.context.setup.device}, world)
         self.search = EvolutionStrategy(self.evaluator, strategy, base, self.settings.averaging)
@@ -173,59 +215,6 @@ class WorldModelEvolution(Driver):
         return self.search
 
 
-def standardising(features: np.ndarray, latent: int) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and scale of (z, h). However wide h is, it gets no more variance in all than z."""
-    std = features.std(axis=0, dtype=float)
-    for part in filter(len, np.split(std, [latent])):
-        part.clip(max(FEATURE_FLOOR * part.mean(), 1e-6), out=part)
-        part *= math.sqrt(max(len(part) / latent, 1))
-    return features.mean(axis=0, dtype=float).astype("f4"), (1 / std).astype("f4")
-
-
-def imitate(
-    spec: NetworkSpec, parameters: np.ndarray, features: np.ndarray, outputs: np.ndarray
-) -> np.ndarray:
-    """`parameters` with the last layer set, by ridge regression, to give `outputs`."""
-    *hidden, last = mlp.layer_shapes(spec)
-    inputs, start = np.c_[features.astype(float), np.ones(len(features))], 0
-    for shape in hidden:
-        layer = parameters[start : start + math.prod(shape)].reshape(shape)
-        inputs, start = np.c_[np.tanh(inputs @ layer), inputs[:, -1]], start + layer.size
-    gram = inputs.T @ inputs + RIDGE * len(inputs) * np.eye(last[0])
-    return np.concatenate([parameters[:start], np.linalg.solve(gram, inputs.T @ outputs).ravel()])
-
-
-def _check_saved_model(setup: Setup) -> None:
-    model, info, spec = setup.model, setup.info, setup.architecture.spec
-    if model.init_from and model.pretrained:
-        raise InputError("model.pretrained: model.init_from brings a world model too. Give one.")
-    key = "model.init_from" if model.init_from else "model.pretrained"
-    if source := model.init_from or model.pretrained:
-        saved = storage.read(source)
-        if saved.spec["kind"] != "world_model":
-            raise InputError(f"{key}: {source} holds no world model.")
-        saved.check_fits(info, key)
-        # A new controller may differ from the saved one, and may leave the memory unused.
-        free = () if model.init_from else ("controller", *(() if model.memory else ("memory",)))
-        made = saved.spec
-        if differing := [name for name in spec if name not in free and made[name] != spec[name]]:
-            theirs, ours = (", ".join(f"{n}={of[n]}" for n in differing) for of in (made, spec))
-            raise InputError(
-                f"{key}: the saved model has {theirs}, and this run has {ours}. "
-                "Give this run the saved model's values, as model.KEY=VALUE."
-            )
-
-
-def _upgraded(part: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Older checkpoints call the coming rewards `outlooks`, or lack what they did not use."""
-    zeros = np.zeros(len(part["frames"]), np.float32)
-    return {
-        "coming_rewards": part.pop("outlooks", zeros),
-        "rewards": zeros,
-        "ended": zeros > 0,
-    } | part
-
-
-def _without_memory(arrays: dict[str, np.ndarray], latent: int) -> dict[str, np.ndarray]:
+def _without_memory(arrays: Arrays, latent: int) -> Arrays:
     vision = {name: array for name, array in arrays.items() if name.startswith("vision.")}
     return vision | {name: arrays[name][:latent] for name in ("feature_mean", "feature_scale")}

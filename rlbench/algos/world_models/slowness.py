@@ -15,7 +15,7 @@ CHUNK = 1024  # frames reduced at once
 
 
 def slowest_feature(frames: np.ndarray, lengths: np.ndarray, lag: int) -> np.ndarray:
-    """For each frame, the sum of pixels that varies most for its change over `lag` frames.
+    """Return for each frame the sum of pixels that varies most for its change over `lag` frames.
 
     `frames` holds episodes of these `lengths`, one after another. The result is standardised.
     """
@@ -35,7 +35,7 @@ def slowest_feature(frames: np.ndarray, lengths: np.ndarray, lag: int) -> np.nda
 
 
 def _slowest_direction(centred: np.ndarray, changes: np.ndarray) -> np.ndarray:
-    """The first principal component, once the changes have been made white."""
+    """Return the first principal component, once the changes have been made white."""
     spread, change = ((rows.T @ rows).astype(float) / len(rows) for rows in (centred, changes))
     noise = PIXEL_NOISE**2 * np.eye(len(change))
     whiten = np.linalg.inv(np.linalg.cholesky(change / 2 + noise))

@@ -1,0 +1,2 @@
+budget: {iterations: 20}
+eval: {every: 2, validation_episodes: 100}
