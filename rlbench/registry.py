@@ -51,9 +51,13 @@ ALGOS = {  # by `algo.family`
     "td3": Entry("algos.off_policy.td3:TD3Settings", "TD3", OFF_POLICY),
     "sac": Entry("algos.off_policy.sac:SACSettings", "SAC", OFF_POLICY),
     "dqn": Entry("algos.off_policy.dqn:DQNSettings", "DQN", OFF_POLICY),
-    "ppo": Entry("algos.on_policy.ppo:PPOSettings", "PPO", ON_POLICY),
+    "ppo": Entry(
+        "algos.on_policy.settings:PPOSettings", "algos.on_policy.agent:AgentLearner", ON_POLICY
+    ),
     "comm": Entry("algos.comm.settings:CommSettings", "algos.comm.learner:TeamLearner", OFF_POLICY),
-    "commppo": Entry("algos.comm.ppo:TeamPPOSettings", "TeamPPO", ON_POLICY),
+    "commppo": Entry(
+        "algos.comm.settings:TeamPPOSettings", "algos.comm.rounds:TeamRounds", ON_POLICY
+    ),
     "custom": Entry("algos.custom:CustomSettings", "Custom"),
 }
 _WORLD_MODEL = Entry(

@@ -31,6 +31,8 @@ batch_size: 128           # sequences
 replay_size: 100_000      # sequences, which without memory or a delay are single steps
 warmup_steps: 0           # before learning starts
 gamma: 0.95
+normalise: true           # scale each agent's inputs by their running statistics
+scale_rewards: true       # learn in units that depend on neither their scale nor their offset
 target_every: 100         # updates between copies to the target network
 optimiser: adam           # or sgd, or rmsprop
 learning_rate: 0.001

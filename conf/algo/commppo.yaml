@@ -10,15 +10,15 @@ gate: false               # a learned factor on the outgoing message,
 gate_cost: 0.001          # charged this times its mean
 shared: true              # one network for all agents, or one each
 memory: 0                 # GRU layers, as wide as the model's first layer
-embedding_std: null       # of the first layer's starting weights: 0.6 suits one-hot inputs; null is orthogonal
+embedding_std: null       # of the first layer's starting weights; null makes them orthogonal
 team_share: 0.0           # 0: an agent learns from its own reward; 1: from the team's mean
 central_critic: false     # values from all agents' observations, instead of what each sees and hears
 
 actors: 2                 # tasks per round
-lanes: 32                 # episodes that each plays side by side,
-steps: 1024               # beginning new ones until it has this many steps; all are played out
+lanes: 32                 # episodes that each plays side by side; they go on in the next round
+steps: 1024               # that each plays in a round, over all its lanes
 epochs: 4                 # passes over a round
-batch_size: 256           # steps of the whole team per update, about; with memory or a delay, whole episodes
+batch_size: 256           # steps of the whole team per update, about; with memory or a delay, whole pieces
 learning_rate: 0.002      # of Adam,
 decay_steps: null         # which falls linearly to 5% over this many steps; null keeps it
 max_gradient_norm: 0.5
@@ -29,3 +29,5 @@ barrier_weight: 0.0       # of the mean of -log π over discrete actions, which 
 gamma: 0.97               # the discount
 gae_lambda: 0.9           # 0 trusts the critic after one step, and 1 never does
 initial_std: 0.6          # of continuous actions, before their tanh
+normalise: true           # scale each agent's inputs by their running statistics
+scale_rewards: true       # learn in units that depend on neither their scale nor their offset

@@ -2,11 +2,11 @@
 name: ppo
 family: ppo
 actors: 2                 # tasks per round
-lanes: 8                  # episodes that each plays side by side,
-steps: 2048               # beginning new ones until it has this many steps; all are played out
+lanes: 8                  # episodes that each plays side by side; they go on in the next round
+steps: 2048               # that each plays in a round, over all its lanes
 
 epochs: 10                # passes over a round
-batch_size: 256           # steps per update, about; a recurrent model takes whole episodes
+batch_size: 256           # steps per update, about; a recurrent model takes whole pieces of episodes
 learning_rate: 0.001      # of Adam,
 decay_steps: null         # which falls linearly to 5% over this many steps; null keeps it
 max_gradient_norm: 0.5    # of the actor and the critic together
@@ -18,6 +18,9 @@ gamma: 0.99               # the discount
 gae_lambda: 0.95          # 0 trusts the critic after one step, and 1 never does
 initial_std: 0.6          # of continuous actions, before their tanh
 normalise: true           # scale inputs by their running statistics
-scale_rewards: true       # divide them by the running deviation of discounted returns
+scale_rewards: true       # learn in units that depend on neither their scale nor their offset
 critic_hidden: null       # layer widths; null takes the actor's, or [128, 128] if it has none
 hold_rounds: 4            # with model.init_from: the saved policy plays while its values are learned
+
+learner: null             # a subclass of rlbench.PPO, as {_target_: module.Class, ...}
+compiled: true            # false finds every gradient by autograd alone

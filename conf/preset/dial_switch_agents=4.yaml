@@ -11,6 +11,5 @@ algo:
   epsilon_end: 0.01
   epsilon_steps: 2_000_000
 model: {hidden: [32, 32]}
-env: {shaping: {reward_scale: 0.5}}   # errors stay where the Huber loss is a square, and so unbiased
 budget: {iterations: 9000}
 eval: {every: 100, validation_episodes: 5000}

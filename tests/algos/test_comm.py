@@ -25,7 +25,7 @@ def after_one_round(*overrides):
     driver = build(*overrides)
     driver.step()
     arrays = driver.trainer.replay.state()["arrays"]
-    return driver.learner, {name: torch.from_numpy(array) for name, array in arrays.items()}
+    return driver.learner, driver.learner.batch(arrays)
 
 
 def loss_of(learner, batch, weights=None):
@@ -38,7 +38,7 @@ def weights_after(*overrides, iterations=3):
     learner = build(*overrides)
     for _ in range(iterations):
         learner.step()
-    return np.concatenate([array.ravel() for array in learner.policy().arrays.values()])
+    return learner.learner.networks.weights.numpy()
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def weights_after(*overrides, iterations=3):
                 *("consistency_weight=10", "shared=false", "memory=1", "own_share=0.5", "per=true"),
                 *("actor=true", "on_policy=true", "target_every=1", "optimiser=sgd", "momentum=0"),
                 *("optimiser=rmsprop", "max_gradient_norm=1e-4", "epsilon_steps=10", "gamma=0.1"),
-                *("warmup_steps=200", "replay_size=20"),
+                *("warmup_steps=200", "replay_size=20", "normalise=false", "scale_rewards=false"),
             )
         ),
         ("dru_sigma=1", "dru_sigma=2"),
@@ -79,7 +79,7 @@ def test_the_receivers_loss_reaches_the_sender_only_through_learned_messages(
     changes = ["algo.shared=false", f"algo.message={message}", f"algo.delay={delay}"]
     learner, batch = after_one_round("algo=commdqn", "env=signal", *changes, *SMALL)
     batch["acting"][:, :, 0] = False  # only the chooser's errors count
-    learner.online.zero_grad()
+    learner.networks.gradient.zero_()
     loss_of(learner, batch)[0].backward()
     scout, chooser = (
         any(p.grad.any() for p in net.parameters()) for net in learner.online.networks
@@ -118,7 +118,7 @@ ENTROPY = -sum(p * np.log(p) for p in SOFTMAX)
     ],
 )
 def test_the_team_loss_by_hand(changes, more_outputs, first, last):
-    settings = [f"algo.{text}" for text in (*changes.split(), "gamma=0.5")]
+    settings = [f"algo.{text}" for text in (*changes.split(), "gamma=0.5", "scale_rewards=false")]
     learner, batch = after_one_round("algo=commdqn", "env=signal", *settings, *SMALL)
     for team, factor in ((learner.online, 1), (learner.target, 2)):
         layer = team.networks[0].heads[-1].requires_grad_(False)
@@ -136,7 +136,7 @@ def test_the_team_loss_by_hand(changes, more_outputs, first, last):
 
 def test_a_chunk_of_a_long_episode_is_replayed_from_the_state_that_it_began_in():
     def values(length):
-        changes = ["algo.memory=1", "algo.delay=1", "algo.warmup_steps=999"]
+        changes = ["algo.memory=1", "algo.delay=1", "algo.warmup_steps=999", "algo.normalise=false"]
         learner, batch = after_one_round(*GATHERING, *changes, f"algo.sequence_length={length}")
         steps = unroll(learner.online, learner.target, batch, 1.0, False, np.random.default_rng(0))
         return steps.heads.values.reshape(4, 30, 2, 4)

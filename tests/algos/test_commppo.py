@@ -5,12 +5,14 @@ from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
 import rlbench
-from rlbench.algos.comm import rounds
-from rlbench.envs.factory import env_factory
-from rlbench.policies.normaliser import Moments
+from rlbench.algos.comm.ppo import barrier, score
+from rlbench.algos.gradient.rewards import RewardScale
+from rlbench.algos.on_policy.advantages import estimate
+from rlbench.algos.on_policy.outcomes import Outcomes
 from rlbench.policies.teams.channel import Channel
-from rlbench.rollout.collect import collect
+from rlbench.rollout.collect import Trajectory
 from rlbench.runs.folder import RunFolder
+from tests.algos.test_ppo import in_pieces, played, rollout_of
 from tests.helpers import BRIEF, build, train
 
 SIGNAL = ["algo=commppo", "env=signal", "budget.iterations=20", "eval.episodes=200"]
@@ -71,20 +73,47 @@ def test_continuous_actions_are_learned_and_stay_in_their_bounds(cli):
     "changes",
     ["algo.pooling=attention", "algo.memory=2 algo.gate=true", "algo.delay=1 algo.shared=false"],
 )
-def test_a_round_gone_over_again_gives_the_probabilities_that_it_was_played_with(changes):
-    algorithm = build(*TRAFFIC, *changes.split())
-    learner, rng = algorithm.learner, np.random.default_rng(0)
-    actor = learner.behaviour()
-    env = env_factory(learner.setup.env)
-    rows, lengths = actor.digest(collect(env, actor.explorer(rng), np.arange(6))[0])
-    rows |= learner._targets(rows, lengths, rng)
-    for steps in rounds.minibatches(lengths, 50, learner.recurrent, rng):
-        _, parts = learner.losses(*learner._fed(rows, steps))
-        assert abs(parts.kl) < 1e-6 and parts.clip_fraction == 0
+def test_pieces_gone_over_again_give_the_probabilities_that_they_were_played_with(changes):
+    still = ["algo.normalise=false", "algo.learning_rate=1e-12", "algo.epochs=1"]
+    learner = build(*TRAFFIC, *changes.split(), *still, "algo.batch_size=50").learner
+    learner.networks.weights.normal_(std=0.5, generator=torch.Generator().manual_seed(0))
+    actor, trajectory = played(learner, 6)
+    whole, cut = (rollout_of(actor, own) for own in (trajectory, in_pieces(trajectory, 7)))
+    assert learner.estimate(cut).values == pytest.approx(learner.estimate(whole).values, abs=1e-4)
+    metrics = learner.learn([(cut, None)], np.random.default_rng(0), lambda: None)
+    assert abs(metrics["kl"]) < 1e-6 and metrics["clip_fraction"] == 0
+
+
+def test_a_team_goes_on_from_its_memory_and_restarts_single_lanes():
+    algorithm = build(*TRAFFIC, "algo.memory=1", "algo.delay=1", "env.kwargs.arrival_rate=1.0")
+    world, lanes = algorithm.context.workers.env.build(None), np.arange(2)
+    world.reset(lanes)
+    seen = world.step(np.zeros((2, 5), int), lanes).observations
+    seen["features"] += 1
+    del seen["new"]
+    first, second = (algorithm.policy().build() for _ in range(2))
+    for policy in (first, second):
+        policy.scaling = {}
+        policy.start(np.zeros(2, int))
+    first.act(seen, lanes)
+    first.restart(lanes[1:])
+    for part in first.memory().values():
+        assert [row.any() for row in part] == [True, False]
+
+    second.remember(first.memory())
+    for policy in (first, second):
+        policy.act(seen, lanes)
+    np.testing.assert_equal(first.memory(), second.memory())
+
+
+def test_numbers_that_an_agent_lacks_are_not_scored():
+    masks, log_std = torch.tensor([[True, False]]), torch.tensor([0.0, 3.0])
+    log_probs, entropies = score(torch.zeros(1, 2), log_std, masks, torch.tensor([[1.0, 9.0]]))
+    assert (log_probs.item(), entropies.item()) == pytest.approx((-1.418939, 1.418939))
 
 
 def test_a_newcomer_remembers_nothing_of_its_place():
-    agents = build(*TRAFFIC, "algo.memory=1", "algo.message=none").learner.agents
+    agents = build(*TRAFFIC, "algo.memory=1", "algo.message=none").learner.method.agents
     batch = build(*TRAFFIC).context.workers.env.build(None).reset(np.arange(1))
     seen = {name: torch.from_numpy(column) for name, column in batch.items()}
     seen["new"][0, 0], fresh = True, agents.first_state(1)
@@ -95,12 +124,12 @@ def test_a_newcomer_remembers_nothing_of_its_place():
 
 def test_the_barrier_pulls_up_a_forgotten_action_and_ignores_a_forbidden_one():
     logits = torch.tensor([[30.0, 0.0, 50.0]], requires_grad=True)
-    rounds.barrier(logits, torch.tensor([[True, True, False]])).backward()
+    barrier(logits, torch.tensor([[True, True, False]])).backward()
     assert logits.grad[0].tolist() == pytest.approx([0.5, -0.5, 0])
 
 
 def test_an_idle_agent_keeps_its_memory_and_changes_nothing_for_the_others():
-    agents = build(*TRAFFIC, "algo.memory=1").learner.agents
+    agents = build(*TRAFFIC, "algo.memory=1").learner.method.agents
     world = build(*TRAFFIC, "env.kwargs.arrival_rate=1.0").context.workers.env.build(None)
     world.reset(lanes := np.arange(1))
     batch = world.step(np.zeros((1, 5), int), lanes).observations
@@ -122,17 +151,24 @@ def test_it_learns_to_give_way():
 
 
 def test_advantages_follow_each_life():
-    # One place: a car acts twice and leaves, and the next is cut off by the episode's end.
-    rows = {
-        "acting": np.array([[1], [1], [1], [0]], bool),
+    # One place: a car acts twice and leaves, and the next is cut off by the round's end.
+    seen = {
+        "acting": np.ones((4, 1), bool),
         "present": np.ones((4, 1), bool),
         "new": np.array([[1], [0], [1], [0]], bool),
-        "rewards": np.array([[1.0], [2.0], [4.0], [0.0]]),
     }
-    settled = Moments(1e12, np.zeros(1), np.ones(1))  # so that rewards keep their scale
+    trajectory = Trajectory(*[None] * len(Trajectory._fields))._replace(
+        observations={name: column[:-1] for name, column in seen.items()},
+        next_observations={name: column[1:] for name, column in seen.items()},
+        lane=np.zeros(3, int),
+        age=np.arange(3),
+        ended=np.zeros(3, bool),
+    )
+    outcomes = Outcomes.of_team(trajectory, np.array([[1.0], [2.0], [4.0]]))
     values = np.float32([[1], [2], [3], [10]])
-    found, _ = rounds.advantages_of(rows, values, 0.5, 1.0, settled)
-    assert found[:, 0] == pytest.approx([1 + 0.5 * 2 - 1, 2 - 2, 4 + 0.5 * 10 - 3, 0], abs=1e-4)
+    found = estimate(outcomes, np.array([3]), values[:-1], values[1:], RewardScale(0.5), 1.0)
+    assert found.advantages[:, 0].tolist() == [1 + 0.5 * 2 - 1, 2 - 2, 4 + 0.5 * 10 - 3]
+    assert outcomes.age[:, 0].tolist() == [0, 1, 0]
 
 
 def test_pooling_takes_the_mean_or_the_best_match_of_those_who_are_heard():

@@ -12,13 +12,14 @@ from rlbench.policies.teams.messages import Heads
 
 
 def expected_values(heads: Heads, masks: Tensor) -> Tensor:
-    """V = Σ π(a) Q(a)."""
+    """Return V = Σ π(a) Q(a)."""
     return (allowed(heads.logits, masks).softmax(-1) * heads.values).sum(-1)
 
 
 def policy_loss(steps: Unrolled, entropy_weight: float) -> Tensor:
-    """-Σ π(a) (Q(a) - V), less a bonus for the policy's entropy."""
-    heads, masks = steps.heads, steps.masks
+    """Return -Σ π(a) (Q(a) - V), less a bonus for the policy's entropy."""
+    heads = steps.heads
+    masks = steps.masks
     log_policy = allowed(heads.logits, masks).log_softmax(-1)
     advantages = (heads.values - expected_values(heads, masks)[..., None]).detach()
     return -(log_policy.exp() * (advantages - entropy_weight * log_policy)).sum(-1)

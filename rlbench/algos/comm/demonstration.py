@@ -22,6 +22,7 @@ FIELDS = ("state", "actions", "rewards", "next_state")
 
 
 def simulator_for(env: EnvSettings, key: str) -> DemonstrableEnv:
+    """Return the task's simulator, or refuse `key` if that cannot start from a given state."""
     if not isinstance(world := build_env(env), DemonstrableEnv):
         raise MismatchError(
             f"{key}: demonstrations need a task that can start from a given state, such as "
@@ -31,7 +32,7 @@ def simulator_for(env: EnvSettings, key: str) -> DemonstrableEnv:
 
 
 def read(path: str, world: DemonstrableEnv) -> list[np.ndarray]:
-    """One array per field, with a row per step."""
+    """Check a file, and return one array per field, with a row per step."""
     try:
         entries = json.loads(textfile.read_bytes(path, MAX_BYTES))
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
@@ -75,13 +76,15 @@ class Curriculum:
     """Episodes start near the demonstration's end, then ever earlier, and at last as usual."""
 
     def __init__(self, settings: CommSettings, env: EnvSettings) -> None:
-        self.usual, self.world = env, simulator_for(env, "algo.demonstration")
-        self.states, self.actions, self.rewards, self.next_states = read(
-            str(settings.demonstration), self.world
-        )
-        self.stride, self.stage_length = settings.curriculum_stride, settings.curriculum_iterations
+        self.usual = env
+        self.world = simulator_for(env, "algo.demonstration")
+        columns = read(str(settings.demonstration), self.world)
+        self.states, self.actions, self.rewards, self.next_states = columns
+        self.stride = settings.curriculum_stride
+        self.stage_length = settings.curriculum_iterations
 
     def env(self, iteration: int) -> EnvSettings:
+        """Return the environment whose episodes start where this iteration's should."""
         start = self._start(iteration // self.stage_length)
         if start == 0:
             return self.usual
@@ -94,7 +97,8 @@ class Curriculum:
         rows = np.arange(self._start(stage), self._start(stage - 1))
         if within or not len(rows):
             return None
-        actions, never = self.actions[rows], np.zeros(len(rows), dtype=bool)
+        actions = self.actions[rows]
+        never = np.zeros(len(rows), dtype=bool)
         return Trajectory(
             observations=self.world.observe(self.states[rows]),
             actions=actions,

@@ -1,7 +1,5 @@
 """The loss of a team: the terms of DIAL, RIAL and the actor-critic, and two regularisers."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -16,15 +14,15 @@ SENSITIVITY = 0.1  # the wanted squared change in Q, per squared change in the m
 def team_loss(
     settings: CommSettings, online: Agents, steps: Unrolled, weights: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """The loss, and each sequence's mean absolute TD error."""
+    """Return the loss, and each sequence's mean absolute TD error."""
     if settings.actor:
         next_values = actor_critic.expected_values(steps.next_heads, steps.next_masks)
     else:
         next_values = dial.greedy_values(steps)
     errors = steps.td_errors(steps.heads.values, steps.actions, next_values)
-    losses = dial.q_loss(errors)
+    losses = dial.q_loss(errors, settings)
     if online.messages.symbols:
-        losses = losses + rial.symbol_loss(steps)
+        losses = losses + rial.symbol_loss(steps, settings)
     if settings.actor:
         losses = losses + actor_critic.policy_loss(steps, settings.entropy_weight)
     if settings.gate:
@@ -35,14 +33,18 @@ def team_loss(
     loss = (losses * (shares if weights is None else shares * weights[:, None, None])).sum()
     if settings.consistency_weight and online.messages.size:
         loss = loss + settings.consistency_weight * consistency_loss(online, steps)
-    return loss, (errors.detach().abs() * counted).sum((1, 2)) / counted.sum((1, 2)).clamp(min=1)
+    error_sums = (errors.detach().abs() * counted).sum((1, 2))
+    return loss, error_sums / counted.sum((1, 2)).clamp(min=1)
 
 
 def consistency_loss(online: Agents, steps: Unrolled) -> Tensor:
-    """How far the Q-values' response to another sample's messages is from the wanted one."""
-    inputs: Any = zip(*(turn.inputs for turn in steps.turns), strict=True)
+    """Return how far the Q-values' response to another sample's messages is from the wanted one."""
+    inputs = zip(*(turn.inputs for turn in steps.turns), strict=True)
     embedded, inbox, hidden = (torch.stack(parts, dim=1) for parts in inputs)
-    other, values, counted = inbox.roll(1, dims=0), steps.heads.values, steps.counted
-    swapped = online.recur(*(part.flatten(0, 1) for part in (embedded, other, hidden)))[0].values
-    response = (swapped.view_as(values) - values)[counted].square().mean()
-    return (response - SENSITIVITY * (other - inbox)[counted].detach().square().mean()) ** 2
+    other_inbox = inbox.roll(1, dims=0)
+    swapped, _ = online.recur(*(part.flatten(0, 1) for part in (embedded, other_inbox, hidden)))
+
+    values = steps.heads.values
+    response = (swapped.values.view_as(values) - values)[steps.counted].square().mean()
+    change = (other_inbox - inbox)[steps.counted].detach().square().mean()
+    return (response - SENSITIVITY * change) ** 2

@@ -1,132 +1,152 @@
-"""How a team plays an on-policy round, and how that round is gone over again.
+"""PPO's rounds for a team: how it plays one, and how that is handed to `TeamPPO`."""
 
-A round has a row for each step, and after each episode one for its final observation, in which
-nobody acts. The axes are row and agent.
-"""
-
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.distributions import Categorical, Normal
 
-from rlbench.algos.on_policy.advantages import gae, scaled
+from rlbench import machine
+from rlbench.algos.algorithm import Setup
+from rlbench.algos.comm import idle_keys, statistics, team
+from rlbench.algos.comm.ppo import TeamInputs, TeamPPO, score
+from rlbench.algos.comm.settings import TeamPPOSettings
+from rlbench.algos.on_policy.epochs import EpochLearner
+from rlbench.algos.on_policy.outcomes import Outcomes
+from rlbench.algos.on_policy.rollout_batch import (
+    RolloutBatch,
+    Selection,
+    at_first_steps,
+    with_last_observations,
+)
 from rlbench.envs import spaces
-from rlbench.envs.teams import goes_on
+from rlbench.policies.features import scaling_in
 from rlbench.policies.normaliser import Moments
-from rlbench.policies.policy import Policy, PolicyData
-from rlbench.policies.teams.agents import Agents, RecurrentState, Turn, allowed
-from rlbench.policies.teams.messages import Heads
-from rlbench.policies.teams.policy import TeamPolicy
+from rlbench.policies.policy import Memory, Policy, PolicyData
+from rlbench.policies.teams.agents import RecurrentState, Turn
+from rlbench.policies.teams.policy import TeamExplorer, normalised, team_of
 from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.shaping import Shaping
 
-Rows = dict[str, Any]  # a team's batch, with `drawn`, `log_probs` and `rewards`
 
+class TeamSampler(TeamExplorer):
+    """Its extras are the draws, the outputs behind them, and any recurrent state before those."""
 
-def score(logits: Tensor, log_std: Tensor, masks: Tensor, drawn: Tensor) -> tuple[Tensor, Tensor]:
-    """Each agent's log π(a | o), and its entropy. Without deviations, actions are discrete."""
-    if not len(log_std):
-        choice = Categorical(None, allowed(logits, masks), False)
-        return choice.log_prob(drawn), choice.entropy()
-    normal = Normal(logits, log_std.exp(), False)
-    return (normal.log_prob(drawn) * masks).sum(-1), (normal.entropy() * masks).sum(-1)
-
-
-def barrier(logits: Tensor, masks: Tensor) -> Tensor:
-    """The mean of -log π over allowed actions. Unlike entropy's, its pull does not fade at zero."""
-    log_probs = allowed(logits, masks).log_softmax(-1)
-    return -(log_probs * masks).sum(-1) / masks.sum(-1).clamp(min=1)
-
-
-class TeamSampler(TeamPolicy):
-    """Draws each agent's action from its distribution."""
-
-    def __init__(self, data: PolicyData, log_std: np.ndarray, rng: np.random.Generator) -> None:
-        super().__init__(data)
-        self.log_std, self.rng = torch.tensor(log_std), rng
-
-    def decide(self, turn: Turn, masks: Tensor) -> tuple[Tensor, dict[str, Any]]:
-        assert self.rng
-        logits = turn.heads.logits
-        if self.team.continuous:
-            noise = torch.from_numpy(self.rng.standard_normal(logits.shape, np.float32))
-            drawn = logits + noise * self.log_std.exp()
-        else:
-            drawn, _ = super().decide(turn, masks)
-        log_probs, _ = score(logits, self.log_std, masks, drawn)
-        return _actions(drawn, masks), {"drawn": drawn.numpy(), "log_probs": log_probs.numpy()}
+    def extras(
+        self, turn: Turn, drawn: Tensor, actions: Tensor, state_before: Memory
+    ) -> dict[str, Any]:
+        return {
+            "drawn": drawn.numpy(),
+            "outputs": turn.heads.logits.numpy(),
+            "states": state_before if self.agents.recurrent else {},
+        }
 
 
 class SamplingTeam(NamedTuple):
-    """Plays with a `TeamSampler`, and gives a round's rows and each episode's number of them."""
+    """Plays with a `TeamSampler`, and gives a `RolloutBatch` with each agent's statistics."""
 
     policy: PolicyData
-    log_std: np.ndarray
     shaping: Shaping
     team_share: float  # of an agent's reward, which is then the team's mean
+    gathers_statistics: bool
 
     def explorer(self, rng: np.random.Generator) -> Policy:
-        return TeamSampler(self.policy, self.log_std, rng)
+        return TeamSampler(self.policy, rng)
 
-    def digest(self, trajectory: Trajectory) -> tuple[Rows, np.ndarray]:
-        own, ends = self.shaping.shape(trajectory.rewards), trajectory.lengths().cumsum()
+    def digest(self, trajectory: Trajectory) -> tuple[RolloutBatch, list[Moments] | None]:
+        arrays = self.policy.arrays
+        seen = trajectory.observations
+        extras = trajectory.extras
+        lengths = trajectory.lengths()
+        last_seen = spaces.take(trajectory.next_observations, lengths.cumsum() - 1)
+
+        own = self.shaping.shape(trajectory.rewards)
         rewards = own + self.team_share * (own.mean(axis=1, keepdims=True) - own)
-        final = spaces.take(trajectory.next_observations, ends - 1) | {"acting": False}
-        steps = trajectory.observations | trajectory.extras | {"rewards": rewards}
-        rows = {name: np.insert(a, ends, final.get(name, 0), axis=0) for name, a in steps.items()}
-        return rows, trajectory.lengths() + 1
-
-
-def minibatches(
-    lengths: np.ndarray, size: int, whole_episodes: bool, rng: np.random.Generator
-) -> Iterator[list[np.ndarray]]:
-    """One epoch's rows, each minibatch as those of one time step after another.
-
-    The longest episodes come first, so that those which go on are always the first few.
-    """
-    count, starts = max(round(lengths.sum() / size), 1), lengths.cumsum() - lengths
-    if not whole_episodes:
-        yield from ([rows] for rows in np.array_split(rng.permutation(lengths.sum()), count))
-        return
-    for part in np.array_split(rng.permutation(len(lengths)), min(count, len(lengths))):
-        part = part[np.argsort(-lengths[part], kind="stable")]
-        yield [starts[part[lengths[part] > step]] + step for step in range(lengths[part[0]])]
-
-
-def replay(agents: Agents, batch: Rows, counts: list[int]) -> tuple[Heads, Tensor]:
-    """The heads behind the actions and the gates, for rows with so many at each time step."""
-    state, turns, first = agents.first_state(counts[0], batch["masks"].device), [], 0
-    for count in counts:
-        now = {name: column[first : first + count] for name, column in batch.items()}
-        state = RecurrentState(*(part[:count] for part in state))
-        turns.append(agents.step(now, state, None, torch.argmax))
-        state, first = (
-            agents.next_state(turns[-1], _actions(now["drawn"], now["masks"])),
-            first + count,
+        log_std = arrays.get("log_std", np.zeros(0))
+        played = (extras["outputs"], log_std, seen["masks"], extras["drawn"])
+        log_probs, _ = score(*map(torch.tensor, played))
+        batch = RolloutBatch(
+            lengths=lengths,
+            first_states=at_first_steps(extras["states"], lengths),
+            observations=with_last_observations(
+                seen | {"actions": trajectory.actions}, last_seen | {"actions": 0}, lengths
+            ),
+            actions=extras["drawn"],
+            log_probs=log_probs.numpy(),
+            allowed=seen["masks"],
+            outcomes=Outcomes.of_team(trajectory, rewards),
         )
-    heads = Heads(*map(torch.cat, zip(*(turn.heads for turn in turns), strict=True)))
-    return heads, torch.cat([turn.spoken.gate for turn in turns])
+        if not self.gathers_statistics:
+            return batch, None
+        return batch, statistics.observe(team_of(self.policy), seen, scaling_in(arrays))
 
 
-def advantages_of(
-    rows: Rows, values: np.ndarray, gamma: float, smoothing: float, moments: Moments
-) -> tuple[np.ndarray, Moments]:
-    """GAE along each agent's life, on scaled rewards. A life that is cut off is worth its value."""
-    agents, steps = np.nonzero(rows["acting"].T)  # life after life
-    alive = goes_on(rows)[steps + 1, agents]
-    ends = np.flatnonzero(~(alive & rows["acting"][steps + 1, agents]))
-    steps_left = (ends + 1).repeat(np.diff(ends, prepend=-1)) - np.arange(len(steps))
-    rewards, moments = scaled(rows["rewards"][steps, agents], steps_left, gamma, moments)
-    last_values = (values[steps + 1, agents] * alive)[ends]
-    found = np.zeros_like(values)
-    found[steps, agents] = gae(
-        rewards, values[steps, agents], last_values, steps_left, gamma, smoothing
-    )
-    return found, moments
+class TeamRounds(EpochLearner):
+    """The learner of `commppo`."""
 
+    method: TeamPPO
+    settings: TeamPPOSettings
 
-def _actions(drawn: Tensor, masks: Tensor) -> Tensor:
-    return drawn.tanh() * masks if drawn.is_floating_point() else drawn
+    @classmethod
+    def check(cls, setup: Setup, settings: TeamPPOSettings) -> None:
+        spec = team.describe_ppo_team(setup, settings)
+        team.check_agents(setup, spec)
+        agents = len(spec["agents"])
+        state = spec["memory"] * spec["hidden"][0] + spec["delay"] * spec["message_size"]
+        bytes_per_step = agents * (20 * spec["inputs"] + 12 * state + 5 * agents + 100)
+        machine.require_memory(
+            settings.actors * settings.steps * bytes_per_step,
+            "algo.actors, algo.steps: a round",
+            "Lower one of them.",
+        )
+
+    @classmethod
+    def idle_keys(cls, setup: Setup, settings: TeamPPOSettings) -> dict[str, str]:
+        return idle_keys.of_ppo_team(setup, settings)
+
+    def __init__(self, setup: Setup, settings: TeamPPOSettings) -> None:
+        method = TeamPPO(setup, settings)
+        super().__init__(method, settings, method.agents.recurrent)
+        self.setup = setup
+        self.base = PolicyData.describe("team", setup.env, setup.info, team=method.agents.spec)
+        self.statistics = statistics.TeamStatistics(setup, settings.normalise)
+
+    def policy(self) -> PolicyData:
+        policy = self.base.holding(**self.method.agents.arrays(), **self.statistics.scaling)
+        log_std = self.method.log_std.values.numpy(force=True).copy()
+        return policy.with_sampling(log_std=log_std) if len(log_std) else policy.with_sampling()
+
+    def behaviour(self) -> SamplingTeam:
+        return SamplingTeam(
+            self.policy(),
+            Shaping.of(self.setup.env.shaping, self.setup.info.max_steps),
+            self.settings.team_share,
+            self.statistics.gathers,
+        )
+
+    def add_statistics(self, statistics: list[tuple[Any, ...]]) -> None:
+        self.statistics.add(statistics)
+
+    def inputs(self, rollout: RolloutBatch, selection: Selection) -> TeamInputs:
+        rows = spaces.take(rollout.observations, selection.rows)
+        seen = spaces.map_batch(self.method.tensor, normalised(rows, self.statistics.scaling))
+        if selection.lengths is None:
+            return TeamInputs(seen)
+        states = spaces.take(rollout.first_states, selection.pieces)
+        first_state = RecurrentState(**spaces.map_batch(self.method.tensor, states))
+        return TeamInputs(seen, selection.lengths.tolist(), first_state)
+
+    def values(self, inputs: TeamInputs) -> np.ndarray:
+        return self.method.values(inputs).numpy(force=True)
+
+    def bounded_actions(self, rollout: RolloutBatch) -> np.ndarray:
+        counted = rollout.allowed & rollout.outcomes.acting[..., None]
+        drawn: np.ndarray = rollout.actions[counted & self.method.agents.spec["continuous"]]
+        return drawn
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"moments": self.statistics.state()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.statistics.restore(state["moments"])

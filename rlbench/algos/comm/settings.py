@@ -1,4 +1,4 @@
-"""Settings of `algo=commdqn`, `commac`, `dial` and `rial`."""
+"""The settings of the learners of teams."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
@@ -6,35 +6,71 @@ from typing import Annotated, ClassVar, Literal
 from annotated_types import Ge, Le, Lt
 
 from rlbench.algos.off_policy.settings import OffPolicySettings, Schedule
-from rlbench.algos.settings import Capabilities
+from rlbench.algos.on_policy.settings import EpochSettings
+from rlbench.algos.settings import AlgoSettings, Capabilities
 from rlbench.policies.specs import Pooling
 from rlbench.settings import Count, Natural, NonNegative, Positive, Share
 
 
-@dataclass(frozen=True)
-class CommSettings(OffPolicySettings):
-    """The keys of conf/algo/commdqn.yaml."""
-
-    STRUCTURAL: ClassVar[tuple[str, ...]] = (
-        *("replay_size", "message_size", "memory", "sequence_length", "delay"),
-        *("curriculum_stride", "curriculum_iterations"),
-    )
+@dataclass(frozen=True, kw_only=True)
+class ChannelSettings(AlgoSettings):
+    """The keys that every team has, for its agents and their channel."""
 
     message: Literal["none", "learned", "q_values", "discrete"]
     message_size: Annotated[Count, Le(1024)]
     delay: Annotated[Natural, Le(1)]
-    dru_sigma: NonNegative | None
-    delivery: Share
     pooling: Pooling
     gate: bool
     gate_cost: NonNegative
-    consistency_weight: NonNegative
     shared: bool
     memory: Annotated[Natural, Le(8)]
+
+    @property
+    def stateless(self) -> bool:
+        """Whether a step depends on no earlier one."""
+        return not self.memory and (not self.delay or self.message == "none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeamPPOSettings(ChannelSettings, EpochSettings):
+    """The keys of conf/algo/commppo.yaml."""
+
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *("message_size", "delay", "memory"),
+        *("initial_std", "embedding_std"),
+    )
+
+    message: Literal["none", "learned"]
+    team_share: Share
+    central_critic: bool
+    barrier_weight: NonNegative
+    embedding_std: Positive | None
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(("dense", "convolutional"), image_model="cnn", teams=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommSettings(ChannelSettings, OffPolicySettings):
+    """The keys of conf/algo/commdqn.yaml, which `commac`, `dial` and `rial` have too."""
+
+    STRUCTURAL: ClassVar[tuple[str, ...]] = (
+        *("message_size", "delay", "memory"),
+        *("replay_size", "sequence_length", "curriculum_stride", "curriculum_iterations"),
+    )
+
+    dru_sigma: NonNegative | None
+    dru_growth: Annotated[float, Ge(1), Le(1000)]
+    dru_growth_steps: Count
+    delivery: Share
+    consistency_weight: NonNegative
     sequence_length: Annotated[Count, Le(10_000)] | None
     own_share: Share
     actor: bool
     entropy_weight: NonNegative
+    normalise: bool
+    scale_rewards: bool
     updates: Count
     on_policy: bool
     target_every: Count
@@ -47,13 +83,6 @@ class CommSettings(OffPolicySettings):
     demonstration: str | None
     curriculum_stride: Count
     curriculum_iterations: Count
-    dru_growth: Annotated[float, Ge(1), Le(1000)]
-    dru_growth_steps: Count
-
-    @property
-    def stateless(self) -> bool:
-        """Whether a step depends on no earlier one."""
-        return not self.memory and (not self.delay or self.message == "none")
 
     @property
     def capabilities(self) -> Capabilities:

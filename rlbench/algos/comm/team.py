@@ -4,7 +4,7 @@ from typing import Any
 
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.comm import demonstration
-from rlbench.algos.comm.settings import CommSettings
+from rlbench.algos.comm.settings import ChannelSettings, CommSettings, TeamPPOSettings
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.teams import Team
@@ -19,13 +19,32 @@ TRAINING_ONLY = ("delivery", "dru_sigma")
 
 
 def describe_team(setup: Setup, settings: CommSettings) -> TeamSpec:
-    own = ("dru_sigma", "delivery", "actor")
-    return describe_agents(setup, settings, **{key: getattr(settings, key) for key in own})
+    """Return the description of a team that learns from replay."""
+    return _describe(
+        setup,
+        settings,
+        dru_sigma=settings.dru_sigma,
+        delivery=settings.delivery,
+        actor=settings.actor,
+    )
 
 
-def describe_agents(setup: Setup, settings: Any, **more: Any) -> TeamSpec:
-    """From the keys that every communicating learner has, and those that it adds."""
-    team, model = Team(setup.info.observation_space, setup.info.action_space), setup.model
+def describe_ppo_team(setup: Setup, settings: TeamPPOSettings) -> TeamSpec:
+    """Return the description of PPO's team. Noise in its channel would be noise in the ratio."""
+    return _describe(
+        setup,
+        settings,
+        dru_sigma=None,
+        delivery=1.0,
+        actor=True,
+        state_value=True,
+        continuous=Team(setup.info.observation_space, setup.info.action_space).continuous,
+    )
+
+
+def _describe(setup: Setup, settings: ChannelSettings, **more: Any) -> TeamSpec:
+    team = Team(setup.info.observation_space, setup.info.action_space)
+    model = setup.model
     images = model.capabilities.needs
     spec: Any = {key: getattr(settings, key) for key in SHARED_KEYS} | more
     spec |= {
@@ -37,11 +56,16 @@ def describe_agents(setup: Setup, settings: Any, **more: Any) -> TeamSpec:
         "channels": model.channels if images else None,
         "shape": spaces.image_shape(team.observation_spaces[team.agents[0]]) if images else None,
     }
+    if images and model.kernels:
+        spec["kernels"] = model.kernels
+    if images and model.strides:
+        spec["strides"] = model.strides
     described: TeamSpec = spec
     return described
 
 
 def sequence_length(settings: CommSettings, info: EnvInfo) -> int:
+    """Return how many steps one entry of the replay holds."""
     if settings.stateless:
         return 1
     return settings.sequence_length or min(info.max_steps or LONGEST_SEQUENCE, LONGEST_SEQUENCE)
@@ -54,6 +78,7 @@ def stores_states(settings: CommSettings, info: EnvInfo) -> bool:
 
 
 def check_team(setup: Setup, settings: CommSettings) -> None:
+    """Refuse settings with which a team cannot learn from replay."""
     check_agents(setup, describe_team(setup, settings))
     if settings.per and settings.on_policy:
         raise InputError("algo.per: needs a replay to draw from. Add algo.on_policy=false.")
@@ -67,6 +92,7 @@ def check_team(setup: Setup, settings: CommSettings) -> None:
 
 
 def check_agents(setup: Setup, spec: TeamSpec) -> None:
+    """Refuse a team that cannot be built, or that cannot take the weights of `model.init_from`."""
     if not spec["hidden"]:
         raise InputError("model.hidden: a team's agents need at least one layer, as in [64].")
     if spec["gate"] and spec["message"] == "none":

@@ -34,7 +34,7 @@ class Unrolled(NamedTuple):
     counted: Tensor  # false for padding, and for agents that did not act
 
     def td_errors(self, values: Tensor, chosen: Tensor, next_values: Tensor) -> Tensor:
-        """Q(o, a) - (r + γ V'), for choices of actions or of symbols."""
+        """Return Q(o, a) - (r + γ V'), for choices of actions or of symbols."""
         taken = values.gather(-1, chosen[..., None])[..., 0]
         return taken - (self.rewards + self.discounts * next_values)
 
@@ -47,14 +47,16 @@ def unroll(
     stateless: bool,
     rng: np.random.Generator,
 ) -> Unrolled:
+    """Run both teams over a batch of sequences, as far as the longest of them goes."""
     steps = int(batch["valid"].sum(dim=1).max())
-    now, later = slice(steps), slice(1, steps + 1)
+    now = slice(steps)
+    later = slice(1, steps + 1)
     turns = _replay(online, batch, range(steps), rng)
     heads, spoken = _over_time(turns)
-    with torch.no_grad():  # the target's own senders write the messages that it hears
-        next_heads, next_spoken = _over_time(
-            _replay(target, batch, range(stateless, steps + 1), rng)[-steps:]
-        )
+    with torch.no_grad():  # The target's own senders write the messages that it hears.
+        first = 1 if stateless else 0  # A recurrent team needs step 0 for its state.
+        target_turns = _replay(target, batch, range(first, steps + 1), rng)
+        next_heads, next_spoken = _over_time(target_turns[-steps:])
     return Unrolled(
         turns,
         heads,
@@ -72,8 +74,9 @@ def unroll(
 
 
 def _replay(agents: Agents, batch: Sequences, steps: range, rng: np.random.Generator) -> list[Turn]:
-    """With the actions and symbols that were chosen at the time."""
-    valid, turns = batch["valid"], []
+    """Return a team's turns, with the actions and symbols that were chosen at the time."""
+    valid = batch["valid"]
+    turns = []
     zeros: Sequences = agents.first_state(len(valid), valid.device)._asdict()
     state = RecurrentState(*(batch.get(f"first_{name}", zero) for name, zero in zeros.items()))
     for step in steps:

@@ -60,22 +60,38 @@ class Perceptron(nn.Module):
 
 
 class Elman(nn.Module):
-    """The recurrent network of `policies.mlp`, over whole episodes."""
+    """The recurrent network of `policies.mlp`. Its rows are the steps of episodes, in turn."""
 
     def __init__(self, widths: Sequence[int], draw: Initialiser) -> None:
         super().__init__()
+        self.hidden = list(widths[1:-1])
         hidden = [draw(x + h, h, False) / math.sqrt(2) for x, h in itertools.pairwise(widths[:-1])]
         self.layers = _parameters([*hidden, draw(widths[-2], widths[-1], True)])
+        self._lengths: list[int] | None = None
+        self._first_states: Sequence[Tensor] | None = None
 
-    def forward(self, x: Tensor, lengths: list[int]) -> Tensor:
-        """`x` has a row for each step, episode after episode."""
-        *hidden, last = self.layers
-        steps = torch.arange(max(lengths))
-        played = (steps < torch.tensor(lengths)[:, None]).to(x.device)
+    def read_pieces(self, lengths: list[int], first_states: Sequence[Tensor]) -> None:
+        """Take the rows of later calls for pieces of these lengths, which begin in these states.
+
+        There is a state for each hidden layer, with a row for each piece.
+        """
+        self._lengths = lengths
+        self._first_states = first_states
+
+    def forward(self, x: Tensor, lengths: list[int] | None = None) -> Tensor:
+        """Return the outputs for whole episodes of these lengths.
+
+        Without lengths the rows are the pieces of `read_pieces`, or else one episode.
+        """
+        first_states = None if lengths else self._first_states
+        lengths = lengths or self._lengths or [len(x)]
+        played = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(x.device)
         x = nn.utils.rnn.pad_sequence(list(x.split(lengths)))
-        for layer in hidden:
-            forward, recurrent, bias = layer.split([x.shape[2], layer.shape[1], 1])
-            states = [x.new_zeros(len(lengths), layer.shape[1])]
+        *hidden, last = self.layers
+        for depth, layer in enumerate(hidden):
+            width = layer.shape[1]
+            forward, recurrent, bias = layer.split([x.shape[2], width, 1])
+            states = [first_states[depth] if first_states else x.new_zeros(len(lengths), width)]
             for drive in x @ forward + bias:
                 states.append(torch.addmm(drive, states[-1], recurrent).tanh())
             x = torch.stack(states[1:])

@@ -1,42 +1,86 @@
 """Generalised advantage estimation (Schulman et al. 2016)."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
+from rlbench.algos.gradient.diagnostics import explained_variance
+from rlbench.algos.gradient.rewards import RewardScale
+from rlbench.algos.on_policy.outcomes import Outcomes
 from rlbench.kernels.jit import kernel
-from rlbench.policies.normaliser import Moments
+
+
+class Estimates(NamedTuple):
+    """What the critic makes of a round, in its own units. The axes are step and agent."""
+
+    values: np.ndarray
+    advantages: np.ndarray
+    realised: np.ndarray  # discounted returns, which rest on the critic only after a cut
+
+    @property
+    def returns(self) -> np.ndarray:
+        """The λ-returns, which are the critic's targets."""
+        returns: np.ndarray = self.advantages + self.values
+        return returns
+
+
+def estimate(
+    outcomes: Outcomes,
+    lengths: np.ndarray,
+    values: np.ndarray,
+    next_values: np.ndarray,
+    scale: RewardScale,
+    gae_lambda: float,
+) -> Estimates:
+    """Return the estimates for pieces of these lengths, given V(s) and V(s') of each step.
+
+    Only a termination makes the next state worthless. After a truncation, and where the round ends
+    within an episode, the critic's V(s') stands for the rest.
+    """
+    gamma = scale.gamma
+    rewards = scale.rewards(outcomes.rewards, outcomes.terminated)
+    next_values = np.where(outcomes.terminated, 0, next_values)
+    errors = np.where(outcomes.acting, rewards + gamma * next_values - values, 0)
+    goes_on = outcomes.goes_on(lengths)
+    return Estimates(
+        values,
+        advantages=discounted_sums(errors, goes_on, gamma * gae_lambda),
+        realised=discounted_sums(errors, goes_on, gamma) + values,
+    )
+
+
+def realised_returns(
+    outcomes: Outcomes, lengths: np.ndarray, values: np.ndarray, scale: RewardScale
+) -> np.ndarray:
+    """Return the discounted return from each step of some pieces, in the critic's units.
+
+    The step at which a life was cut off is worth its own entry in `values`.
+    """
+    goes_on = outcomes.goes_on(lengths)
+    rewards = scale.rewards(outcomes.rewards, outcomes.terminated)
+    terms = np.where(goes_on | outcomes.terminated, rewards, values)
+    returns: np.ndarray = discounted_sums(terms, goes_on, scale.gamma)
+    return returns
+
+
+def critic_metrics(
+    values: np.ndarray, targets: np.ndarray, realised: np.ndarray, scale: RewardScale
+) -> dict[str, float]:
+    """Return how well some values explain their targets, and two means in the task's units."""
+    return {
+        "explained_variance": explained_variance(values, targets),
+        "predicted_return": scale.raw_values(float(values.mean())),
+        "realised_return": scale.raw_values(float(realised.mean())),
+    }
 
 
 @kernel
-def gae(
-    rewards: np.ndarray,
-    values: np.ndarray,
-    last_values: np.ndarray,
-    steps_left: np.ndarray,
-    gamma: float,
-    smoothing: float,
-) -> np.ndarray:
-    """A = Σ (γλ)ˡ δ, with δ = r + γ V(s') - V(s): equation 16. Rows come episode after episode.
-
-    `last_values` has the value after each episode: 0 if it terminated, and V(s') if it was cut off.
-    """
-    advantages, episode = np.empty(len(rewards), np.float32), len(last_values)
-    next_value = advantage = 0.0
-    for row in range(len(rewards) - 1, -1, -1):
-        if steps_left[row] == 1:
-            episode -= 1
-            next_value, advantage = last_values[episode], 0.0
-        advantage = rewards[row] + gamma * next_value - values[row] + gamma * smoothing * advantage
-        advantages[row], next_value = advantage, values[row]
-    return advantages
-
-
-def scaled(
-    rewards: np.ndarray, steps_left: np.ndarray, gamma: float, moments: Moments
-) -> tuple[np.ndarray, Moments]:
-    """Rewards over the running deviation of discounted returns, and the moments with these."""
-    nothing = np.zeros(len(rewards), np.float32)
-    sums = gae(rewards, nothing, nothing, steps_left, gamma, 1.0)
-    _, mean, variance, _ = moments = moments.merged(Moments.of(sums[:, None]))
-    return rewards / (math.sqrt(variance[0] + mean[0] ** 2 / 100) or 1.0), moments
+def discounted_sums(errors: np.ndarray, goes_on: np.ndarray, decay: float) -> np.ndarray:
+    """Return A = Σ (γλ)ˡ δ for each step and agent (equation 16), where `decay` is γλ."""
+    sums = np.empty(errors.shape, np.float32)
+    for agent in range(errors.shape[1]):
+        later = 0.0
+        for step in range(len(errors) - 1, -1, -1):
+            later = errors[step, agent] + (decay * later if goes_on[step, agent] else 0.0)
+            sums[step, agent] = later
+    return sums

@@ -1,68 +1,112 @@
-"""How a single agent plays an on-policy round, and what it brings back."""
+"""How a single agent plays a round of PPO, and what it brings back."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rlbench.algos.gradient.explorer import Explorer
-from rlbench.algos.gradient.inputs import InputLayout, Kept
-from rlbench.algos.on_policy.distributions import distribution_of, masked
+from rlbench.algos.gradient.inputs import InputLayout
+from rlbench.algos.on_policy.outcomes import Outcomes
+from rlbench.algos.on_policy.rollout_batch import (
+    RolloutBatch,
+    at_first_steps,
+    with_last_observations,
+)
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
+from rlbench.policies.distributions import distribution_of, masked
 from rlbench.policies.normaliser import Moments
-from rlbench.policies.policy import Decision, Policy, PolicyData
+from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.shaping import Shaping
 
 
 class Sampler(Explorer):
-    """Draws from the policy's distribution."""
+    """Draws from the policy's distribution. Its extras are the draws and their outputs."""
 
-    def __init__(self, policy: PolicyData, rng: np.random.Generator, log_std: np.ndarray) -> None:
+    def __init__(self, policy: PolicyData, rng: np.random.Generator) -> None:
         super().__init__(policy, rng)
+        log_std = policy.arrays.get("log_std", np.zeros(0))
         self.distribution = distribution_of(self.to_actions.space, log_std)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         outputs = self.outputs(observations, lanes)[:, : self.size].copy()
         outputs = masked(outputs, None if self.allowed is None else self.allowed[lanes])
-        drawn = self.distribution.draw(outputs, self.rng)
+        drawn = self.distribution.draw(outputs, self.rng.standard_normal(outputs.shape, np.float32))
         return Decision(self.to_actions(drawn), {"drawn": drawn, "outputs": outputs})
 
 
-class Round(NamedTuple):
-    """Whole episodes, one after another."""
+class RecurrentSampler(Sampler):
+    """Runs the critic beside the actor, so that the states of both last as long as the episode.
 
-    steps: dict[str, Any]  # by step: numbers, pixels, drawn, log_probs, and perhaps allowed
-    rewards: np.ndarray  # shaped
-    steps_left: np.ndarray
-    final: Kept  # by episode: the observation after its last step,
-    terminated: np.ndarray  # and whether that has no value
+    The extra `states` holds both as they were before the step.
+    """
+
+    def __init__(self, policy: PolicyData, critic: PolicyData, rng: np.random.Generator) -> None:
+        super().__init__(policy, rng)
+        self.critic = Explorer(critic, rng)
+        self.networks = {"actor": self.network, "critic": self.critic.network}
+
+    def start(self, members: np.ndarray) -> None:
+        super().start(members)
+        self.critic.start(members)
+
+    def restart(self, lanes: np.ndarray) -> None:
+        super().restart(lanes)
+        self.critic.restart(lanes)
+
+    def memory(self) -> Memory:
+        return {name: state.copy() for name, state in self._states().items()}
+
+    def remember(self, memory: Memory) -> None:
+        for name, state in self._states().items():
+            state[:] = memory[name]
+
+    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
+        states = {name: state[lanes] for name, state in self._states().items()}
+        self.critic.outputs(observations, lanes)
+        actions, extras = super().act(observations, lanes)
+        return Decision(actions, {**(extras or {}), "states": states})
+
+    def _states(self) -> Memory:
+        """Return each hidden layer's state itself, as `actor/<depth>` or `critic/<depth>`."""
+        return {
+            f"{role}/{depth}": state
+            for role, network in self.networks.items()
+            for depth, state in enumerate(network.memory().values())
+        }
 
 
 class SamplingActor(NamedTuple):
-    """Plays with a `Sampler`, and gives a `Round` with the moments of its inputs."""
+    """Plays with a `Sampler`, and gives a `RolloutBatch` with the statistics of what it saw."""
 
     policy: PolicyData
-    log_std: np.ndarray
+    critic: PolicyData | None  # if it is recurrent
     shaping: Shaping
+    gathers_statistics: bool
 
     def explorer(self, rng: np.random.Generator) -> Policy:
-        return Sampler(self.policy, rng, self.log_std)
+        if self.critic:
+            return RecurrentSampler(self.policy, self.critic, rng)
+        return Sampler(self.policy, rng)
 
-    def digest(self, trajectory: Trajectory) -> tuple[Round, Moments]:
-        spec, extras, last = self.policy.spec, trajectory.extras, trajectory.steps_left == 1
+    def digest(self, trajectory: Trajectory) -> tuple[RolloutBatch, Moments | None]:
+        spec, arrays = self.policy.spec, self.policy.arrays
         layout = InputLayout(spaces.from_json(spec["observation_space"]))
-        distribution = distribution_of(spaces.from_json(spec["action_space"]), self.log_std)
+        action_space = spaces.from_json(spec["action_space"])
+        distribution = distribution_of(action_space, arrays.get("log_std", np.zeros(0)))
+
+        extras = trajectory.extras
+        lengths = trajectory.lengths()
         seen = layout.split(trajectory.observations)
-        steps = seen._asdict() | {
-            name: extras[name] for name in ("drawn", "allowed") if name in extras
-        }
-        steps["log_probs"] = distribution.score(extras["outputs"], extras["drawn"]).log_probs
-        played = Round(
-            steps,
-            self.shaping.shape(trajectory.rewards),
-            trajectory.steps_left,
-            layout.split(spaces.take(trajectory.next_observations, last)),
-            trajectory.terminated[last],
+        last_seen = layout.split(spaces.take(trajectory.next_observations, lengths.cumsum() - 1))
+        batch = RolloutBatch(
+            lengths=lengths,
+            first_states=at_first_steps(extras.get("states", {}), lengths),
+            observations=with_last_observations(seen._asdict(), last_seen._asdict(), lengths),
+            actions=extras["drawn"],
+            log_probs=distribution.score(extras["outputs"], extras["drawn"]).log_probs,
+            allowed=extras.get("allowed", np.zeros((lengths.sum(), 0), dtype=bool)),
+            outcomes=Outcomes.of_agent(trajectory, self.shaping.shape(trajectory.rewards)),
         )
-        return played, layout.moments(seen.numbers, self.policy.arrays)
+        return batch, layout.observe(seen, arrays) if self.gathers_statistics else None

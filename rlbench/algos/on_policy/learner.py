@@ -2,22 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from rlbench.algos.algorithm import Setup
-from rlbench.policies.policy import Policy, PolicyData
-from rlbench.rollout.collect import Trajectory
-
-
-class Actor(Protocol):
-    """How one round is played. It travels to the workers."""
-
-    def explorer(self, rng: np.random.Generator) -> Policy: ...
-
-    def digest(self, trajectory: Trajectory) -> Any:
-        """What the learner needs of these steps, as arrays in dicts and tuples."""
+from rlbench.policies.policy import PolicyData
+from rlbench.rollout.living import Behaviour
 
 
 class Learner(ABC):
@@ -28,11 +19,17 @@ class Learner(ABC):
     def check(cls, setup: Setup, settings: Any) -> None:
         """Refuse what cannot work, before anything is trained or written."""
 
+    @classmethod
+    @abstractmethod
+    def idle_keys(cls, setup: Setup, settings: Any) -> dict[str, str]:
+        """Return the dotted keys that have no effect in this run, each with the reason."""
+
     @abstractmethod
     def policy(self) -> PolicyData: ...
 
     @abstractmethod
-    def behaviour(self) -> Actor: ...
+    def behaviour(self) -> Behaviour:
+        """Return how the next round is to be played."""
 
     @abstractmethod
     def learn(
@@ -42,7 +39,7 @@ class Learner(ABC):
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
-        """A copy, which later updates leave alone."""
+        """Return a copy, which later updates leave alone."""
 
     @abstractmethod
     def restore(self, state: dict[str, Any]) -> None: ...

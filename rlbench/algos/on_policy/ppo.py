@@ -1,69 +1,108 @@
 """PPO with the clipped objective (Schulman et al. 2017)."""
 
-from dataclasses import dataclass
+import math
+from typing import Any, NamedTuple
 
 import torch
-from gymnasium.spaces import Box, MultiBinary
-from torch import Tensor
-from torch.distributions import Bernoulli, Normal, OneHotCategorical
+from gymnasium.spaces import Box
+from torch import Tensor, nn
 
-from rlbench.algos.on_policy.agent import AgentLearner
-from rlbench.algos.on_policy.distributions import FORBIDDEN, options_of
-from rlbench.algos.on_policy.minibatches import Losses, Minibatch
+from rlbench import seeding
+from rlbench.algos.algorithm import Setup
+from rlbench.algos.gradient.learner import GradientLearner
+from rlbench.algos.gradient.model import Model
+from rlbench.algos.gradient.modules import Free, orthogonal
 from rlbench.algos.on_policy.ppo_compiled import CompiledPPO
-from rlbench.algos.on_policy.settings import AgentSettings
-from rlbench.settings import NonNegative, Positive
+from rlbench.algos.on_policy.settings import EpochSettings, PPOSettings
+from rlbench.policies.distributions import FORBIDDEN, distribution_of
+
+# The gains of the last layers' first weights.
+POLICY_GAIN = 0.01
+VALUE_GAIN = 1.0
+# A saved policy starts with this share of `initial_std`, to stay near its own course.
+FINE_TUNING_STD_SHARE = 0.3
 
 
-@dataclass(frozen=True)
-class PPOSettings(AgentSettings):
-    """The keys of conf/algo/ppo.yaml."""
+class Minibatch(NamedTuple):
+    """Steps to learn from, as tensors with a row for each. The compiled twin gets arrays."""
 
-    clip: Positive
-    value_weight: Positive
-    entropy_weight: NonNegative
+    inputs: Any  # the observations, flat and normalised
+    actions: Any  # as drawn: continuous ones before their tanh, and choices one-hot
+    log_probs: Any  # of those actions, under the policy that played
+    advantages: Any  # with a mean of 0 and a deviation of 1 over the round
+    returns: Any  # the critic's targets, in its own units
+    allowed: Any = None  # the action masks, if actions are choices
+
+
+class Prediction(NamedTuple):
+    """What the networks say now of each step of a minibatch."""
+
+    log_probs: Tensor
+    entropies: Tensor
+    values: Tensor
 
 
 def clipped_surrogate(ratio: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """min(r A, clip(r, 1 - ε, 1 + ε) A): equation 7."""
+    """Return min(r A, clip(r, 1 - ε, 1 + ε) A): equation 7."""
     return torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages)
 
 
-class PPO(AgentLearner):
-    """The actor climbs the advantages, with no gain from moving far from the policy that played."""
+def ppo_loss(
+    learner: GradientLearner, settings: EpochSettings, batch: Minibatch, now: Prediction
+) -> Tensor:
+    """Return equation 9 negated: the surrogate, the critic's squared error and the entropy."""
+    log_ratio = now.log_probs - batch.log_probs
+    ratio = log_ratio.exp()
+    policy_loss = -clipped_surrogate(ratio, batch.advantages, settings.clip).mean()
+    value_loss = nn.functional.mse_loss(now.values, batch.returns)
+    loss = policy_loss + settings.value_weight * value_loss
+    if settings.entropy_weight:
+        loss = loss - settings.entropy_weight * now.entropies.mean()
 
+    change = ratio.detach() - 1
+    learner.log("policy_loss", policy_loss)
+    learner.log("value_loss", value_loss)
+    learner.log("entropy", now.entropies)
+    learner.log("kl", change - log_ratio.detach())
+    learner.log("clip_fraction", change.abs() > settings.clip)
+    return loss
+
+
+class PPO(GradientLearner):
+    """The actor climbs the advantages, with no gain from moving far from the policy that played.
+
+    `actor` turns inputs into the means or logits of the actions, and `critic` into one value each.
+    `log_std.values` holds the log deviations of continuous actions.
+    """
+
+    TWIN = CompiledPPO
     settings: PPOSettings
 
-    def gradient(self, batch: Minibatch) -> Losses:
-        """Of the negated equation 9: the surrogate, the critic's squared error, and the entropy."""
-        settings, (actor, _, critic) = self.settings, self.networks.online
-        log_probs, entropies = self.score(self.outputs(actor, batch.inputs, batch.lengths), batch)
-        ratio = (log_probs - batch.log_probs).exp()
-        policy_loss = -clipped_surrogate(ratio, batch.advantages, settings.clip).mean()
-        values = self.outputs(critic, batch.inputs, batch.lengths)[:, 0]
-        value_loss, entropy = (values - batch.returns).square().mean(), entropies.mean()
+    def __init__(self, setup: Setup, settings: PPOSettings) -> None:
+        super().__init__(setup, settings)
+        rng = seeding.generator(setup.seed, "weights")
+        self.model = Model(setup)
+        self.actor = self.model.actor(orthogonal(rng, POLICY_GAIN))
+        self.critic = self.model.critic(
+            settings.critic_hidden, 0, 1, orthogonal(rng, VALUE_GAIN), 0
+        )
 
-        self.networks.gradient.zero_()
-        loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
-        loss.backward()
+        space = setup.info.action_space
+        std = settings.initial_std
+        if setup.model.init_from and settings.hold_rounds:
+            std *= FINE_TUNING_STD_SHARE
+        deviations = self.model.spec["outputs"] if isinstance(space, Box) else 0
+        self.log_std = Free([math.log(std)] * deviations)
+        self.distribution = distribution_of(space, self.log_std.values)
 
-        kl = (ratio - 1 - (log_probs - batch.log_probs)).mean()
-        clipped = ((ratio - 1).abs() > settings.clip).float().mean()
-        return Losses(*torch.stack([policy_loss, value_loss, entropy, kl, clipped]).tolist())
+    def network_groups(self) -> list[list[nn.Module]]:
+        return [[self.actor, self.log_std], [self.critic]]
 
-    def score(self, outputs: Tensor, batch: Minibatch) -> tuple[Tensor, Tensor]:
-        """Each row's log π(a | s), and the entropy of π(· | s)."""
-        space = self.setup.info.action_space
-        if isinstance(space, Box | MultiBinary):
-            std = self.log_std.values.exp()
-            own = Normal(outputs, std, False) if len(std) else Bernoulli(None, outputs, False)
-            return own.log_prob(batch.drawn).sum(1), own.entropy().sum(1)
-        options, logits = options_of(space), outputs.masked_fill(~batch.allowed, FORBIDDEN)
-        choices = [OneHotCategorical(None, own, False) for own in logits.split(options, dim=1)]
-        log_probs = map(OneHotCategorical.log_prob, choices, batch.drawn.split(options, dim=1))
-        return torch.stack([*log_probs]).sum(0), torch.stack([c.entropy() for c in choices]).sum(0)
-
-    def compile(self) -> CompiledPPO:
-        own = self.settings
-        weights = own.value_weight, own.entropy_weight
-        return CompiledPPO(self.networks, self.setup.info.action_space, own.clip, *weights)
+    def loss(self, batch: Minibatch) -> Tensor:
+        """Return the number that all networks descend together, for one minibatch."""
+        outputs = self.actor(batch.inputs)
+        if batch.allowed is not None:
+            outputs = outputs.where(batch.allowed, FORBIDDEN)
+        log_probs, entropies = self.distribution.score_tensors(outputs, batch.actions)
+        values = self.critic(batch.inputs).squeeze(1)
+        return ppo_loss(self, self.settings, batch, Prediction(log_probs, entropies, values))

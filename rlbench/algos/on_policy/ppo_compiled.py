@@ -1,58 +1,72 @@
-"""PPO's gradient in its networks' outputs, by hand. A test holds it equal to autograd's."""
+"""The gradient of `PPO.loss` without autograd. A test holds the two equal."""
 
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
-from rlbench.algos.gradient.weights import Networks
-from rlbench.algos.on_policy.distributions import distribution_of, masked
-from rlbench.algos.on_policy.minibatches import Losses, Minibatch
+from rlbench.algos.gradient.twin import Twin
 from rlbench.kernels.jit import kernel
+from rlbench.policies.distributions import distribution_of, masked
 
 
-class CompiledPPO:
-    """For an actor and a critic that are perceptrons on the CPU."""
+class CompiledPPO(Twin):
+    """Stands in for the loss where the actor and the critic are perceptrons on the CPU."""
 
-    def __init__(
-        self,
-        networks: Networks,
-        space: Space[Any],
-        clip: float,
-        value_weight: float,
-        entropy_weight: float,
-    ) -> None:
-        self.actor, (log_std, self._log_std_gradient), self.critic = networks.compiled()
-        self.distribution = distribution_of(space, log_std)
-        self.clip, self.value_weight, self.entropy_weight = clip, value_weight, entropy_weight
+    STANDS_FOR = ("loss",)
+    TESTED = ("2a282d939303",)
 
-    def gradient(self, batch: Minibatch) -> Losses:
-        rows, outputs = len(batch.inputs), masked(self.actor(batch.inputs), batch.allowed)
-        log_probs, entropies, backward = self.distribution.score(outputs, batch.drawn)
-        log_ratios = log_probs - batch.log_probs
-        pulls, policy_loss, kl, clipped = _surrogate(
-            log_ratios, np.exp(log_ratios), batch.advantages, self.clip
+    def __init__(self, learner: Any) -> None:
+        super().__init__(learner)
+        self.actor = learner.networks.on_arrays(learner.actor)
+        self.critic = learner.networks.on_arrays(learner.critic)
+        self.log_std = learner.networks.on_arrays(learner.log_std)
+        self.distribution = distribution_of(learner.setup.info.action_space, self.log_std.values)
+
+    def gradient(self, batch: Any) -> None:
+        """Set the networks' gradient for a `Minibatch` of arrays, and log what the loss logs."""
+        settings = self.learner.settings
+        rows = len(batch.inputs)
+
+        outputs = masked(self.actor(batch.inputs), batch.allowed)
+        scored = self.distribution.score(outputs, batch.actions)
+        log_ratios = scored.log_probs - batch.log_probs
+        log_prob_gradients, policy_loss, kl, clip_fraction = _surrogate(
+            log_ratios, np.exp(log_ratios), batch.advantages, settings.clip
         )
-        of_outputs, self._log_std_gradient[:] = backward(pulls, -self.entropy_weight / rows)
-        self.actor.backward(of_outputs)
+        output_gradients, log_std_gradient = scored.backward(
+            log_prob_gradients, -settings.entropy_weight / rows
+        )
+        self.actor.backward(output_gradients)
+        self.log_std.gradient[:] = log_std_gradient
 
         errors = self.critic(batch.inputs)[:, 0] - batch.returns
-        self.critic.backward(2 * self.value_weight / rows * errors[:, None])
-        return Losses(policy_loss, errors @ errors / rows, entropies.sum() / rows, kl, clipped)
+        self.critic.backward(2 * settings.value_weight / rows * errors[:, None])
+
+        log = self.learner.log
+        log("policy_loss", policy_loss)
+        log("value_loss", errors @ errors / rows)
+        log("entropy", scored.entropies.sum() / rows)
+        log("kl", kl)
+        log("clip_fraction", clip_fraction)
 
 
 @kernel
 def _surrogate(
     log_ratios: np.ndarray, ratios: np.ndarray, advantages: np.ndarray, clip: float
 ) -> tuple[np.ndarray, float, float, float]:
-    """The policy loss's gradient in each log-probability; the loss, the KL, the share clipped."""
-    pulls, rows = np.empty_like(ratios), len(ratios)
-    loss = kl = clipped = 0.0
+    """Return the policy loss's gradient in each log-probability, and three means.
+
+    Those are the loss, the KL divergence, and the share of ratios beyond the clip.
+    """
+    rows = len(ratios)
+    gradients = np.empty_like(ratios)
+    loss = kl = beyond = 0.0
     for row in range(rows):
-        ratio, advantage = np.float64(ratios[row]), advantages[row]
-        free, held = ratio * advantage, min(max(ratio, 1 - clip), 1 + clip) * advantage
-        pulls[row] = 0.0 if held < free else -free / rows
-        loss -= held if held < free else free
+        ratio = np.float64(ratios[row])
+        unclipped = ratio * advantages[row]
+        clipped = min(max(ratio, 1 - clip), 1 + clip) * advantages[row]
+        gradients[row] = 0.0 if clipped < unclipped else -unclipped / rows
+        loss -= clipped if clipped < unclipped else unclipped
         kl += ratio - 1 - log_ratios[row]
-        clipped += abs(ratio - 1) > clip
-    return pulls, loss / rows, kl / rows, clipped / rows
+        beyond += abs(ratio - 1) > clip
+    return gradients, loss / rows, kl / rows, beyond / rows

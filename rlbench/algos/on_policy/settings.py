@@ -1,4 +1,4 @@
-"""The settings that on-policy learners share."""
+"""The settings of the on-policy learners."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,9 +6,15 @@ from typing import Annotated, ClassVar, Self
 
 from annotated_types import Le
 
-from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities, critic_layers
+from rlbench.algos.settings import (
+    NETWORKS,
+    AlgoSettings,
+    Capabilities,
+    LearnerSettings,
+    critic_layers,
+)
 from rlbench.policies.settings import ModelSettings, Widths
-from rlbench.settings import Count, Natural, Positive, Share
+from rlbench.settings import Count, Natural, NonNegative, Positive, Share
 
 LAST_RATE = 0.05  # of the first, once `decay_steps` have passed
 
@@ -24,29 +30,33 @@ class OnPolicySettings(AlgoSettings):
 
 @dataclass(frozen=True)
 class EpochSettings(OnPolicySettings):
-    """With the keys of an actor and a critic that go over each round."""
-
-    STRUCTURAL: ClassVar[tuple[str, ...]] = ("initial_std", "hold_rounds")
+    """With the keys that PPO has for one agent and for a team."""
 
     epochs: Annotated[Count, Le(1000)]
     batch_size: Annotated[Count, Le(1_000_000)]
     learning_rate: Positive
     decay_steps: Count | None
     max_gradient_norm: Positive
+    clip: Positive
+    value_weight: Positive
+    entropy_weight: NonNegative
     gamma: Share
     gae_lambda: Share
     initial_std: Positive
+    normalise: bool
+    scale_rewards: bool
 
     def rate_after(self, steps: int) -> float:
+        """Return the learning rate once so many steps have been learned from."""
         return self.learning_rate * max(1 - steps / (self.decay_steps or math.inf), LAST_RATE)
 
 
 @dataclass(frozen=True)
-class AgentSettings(EpochSettings):
-    """With the keys of a single agent."""
+class PPOSettings(EpochSettings, LearnerSettings):
+    """The keys of conf/algo/ppo.yaml."""
 
-    normalise: bool
-    scale_rewards: bool
+    STRUCTURAL: ClassVar[tuple[str, ...]] = ("initial_std", "hold_rounds")
+
     critic_hidden: Widths | None
     hold_rounds: Natural
 

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rlbench.policies.distributions import FORBIDDEN
 from rlbench.policies.specs import TeamSpec
-from rlbench.policies.teams.channel import FORBIDDEN, Channel
+from rlbench.policies.teams.channel import Channel
 from rlbench.policies.teams.messages import KINDS, Generator, Heads, PickSymbols
 from rlbench.policies.torch_network import ConvEncoder, export_weights, perceptron
 
@@ -25,7 +26,9 @@ class Agent(nn.Module):
         super().__init__()
         first, *rest = spec["hidden"]
         if spec["channels"] and spec["shape"]:
-            encoder = ConvEncoder(spec["shape"], spec["channels"])
+            encoder = ConvEncoder(
+                spec["shape"], spec["channels"], spec.get("kernels"), spec.get("strides")
+            )
             self.encode: nn.Module = nn.Sequential(encoder, nn.Linear(encoder.features, first))
         else:
             self.encode = nn.Linear(spec["inputs"], first)
@@ -40,12 +43,12 @@ class Agent(nn.Module):
         return (self.encode(features) + self.recall(own),)
 
     def ask(self, embedded: Tensor, hidden: Tensor) -> tuple[Tensor]:
-        """What it would like to hear, from what it sees and remembers."""
+        """Return what it would like to hear, from what it sees and remembers."""
         assert self.query
         return (self.query(self.activation(embedded) + hidden.sum(1)),)
 
     def recur(self, embedded: Tensor, inbox: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """Outputs and the next hidden state, for flat rows. `hidden` is (rows, layers, width)."""
+        """Return the outputs and the next hidden state. `hidden` is (rows, layers, width)."""
         x = self.activation(embedded + self.receive(inbox) if self.receive else embedded)
         states = []
         for layer, cell in enumerate(self.cells):
@@ -78,26 +81,30 @@ class Agents(nn.Module):
 
     def __init__(self, spec: TeamSpec) -> None:
         super().__init__()
-        self.spec, self.count = spec, len(spec["agents"])
+        self.spec = spec
+        self.count = len(spec["agents"])
         self.messages = messages = KINDS[spec["message"]](spec)
-        self.channel, actions = Channel(spec, messages.size), spec["actions"]
+        self.channel = Channel(spec, messages.size)
+        actions = spec["actions"]
         values = 1 if spec.get("state_value") else actions
         self.sizes = [values, actions * spec["actor"], messages.speech_size, int(spec["gate"])]
         # A discrete message earns its reward later, so its sender must know what it said.
-        recalls = bool(spec["memory"] or (spec["delay"] and messages.size))
-        self.choices = (actions + messages.symbols) * recalls
+        self.recurrent = bool(spec["memory"] or (spec["delay"] and messages.size))
+        self.choices = (actions + messages.symbols) * self.recurrent
         shape = (self.count + self.choices, self.channel.inbox_size, sum(self.sizes))
         networks = 1 if spec["shared"] else self.count
         self.networks = nn.ModuleList(Agent(spec, *shape) for _ in range(networks))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """A copy of the weights, as a policy holds them."""
+        """Return a copy of the weights, as a policy holds them."""
         return {_stored(name): array for name, array in export_weights(self).items()}
 
     def load(self, arrays: dict[str, np.ndarray]) -> None:
+        """Take the weights among a policy's arrays."""
         self.load_state_dict({n: torch.tensor(arrays[_stored(n)]) for n in self.state_dict()})
 
     def first_state(self, rows: int, device: Any = "cpu") -> RecurrentState:
+        """Return the state in which episodes begin, which is all zeros."""
         hidden = (self.spec["memory"], self.spec["hidden"][0])
         shapes = (hidden, (self.messages.size,), (self.choices,))
         return RecurrentState(*(torch.zeros(rows, self.count, *s, device=device) for s in shapes))
@@ -105,9 +112,12 @@ class Agents(nn.Module):
     def step(
         self, seen: dict[str, Tensor], state: RecurrentState, rng: Generator, pick: PickSymbols
     ) -> Turn:
-        features, used = seen["features"], None
+        """Let every agent see, speak and listen once. `seen` is a team's batch, normalised."""
+        features = seen["features"]
+        used = None
         if "new" in seen:  # A newcomer inherits nothing, and empty places need no computing.
-            old, used = ~seen["new"][..., None], seen["present"].flatten().nonzero()[:, 0]
+            old = ~seen["new"][..., None]
+            used = seen["present"].flatten().nonzero()[:, 0]
             state = RecurrentState(state.hidden * old[..., None], *(s * old for s in state[1:]))
         identity = torch.eye(self.count, device=features.device).expand(len(features), -1, -1)
         own = torch.cat([identity, state.last_choices], 2)
@@ -122,7 +132,8 @@ class Agents(nn.Module):
         messages, symbols = self.messages.write(spoken, pick, rng)
         if self.spec["gate"]:
             messages = messages * spoken.gate
-        heads, messages = spoken, messages * seen["present"].unsqueeze(-1)
+        messages = messages * seen["present"].unsqueeze(-1)
+        heads = spoken
         if self.messages.size and not self.spec["delay"]:
             inputs = receive(messages)
             heads, hidden = self.recur(*inputs, used)
@@ -134,11 +145,12 @@ class Agents(nn.Module):
     def receive(
         self, embedded: Tensor, hidden: Tensor, messages: Tensor, hears: Tensor, rng: Generator
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The arguments of `recur`, once these messages have been delivered."""
+        """Return the arguments of `recur`, once these messages have been delivered."""
         (queries,) = self._each(Agent.ask, embedded, hidden) if self.networks[0].query else (None,)
         return embedded, self.channel.deliver(messages, hears, rng, queries), hidden
 
     def next_state(self, turn: Turn, actions: Tensor) -> RecurrentState:
+        """Return the state after a turn in which the agents took these actions."""
         continuous = self.spec.get("continuous")
         chosen = [actions if continuous else nn.functional.one_hot(actions, self.spec["actions"])]
         if turn.symbols is not None:
@@ -150,6 +162,7 @@ class Agents(nn.Module):
     def recur(
         self, embedded: Tensor, inbox: Tensor, hidden: Tensor, used: Tensor | None = None
     ) -> tuple[Heads, Tensor]:
+        """Return every agent's heads, and its next hidden state."""
         outputs, hidden = self._each(Agent.recur, embedded, inbox, hidden, used=used)
         values, logits, speech, gate = outputs.split(self.sizes, dim=-1)
         return Heads(values, logits, speech, gate.sigmoid()), hidden
@@ -177,6 +190,7 @@ class Agents(nn.Module):
 
 
 def allowed(scores: Tensor, masks: Tensor) -> Tensor:
+    """Return scores among which no forbidden action is the best, or has any probability."""
     return scores.masked_fill(~masks, FORBIDDEN)
 
 

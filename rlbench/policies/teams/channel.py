@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlbench.policies.distributions import FORBIDDEN
 from rlbench.policies.specs import TeamSpec
-
-FORBIDDEN = -1e9  # the score of what is masked
 
 
 class Channel:
     """In training, given a generator, it may lose a message. For a score it never does."""
 
     def __init__(self, spec: TeamSpec, message_size: int) -> None:
-        self.delivery, self.pooling = spec["delivery"], spec["pooling"]
+        self.delivery = spec["delivery"]
+        self.pooling = spec["pooling"]
         self.inbox_size = message_size * (len(spec["agents"]) if self.pooling == "concat" else 1)
         self.tamper: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
 
