@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rlbench.algos.evolution.cmaes import CMAES
     from rlbench.algos.evolution.openes import OpenES
     from rlbench.algos.evolution.strategy import Strategy
+    from rlbench.algos.on_policy.ppo import PPO
     from rlbench.analysis.curves import load_curves
     from rlbench.analysis.report import report
     from rlbench.api import evaluate, load_policy, load_runs, resume, train
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CMAES",
+    "PPO",
     "Algorithm",
     "OpenES",
     "Simulator",
@@ -36,6 +38,7 @@ _HOMES = {
     "Algorithm": "algos.algorithm",
     "CMAES": "algos.evolution.cmaes",
     "OpenES": "algos.evolution.openes",
+    "PPO": "algos.on_policy.ppo",
     "Simulator": "envs.native.user",
     "Strategy": "algos.evolution.strategy",
     "load_curves": "analysis.curves",

@@ -84,6 +84,7 @@ def test_the_public_names():
         "Algorithm",
         "CMAES",
         "OpenES",
+        "PPO",
         "Simulator",
         "Strategy",
         "evaluate",

@@ -17,7 +17,7 @@ DQN = ["env=cartpole", *(text for text in DDPG[2:] if "her" not in text), "algo.
 PPO = ["env=cartpole", "algo.actors=3", "algo.lanes=2", "algo.steps=50", "algo.batch_size=64"]
 PPO += ["algo.epochs=2", "algo.decay_steps=2000", "model.hidden=[16]"]
 COMM = ["env=switch", "model.hidden=[8]", "algo.episodes=6", "env.lanes_per_task=2"]
-COMM += ["algo.updates=2", "algo.batch_size=8", "algo.target_every=3", "algo.replay_size=40"]
+COMM += ["algo.updates=2", "algo.target_every=3", "algo.replay_size=40"]
 BY_FAMILY = {
     "es": [*EVOLUTION, "algo.strategy._target_=mine.Elite"],
     "neat": [*EVOLUTION, "algo.genome.node_add_prob=0.8"],
@@ -34,7 +34,7 @@ BY_FAMILY = {
 }
 BY_DRIVER = {registry.STRATEGY: EVOLUTION, registry.OFF_POLICY: DDPG, registry.ON_POLICY: PPO}
 MORE = {
-    "dial": ["algo=dial", *COMM, "algo.dru_growth_steps=100"],
+    "dial": ["algo=dial", *COMM, "algo.dru_growth=2", "algo.dru_growth_steps=100"],
     "world_model": [
         *("algo=cma", "env=carracing", "env.max_steps=12", "algo.population=4", "algo.episodes=1"),
         *("algo.heats=2", "env.lanes_per_task=2", "model.frames=100", "model.frame_size=16"),

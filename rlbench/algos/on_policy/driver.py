@@ -20,6 +20,11 @@ class OnPolicy(Driver):
         registry.implementation("algo", settings.family).check(setup, settings)
 
     @classmethod
+    def idle_keys(cls, setup: Setup, settings: OnPolicySettings) -> dict[str, str]:
+        learner: type[Learner] = registry.implementation("algo", settings.family)
+        return learner.idle_keys(setup, settings)
+
+    @classmethod
     def workload(cls, setup: Setup, settings: OnPolicySettings) -> Workload:
         return Workload(settings.actors, "algo.actors")
 
