@@ -5,6 +5,7 @@ so a key never changes.
 """
 
 import importlib
+import re
 from typing import Any, NamedTuple
 
 
@@ -117,7 +118,10 @@ class Task(NamedTuple):
 
     native: str | None = None  # our simulator of it
     maker: str | None = None  # makes its Gymnasium environment, where no id of Gymnasium's does
-    envpool: bool = False
+    suite: str | None = None  # the BatchEnv of a standard suite, which also takes the test
+    suite_backend: str | None = None  # the name of that backend
+    module: str | None = None  # an optional package that it needs, and that may register its id
+    envpool: bool = False  # whether EnvPool has it, and agrees with Gymnasium
     reference: str | None = None  # a quicker way to step Gymnasium's own, with the same results
     target: float | None = None  # the return that counts as solved, where Gymnasium names none
     reference_episodes: int = 0  # the default of eval.reference_episodes on our simulator
@@ -147,6 +151,15 @@ TASKS = {
     "Swimmer-v5": Task(envpool=True),
     "Hopper-v5": Task(envpool=True),
     "HalfCheetah-v5": Task(envpool=True),
+    "Walker2d-v5": Task(envpool=True),
+    "Ant-v5": Task(envpool=True),
+    "InvertedPendulum-v5": Task(envpool=True),
+    "InvertedDoublePendulum-v5": Task(envpool=True),
+    "Reacher-v5": Task(envpool=True),
+    "Pusher-v5": Task(envpool=True),
+    "rlbench/ControlSuite": Task(
+        suite="envs.suites.dmc:ControlSuiteBatch", suite_backend="envpool", module="envpool"
+    ),
     "rlbench/DoomTakeCover": Task(maker="envs.suites.doom:take_cover"),
     "rlbench/DoublePole": Task("envs.native.doublepole:DoublePole"),
     "rlbench/XOR": Task("envs.native.xor:XOR"),
@@ -157,13 +170,15 @@ TASKS = {
     "rlbench/Switch": Task("envs.native.riddles:Switch"),
     "rlbench/Signal": Task("envs.native.riddles:Signal"),
 }
+ATARI = Task(suite="envs.suites.atari:AtariBatch", suite_backend="vector", module="ale_py")
 BACKENDS = {
+    "vector": "envs.backends.vector:VectorBatch",
     "envpool": "envs.backends.envpool:EnvPoolBatch",
     "gymnasium": "envs.backends.gymnasium:GymnasiumBatch",
     "pettingzoo": "envs.backends.pettingzoo:PettingZooBatch",
 }
 # Optional packages whose extra has another name. An environment's id may start with one.
-EXTRAS = {"gymnasium_robotics": "robotics", "mpe2": "mpe", "ribs": "mapelites"}
+EXTRAS = {"ale_py": "atari", "gymnasium_robotics": "robotics", "mpe2": "mpe", "ribs": "mapelites"}
 
 
 def load(path: str) -> Any:
@@ -180,7 +195,8 @@ def implementation(group: str, name: str) -> Any:
 
 
 def task(env_id: str | None) -> Task:
-    return TASKS.get(env_id or "", Task())
+    is_atari = re.fullmatch(r"ALE/\w+-v5", env_id or "")
+    return ATARI if is_atari else TASKS.get(env_id or "", Task())
 
 
 def knows(env_id: str | None) -> bool:

@@ -233,3 +233,35 @@ class Tipped(gymnasium.Wrapper):
 
     def __init__(self, flaw=0.0):
         super().__init__(as_gymnasium(Tip()))
+
+
+class Drift(rlbench.Simulator):
+    """A point that is pushed about by noise, for ever. Its blocks of noise last for four steps."""
+
+    observation_space, action_space = Box(-np.inf, np.inf, (1,)), UNIT
+    noise_size = 60
+
+    def initial(self, rng):
+        return rng.uniform(-1, 1, 1)
+
+    def move(self, states, actions, noise):
+        states += actions + noise.mean(axis=1, keepdims=True)
+        return -abs(states[:, 0]), np.zeros(len(states), bool)
+
+    def observe(self, states):
+        return states
+
+
+class Drifting(gymnasium.Env):
+    """`Drift`, one episode at a time."""
+
+    observation_space, action_space = Drift.observation_space, UNIT
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = self.np_random.uniform(-1, 1, 1)
+        return np.float32(self.place), {}
+
+    def step(self, action):
+        self.place += action + self.np_random.standard_normal(60).mean()
+        return np.float32(self.place), -abs(self.place[0]), False, False, {}

@@ -14,10 +14,10 @@ LANE_ARRAYS = ("cohort", "variant", "inner_lane")
 class Cohorts:
     """Gives a batch of their own to the lanes that start together on one variant.
 
-    An episode's seed picks its variant, so consecutive seeds go through all of them in turn.
+    A lane's first seed picks its variant, so consecutive seeds go through all of them in turn. It
+    keeps its batch and its variant when it restarts, since a batch for each lane would be slow. A
+    VectorEnv with a fixed number of lanes is built as often as it takes.
     """
-
-    slow_to_restart = True  # Each restart makes a batch, which is then stepped by itself.
 
     def __init__(self, builders: Sequence[Callable[[], Any]], continuity: Continuity) -> None:
         self.builders = builders
@@ -29,17 +29,31 @@ class Cohorts:
         self.cohort = np.full(len(seeds), -1)
         self.variant = np.zeros(len(seeds), dtype=np.int64)
         self.inner_lane = np.zeros(len(seeds), dtype=np.int64)
-        return self.restart(np.arange(len(seeds)), seeds)
+        return self._start(np.arange(len(seeds)), seeds)
 
     def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
-        groups, observations = _groups(seeds % len(self.builders)), []
-        for variant, rows in groups.items():
-            number = int(self.cohort.max()) + 1
-            self.cohort[lanes[rows]] = number
-            self.variant[lanes[rows]] = variant
-            self.inner_lane[lanes[rows]] = np.arange(len(rows))
-            self.batches[number] = self.builders[variant]()
-            observations.append(self.batches[number].reset(seeds[rows]))
+        # With fewer lanes than variants, some would never be played if each lane kept its own.
+        if len(self.cohort) < len(self.builders):
+            return self._start(lanes, seeds)
+        inner, groups = self.inner_lane[lanes], _groups(self.cohort[lanes])
+        parts = [self.batches[n].restart(inner[rows], seeds[rows]) for n, rows in groups.items()]
+        return _merge(parts, groups)
+
+    def _start(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
+        groups, observations = {}, []
+        for variant, waiting in _groups(seeds % len(self.builders)).items():
+            while len(waiting):
+                number = int(self.cohort.max()) + 1
+                self.batches[number] = batch = self.builders[variant]()
+                room = (
+                    batch.make_room(len(waiting)) if hasattr(batch, "make_room") else len(waiting)
+                )
+                rows, waiting = np.split(waiting, [room])
+                self.cohort[lanes[rows]] = number
+                self.variant[lanes[rows]] = variant
+                self.inner_lane[lanes[rows]] = np.arange(len(rows))
+                groups[number] = rows
+                observations.append(batch.reset(seeds[rows]))
         for number in self.batches.keys() - set(self.cohort.tolist()):
             self.batches.pop(number).close()
         return _merge(observations, groups)
@@ -51,11 +65,9 @@ class Cohorts:
             return step
         groups = _groups(self.cohort[lanes])
         steps = [self.batches[n].step(actions[rows], inner[rows]) for n, rows in groups.items()]
-        if any(step.success is not None for step in steps):
-            steps = [
-                s._replace(success=np.zeros_like(s.terminated)) if s.success is None else s
-                for s in steps
-            ]
+        for name in ("success", "idle"):  # Only some batches may have these flags.
+            if any(getattr(step, name) is not None for step in steps):
+                steps = [_with_flags(step, name) for step in steps]
         fields = zip(*steps, strict=True)
         return Step._make(None if parts[0] is None else _merge(parts, groups) for parts in fields)
 
@@ -92,10 +104,17 @@ class Cohorts:
             self.batches.popitem()[1].close()
 
 
+def _with_flags(step: Step, name: str) -> Step:
+    unset: dict[str, Any] = {name: np.zeros_like(step.terminated)}
+    return step._replace(**unset) if getattr(step, name) is None else step
+
+
 def _groups(labels: np.ndarray) -> dict[int, np.ndarray]:
     """The rows that have each label."""
     return {label: np.flatnonzero(labels == label) for label in np.unique(labels).tolist()}
 
 
 def _merge(parts: Sequence[Batch], groups: dict[int, np.ndarray]) -> Batch:
+    if len(parts) == 1:
+        return parts[0]
     return spaces.take(spaces.concatenate(parts), np.argsort(np.concatenate([*groups.values()])))

@@ -3,6 +3,8 @@
 What cannot be trained on is refused, and so is what would lose information on its way.
 """
 
+import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +19,7 @@ from rlbench.errors import InputError
 CHECKED_STEPS = 8  # of one lane of each batch
 SHIMMY = "For an environment of the old `gym`, shimmy's GymV21CompatibilityV0 wraps it."
 MASK_KEYS = ("action_mask", "action_masks")  # in an info or a Dict observation
+GOAL_METHODS = ("compute_reward", "compute_terminated")
 _GOAL_KEYS = {"observation", "achieved_goal", "desired_goal"}
 _ARRAYS = (np.ndarray, list, tuple)
 _RESULTS = {
@@ -97,6 +100,22 @@ def stack_observations(space: Space[Any], values: Sequence[Any]) -> Batch:
     return batch
 
 
+def cast_observations(space: Space[Any], given: Any, lanes: int) -> Batch:
+    """Return a VectorEnv's observations as a batch, and refuse as `stack_observations` does."""
+    if isinstance(space, Dict):
+        return {key: cast_observations(part, given[key], lanes) for key, part in space.items()}
+    if isinstance(space, Tuple):
+        return tuple(cast_observations(part, given[i], lanes) for i, part in enumerate(space))
+    array, shape = np.asarray(given), (lanes, *(space.shape or ()))
+    if array.size != math.prod(shape):
+        raise _misfit(space, f"a batch of {lanes} observations", f"has shape {array.shape}")
+    stored = array.astype(space.dtype, copy=False)
+    if stored is not array and stored.dtype.kind != "f" and not np.array_equal(stored, array):
+        for row in array.reshape(shape):
+            _check_array(space, row, "an observation")
+    return stored.reshape(shape)
+
+
 def as_reward(reward: Any) -> float:
     """A number, or an array that holds one."""
     try:
@@ -108,9 +127,14 @@ def as_reward(reward: Any) -> float:
 
 
 def action_mask(observation: Any, info: Any) -> np.ndarray | None:
-    """Return which choices are allowed, if a Dict observation or the info says, and allows any."""
-    mask = next(given_masks(observation, info), None)
-    return allowed if mask is not None and (allowed := allowed_by(mask)).any() else None
+    """Return which choices a Dict observation or the info allows, or None if neither has a mask.
+
+    A mask that allows nothing forbids nothing, since some action must be taken.
+    """
+    if (mask := next(given_masks(observation, info), None)) is None:
+        return None
+    allowed = allowed_by(mask)
+    return allowed if allowed.any() else ~allowed
 
 
 def given_masks(observation: Any, info: Any) -> Iterator[Any]:
@@ -140,6 +164,16 @@ def time_limits(env: Any) -> list[int]:
     """Return the steps after which each of an environment's TimeLimit wrappers ends an episode."""
     limited = (layer for layer in layers(env) if isinstance(layer, wrappers.TimeLimit))
     return [int(layer._max_episode_steps) for layer in limited]
+
+
+def lift_time_limits(env: Any) -> None:
+    """Disarm an environment's TimeLimit wrappers.
+
+    They are not set to a new limit, since they may count frames of which a wrapper skips some.
+    """
+    for layer in layers(env):
+        if isinstance(layer, wrappers.TimeLimit):
+            layer._max_episode_steps = sys.maxsize
 
 
 def wrapper_fault(env: Any) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlbench import registry, usercode
 from rlbench.envs import spaces
-from rlbench.envs.backends import sources
+from rlbench.envs.backends import sources, vector_sources
 from rlbench.envs.batch import BatchEnv, Continuity, EnvFactory, EnvInfo, View
 from rlbench.envs.cohorts import Cohorts
 from rlbench.envs.native import user
@@ -23,39 +23,53 @@ def resolve_backend(env: EnvSettings) -> EnvSettings:
             "env.id, env.entry_point: give exactly one, as env.id=module:Name-v0 "
             "or env.entry_point=module:factory."
         )
+    task = registry.task(env.id)
+    if task.module:
+        require(task.module, registry.EXTRAS.get(task.module, task.module), f"env={env.name}")
     simulator = user.simulator_of(env)
     if simulator and (env.is_own or env.native):
         for variant in env.variants:
             usercode.check_arguments(simulator, variant, "env.kwargs")
-    keys = {key for variant in env.variants for key in variant}
-    native = env.native or (simulator and keys <= set(inspect.signature(simulator).parameters))
-    able = {
-        "native": native and not env.wrappers,
-        "envpool": registry.task(env.id).envpool and not env.wrappers and not keys,
-        env.api: True,
-    }
-    if env.backend == "auto":
-        if env.native and env.wrappers and not env.is_own:
+    if env.backend != "auto":
+        if not _can_run(env, env.backend):
             raise InputError(
-                "env.native: a simulator cannot run inside env.wrappers, so it would not be used. "
-                "Build the wrappers into the simulator and its reference, or leave one key out."
+                f"env.backend: '{env.backend}' cannot run {env.name} with these kwargs, tasks "
+                f"and wrappers. Use env.backend={env.api} or auto."
             )
-        able["envpool"] = able["envpool"] and installed("envpool")
-        fastest: Any = next(name for name, fits in able.items() if fits)
-        return dataclasses.replace(env, backend=fastest)
-    if not able.get(env.backend):
+        if env.backend == "envpool":
+            require("envpool", "envpool", "env.backend=envpool")
+        return env
+    if env.native and env.wrappers and not env.is_own:
         raise InputError(
-            f"env.backend: '{env.backend}' cannot run {env.name} with these kwargs, tasks "
-            f"and wrappers. Use env.backend={env.api} or auto."
+            "env.native: a simulator cannot run inside env.wrappers, so it would not be used. "
+            "Build the wrappers into the simulator and its reference, or leave one key out."
         )
-    if env.backend == "envpool":
-        require("envpool", "envpool", "env.backend=envpool")
-    return env
+    faster = ["native", "envpool"] if installed("envpool") else ["native"]
+    if task.suite or not registry.knows(env.id):  # Our own tasks fall back on their references.
+        faster.append("vector")
+    fastest: Any = next((name for name in faster if _can_run(env, name)), env.api)
+    return dataclasses.replace(env, backend=fastest)
+
+
+def _can_run(env: EnvSettings, backend: str) -> bool:
+    """Return whether a backend honours all the settings."""
+    task, keys = registry.task(env.id), {key for variant in env.variants for key in variant}
+    if backend == env.api:
+        return True
+    if task.suite:
+        return backend == task.suite_backend and not env.wrappers
+    if backend == "vector":
+        return vector_sources.is_offered(env)
+    if env.wrappers:
+        return False
+    if backend == "native" and (simulator := user.simulator_of(env)):
+        return bool(env.native) or keys <= set(inspect.signature(simulator).parameters)
+    return backend == "envpool" and task.envpool and not keys
 
 
 def describe_env(env: EnvSettings) -> EnvInfo:
     """Build each variant once, to learn its spaces and to meet its faults early."""
-    source, infos = env if env.backend == "native" else env.reference(), []
+    source, infos = env if env.backend in ("native", "vector") else env.reference(), []
     if env.id and not env.is_own:  # what the test will need must not be missed only then
         sources.find_spec(env.id)
     for kwargs in env.variants:
@@ -71,16 +85,22 @@ def describe_env(env: EnvSettings) -> EnvInfo:
         max_steps=max(limits) if all(limits) else None,
         fault=next((info.fault for info in infos if info.fault), None),
     )
-    if env.native and source != env.reference():
-        _check_same_spaces(first, describe_env(env.reference()))
+    if (env.native or env.backend == "vector") and source != env.reference():
+        _check_same_spaces(first, describe_env(env.reference()), env.native is not None)
     return first
 
 
-def _check_same_spaces(native: EnvInfo, reference: EnvInfo) -> None:
+def _check_same_spaces(trained: EnvInfo, reference: EnvInfo, is_native: bool) -> None:
     for name in ("observation_space", "action_space"):
-        own, other = getattr(native, name), getattr(reference, name)
-        if spaces.layout(own) != spaces.layout(other):
+        own, other = getattr(trained, name), getattr(reference, name)
+        if spaces.layout(own) == spaces.layout(other):
+            continue
+        if is_native:
             raise InputError(f"env.native: its {name} is {own}, and the reference's is {other}.")
+        raise InputError(
+            f"env.id: its vector_entry_point has the {name} {own}, and its entry_point has "
+            f"{other}. To train on the latter, set env.backend=gymnasium."
+        )
 
 
 def lanes_per_task(env: EnvSettings, info: EnvInfo) -> int:
@@ -89,6 +109,8 @@ def lanes_per_task(env: EnvSettings, info: EnvInfo) -> int:
         return env.lanes_per_task
     if env.backend == "native":
         return int(user.simulator_of(env).lanes_per_task)
+    if env.backend == "vector":
+        return info.batch_lanes or 1
     if spaces.is_image(info.observation_space):
         return 2
     return 32 if env.backend == "envpool" else 16
@@ -102,7 +124,9 @@ def build_env(env: EnvSettings, view: View | None = None) -> BatchEnv:
     if env.backend == env.api:  # Instances take the variants lane by lane.
         return _build_instances(env, view)
     builders = [functools.partial(_build_variant, env, kwargs, view) for kwargs in env.variants]
-    return Cohorts(builders, continuity_of(env)) if len(builders) > 1 else builders[0]()
+    if len(builders) > 1 or env.backend == "vector":  # A VectorEnv may have too few lanes.
+        return Cohorts(builders, continuity_of(env))
+    return builders[0]()
 
 
 def continuity_of(env: EnvSettings) -> Continuity:
@@ -118,7 +142,9 @@ def _build_variant(env: EnvSettings, kwargs: dict[str, Any], view: View | None) 
     if env.backend == "native":
         batch = user.build(env, kwargs)
     else:
-        batch = registry.load(registry.BACKENDS[env.backend])(env, kwargs)
+        batch = registry.load(registry.task(env.id).suite or registry.BACKENDS[env.backend])(
+            env, kwargs
+        )
     if view:
         batch.offer_view(view)
     return batch

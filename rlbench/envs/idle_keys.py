@@ -14,7 +14,7 @@ def idle_keys(env: EnvSettings, info: EnvInfo, family: str) -> dict[str, str]:
         idle["env.one_sided_actions"] = "a team's actions have no resting point"
     else:
         idle["env.common_reward"] = "this environment has a single agent"
-    if env.is_own and env.backend == "native":
+    if env.is_own and env.backend != env.api:
         idle["env.reuse"] = "a compiled simulator has no instances to keep"
     if family not in DESCRIBING:
         idle["env.descriptors"] = f"algo={family} does not read descriptors, as mapelites does"

@@ -63,7 +63,8 @@ class OwnMasks:
 def choose(space: Space[Any], *sources: Iterable[Any]) -> np.ndarray | None:
     """Return the allowed choices by the first of the offered masks that fits the action space.
 
-    Returns None if there is no mask, or if it allows nothing. Masks of which none fits are refused.
+    Returns None if there is no mask, and refuses masks of which none fits. A mask that allows
+    nothing forbids nothing, since some action must be taken.
     """
     choices, misfit = spaces.choices(space), None
     for source in sources:
@@ -71,7 +72,7 @@ def choose(space: Space[Any], *sources: Iterable[Any]) -> np.ndarray | None:
             if mask is None or not len(allowed := contract.allowed_by(mask)):
                 continue
             if len(allowed) == choices:
-                return allowed if allowed.any() else None
+                return allowed if allowed.any() else ~allowed
             misfit = allowed
     if misfit is None:
         return None

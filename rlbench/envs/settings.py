@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+import gymnasium
+
 from rlbench import registry
 from rlbench.settings import Count, Natural, NonNegative, Positive, Schema
 
@@ -32,7 +34,7 @@ class EnvSettings(Schema):
     id: str | None
     entry_point: str | None
     api: Literal["gymnasium", "pettingzoo"]
-    backend: Literal["auto", "native", "envpool", "gymnasium", "pettingzoo"]
+    backend: Literal["auto", "native", "envpool", "vector", "gymnasium", "pettingzoo"]
     kwargs: dict[str, Any]
     wrappers: list[str | dict[str, Any]]
     max_steps: Count | None
@@ -47,9 +49,13 @@ class EnvSettings(Schema):
     descriptors: str | None
 
     def reference(self) -> Self:
-        """The environment of the final test: Gymnasium's own, where there is one."""
-        if self.is_own or self.backend == self.api:
+        """The environment of the final test: Gymnasium's single one, where there is one."""
+        if self.is_own or self.backend == self.api or registry.task(self.id).suite:
             return self
+        if self.backend == "vector":
+            spec = gymnasium.registry.get((self.id or "").rpartition(":")[2])
+            if self.entry_point or (spec and spec.entry_point is None):
+                return self
         return dataclasses.replace(self, backend=self.api, lanes_per_task=None)
 
     def after(self, steps: int) -> Self:

@@ -100,8 +100,9 @@ def goes_on(batch: Batch) -> Any:
     return batch["present"] & ~batch["new"] if "new" in batch else batch["present"]
 
 
-def _is_bounded(space: Space[Any]) -> bool:
-    return isinstance(space, Box) and space.dtype.kind == "f" and space.is_bounded()
+def _is_bounded(space: Any) -> bool:
+    is_continuous = isinstance(space, Box) and space.dtype.kind == "f"
+    return is_continuous and bool(spaces.bounded(space).all())
 
 
 def _action(space: Any, given: Any) -> Any:

@@ -78,7 +78,7 @@ def random_baseline(job: Job) -> Baseline:
     played, seeds = [], seeding.validation_seeds(0, BASELINE_EPISODES)
     env, policy = env_factory(job.settings.env), RandomPolicy(job.info)
     play(env, policy, seeds[:1], shaping=UNSHAPED._replace(max_steps=1))  # compiles
-    bounded = UNSHAPED._replace(max_steps=job.info.max_steps or job.settings.eval.max_steps)
+    bounded = UNSHAPED._replace(max_steps=job.info.episode_bound)
     start, steps = time.monotonic(), 0
 
     def count(episodes: np.ndarray, *_: Any) -> None:
@@ -210,6 +210,7 @@ def project_cost(job: Job, workers: int) -> Cost | None:
     cores = min(workers, machine.cores()) if here else workers
     trials: list[tuple[float, int]] = []
     with contextlib.ExitStack() as stack, _for_at_most(TRIAL_LIMIT):
+        stack.callback(launcher.close)
         algorithm = job.build(launcher, on_close=stack.callback)
         while len(trials) < 2 or sum(seconds for seconds, _ in trials[1:]) < TRIAL_SECONDS:
             start, waited, done = time.monotonic(), launcher.seconds_waited, launcher.tasks_done

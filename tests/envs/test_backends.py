@@ -172,7 +172,7 @@ def test_a_restarted_lane_plays_as_a_new_one_on_its_own_clock(overrides):
         np.testing.assert_equal(spaces.take(first, row), spaces.take(second, 0))
 
     mixed, old, new = (build_env(settings) for _ in range(3))
-    seeds = rng.integers(1000, size=4)
+    seeds = 2 * rng.integers(1000, size=4) + [0, 1, 0, 0]  # A lane keeps its variant.
     mixed.reset(seeds[:3]), old.reset(seeds[1:2])
     play(mixed, [0, 1, 2]), play(old, [0])
     assert_same(mixed.restart(np.array([2]), seeds[3:]), 0, new.reset(seeds[3:]))

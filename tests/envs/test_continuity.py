@@ -47,7 +47,9 @@ def go_on(batch, info, lanes, times):
     [
         *NATIVE,
         "env=gym env.native=tests.odd:Tip",
+        "env=gym env.native=tests.odd:Drift",
         "env=pendulum env.tasks=[{g:3},{g:9}]",
+        "env=pendulum env.tasks=[{g:1},{g:2},{g:3},{g:4},{g:5},{g:6}]",
         "env=lander env.tasks=[{gravity:-3},{enable_wind:true}]",
     ],
 )

@@ -14,13 +14,13 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import rlbench
-from rlbench.config import compose as composing
+from rlbench.config.compose import compose
 from rlbench.envs.factory import build_env, describe_env, env_factory
 from rlbench.envs.idle_keys import idle_keys
 from rlbench.errors import InputError
 from rlbench.policies.uniform import RandomPolicy
 from rlbench.rollout.play import play
-from rlbench.runs import habits, migrate
+from rlbench.runs import migrate
 from rlbench.runs.settings import to_config
 from tests import odd
 from tests.helpers import BRIEF, env_of, train, wait_for
@@ -31,12 +31,6 @@ QUICK = ["algo.population=4", "algo.episodes=2", "budget.iterations=1", *BRIEF]
 
 def on(name, *more):
     return ["env=gym", f"env.entry_point={HERE}:{name}", *more]
-
-
-def compose(settings):
-    job = composing.compose(settings)
-    habits.refuse_bad_habits(job.settings.env, job.info)
-    return job
 
 
 def at_random(*overrides, episodes=6):
@@ -315,6 +309,11 @@ def test_common_reward_means_the_same_on_both_backends(name, common):
 def test_keys_without_effect_are_known(settings, key, idle):
     job = compose(settings.split())
     assert (key in idle_keys(job.settings.env, job.info, job.settings.algo.family)) == idle
+
+
+def test_a_key_without_effect_is_refused():
+    with pytest.raises(InputError, match=r"env\.one_sided_actions: has no effect"):
+        compose(["algo=dial", "env=switch", "env.one_sided_actions=[0]"])
 
 
 def test_a_simulator_that_wrappers_would_sideline_is_refused():

@@ -1,11 +1,14 @@
 """`env.native`, and the guard against a policy that exploits a simulator."""
 
+import numpy as np
 import pytest
 
 from rlbench.config.compose import compose
+from rlbench.envs.factory import build_env
 from rlbench.runs import guard
 from rlbench.runs.folder import RunFolder
-from tests.helpers import outcome, train
+from tests import odd
+from tests.helpers import env_of, outcome, train
 
 ALONE = ["env=gym", "env.native=tests.odd:Tip", "eval.episodes=4", "eval.every=1", "model=linear"]
 PAIRED = [*ALONE, "env.entry_point=tests.odd:Tipped"]
@@ -16,6 +19,26 @@ SLOW = ["algo=openes", "algo.population=16", "algo.learning_rate=0.1", "budget.i
 def test_a_simulator_is_its_own_reference_unless_it_has_one(more):
     assert train(*ALONE, *more).result["backend"] == "native"
     assert train(*PAIRED, *more).result["backend"] == "gymnasium"
+
+
+def test_noise_is_what_the_reference_draws_from_the_same_seed():
+    batch = build_env(env_of("env=gym", "env.native=tests.odd:Drift"))
+    lanes, references = np.arange(3), [odd.Drifting() for _ in range(3)]
+    first = [env.reset(seed=seed)[0] for env, seed in zip(references, (5, 6, 5), strict=True)]
+    np.testing.assert_equal(batch.reset(np.array([5, 6, 5])), first)
+    for time, actions in enumerate(np.random.default_rng(0).random((14, 3, 1), np.float32)):
+        if time == 3:
+            assert batch.restart(lanes[2:], np.array([8])) == references[2].reset(seed=8)[0]
+        expected = [env.step(own)[1] for env, own in zip(references, actions, strict=True)]
+        step = batch.step(actions, lanes)
+        np.testing.assert_allclose(step.rewards, expected, rtol=1e-12)
+        assert not step.truncated.any()
+
+
+@pytest.mark.parametrize(("name", "size"), [("Tip", 2), ("Drift", 0)])
+def test_noise_size_must_agree_with_move(name, size, cli, monkeypatch):
+    monkeypatch.setattr(getattr(odd, name), "noise_size", size)
+    assert f"has noise_size={size}" in cli("env=gym", f"env.native=tests.odd:{name}", status=2)
 
 
 def test_a_simulator_takes_wrappers():

@@ -20,28 +20,27 @@ class EnvPoolBatch:
     continuity: Continuity = "none"
 
     def __init__(self, settings: EnvSettings, kwargs: dict[str, Any]) -> None:
-        self.id = str(settings.id)
-        self.max_steps = settings.max_steps or gymnasium.spec(self.id).max_episode_steps
+        limit = settings.max_steps or gymnasium.spec(str(settings.id)).max_episode_steps
+        self.options: dict[str, Any] = {"task_id": settings.id, "max_episode_steps": limit}
         self.pool: Any = None
+
+    def observed(self, given: Any) -> Batch:
+        """Return the pool's observations as a batch."""
+        return given
 
     def reset(self, seeds: np.ndarray) -> Batch:
         self.close()
         self.pool = envpool.make_gymnasium(
-            self.id,
-            num_envs=len(seeds),
-            num_threads=1,
-            env_seed=seeds.tolist(),
-            max_episode_steps=self.max_steps,
+            num_envs=len(seeds), num_threads=1, env_seed=seeds.tolist(), **self.options
         )
-        return self.pool.reset()[0]
+        return self.observed(self.pool.reset()[0])
 
     def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
-        return self.pool.reset(lanes.astype(np.int32))[0]
+        return self.observed(self.pool.reset(lanes.astype(np.int32))[0])
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
-        observations, rewards, terminated, truncated, _ = self.pool.step(
-            actions, env_id=lanes.astype(np.int32)
-        )
+        given, rewards, terminated, truncated, _ = self.pool.step(actions, lanes.astype(np.int32))
+        observations = self.observed(given)
         rewards = np.where(spaces.finite_rows(observations), rewards.astype(np.float64), np.nan)
         return Step(observations, rewards, terminated, truncated)
 

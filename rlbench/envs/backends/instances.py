@@ -1,44 +1,49 @@
 """Making single Gymnasium and PettingZoo environments."""
 
+import dataclasses
 import sys
 from typing import Any
 
 import gymnasium
+from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from rlbench import arguments, registry
 from rlbench.envs import contract
-from rlbench.envs.backends import sources
+from rlbench.envs.backends import sources, vector_sources
 from rlbench.envs.backends.doom_engine import tethered
+from rlbench.envs.backends.vector import VectorBatch
 from rlbench.envs.native import user
+from rlbench.envs.native.adapters import as_gymnasium
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 
 
 def make(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
     """Return one environment, with its limit and wrappers."""
-    if maker := registry.task(settings.id).maker:
-        env = _limited(sources.call(registry.load(maker), kwargs), settings)
+    task = registry.task(settings.id)
+    if task.suite:
+        env = as_gymnasium(registry.load(task.suite)(_alone(settings), kwargs))
+    elif task.maker:
+        env = _limited(sources.call(registry.load(task.maker), kwargs), settings)
     elif settings.is_own:
         env = _make_own(settings, kwargs)
-    elif settings.id:
-        env = _limited(_make_registered(settings, kwargs), settings)
-    elif settings.api == "pettingzoo":
+    elif settings.api == "pettingzoo" and settings.entry_point:
         env = sources.call(sources.entry_point(settings), kwargs)
-    else:
-        env = _limited(_make_by_entry_point(settings, kwargs), settings)
+    elif (env := _make_single(settings, kwargs)) is None:  # Its wrappers are the VectorEnv's.
+        return as_gymnasium(VectorBatch(_alone(settings), kwargs))
     env = sources.wrapped(env, settings)
     return _in_parallel(env) if has_agents(env) else env
 
 
 def try_factory(settings: EnvSettings) -> Any:
     """What `env.entry_point` makes, closed and without wrappers, to see what kind it is."""
-    factory = sources.entry_point(settings)
-    first, second = (sources.call(factory, settings.variants[0]) for _ in range(2))
-    if not isinstance(first, gymnasium.Env) and not has_agents(first):
+    kwargs = settings.variants[0]
+    first, second = (vector_sources.call_entry_point(settings, kwargs) for _ in range(2))
+    if not isinstance(first, gymnasium.Env | VectorEnv) and not has_agents(first):
         raise InputError(
-            f"env: the function returns a {type(first).__name__}, and neither a gymnasium.Env nor "
-            f"a PettingZoo ParallelEnv. {contract.SHIMMY}"
+            f"env: the function returns a {type(first).__name__}, and no gymnasium.Env, "
+            f"VectorEnv or PettingZoo ParallelEnv. {contract.SHIMMY}"
         )
     if first.unwrapped is second.unwrapped:
         raise InputError(
@@ -66,22 +71,33 @@ def _make_own(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:
     return registry.load(native.adapter)(native)
 
 
-def _make_registered(settings: EnvSettings, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    spec = sources.find_spec(str(settings.id))
-    sources.check_kwargs(spec.entry_point, tuple(spec.kwargs | kwargs))
-    limit = -1 if settings.max_steps else None  # For -1, Gymnasium adds no limit.
-    own = arguments.decode(kwargs)
-    return gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **own)
+def _alone(settings: EnvSettings) -> EnvSettings:
+    """Return the settings of a batch that lives inside one instance, and ends with it."""
+    return dataclasses.replace(settings, reuse=False)
 
 
-def _make_by_entry_point(settings: EnvSettings, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    env = sources.call(sources.entry_point(settings), kwargs)
-    if not isinstance(env, gymnasium.Env):
+def _make_single(settings: EnvSettings, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any] | None:
+    """Return what the id or the entry point makes, or None if that is only a VectorEnv."""
+    if settings.id:
+        spec = sources.find_spec(settings.id)
+        if spec.entry_point is None:
+            return None
+        limit = -1 if settings.max_steps else None  # For -1, Gymnasium adds no limit.
+        own = arguments.decode(kwargs)
+        sources.check_kwargs(spec.entry_point, tuple(spec.kwargs | kwargs))
+        env = gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **own)
+        return _limited(env, settings)
+    made = vector_sources.call_entry_point(settings, kwargs)
+    if isinstance(made, VectorEnv):
+        made.close()
+        return None
+    if not isinstance(made, gymnasium.Env):
         raise InputError(
-            f"env.entry_point: {settings.entry_point} returns a {type(env).__name__}, not a "
-            f"gymnasium.Env. For several agents use env=pettingzoo. {contract.SHIMMY}"
+            f"env.entry_point: {settings.entry_point} returns a {type(made).__name__}, not a "
+            "gymnasium.Env or a VectorEnv. For several agents use env=pettingzoo. "
+            + contract.SHIMMY
         )
-    return env
+    return _limited(made, settings)
 
 
 def _limited(env: gymnasium.Env[Any, Any], settings: EnvSettings) -> gymnasium.Env[Any, Any]:
@@ -89,9 +105,7 @@ def _limited(env: gymnasium.Env[Any, Any], settings: EnvSettings) -> gymnasium.E
     env = tethered(env)
     if not settings.max_steps:
         return env
-    for layer in contract.layers(env):
-        if isinstance(layer, TimeLimit):  # It may count frames, of which a wrapper skips some.
-            layer._max_episode_steps = sys.maxsize
+    contract.lift_time_limits(env)
     return TimeLimit(env, settings.max_steps)
 
 

@@ -19,11 +19,10 @@ from rlbench.errors import InputError, require, suggest
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 
-def call(factory: Callable[..., Any], kwargs: dict[str, Any], **offered: Any) -> Any:
-    """Call a factory with `env.kwargs`, and with those of the offered arguments that it names."""
-    offered = usercode.accepted(factory, offered) if offered else {}
-    check_kwargs(factory, (*offered, *kwargs))
-    return factory(**offered | arguments.decode(kwargs))
+def call(factory: Callable[..., Any], kwargs: dict[str, Any]) -> Any:
+    """Call a class or function with `env.kwargs`."""
+    check_kwargs(factory, tuple(kwargs))
+    return factory(**arguments.decode(kwargs))
 
 
 def entry_point(settings: EnvSettings) -> Any:
@@ -58,6 +57,7 @@ def wrapped(env: Any, settings: EnvSettings) -> Any:
 def find_spec(env_id: str) -> EnvSpec:
     """Return Gymnasium's record of an id, after importing the module that registers it."""
     module, _, name = env_id.rpartition(":")
+    module = module or registry.task(name).module or ""
     if module:
         _require_extra(module)
         usercode.import_module(module, "env.id")
@@ -82,7 +82,7 @@ def creator(named: Any) -> Callable[..., Any]:
         return load_env_creator(named) if isinstance(named, str) else named  # type: ignore[no-any-return]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=64)
 def check_kwargs(factory: Any, keys: tuple[str, ...]) -> None:
     """Refuse keys of `env.kwargs` that a factory does not take, and ask for those that it needs."""
     usercode.check_arguments(creator(factory), keys, "env.kwargs")

@@ -1,5 +1,6 @@
 """The user's own compiled simulator, which `env.native` names."""
 
+import inspect
 from abc import abstractmethod
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from rlbench import arguments, registry, usercode
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
-from rlbench.envs.native.base import NativeEnv, draw_per_lane
+from rlbench.envs.native import noise
+from rlbench.envs.native.base import NativeEnv
 from rlbench.envs.native.team_base import NativeTeamEnv
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
@@ -17,34 +19,62 @@ from rlbench.errors import InputError
 class Simulator(NativeEnv):
     """Many episodes as the rows of one array. Its constructor is given `env.kwargs`.
 
-    A subclass sets `observation_space`, `action_space` and `max_steps`, and writes `initial`,
-    `move` and `observe`. A row must never depend on the others. All else here is private.
+    A subclass sets `observation_space`, `action_space` and, unless its episodes have no limit,
+    `max_steps`. It writes `initial`, `move` and `observe`. A row must never depend on the others.
+
+    One that sets `noise_size` gets a third argument in `move`: so many standard normal numbers for
+    each row. They go on from the generator that `initial` drew from. All else here is private.
     """
+
+    max_steps: Any = None
+    noise_size = 0
 
     @abstractmethod
     def initial(self, rng: np.random.Generator) -> Any:
         """One episode's first state. `rng` is the `np_random` that Gymnasium gives its seed."""
 
     @abstractmethod
-    def move(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def move(self, states: np.ndarray, actions: np.ndarray, *noise: Any) -> tuple[Any, Any]:
         """Change the states in place by one step. Return each row's reward, and if it has ended."""
 
     @abstractmethod
     def observe(self, states: np.ndarray) -> Any:
         """One observation for each row."""
 
+    @property
+    def lane_arrays(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("state", "_generators", "_noise") if self.noise_size else ("state",)
+
     def start(self, seeds: np.ndarray) -> Batch:
-        self.state = draw_per_lane(seeds, self.initial)
+        distinct, index = np.unique(seeds, return_inverse=True)
+        generators = [np.random.default_rng(seed) for seed in distinct.tolist()]
+        self.state = np.array([self.initial(rng) for rng in generators])[index]
+        if self.noise_size:
+            self._generators = np.array([noise.state_of(rng) for rng in generators])[index]
+            self._noise = np.zeros(
+                (len(seeds), noise.block_steps(self.noise_size), self.noise_size)
+            )
         return self._observed(self.state)
+
+    def out_of_time(self, lanes: np.ndarray) -> np.ndarray:
+        return super().out_of_time(lanes) if self.max_steps else np.zeros(len(lanes), dtype=bool)
 
     def advance(self, actions: Batch, lanes: np.ndarray) -> Step:
         states = self.state[lanes]
-        rewards, ended = self.move(states, actions.copy())
+        further = [self._next_noise(lanes)] if self.noise_size else []
+        rewards, ended = self.move(states, actions.copy(), *further)
         if np.shape(rewards) != lanes.shape or np.shape(ended) != lanes.shape:
             raise InputError("env.native: move must return one reward and one flag for each row.")
         self.state[lanes], seen = states, self._observed(states)
         rewards = np.where(spaces.finite_rows(seen), np.asarray(rewards, float), np.nan)
         return Step(seen, rewards, np.array(ended, bool), self.out_of_time(lanes))
+
+    def _next_noise(self, lanes: np.ndarray) -> np.ndarray:
+        places = (self.clocks(lanes) - 1) % self._noise.shape[1]
+        if not places.all():
+            noise.draw_blocks(self._generators, self._noise, lanes[places == 0])
+        rows: np.ndarray = self._noise[lanes, places]
+        return rows
 
     def _observed(self, states: np.ndarray) -> Batch:
         seen, space = spaces.map_batch(np.array, self.observe(states)), self.observation_space
@@ -77,10 +107,25 @@ def build(env: EnvSettings, kwargs: dict[str, Any]) -> Any:
         native.common_reward = env.common_reward
     if env.max_steps:
         native.max_steps = env.max_steps
-    for name in ("observation_space", "action_space", "max_steps"):
-        if env.native and not hasattr(native, name):
-            raise InputError(f"env.native: {env.native} must set {name}.")
+    if env.native:
+        _check_declarations(native, env.native)
     return native
+
+
+def _check_declarations(simulator: Simulator, name: str) -> None:
+    for space in ("observation_space", "action_space"):
+        if not hasattr(simulator, space):
+            raise InputError(f"env.native: {name} must set {space}.")
+    size = simulator.noise_size
+    if not isinstance(size, int | np.integer) or size < 0:
+        raise InputError(f"env.native: {name}.noise_size must be a count, and is {size!r:.40}.")
+    names = ("states", "actions", "noise") if size else ("states", "actions")
+    try:
+        inspect.signature(simulator.move).bind(*names)
+    except TypeError:
+        raise InputError(
+            f"env.native: {name} has noise_size={size}, so it must have move({', '.join(names)})."
+        ) from None
 
 
 def _plain(value: Any) -> Any:

@@ -27,7 +27,6 @@ class Beginning(NamedTuple):
 class RigidEnv(NativeEnv):
     """A task whose step is: apply the actions, step the worlds, then observe and score them."""
 
-    slow_to_restart = True  # A reset takes a full step, which costs as much for one lane as for 16.
     hull: int  # its index among the bodies
     effort: Effort
     idle: np.ndarray  # the action that does nothing

@@ -1,0 +1,3 @@
+name: ant
+id: Ant-v5
+reuse: true

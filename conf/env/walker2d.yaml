@@ -1,0 +1,3 @@
+name: walker2d
+id: Walker2d-v5
+reuse: true

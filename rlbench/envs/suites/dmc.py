@@ -1,0 +1,81 @@
+"""The DeepMind Control Suite (Tassa et al. 2018), as EnvPool implements it.
+
+A task is named as in its papers, such as `cheetah-run`. Its observations form one vector.
+"""
+
+import contextlib
+import functools
+import re
+from typing import Any
+
+import envpool
+import numpy as np
+from gymnasium.spaces import Box, flatdim
+
+from rlbench.envs.backends import sources
+from rlbench.envs.backends.envpool import EnvPoolBatch
+from rlbench.envs.batch import Batch, EnvInfo
+from rlbench.envs.settings import EnvSettings
+from rlbench.errors import InputError, suggest
+
+# The longer of two names that begin alike comes first.
+DOMAINS = (
+    *("Acrobot", "BallInCup", "Cartpole", "Cheetah", "Dog", "Finger", "Fish", "Hopper"),
+    *("HumanoidCMU", "Humanoid", "Lqr", "Manipulator", "Pendulum", "PointMass", "Quadruped"),
+    *("Reacher", "Stacker", "Swimmer", "Walker"),
+)
+
+
+class ControlSuiteBatch(EnvPoolBatch):
+    """The task that `env.kwargs.task` names."""
+
+    def __init__(self, settings: EnvSettings, kwargs: dict[str, Any]) -> None:
+        self.options = sources.call(_pool_options, kwargs)
+        if settings.max_steps:
+            self.options["max_episode_steps"] = settings.max_steps
+        self.pool: Any = None
+
+    def info(self) -> EnvInfo:
+        spec = envpool.make_spec(self.options["task_id"])
+        space = Box(-np.inf, np.inf, (flatdim(spec.gymnasium_observation_space),), np.float64)
+        limit = self.options.get("max_episode_steps", spec.config.max_episode_steps)
+        return EnvInfo(space, spec.gymnasium_action_space, limit)
+
+    def observed(self, parts: Any) -> Batch:
+        if not isinstance(parts, dict):
+            return parts.reshape(len(parts), -1).astype(np.float64)
+        columns = [parts[name].reshape(len(parts[name]), -1) for name in sorted(parts)]
+        return np.concatenate(columns, axis=1, dtype=np.float64)
+
+    def render(self) -> np.ndarray | None:
+        """Return the picture of the first lane, if one was asked for and OpenGL can draw it."""
+        with contextlib.suppress(RuntimeError):
+            frame: np.ndarray = self.pool.render()[0]
+            return frame
+        return None
+
+
+def _pool_options(task: str, render_mode: str | None = None) -> dict[str, Any]:
+    ids = {_letters(name): task_id for name, task_id in _tasks().items()}
+    if _letters(str(task)) not in ids:
+        raise InputError(
+            f"env.kwargs.task: the suite has no '{task}'. {suggest(str(task), _tasks())}"
+        )
+    return {"task_id": ids[_letters(task)], "render_mode": render_mode}
+
+
+@functools.cache
+def _tasks() -> dict[str, str]:
+    """Return EnvPool's id of each task, by its usual name."""
+    pattern = re.compile(rf"({'|'.join(DOMAINS)})([A-Z]\w*)-v1")
+    found = filter(None, map(pattern.fullmatch, envpool.list_all_envs()))
+    return {f"{_snake_case(match[1])}-{_snake_case(match[2])}": match[0] for match in found}
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _letters(name: str) -> str:
+    """Return a name without what its spellings differ in."""
+    return re.sub(r"[\W_]", "", name).lower()
