@@ -9,21 +9,24 @@ from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 FOLDER = Path(__file__).parent / "results"
 
+Row = dict[str, str]
+
 
 def cpu() -> str:
-    """As the tables name it."""
-    return (
-        f"{get_host_cpu_name()} {'AVX-512' if get_host_cpu_features().get('avx512f') else 'AVX2'}"
-    )
+    """Return this machine's CPU, as the tables name it."""
+    vectors = "AVX-512" if get_host_cpu_features().get("avx512f") else "AVX2"
+    return f"{get_host_cpu_name()} {vectors}"
 
 
-def read(name: str) -> list[dict[str, str]]:
+def read(name: str) -> list[Row]:
+    """Return a table's rows. One that has not been measured has none."""
     path = FOLDER / f"{name}.csv"
     return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
-def grouped(name: str, *columns: str) -> dict[tuple[str, ...], list[dict[str, str]]]:
-    groups: dict[tuple[str, ...], list[dict[str, str]]] = {}
+def grouped(name: str, *columns: str) -> dict[tuple[str, ...], list[Row]]:
+    """Return a table's rows by their values in some columns."""
+    groups: dict[tuple[str, ...], list[Row]] = {}
     for row in read(name):
         groups.setdefault(tuple(row[column] for column in columns), []).append(row)
     return groups

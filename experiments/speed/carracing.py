@@ -5,7 +5,7 @@ from experiments.speed import harness  # isort: skip
 import envpool
 import numpy as np
 
-from experiments.targets import CAR_WORKLOAD
+from experiments.scores.targets import CAR_WORKLOAD
 from rlbench.envs.native.carracing.env import CarRacing
 
 LANES, STEPS = 16, 300

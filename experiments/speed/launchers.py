@@ -6,7 +6,7 @@ import time
 
 from experiments.speed import harness  # isort: skip
 
-from experiments.targets import CAR_WORKLOAD
+from experiments.scores.targets import CAR_WORKLOAD
 from rlbench.config.compose import compose
 from rlbench.launchers.factory import open_launcher
 
@@ -17,9 +17,14 @@ LAUNCHERS = {
 }
 # Generations: the first ones are untypically short, and the world model is fitted again among them.
 WARM_UP = {"carracing": 30, "walker": 70}
-SETTINGS = {  # the walker stands for a slow simulator, so it runs on EnvPool
+SETTINGS = {  # the walker stands for a slow simulator, so it runs on Gymnasium
     "carracing": CAR_WORKLOAD,
-    "walker": ("env.backend=envpool", "env.lanes_per_task=8", "algo.population=32", "model=linear"),
+    "walker": (
+        "env.backend=gymnasium",
+        "env.lanes_per_task=8",
+        "algo.population=32",
+        "model=linear",
+    ),
 }
 TURNS = 10
 

@@ -95,9 +95,8 @@ def main() -> None:
         warm_up()
     algorithm = harness.iterations(*preset).algorithm
     race("Ours, on our simulator", our_generations(algorithm))
-    found = algorithm.archive()
-    rows = found.parameters.astype("f4")
-    elites = [LoadedPolicy(found.base.holding(parameters=row[None])) for row in rows]
+    rows = algorithm.strategy.elites.data("solution").astype("f4")  # as the search has them
+    elites = [LoadedPolicy(algorithm.base.holding(parameters=row[None])) for row in rows]
     rescore("Ours, scored again on Gymnasium", env, elites, [COURSE])
     unseen = seeding.test_seeds(UNSEEN).tolist()
     rescore(

@@ -1,4 +1,4 @@
-"""Whole commands, timed from outside: `python -m experiments.costs [carracing cartpole ...]`."""
+"""Whole commands, timed from outside: `python -m experiments.speed.commands [quick ...]`."""
 
 import contextlib
 import shutil
@@ -11,16 +11,19 @@ from pathlib import Path
 import psutil
 
 from experiments import tables
-from experiments.markup import on_cpus
+from experiments.pages.markup import on_cpus
 from experiments.speed.harness import iterations
 from rlbench.loggers.progress import duration
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
 
+UNREPORTED = shutil.ignore_patterns("checkpoint", "*.png")
+
 
 def run(*arguments: str) -> tuple[float, int]:
-    """The seconds that a command takes, and the peak of its processes' summed resident memory."""
-    start, peak = time.monotonic(), 0
+    """Return the seconds that a command takes, and the peak of its processes' summed memory."""
+    start = time.monotonic()
+    peak = 0
     process = psutil.Popen([sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL)
     while True:
         with contextlib.suppress(psutil.TimeoutExpired):
@@ -36,7 +39,7 @@ def store(what: str, measured: str, limit: str) -> None:
 
 
 def carracing(scratch: str) -> None:
-    _, peak = run("experiments.score", "algo=cma", "env=carracing", "fresh=true")
+    _, peak = run("experiments.scores.presets", "algo=cma", "env=carracing", "fresh=true")
     store("Peak memory of `algo=cma env=carracing`, all processes", f"{peak / 1e9:.1f} GB", "4 GB")
 
 
@@ -53,22 +56,21 @@ def quick(scratch: str) -> None:
 
 
 def report(scratch: str) -> None:
-    """Copies of one run, as 10 environments x 10 algorithms x 10 seeds, and one of them damaged."""
+    """Report on copies of a run, as 10 environments x 10 algorithms x 10 seeds, one damaged."""
     run("rlbench", "algo=openes", "env=pendulum", f"run_dir={scratch}/source")
     for index in range(1000):
-        target, skipped = f"{scratch}/runs/{index}", shutil.ignore_patterns("checkpoint", "*.png")
-        folder = RunFolder(shutil.copytree(f"{scratch}/source", target, ignore=skipped))
-        config, record = folder.config(), folder.record()
-        config["env"]["name"], config["algo"]["name"] = (
-            f"env{index // 100}",
-            f"algo{index // 10 % 10}",
-        )
+        folder = RunFolder(f"{scratch}/runs/{index}")
+        shutil.copytree(f"{scratch}/source", folder.path, ignore=UNREPORTED)
+        config = folder.config()
+        config["env"]["name"] = f"env{index // 100}"
+        config["algo"]["name"] = f"algo{index // 10 % 10}"
+        record = folder.record()
         record["result"]["return_mean"] += index * 7 % 23
         folder.write_config(config | {"seed": index % 10})
         folder.write_record(record | {"hash": str(index // 10)})
     folder.record_file.write_text("{")
     seconds, _ = run("rlbench", "report", f"{scratch}/runs")
-    assert str(folder.record_file) in Path(scratch, "runs/report/index.html").read_text()
+    assert "runs/999/run.json" in Path(scratch, "runs/report/index.html").read_text()
     store("A report over 1,000 runs of 400 iterations", f"{seconds:.0f} s", "60 s")
 
 
@@ -88,7 +90,7 @@ def tests(scratch: str) -> None:
     start = time.monotonic()
     subprocess.run(["make", "test"], check=True)
     taken = on_cpus(duration(time.monotonic() - start), [{"cpu": tables.cpu()}])
-    store("`make test`", taken, "15:00")
+    store("`make test`", taken, "6:00")
 
 
 if __name__ == "__main__":

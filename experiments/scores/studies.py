@@ -1,6 +1,6 @@
 """Run what the tables lack of a study, and keep each run's score and curve as it ends.
 
-python -m experiments.studies baselines [pendulum lander walker]
+python -m experiments.scores.studies baselines [pendulum lander walker]
 
 The studies share their tables, so a run that both have is made once, and on any machine.
 """
@@ -18,12 +18,13 @@ import rlbench
 from experiments import tables
 from rlbench import machine
 
-ROOT, RUNS = Path(__file__).parents[1], Path("outputs/studies")
+ROOT = Path(__file__).parents[2]
+RUNS = Path("outputs/studies")
 MARKS = {"pendulum": -200, "lander": 200, "walker": 300}  # validation returns that count as learned
 
 
 def members(study: str, env: str) -> list[tuple[str, int]]:
-    """The algorithm and seed of each run, seed by seed."""
+    """Return the algorithm and seed of each run, seed by seed."""
     plan = yaml.safe_load((ROOT / f"conf/experiment/{study}.yaml").read_text())
     seeds = plan["grid"]["seed"][: plan.get("seeds", {}).get(env)]
     return [(algo, seed) for seed, algo in itertools.product(seeds, plan["grid"]["algo"])]
@@ -39,7 +40,7 @@ def train(*keys: str) -> None:
 
 
 def compile_kernels(env: str, algo: str) -> None:
-    """By a short run, so that a machine's first measured one does not pay for it."""
+    """Make a short run, so that a machine's first measured one does not pay for compiling."""
     with tempfile.TemporaryDirectory() as folder:
         short = "budget.steps=20000", "eval.final=validation", f"output_dir={folder}"
         train(f"env={env}", f"algo={algo}", *short)
@@ -51,7 +52,7 @@ def measure(study: str, env: str, algo: str, seed: int) -> None:
 
 
 def keep(env: str, algo: str, seed: int) -> None:
-    """Its curve is the best validation so far, as the points at which that rose."""
+    """Store a run's row. Its curve is the points at which its best validation rose."""
     (done,) = rlbench.load_runs(RUNS / env / algo).query(f"seed == {seed}").itertuples()
     curve = rlbench.load_curves(done.dir).dropna(subset="eval/return_mean")
     curve["best"] = curve["eval/return_mean"].cummax()

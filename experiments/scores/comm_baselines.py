@@ -21,6 +21,8 @@ Script = Callable[[np.ndarray], np.ndarray]  # from a team's features to its act
 
 
 class Scripted(Policy):
+    """A team that acts by a rule."""
+
     def __init__(self, script: Script) -> None:
         self.script = script
 

@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from experiments import studies
-from experiments.markup import DOCS, fill, markdown, number, on_cpus
+from experiments.pages.markup import DOCS, fill, markdown, number, on_cpus
+from experiments.scores import studies
 from rlbench.analysis.statistics import (
+    Curve,
     common_curve,
     iqm_interval,
     probability_of_improvement,
@@ -30,16 +31,20 @@ Groups = dict[str, list[Run]]  # by algorithm
 
 
 def groups_of(study: str, env: str) -> Groups:
-    stored, groups = studies.stored(env), {}
+    """Return the stored runs of a study on one task."""
+    stored = studies.stored(env)
+    groups: Groups = {}
     for algo, seed in studies.members(study, env):
         if (algo, seed) in stored:
             groups.setdefault(algo, []).append(stored[algo, seed])
     return groups
 
 
-def curve(run: Run, cost: str) -> tuple[np.ndarray, np.ndarray]:
-    x, y = (np.array(run[name].split(), float) for name in (f"rose_at_{cost}", "rose_to"))
-    return np.append(x, float(run[cost])), np.append(y, y[-1])
+def curve(run: Run, cost: str) -> Curve:
+    """Return a run's best validation so far, until its end."""
+    costs = np.array(run[f"rose_at_{cost}"].split(), float)
+    returns = np.array(run["rose_to"].split(), float)
+    return Curve(np.append(costs, float(run[cost])), np.append(returns, returns[-1]))
 
 
 def costs_to_pass(runs: list[Run], cost: str, env: str) -> np.ndarray:
@@ -51,7 +56,7 @@ def scores_of(runs: list[Run]) -> np.ndarray:
 
 
 def spread(costs: np.ndarray) -> str:
-    """The median and the range, where a run that never passed counts as the slowest."""
+    """Return the median and the range, where a run that never passed counts as the slowest."""
     median, low, high = (
         "never" if np.isinf(cost) else count(cost) if cost >= 100 else f"{cost:.1f}"
         for cost in (statistics.median(costs), min(costs), max(costs))
@@ -76,7 +81,7 @@ def rows(groups: Groups, env: str) -> Iterable[list[str]]:
 
 
 def winner(merits: dict[str, np.ndarray]) -> str:
-    """By the median, with the chance that one of its runs beats one of the runner-up's."""
+    """Name the best by the median, with the chance that it beats the runner-up in a run."""
     first, second, *_ = sorted(merits, key=lambda algo: -statistics.median(merits[algo]))
     ranked = [np.nan_to_num(merits[algo]) for algo in (first, second)]
     chance, low, high = probability_of_improvement(*ranked)
@@ -84,17 +89,23 @@ def winner(merits: dict[str, np.ndarray]) -> str:
 
 
 def winners(groups: Groups, env: str) -> list[str]:
-    merits = [
-        *({a: -costs_to_pass(runs, cost, env) for a, runs in groups.items()} for cost in COSTS),
-        {algo: scores_of(runs) for algo, runs in groups.items()},
-    ]
-    return [f"`{env}`", *map(winner, merits)]
+    """Return a task's row of winners: by steps, by seconds and by the test."""
+    cells = [f"`{env}`"]
+    for cost in COSTS:
+        cells.append(
+            winner({algo: -costs_to_pass(runs, cost, env) for algo, runs in groups.items()})
+        )
+    cells.append(winner({algo: scores_of(runs) for algo, runs in groups.items()}))
+    return cells
 
 
 def describe(study: str) -> dict[str, object]:
-    parts, verdicts = [], []
+    """Return what the page says of a study."""
+    parts = []
+    verdicts = []
     for env, mark in studies.MARKS.items():
-        groups, planned = groups_of(study, env), len(studies.members(study, env))
+        groups = groups_of(study, env)
+        planned = len(studies.members(study, env))
         runs = [run for group in groups.values() for run in group]
         part = {"env": env, "mark": mark, "runs": len(runs), "planned": planned}
         part["spent"] = duration(sum(float(run["seconds"]) for run in runs) / 2)
@@ -106,6 +117,7 @@ def describe(study: str) -> dict[str, object]:
 
 
 def draw(study: str, env: str) -> None:
+    """Write the figure of a study on one task."""
     figure = Figure(figsize=(9, 3), layout="constrained")
     for axes, cost in zip(figure.subplots(1, 2, sharey=True), COSTS, strict=True):
         for algo, runs in groups_of(study, env).items():
@@ -123,7 +135,8 @@ def draw(study: str, env: str) -> None:
 
 
 def render() -> str:
-    return fill("comparison_page.md", describe=describe)
+    """Return the page."""
+    return fill("comparison.md", describe=describe)
 
 
 if __name__ == "__main__":

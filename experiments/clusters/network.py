@@ -1,4 +1,4 @@
-"""Traffic between hosts, and what a delay costs: `python -m experiments.network`, as root.
+"""Traffic between hosts, and what a delay costs: `python -m experiments.clusters.network`, as root.
 
 It runs Open MPI on the three hosts of `make test-cluster`, whose environment it needs. Direct and
 slow links take turns, so that a busy machine weighs on both alike.
@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from experiments import tables
-from experiments.targets import CAR_WORKLOAD
+from experiments.scores.targets import CAR_WORKLOAD
 from rlbench.config.compose import compose
 from rlbench.launchers import mpi
 from rlbench.launchers.factory import open_launcher
@@ -83,6 +83,6 @@ if __name__ == "__main__":
     if hosts.SWITCH.exists():
         sys.exit(mpi.run_on_root(on_the_root))
     ranks = ["salloc", "--quiet", "--nodes=3", "--exclusive", "mpiexec", "-N", "1", "python"]
-    command = [sys.executable, hosts.__file__, *ranks, "-m", "experiments.network"]
+    command = [sys.executable, hosts.__file__, *ranks, "-m", "experiments.clusters.network"]
     for line in subprocess.check_output(command, text=True).splitlines():
         tables.store("network", json.loads(line), "settings")

@@ -4,51 +4,75 @@ import math
 import statistics
 from collections.abc import Iterable
 
-from experiments import speed_tables, tables
-from experiments.markup import DOCS, fill, markdown, number, on_cpus
-from experiments.targets import CAR, SECTIONS, TARGETS, Target
+from experiments import tables
+from experiments.pages import speed_tables
+from experiments.pages.markup import DOCS, fill, markdown, number, on_cpus
+from experiments.scores.targets import CAR, SECTIONS, TARGETS, Target
+from experiments.tables import Row
 from rlbench.loggers.progress import count, duration
 
 PUBLISHED_EVALUATIONS = {"xor": "4,755", "doublepole": "3,600"}
 
 
 def score_row(target: Target) -> list[str]:
-    teams = tables.grouped("teams", "settings", "seed")
-    runs = [
-        row | teams.get((target.settings, row["seed"]), [{}])[0]
-        for row in tables.read("scores")
-        if row["settings"] == target.settings
-    ]
-    bound = "" if target.least is None else f"≥ {target.least:g}"
-    bound = bound if target.most is None else f"≤ {target.most:g}"
-    bound += f", each ≥ {target.each:g}" if target.each else ""
-    wanted = bound + (f" in {duration(target.seconds)}" if target.seconds else "")
+    """Return the cells on one command: what was measured, what is wanted, and what is missed."""
+    runs = runs_of(target)
+    wanted = wanted_of(target)
     if not runs:
         return [f"`{target.settings}`", "not measured", "", "", "", wanted, target.note]
 
-    def median(column: str) -> float:
-        return statistics.median(float(run[column]) for run in runs)
-
-    runs.sort(key=lambda run: int(run["seed"]))
-    workers = max(run["workers"] for run in runs)
-    cpu = next(run["cpu"] for run in runs if run["workers"] == workers)
-    timed = [run for run in runs if (run["workers"], run["cpu"]) == (workers, cpu)]
+    scores = [float(run[target.measure]) for run in runs]
+    timed = comparably_timed(runs)
     seconds = statistics.median(float(run["seconds"]) for run in timed)
-    allowed = (target.seconds or math.inf) * (2 if cpu.endswith("AVX2") else 1)
-    score, scores = median(target.measure), [float(run[target.measure]) for run in runs]
-    met = score >= (target.least or -math.inf)
-    met &= target.floor <= min(scores) and max(scores) <= (target.most or math.inf)
-    missed = ["score"] * (not met) + ["time"] * (seconds > allowed)
-    short = f" ({len(runs)} of {target.seeds} seeds)" if wanted and len(runs) < target.seeds else ""
+    missed = []
+    if not target.is_met_by(scores):
+        missed.append("score")
+    slowness = 2 if timed[0]["cpu"].endswith("AVX2") else 1
+    if target.seconds and seconds > slowness * target.seconds:
+        missed.append("time")
+    if missed:
+        wanted += f": **{' and '.join(missed)} missed**"
+    if wanted and len(runs) < target.seeds:
+        wanted += f" ({len(runs)} of {target.seeds} seeds)"
     return [
         f"`{target.settings}`",
-        f"**{number(score)}**",
-        ", ".join(number(run[target.measure]) for run in runs),
-        count(median("steps")),
-        on_cpus(f"{duration(seconds)} on {workers}", timed),
-        wanted + (f": **{' and '.join(missed)} missed**" if missed else "") + short,
+        f"**{number(statistics.median(scores))}**",
+        ", ".join(map(number, scores)),
+        count(statistics.median(float(run["steps"]) for run in runs)),
+        on_cpus(f"{duration(seconds)} on {timed[0]['workers']}", timed),
+        wanted,
         target.note,
     ]
+
+
+def runs_of(target: Target) -> list[Row]:
+    """Return the stored runs of a command by seed, each with its figures as a team."""
+    teams = tables.grouped("teams", "settings", "seed")
+    runs = [row for row in tables.read("scores") if row["settings"] == target.settings]
+    runs = [row | teams.get((target.settings, row["seed"]), [{}])[0] for row in runs]
+    return sorted(runs, key=lambda run: int(run["seed"]))
+
+
+def wanted_of(target: Target) -> str:
+    """Return a target's bounds in words."""
+    wanted = ""
+    if target.most is not None:
+        wanted = f"≤ {target.most:g}"
+    elif target.least is not None:
+        wanted = f"≥ {target.least:g}"
+    elif target.must_improve:
+        wanted = "Above the untrained policy"
+    if target.each:
+        wanted += f", each ≥ {target.each:g}"
+    if target.seconds:
+        wanted += f" in {duration(target.seconds)}"
+    return wanted
+
+
+def comparably_timed(runs: list[Row]) -> list[Row]:
+    """Return the runs that had the most workers, and the CPU of the first of those."""
+    first = max(runs, key=lambda run: int(run["workers"]))
+    return [run for run in runs if (run["workers"], run["cpu"]) == (first["workers"], first["cpu"])]
 
 
 def carracing_rows() -> Iterable[list[str]]:
@@ -110,9 +134,12 @@ def pbt_rows() -> Iterable[list[object]]:
 
 def archive_rows() -> Iterable[list[str]]:
     for row in tables.read("mapelites"):
-        met, seconds = (row[n] and duration(float(row[n])) for n in ("seconds_to_marks", "seconds"))
-        quality = f"{float(row['coverage']):.1%}", f"{float(row['qd_score']):,.0f}"
-        yield [row["archive"], *quality, met or (seconds and "never"), seconds]
+        cells = [row["archive"], f"{float(row['coverage']):.1%}", f"{float(row['qd_score']):,.0f}"]
+        if row["seconds"]:
+            met = duration(float(row["seconds_to_marks"])) if row["seconds_to_marks"] else "never"
+            yield [*cells, met, duration(float(row["seconds"]))]
+        else:
+            yield [*cells, "", ""]
 
 
 def neat_rows() -> Iterable[list[str]]:
@@ -129,6 +156,8 @@ def neat_rows() -> Iterable[list[str]]:
 
 
 def render() -> str:
+    """Return the page."""
+
     def rows(name: str, *columns: str) -> list[list[str]]:
         return [
             [row[columns[0]], *(number(row[c]) for c in columns[1:])] for row in tables.read(name)
@@ -136,7 +165,7 @@ def render() -> str:
 
     header = "Settings, Median, Seeds from 0, Steps, Time on workers, Target, Note"
     return fill(
-        "results_page.md",
+        "results.md",
         scores={name: markdown(header, map(score_row, part)) for name, part in SECTIONS.items()},
         carracing=markdown(
             "Seed, Test, Validation first passed 900, Training, Workers", carracing_rows()

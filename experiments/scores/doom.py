@@ -1,6 +1,6 @@
 """Take-cover, learned in the dream at three temperatures, beside random play.
 
-python -m experiments.doom [random TEMPERATURE ...]
+python -m experiments.scores.doom [random TEMPERATURE ...]
 """
 
 import math
@@ -8,8 +8,8 @@ import shutil
 import sys
 
 from experiments import tables
-from experiments.score import score
-from experiments.targets import DOOM
+from experiments.scores.presets import score
+from experiments.scores.targets import DOOM
 from rlbench import seeding
 from rlbench.config.compose import compose
 from rlbench.envs.factory import describe_env, env_factory
@@ -18,6 +18,7 @@ from rlbench.rollout.play import play
 
 PRESET = compose(DOOM.split()).settings
 TEMPERATURES = (0.1, PRESET.model.temperature, 1.15)
+STORED_POLICY = tables.FOLDER / "policies/doom_cover.safetensors"
 
 
 def play_at_random() -> None:
@@ -27,19 +28,15 @@ def play_at_random() -> None:
 
 
 def learn(temperature: float) -> None:
-    """The dream's return is that of the round whose policy took the test."""
-    own = temperature == PRESET.model.temperature
-    run = score(
-        [*DOOM.split(), *[f"model.temperature={temperature}"] * (not own), "launcher=local"]
-    )
-    kept = max(run.metrics, key=lambda row: row.get("eval/return_mean", -math.inf))
-    keep(
-        temperature, kept["train/return_mean"], run.result["return_mean"], run.result["return_std"]
-    )
-    if own:
-        shutil.copy(
-            run.dir / "policy.safetensors", tables.FOLDER / "policies/doom_cover.safetensors"
-        )
+    """Train in the dream, whose return is that of the round whose policy took the test."""
+    is_the_presets = temperature == PRESET.model.temperature
+    changes = [] if is_the_presets else [f"model.temperature={temperature}"]
+    run = score([*DOOM.split(), *changes, "launcher=local"])
+    best = max(run.metrics, key=lambda row: row.get("eval/return_mean", -math.inf))
+    test = run.result
+    keep(temperature, best["train/return_mean"], test["return_mean"], test["return_std"])
+    if is_the_presets:
+        shutil.copy(run.dir / "policy.safetensors", STORED_POLICY)
 
 
 def keep(temperature: object, dreamt: object, mean: float, std: float) -> None:

@@ -4,16 +4,18 @@ import statistics
 from collections.abc import Iterable
 
 from experiments import tables
-from experiments.markup import markdown, number, on_cpus
+from experiments.pages.markup import markdown, number, on_cpus
 
 Runs = list[dict[str, str]]
 
 
 def rate(runs: Runs, side: str) -> str:
+    """Return one side's median rate."""
     return number(statistics.median(float(run[side]) for run in runs))
 
 
 def ratio(runs: Runs, ours: str, peer: str) -> str:
+    """Return the median ratio of two sides, with its range over the runs."""
     ratios = [float(run[ours]) / float(run[peer]) for run in runs]
     spread = f" ({min(ratios):.3g} to {max(ratios):.3g})" if len(runs) > 1 else ""
     return f"**{statistics.median(ratios):.3g}x**{spread}"
@@ -46,6 +48,7 @@ def gradient_rows() -> Iterable[list[str]]:
 
 
 def render() -> dict[str, str]:
+    """Return the tables, by the names that the template has for them."""
     return {
         "speed": markdown("Ours / peer, Ours, Peer, Unit, Ratio, Runs", peer_rows()),
         "physics_speed": markdown("Task, Our work, Ours, EnvPool, Ratio, Runs", physics_rows()),

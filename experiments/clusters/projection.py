@@ -1,4 +1,4 @@
-"""What more workers would gain, from each task's measured time: `python -m experiments.scaling`.
+"""What more workers would gain, from each task's measured time.
 
 A generation's tasks are dealt, in order, to whichever worker comes free first. So the projection
 knows how many tasks there are, how uneven they are, and what smaller ones cost.

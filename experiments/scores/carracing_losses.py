@@ -1,6 +1,6 @@
 """Where a CarRacing policy loses points, on validation tracks in the native simulator.
 
-python -m experiments.carracing_losses RUN
+python -m experiments.scores.carracing_losses RUN
 """
 
 import sys

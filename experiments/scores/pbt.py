@@ -1,6 +1,6 @@
 """PBT against its control: the same members, steps and starting ranges, with no copying.
 
-python -m experiments.pbt [lander predator_prey gathering pendulum]
+python -m experiments.scores.pbt [lander predator_prey gathering pendulum]
 """
 
 import sys
@@ -11,6 +11,8 @@ from experiments import tables
 
 
 class Comparison(NamedTuple):
+    """A population on one task."""
+
     algo: str
     members: int
     share: float  # of them that may copy in a round
@@ -28,19 +30,32 @@ def ppo_ranges(lowest_rate: float) -> str:
 
 COMPARISONS = {
     "lander": Comparison(
-        *("ppo", 16, 0.25, 5),
-        "pbt.iterations=1 algo.lanes=16 budget.steps=1_600_000" + ppo_ranges(1e-5),
+        algo="ppo",
+        members=16,
+        share=0.25,
+        seeds=5,
+        settings="pbt.iterations=1 algo.lanes=16 budget.steps=1_600_000" + ppo_ranges(1e-5),
     ),
     "predator_prey": Comparison(
-        *("commppo", 16, 0.25, 5),
-        "pbt.iterations=1 pbt.episodes=64 budget.steps=480_000" + ppo_ranges(1e-4),
+        algo="commppo",
+        members=16,
+        share=0.25,
+        seeds=5,
+        settings="pbt.iterations=1 pbt.episodes=64 budget.steps=480_000" + ppo_ranges(1e-4),
     ),
     "gathering": Comparison(
-        *("commdqn", 5, 0.2, 3),
-        "pbt.iterations=6 algo.updates=40 algo.epsilon_steps=40_000 budget.iterations=20",
+        algo="commdqn",
+        members=5,
+        share=0.2,
+        seeds=3,
+        settings="pbt.iterations=6 algo.updates=40 algo.epsilon_steps=40_000 budget.iterations=20",
     ),
     "pendulum": Comparison(
-        *("ddpg", 5, 0.2, 3), "pbt.iterations=4 pbt.episodes=100 budget.iterations=10"
+        algo="ddpg",
+        members=5,
+        share=0.2,
+        seeds=3,
+        settings="pbt.iterations=4 pbt.episodes=100 budget.iterations=10",
     ),
 }
 

@@ -1,0 +1,1 @@
+"""How closely the native simulators follow those of Gymnasium."""

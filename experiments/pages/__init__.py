@@ -1,0 +1,1 @@
+"""The pages of the manual that are written from the tables in experiments/results/."""

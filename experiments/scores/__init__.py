@@ -1,0 +1,1 @@
+"""What the algorithms reach: the presets and their targets, the studies, and baselines."""

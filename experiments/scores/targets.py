@@ -1,0 +1,218 @@
+"""What each preset is meant to reach, and the published figure beside it.
+
+`make test-slow` holds every row that has a bound to it, and docs/results.md lists them all.
+"""
+
+import math
+import statistics
+from typing import Any, NamedTuple
+
+
+class Target(NamedTuple):
+    """A command, and what its test must show. A row with no bound is only reported."""
+
+    settings: str
+    least: float | None = None  # for every seed, or for their median if `each` is given
+    each: float | None = None  # a lower bound for single seeds
+    most: float | None = None  # for a control that must fail, or a measure that should be small
+    must_improve: bool = False  # on the untrained policy; for a preset that has no figure yet
+    measure: str = "return_mean"
+    seconds: int | None = None  # of training on two cores, at most
+    seeds: int = 3  # from 0, that it is meant for
+    milestone: float | None = None  # the validation whose first passing is timed, if not the floor
+    note: str = ""
+
+    @property
+    def floor(self) -> float:
+        """What every seed must reach."""
+        return next((bound for bound in (self.each, self.least) if bound is not None), -math.inf)
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether a slow test holds it to anything."""
+        return self.least is not None or self.most is not None or self.must_improve
+
+    def is_met_by(self, scores: list[float]) -> bool:
+        """Return whether the scores of some seeds are within the bounds."""
+        if self.least is not None and statistics.median(scores) < self.least:
+            return False
+        return min(scores) >= self.floor and (self.most is None or max(scores) <= self.most)
+
+
+def _each(algos: str, settings: str, **fields: Any) -> list[Target]:
+    """Return the same target for each of several algorithms."""
+    return [Target(f"algo={algo} {settings}", **fields) for algo in algos.split()]
+
+
+def _success(settings: str, **fields: Any) -> Target:
+    """Return a target for the share of episodes that succeed."""
+    return Target(settings, measure="success_rate", **fields)
+
+
+CAR = "algo=cma env=carracing"
+# The benchmarks fix the keys that set a generation's size and cost. The rest follow the preset.
+CAR_WORKLOAD = ("algo.episodes=4", "algo.hard_episodes=0", "model.latent=20", "model.refit_at=[20]")
+PAPER = "Ha and Schmidhuber: 906 ± 21"
+CARRACING = [
+    Target(
+        CAR,
+        least=925,
+        each=918,
+        seconds=480,
+        milestone=900,
+        note=f"{PAPER}; AttentionAgent: 914 ± 15",
+    ),
+    Target(
+        f"{CAR} preset=cma_carracing_plain",
+        least=906,
+        each=800,
+        seconds=900,
+        note="No hand-set pedals",
+    ),
+    Target(f"{CAR} model.dream=true", least=700, seconds=2700, seeds=1, note="From 1M real steps"),
+    Target(f"{CAR} budget.steps=1000000", seeds=1, note="Compare the dream"),
+    Target(f"{CAR} model.memory=0", note="Their z only: 632 ± 251"),
+    Target(f"{CAR} model.memory=0 model.hidden=[8]", note="Their z with a hidden layer: 788 ± 141"),
+    Target(f"{CAR} model.memory_updates=0", note="Tallec et al.'s untrained RNN: 870 ± 120"),
+    Target(f"{CAR} model=world_model_full", least=800, seconds=5400, note=PAPER),
+]
+
+DOOM = "algo=cma env=doom_cover model.dream=true"
+TAKE_COVER = [
+    Target(DOOM, least=457, seconds=3600, seeds=1, note="Twice random play. The aim is 750"),
+]
+
+EVOLUTION = [
+    *_each("cma openes neat", "env=cartpole", least=475, seconds=10),
+    *_each("cma openes neat", "env=pendulum", least=-170, seconds=30),
+    Target("algo=cma env=swimmer", least=340, seconds=300),
+    Target("algo=ars env=hopper", least=3000, each=2000, seconds=600, note="The Zoo's: 3,344"),
+    Target("algo=ars env=halfcheetah", least=3400, each=2000, seconds=600, note="The Zoo's: 4,815"),
+]
+
+LANDERS_AND_WALKERS = [
+    *_each("cma openes", "env=lander", least=250, seconds=20, seeds=5),
+    Target("algo=neat env=lander", least=250, seconds=60, seeds=5),
+    *_each("cma openes", "env=lander_discrete", least=250, seconds=20, seeds=5),
+    Target("algo=neat env=lander_discrete", least=250, seconds=60, seeds=5),
+    Target("algo=openes env=walker", least=335, each=300, seconds=180, seeds=10, note="Ha: 347"),
+    Target("algo=cma env=walker", least=320, each=300, seconds=180),
+    Target("algo=neat env=walker", least=280, each=250, note="Within 2e8 steps"),
+    *_each("pgpe ga", "env=lander", least=250, seconds=30),
+    Target("algo=pgpe env=walker", least=320, each=300, seconds=180),
+]
+
+OFF_POLICY = "ddpg d4pg td3 sac"
+OWN = "env=gym env.entry_point=experiments.scores.user_tasks"
+BLIND = f"algo=ppo {OWN}:cartpole_without_velocities env.reuse=true budget.steps=400000"
+BREAKOUT = (
+    f"algo=ppo {OWN}:Breakout env.max_steps=2000 env.reuse=true model=cnn model.channels=[16]"
+    " algo.lanes=32 algo.entropy_weight=0.03 algo.learning_rate=0.002 algo.gae_lambda=0.8"
+)
+GRADIENT_LEARNERS = [
+    *_each(f"{OFF_POLICY} ppo", "env=pendulum", least=-170, seconds=15, seeds=20),
+    *_each("ddpg d4pg", "env=pendulum algo.topology=hogwild", least=-170, seconds=30),
+    *_each("ppo dqn", "env=cartpole", least=475, seconds=30, seeds=10),
+    *_each("ppo dqn", "env=acrobot", least=-100, seconds=30, seeds=10),
+    *_each(f"{OFF_POLICY} ppo", "env=lander", least=250, each=200, seconds=120, seeds=5),
+    *_each("ppo dqn", "env=lander_discrete", least=250, each=200, seconds=120, seeds=5),
+    Target("algo=ppo env=walker", least=300, seconds=300, note="The Zoo's PPO: 288"),
+    *_each(
+        "sac td3 d4pg",
+        "env=walker",
+        least=300,
+        seconds=900,
+        seeds=1,
+        note="The Zoo's SAC: 298; TD3: 306",
+    ),
+    Target(
+        "algo=ppo env=walker_hardcore",
+        least=250,
+        seconds=7200,
+        seeds=1,
+        note="The Zoo's best: 235; Ha: 313",
+    ),
+    Target("algo=ppo env=hopper", least=2000, seconds=1200, seeds=1, note="The Zoo's: 2,410"),
+    Target("algo=ppo env=halfcheetah", least=3000, seconds=1200, seeds=1, note="The Zoo's: 5,819"),
+    Target("algo=sac env=hopper", least=2500, seconds=1200, seeds=1, note="The Zoo's: 2,326"),
+    Target("algo=sac env=halfcheetah", least=6000, seconds=1200, seeds=1, note="The Zoo's: 9,535"),
+    Target(BREAKOUT, least=9, seconds=900, seeds=1, note="Young and Tian's DQN: about 9"),
+    Target("algo=ppo env=carracing", least=250, seconds=1800, seeds=1, note="Compare `cma` above"),
+    Target(f"{BLIND} model=rnn", least=450, seeds=1),
+    Target(f"{BLIND} model=mlp", most=100, seeds=1, note="The control"),
+    Target("algo=ddpg env=mountaincar", least=90, seconds=180, note="The Zoo's: 93.5"),
+    _success("algo=ddpg env=bitflip", least=0.95, seconds=180, note="Success rate"),
+    _success("algo=ddpg env=bitflip algo.her=false", most=0.2, seconds=180, note="Success rate"),
+    _success("algo=ddpg env=fetch_reach", least=0.95, seconds=180, note="Success rate"),
+    _success("algo=ddpg env=fetch_push", least=0.9, note="Success rate, within 1M steps"),
+]
+
+TEAMS = "commdqn commac dial rial"
+SILENT = "algo.message=none"
+COMMUNICATION = [
+    *_each(TEAMS, "env=signal", least=0.95, seconds=60),
+    *_each(TEAMS, f"env=signal {SILENT}", most=0.3, seconds=60),
+    Target("algo=dial env=switch", least=0.703, seconds=180, note="0.95 of the oracle"),
+    Target("algo=rial env=switch", least=0.703, seconds=600, note="0.95 of the oracle"),
+    Target(
+        "algo=dial env=switch env.kwargs.agents=4",
+        least=0.708,
+        seconds=2700,
+        note="0.90 of the oracle",
+    ),
+    Target("algo=commdqn env=gathering", least=114, seconds=600),
+    Target("algo=commdqn env=gathering env.kwargs.view=window", least=112),
+    Target(f"algo=commdqn env=gathering env.kwargs.view=window {SILENT}"),
+    Target(
+        "algo=commdqn env=speaker_listener",
+        least=-12.6,
+        seconds=600,
+        note="Half-way between the scripted listeners",
+    ),
+]
+
+EASY = "algo=commppo env=traffic"
+MEDIUM = f"{EASY} env.kwargs.level=medium"
+HARD = f"{EASY} env.kwargs.level=hard"
+PREDATORS = "algo=commppo env=predator_prey"
+TRAFFIC_AND_PREDATORS = [
+    _success(EASY, least=0.95, each=0.9, seconds=180, note="Singh et al.: 0.93"),
+    _success(f"{EASY} {SILENT}", note="Theirs: 0.30"),
+    _success("algo=commdqn env=traffic", least=0.8, seeds=1),
+    _success(MEDIUM, least=0.9, each=0.8, seconds=900, note="Theirs: 0.89"),
+    _success(f"{MEDIUM} {SILENT}", most=0.6, note="Theirs: 0.03"),
+    _success(HARD, least=0.72, seconds=3600, seeds=1, note="Theirs: 0.72"),
+    _success(f"{HARD} {SILENT}", seeds=1, note="Theirs: 0.47"),
+    Target(PREDATORS, measure="episode_steps", most=15, seconds=600, note="Theirs: 13"),
+    Target(f"{PREDATORS} {SILENT}", measure="episode_steps", least=20, note="Theirs: 28"),
+]
+
+FROM_PIXELS = "env=carracing model=cnn budget.steps=100000"
+FIVE_ACTIONS = "env.kwargs.continuous=false env.one_sided_actions=[]"
+OTHER_PRESETS = [
+    Target("algo=neat env=xor budget.target=3.9", least=3.9),
+    Target("algo=neat env=doublepole budget.iterations=200 budget.target=100000", least=100_000),
+    Target("algo=random env=pendulum budget.steps=40000000", least=-800, seeds=5),
+    _success("algo=d4pg env=bitflip", least=0.95, note="Success rate, as for `ddpg`"),
+    _success("algo=d4pg env=fetch_reach", least=0.95, note="Success rate, as for `ddpg`"),
+    Target("algo=commppo env=signal", least=0.95, note="As for the other teams"),
+    Target("algo=commppo env=switch", must_improve=True),
+    Target("algo=es algo.strategy._target_=rlbench.CMAES env=cartpole", must_improve=True),
+    Target("algo=mapelites env=lander_discrete", must_improve=True),
+    Target("algo=openes env=walker_hardcore", must_improve=True, seeds=1),
+    Target(f"{CAR} env.kwargs.continuous=false", must_improve=True, seeds=1),
+    *_each("ddpg td3 sac", FROM_PIXELS, must_improve=True, seeds=1),
+    Target(f"algo=dqn {FROM_PIXELS} {FIVE_ACTIONS}", must_improve=True, seeds=1),
+]
+
+SECTIONS = {
+    "CarRacing": CARRACING,
+    "Doom": TAKE_COVER,
+    "Evolution": EVOLUTION,
+    "Evolution on the landers and walkers": LANDERS_AND_WALKERS,
+    "Gradient learners": GRADIENT_LEARNERS,
+    "Communication": COMMUNICATION,
+    "Traffic and predators": TRAFFIC_AND_PREDATORS,
+    "Other presets": OTHER_PRESETS,
+}
+TARGETS = [target for section in SECTIONS.values() for target in section]
