@@ -2,7 +2,8 @@
 
 Each `draw`s from standard normal noise, with one number for each output that an `ActionMap` reads,
 and zero noise gives the likeliest action. A draw goes through the `ActionMap` as outputs do, so a
-bounded Box gets the tanh of a Gaussian.
+bounded Box gets the tanh of a Gaussian. The `noisy` outputs give the same action as the draw: they
+are the draw before its choices and bits have been made 0 or 1.
 
 `score` works on arrays, for acting and for compiled updates. `score_tensors` gives the same numbers
 under autograd. Neither imports torch. The last axis holds one agent's outputs, and any axes may
@@ -61,6 +62,8 @@ class Gaussian:
         drawn: np.ndarray = outputs + np.exp(self.log_std) * noise
         return drawn
 
+    noisy = draw
+
     def score(self, outputs: np.ndarray, drawn: np.ndarray) -> Scored:
         """Return the log-density of each draw, the entropies, and the way to their gradients."""
         log_std = np.asarray(self.log_std)
@@ -103,6 +106,8 @@ class SquashedGaussian:
         drawn: np.ndarray = outputs[..., : self.size] + np.exp(self.log_std(outputs)) * noise
         return drawn
 
+    noisy = draw
+
     def draw_tensors(self, outputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """Return a = tanh(u), and log π(a) = log N(u) - Σ log(1 - a²), under autograd."""
         log_std = self.log_std(outputs)
@@ -119,9 +124,14 @@ class Categoricals:
         edges = itertools.pairwise([0, *itertools.accumulate(options)])
         self.parts = [slice(first, end) for first, end in edges]
 
+    def noisy(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Return the logits plus Gumbel noise, whose largest is a draw from the softmax."""
+        noisy: np.ndarray = outputs - np.log(-np.log(_uniform(noise)))
+        return noisy
+
     def draw(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Return the options whose logits are largest after Gumbel noise."""
-        noisy = outputs + gumbel(noise)
+        """Return a 1 for the largest of each choice's noisy logits."""
+        noisy = self.noisy(outputs, noise)
         drawn = np.empty(outputs.shape, np.float32)
         for part in self.parts:
             chosen = noisy[..., part].argmax(-1, keepdims=True)
@@ -158,10 +168,15 @@ class Categoricals:
 class Bernoullis:
     """One coin for each bit, whose output is its log odds."""
 
+    def noisy(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Return the log odds plus logistic noise, whose sign is a toss of the coin."""
+        uniform = _uniform(noise)
+        noisy: np.ndarray = outputs + np.log(uniform / (1 - uniform))
+        return noisy
+
     def draw(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Return a 1 for each output that is positive after logistic noise."""
-        drawn: np.ndarray = outputs + logistic(noise) > 0
-        return drawn.astype(np.float32)
+        """Return a 1 for each noisy output that is positive."""
+        return (self.noisy(outputs, noise) > 0).astype(np.float32)
 
     def score(self, outputs: np.ndarray, drawn: np.ndarray) -> Scored:
         """Return each draw's log-probability, the entropies, and the way to their gradients."""
@@ -199,20 +214,8 @@ def masked(outputs: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
     return outputs if allowed is None else np.where(allowed, outputs, np.float32(FORBIDDEN))
 
 
-def gumbel(noise: np.ndarray) -> np.ndarray:
-    """Turn standard normal noise into Gumbel noise."""
-    result: np.ndarray = -np.log(-np.log(_uniform(noise)))
-    return result
-
-
-def logistic(noise: np.ndarray) -> np.ndarray:
-    """Turn standard normal noise into logistic noise."""
-    uniform = _uniform(noise)
-    result: np.ndarray = np.log(uniform / (1 - uniform))
-    return result
-
-
 def _uniform(noise: np.ndarray) -> np.ndarray:
+    """Turn standard normal noise into noise that is uniform between 0 and 1."""
     flat: np.ndarray = _normal_cdf(np.ascontiguousarray(noise, np.float32).ravel())
     return flat.reshape(noise.shape)
 

@@ -30,9 +30,12 @@ SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 def compile_genome(genome: Any, network: Any) -> dict[str, np.ndarray]:
-    """The arrays of one genome, given neat-python's network for it."""
+    """Return the arrays of one genome, given neat-python's network for it."""
     slots = {key: slot for slot, key in enumerate([*network.input_nodes, *network.output_nodes])}
-    nodes, node_weights, sources, weights = [], [], [], []
+    nodes = []
+    node_weights = []
+    sources = []
+    weights = []
     for key, _, _, bias, response, links in network.node_evals:
         gene = genome.nodes[key]
         codes = ACTIVATIONS.index(gene.activation), AGGREGATIONS.index(gene.aggregation)
@@ -50,6 +53,7 @@ def compile_genome(genome: Any, network: Any) -> dict[str, np.ndarray]:
 
 
 def join_genomes(genomes: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Return the arrays of a population, from those of each genome."""
     return {name: np.concatenate([genome[name] for genome in genomes]) for name in genomes[0]}
 
 
@@ -60,7 +64,8 @@ class GenomeNetwork:
 
     def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
         self.spec = spec
-        nodes, sources = arrays["nodes"], arrays["sources"]
+        nodes = arrays["nodes"]
+        sources = arrays["sources"]
         node_starts = np.r_[0, np.cumsum(arrays["sizes"])]
         link_starts = np.r_[0, np.cumsum(nodes[:, 3])]
         self.graph = (
@@ -108,7 +113,9 @@ def _activate_all(
         for slot in range(len(visible)):
             visible[slot] = inputs[row, slot] if slot < inputs.shape[1] else values[lane, slot]
         for node in range(node_starts[members[lane]], node_starts[members[lane] + 1]):
-            slot, count, first = nodes[node, 0], nodes[node, 3], link_starts[node]
+            slot = nodes[node, 0]
+            count = nodes[node, 3]
+            first = link_starts[node]
             total = 0.0
             for i in range(count):
                 terms[i] = visible[sources[first + i]] * weights[first + i]
@@ -132,7 +139,8 @@ def _aggregate(kind: int, terms: np.ndarray, total: float) -> float:
     if kind == MEDIAN:
         for i in range(1, len(terms)):  # an insertion sort: there are few
             while i > 0 and terms[i] < terms[i - 1]:
-                terms[i], terms[i - 1], i = terms[i - 1], terms[i], i - 1
+                terms[i], terms[i - 1] = terms[i - 1], terms[i]
+                i -= 1
         return (terms[(len(terms) - 1) // 2] + terms[len(terms) // 2]) / 2
     result = terms[0]
     for term in terms[1:]:

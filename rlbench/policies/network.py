@@ -76,7 +76,7 @@ class NetworkPolicy(Policy):
         if self.sampled_from:
             if not isinstance(self.sampled_from, SquashedGaussian):
                 outputs = outputs[:, : self.to_actions.size]  # A kernel may add spare columns.
-            outputs = self.sampled_from.draw(outputs, self.noise(lanes))
+            outputs = self.sampled_from.noisy(outputs, self.noise(lanes))
         return Decision(self.to_actions(outputs, squash=not self.network.bounded))
 
 

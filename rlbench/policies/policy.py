@@ -52,16 +52,16 @@ class Policy(ABC):
 
     @abstractmethod
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        """Raw observations of the listed lanes in, actions for the environment out."""
+        """Return the environment's actions for raw observations of the listed lanes."""
 
     def masked(self, outputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        """Outputs for these lanes, among which no forbidden choice is the largest."""
+        """Return the outputs for these lanes, among which no forbidden choice is the largest."""
         if self.allowed is None:
             return outputs
         return np.where(self.allowed[lanes], outputs[:, : self.allowed.shape[1]], -np.inf)
 
     def captions(self) -> list[str]:
-        """Lines on lane 0's last decision, for videos."""
+        """Return lines of text on lane 0's last decision, for videos."""
         return []
 
 
@@ -74,7 +74,7 @@ class PolicyData:
 
     @classmethod
     def describe(cls, kind: str, env: EnvSettings, info: EnvInfo, **details: Any) -> Self:
-        """A policy for an environment, still without arrays."""
+        """Return a policy for an environment, still without arrays."""
         spec = {
             "kind": kind,
             "observation_space": spaces.to_json(info.observation_space),
@@ -84,6 +84,7 @@ class PolicyData:
         return cls(spec | details, {})
 
     def holding(self, **arrays: np.ndarray) -> Self:
+        """Return the policy with these arrays too, in place of any with the same names."""
         return dataclasses.replace(self, arrays=self.arrays | arrays)
 
     @property
@@ -95,6 +96,11 @@ class PolicyData:
     def samples(self) -> bool:
         """Whether the policy draws its actions, in place of taking the likeliest."""
         return self.spec.get("actions") == "sampled"
+
+    @property
+    def needs_masks(self) -> bool:
+        """Whether the policy was trained with action masks, and so knows nothing of the rest."""
+        return bool(self.spec.get("action_mask"))
 
     def acting(self, actions: Acting) -> Self:
         """Return the same policy, which takes the likeliest actions or samples them."""
@@ -112,7 +118,7 @@ class PolicyData:
         return type(self)(self.spec | {"actions": "greedy"}, self.arrays | arrays)
 
     def build(self) -> Any:
-        """The `Policy`."""
+        """Return the `Policy` that acts by this description."""
         if self.spec.get("kind") not in registry.POLICIES:
             raise InputError(f"Unknown kind of policy '{self.spec.get('kind')}'. Upgrade rlbench.")
         return registry.load(registry.POLICIES[self.spec["kind"]])(self)

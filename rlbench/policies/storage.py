@@ -1,6 +1,7 @@
 """The policy file, and the policy that users get from it."""
 
 import json
+import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from rlbench import registry
-from rlbench.envs import contract, spaces
+from rlbench.envs import contract, masks, spaces
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
 
@@ -19,6 +20,7 @@ FILE_NAME = "policy.safetensors"
 
 
 def encode(policy: PolicyData) -> bytes:
+    """Return the content of a policy's file."""
     # One metadata key, because safetensors writes several in no fixed order.
     header = json.dumps({"format": FORMAT, "policy": policy.spec}, sort_keys=True, allow_nan=False)
     arrays = {name: np.asarray(array, order="C") for name, array in policy.arrays.items()}
@@ -26,7 +28,7 @@ def encode(policy: PolicyData) -> bytes:
 
 
 def read(path: str | Path) -> PolicyData:
-    """From a run folder or a policy file."""
+    """Return the policy of a run folder or a policy file."""
     path = Path(path).expanduser()
     if path.is_dir():
         path = path / FILE_NAME
@@ -36,7 +38,7 @@ def read(path: str | Path) -> PolicyData:
         with safetensors.safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {})["rlbench"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        newer, spec = header["format"] > FORMAT, header.get("policy")
+        newer = header["format"] > FORMAT
     except (safetensors.SafetensorError, KeyError, ValueError, TypeError, OSError) as error:
         raise InputError(f"{path}: damaged, or not an rlbench policy ({error}).") from None
     if newer:
@@ -45,7 +47,7 @@ def read(path: str | Path) -> PolicyData:
             "Upgrade rlbench."
         )
     migrate = registry.load("runs.migrate:policy")  # It lies above this package.
-    policy: PolicyData = migrate(PolicyData(spec, arrays), header["format"])
+    policy: PolicyData = migrate(PolicyData(header.get("policy"), arrays), header["format"])
     return policy
 
 
@@ -55,21 +57,29 @@ class LoadedPolicy:
     def __init__(self, data: PolicyData) -> None:
         self._policy = data.build()
         self._space = spaces.from_json(data.spec["observation_space"])
-        self._choices = spaces.choices(spaces.from_json(data.spec["action_space"]))
+        self._action_space = spaces.from_json(data.spec["action_space"])
+        self._needs_masks = data.needs_masks
         self._team = data.spec["kind"] == "team"
         network = data.spec.get("network")
         self._recurrent = not network or network["type"] == "rnn" or network.get("recurrent")
         self.reset()
 
-    def reset(self) -> None:
-        """Clear the recurrent state, of every row. Call this at the start of every episode."""
-        self._lanes, self._has_acted = np.arange(1), False
-        self._policy.start(np.zeros_like(self._lanes))
+    def reset(self, seed: int | None = None) -> None:
+        """Clear the recurrent state of every row. Call this at the start of every episode.
+
+        A policy that samples its actions draws them from `seed`, and row i of a batch from
+        `seed + i`. With an episode's seed, it plays that episode as it did when it was scored.
+        """
+        if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
+            raise ValueError(f"reset: the seed must be None or an integer from 0 up; got {seed!r}.")
+        self._next_seed = secrets.randbits(62) if seed is None else int(seed)
+        self._lanes = np.arange(0)
 
     def act(self, observation: Any, infos: Any = None) -> Any:
-        """The action for `env.step`. With several agents, PettingZoo's dicts in and out.
+        """Return the action for `env.step`. With several agents, PettingZoo's dicts go in and out.
 
-        An `action_mask` in the observation or in `infos` is obeyed.
+        An `action_mask` in the observation or in `infos` is obeyed. A policy that was trained with
+        masks refuses to act without one.
         """
         actions = self._act([observation], [infos or {}])
         if self._team:
@@ -77,7 +87,7 @@ class LoadedPolicy:
         return actions[0] if isinstance(actions[0], np.ndarray) else actions[0].item()
 
     def act_batch(self, observations: Any, infos: Any = None) -> Any:
-        """`act` with a leading batch axis on every array, in and out, as a vector env has them.
+        """Do `act` with a leading batch axis on every array, in and out, as a vector env has it.
 
         Each row has a recurrent state of its own. A list of single observations will do too.
         """
@@ -85,8 +95,8 @@ class LoadedPolicy:
         rows = _rows(np.asarray(observations) if is_array else observations)
         if not len(rows):
             raise ValueError("act_batch: got no observations.")
-        masks = _masks(infos or {}) if not isinstance(infos, list) else infos
-        actions = self._act(rows, _rows(masks) if masks else [{}] * len(rows))
+        needed = infos if isinstance(infos, list) else _needed_infos(infos or {})
+        actions = self._act(rows, _rows(needed) if needed else [{}] * len(rows))
         if not self._team:
             return actions
         by_row = [self._policy.team.unpack(row, rows[0]) for row in actions]
@@ -95,37 +105,54 @@ class LoadedPolicy:
     @property
     def messages(self) -> dict[str, np.ndarray]:
         """What each agent said in the last `act`. Empty if the policy has no channel."""
-        return self._policy.messages_by_name() if self._team else {}
+        return self._policy.messages_by_name() if self._team and len(self._lanes) else {}
 
     def _act(self, rows: Sequence[Any], infos: Sequence[Any]) -> np.ndarray:
+        if self._needs_masks and not all(map(self._has_mask, rows, infos)):
+            raise ValueError(
+                "This policy was trained with an action mask and got none, so it would take "
+                "actions that it knows nothing about. Call act(observation, info) with an "
+                "'action_mask' in the info, which is all ones where every action is allowed."
+            )
         if self._team:
             batch = self._policy.team.pack(rows, infos)
         else:
             batch = spaces.stack(self._space, rows)
             self._policy.allowed = self._allowed(rows, infos)
         if len(rows) != len(self._lanes):
-            if self._recurrent and self._has_acted:
-                raise ValueError(
-                    f"This policy remembers {len(self._lanes)} episode(s), and got {len(rows)} "
-                    "observation(s). Call reset() before changing the size of the batch."
-                )
-            self._lanes = np.arange(len(rows))
-            self._policy.start(np.zeros_like(self._lanes))
-        self._has_acted = True
+            self._start(len(rows))
         return np.array(self._policy.act(batch, self._lanes).actions)
 
+    def _start(self, count: int) -> None:
+        if self._recurrent and len(self._lanes):
+            raise ValueError(
+                f"This policy remembers {len(self._lanes)} episode(s), and got {count} "
+                "observation(s). Call reset() before changing the size of the batch."
+            )
+        self._lanes = np.arange(count)
+        self._policy.start(np.zeros_like(self._lanes))
+        self._policy.seed_lanes(self._lanes, self._next_seed + self._lanes.astype(object))
+        self._next_seed += count
+
+    def _has_mask(self, seen: Any, info: Any) -> bool:
+        """Return whether a row brings a mask. In a team, one agent's is enough."""
+        pairs = [(seen[agent], info.get(agent)) for agent in seen] if self._team else [(seen, info)]
+        return any(list(contract.given_masks(*pair)) for pair in pairs)
+
     def _allowed(self, rows: Sequence[Any], infos: Sequence[Any]) -> np.ndarray | None:
-        if not self._choices:
+        choices = spaces.choices(self._action_space)
+        if not choices:
             return None
-        allowed = np.ones((len(rows), self._choices), bool)
+        allowed = np.ones((len(rows), choices), bool)
         for row, seen, info in zip(allowed, rows, infos, strict=True):
-            if (mask := contract.action_mask(seen, info)) is not None and len(mask) == len(row):
+            mask = masks.choose(self._action_space, contract.given_masks(seen, info))
+            if mask is not None:
                 row[:] = mask
         return allowed
 
 
 def _rows(batch: Any) -> Sequence[Any]:
-    """Arrays with a leading axis, perhaps in dicts and tuples, as one value for each row."""
+    """Split arrays with a leading axis, perhaps in dicts and tuples, into one value a row."""
     if isinstance(batch, dict):
         return [dict(zip(batch, row, strict=True)) for row in _rows(tuple(batch.values()))]
     if isinstance(batch, tuple):
@@ -135,8 +162,8 @@ def _rows(batch: Any) -> Sequence[Any]:
     return batch if isinstance(batch, list) else np.asarray(batch)  # type: ignore[return-value]
 
 
-def _masks(infos: dict[str, Any]) -> dict[str, Any]:
-    """The masks among a batch's infos, which may be by agent. The rest need have no batch axis."""
-    parts = {key: _masks(part) for key, part in infos.items() if isinstance(part, dict)}
-    own = {key: infos[key] for key in ("action_mask", "hears") if key in infos}
-    return {key: part for key, part in parts.items() if part} | own
+def _needed_infos(infos: dict[str, Any]) -> dict[str, Any]:
+    """Return what a policy reads of a batch's infos. The rest need have no batch axis."""
+    by_agent = {key: _needed_infos(part) for key, part in infos.items() if isinstance(part, dict)}
+    own = {key: infos[key] for key in (*contract.MASK_KEYS, "hears", "idle", "new") if key in infos}
+    return {key: part for key, part in by_agent.items() if part} | own

@@ -21,7 +21,8 @@ def _elu(z: Tensor, alpha: float = 1.0) -> Tensor:
 
 
 def _median(terms: Tensor) -> Tensor:
-    ranked, count = terms.sort(dim=2).values, terms.shape[2]
+    ranked = terms.sort(dim=2).values
+    count = terms.shape[2]
     return (ranked[:, :, (count - 1) // 2] + ranked[:, :, count // 2]) / 2
 
 
@@ -69,13 +70,15 @@ class Node(NamedTuple):
 
 
 def _nodes(arrays: dict[str, np.ndarray]) -> list[Node]:
-    nodes, first = [], 0
+    nodes = []
+    first = 0
     for (slot, activation, aggregation, count), (bias, response) in zip(
         arrays["nodes"].tolist(), arrays["node_weights"].tolist(), strict=True
     ):
         kind = AGGREGATIONS[aggregation]
         if not count:  # an empty product is 1, and all else that is empty is 0
-            kind, bias = "sum", bias + response * (kind == "product")
+            bias += response * (kind == "product")
+            kind = "sum"
         links = (arrays[name][first : first + count].tolist() for name in ("sources", "weights"))
         nodes.append(Node(slot, ACTIVATIONS[activation], kind, bias, response, *links))
         first += count
@@ -83,7 +86,7 @@ def _nodes(arrays: dict[str, np.ndarray]) -> list[Node]:
 
 
 def _stages(nodes: list[Node], recurrent: bool) -> list[list[Node]]:
-    """Nodes that can be computed at once, each after those that it reads in the same step."""
+    """Group the nodes that can be computed at once, each after those that it reads."""
     depths: dict[int, int] = {}
     stages = defaultdict(list)
     for node in nodes:
@@ -99,13 +102,16 @@ class Stage(nn.Module):
 
     def __init__(self, nodes: list[Node], columns: dict[int, int]) -> None:
         super().__init__()
-        self.activation, self.aggregation = nodes[0].activation, nodes[0].aggregation
+        self.activation = nodes[0].activation
+        self.aggregation = nodes[0].aggregation
         self.shape = len(nodes), max(1, *(len(node.sources) for node in nodes))
-        sources, weights = np.zeros(self.shape, np.int64), np.zeros(self.shape)
+        sources = np.zeros(self.shape, np.int64)
+        weights = np.zeros(self.shape)
         for row, node in enumerate(nodes):
             sources[row, : len(node.sources)] = [columns.get(slot, 0) for slot in node.sources]
             weights[row, : len(node.weights)] = node.weights
-        self.sources, self.weights = torch.tensor(sources.ravel()), torch.tensor(weights)
+        self.sources = torch.tensor(sources.ravel())
+        self.weights = torch.tensor(weights)
         self.bias = torch.tensor([node.bias for node in nodes], dtype=torch.float64)
         self.response = torch.tensor([node.response for node in nodes], dtype=torch.float64)
 
@@ -120,7 +126,8 @@ class Genome(nn.Module):
 
     def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
         super().__init__()
-        stages, inputs = _stages(_nodes(arrays), spec["recurrent"]), spec["inputs"]
+        stages = _stages(_nodes(arrays), spec["recurrent"])
+        inputs = spec["inputs"]
         slots = [*range(inputs), *(node.slot for stage in stages for node in stage)]
         columns = {slot: column for column, slot in enumerate(slots, 1)}
         self.stages = nn.ModuleList(Stage(nodes, columns) for nodes in stages)
@@ -134,7 +141,8 @@ class Genome(nn.Module):
             rounded, rest = state.double().chunk(2, dim=1)
             visible = torch.cat([values, rounded + rest], dim=1)
             nodes = torch.cat([stage(visible) for stage in self.stages], dim=1)
-            values, rounded = torch.cat([values, nodes], dim=1), nodes.float()
+            values = torch.cat([values, nodes], dim=1)
+            rounded = nodes.float()
             state = torch.cat([rounded, (nodes - rounded.double()).float()], dim=1)
         else:
             for stage in self.stages:

@@ -5,8 +5,9 @@ import io
 import logging
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import onnx_ir
 import onnx_ir.passes.common as passes
 import torch
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 from rlbench.envs import spaces
 from rlbench.errors import InputError
 from rlbench.policies.export.network import NetworkActor
-from rlbench.policies.export.spaces import Path, leaves
+from rlbench.policies.export.spaces import find_mask, joined_mask
 from rlbench.policies.export.world_model import WorldModelActor
 from rlbench.policies.policy import PolicyData
 
@@ -23,48 +24,85 @@ OPSET = 18  # the oldest that torch's exporter writes itself
 ACTORS = {"network": NetworkActor, "world_model": WorldModelActor}  # by a policy's `kind`
 
 
-class Graph(nn.Module):
-    """An actor with the graph's flat inputs and outputs."""
+class Port(NamedTuple):
+    """An input of the graph."""
 
-    def __init__(self, actor: Any) -> None:
+    name: str
+    shape: tuple[int, ...]  # after the batch axis
+    dtype: type = np.float32
+
+    def example(self) -> Tensor:
+        """Return a batch to trace the graph with."""
+        return torch.from_numpy(np.zeros((2, *self.shape), self.dtype))
+
+
+class Graph(nn.Module):
+    """A policy as a module from a list of inputs to the action, and any next state.
+
+    The inputs are the arrays of an observation, and then any of `action_mask`, `noise` and `state`.
+    """
+
+    def __init__(self, data: PolicyData) -> None:
         super().__init__()
-        self.actor = actor
+        self.actor = ACTORS[data.spec["kind"]](data)
+        space = spaces.from_json(data.spec["observation_space"])
+        choices = spaces.choices(spaces.from_json(data.spec["action_space"]))
+        self.mask_parts = find_mask(space, choices)
+
+        self.further: list[Port] = []
+        self.output_names = ["action"]
+        if data.needs_masks and choices and not self.mask_parts:
+            self.further.append(Port("action_mask", (choices,)))
+        if data.samples:
+            self.further.append(Port("noise", (self.actor.to_actions.size,)))
+        if self.actor.state_size:
+            self.further.append(Port("state", (self.actor.state_size,)))
+            self.output_names.append("next_state")
+
+        taken = self.output_names + [port.name for port in self.further]
+        self.observed = [
+            Port(_name(path, taken), leaf.shape or (), dtype)
+            for (path, leaf), dtype in zip(
+                spaces.leaves(space), self.actor.input_types, strict=True
+            )
+        ]
 
     def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
-        if self.actor.state_size:
-            return tuple(self.actor(inputs[:-1], inputs[-1]))
-        return (self.actor(inputs, None)[0],)
+        count = len(self.observed)
+        further = {port.name: own for port, own in zip(self.further, inputs[count:], strict=True)}
+        if self.mask_parts:
+            further["action_mask"] = joined_mask([inputs[index] for index in self.mask_parts])
+        action, state = self.actor(inputs[:count], **further)
+        return (action,) if state is None else (action, state)
 
 
 def to_onnx(data: PolicyData) -> bytes:
+    """Return the content of a policy's ONNX file."""
     if (kind := data.spec.get("kind")) not in ACTORS:
         data.build()  # which explains a kind that is unknown
         raise InputError(
             f"This is the policy of a {kind}, and only those of single agents can be exported. In "
             "Python, rlbench.load_policy plays it."
         )
-    actor = ACTORS[kind](data)
-    parts = list(leaves(spaces.from_json(data.spec["observation_space"])))
-    memory = ["state"] if actor.state_size else []
-    outputs = ["action", *(f"next_{name}" for name in memory)]
-    inputs = [_name(path, taken=outputs + memory) for path, _ in parts] + memory
-    if len(set(inputs)) < len(inputs):
-        raise InputError(f"Two of the graph's inputs would have one name: {', '.join(inputs)}.")
-    shapes = [space.shape for _, space in parts] + [(actor.state_size,) for _ in memory]
+    graph = Graph(data).eval()
+    ports = graph.observed + graph.further
+    names = [port.name for port in ports]
+    if len(set(names)) < len(names):
+        raise InputError(f"Two of the graph's inputs would have one name: {', '.join(names)}.")
     with _quiet():
-        model = _trace(Graph(actor).eval(), [torch.zeros(2, *shape) for shape in shapes])
-    for value, name in zip(
-        (*model.graph.inputs, *model.graph.outputs), inputs + outputs, strict=True
-    ):
-        value.name, value.shape = name, onnx_ir.Shape(["batch", *value.shape[1:]])
+        model = _trace(graph, [port.example() for port in ports])
+    values = (*model.graph.inputs, *model.graph.outputs)
+    for value, name in zip(values, names + graph.output_names, strict=True):
+        value.name = name
+        value.shape = onnx_ir.Shape(["batch", *value.shape[1:]])
     passes.NameFixPass()(model)  # a Dict's key may be the name of something inside
     passes.ClearMetadataAndDocStringPass()(model)  # which hold paths of this machine
     content: bytes = onnx_ir.to_proto(model).SerializeToString()
     return content
 
 
-def _name(path: Path, taken: list[str]) -> str:
-    """A Dict's keys stand alone, unless the graph needs that name for itself."""
+def _name(path: spaces.Path, taken: list[str]) -> str:
+    """Return an input's name. A Dict's keys stand alone, unless the graph needs that name."""
     name = ".".join(map(str, path))
     alone = name and isinstance(path[0], str) and name not in taken
     return name if alone else f"observation.{name}".rstrip(".")
@@ -89,7 +127,7 @@ def _trace(graph: Graph, example: list[Tensor]) -> Any:
 
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter reports on its own workings, which a user can do nothing about."""
+    """Silence the exporter's reports on its own workings, which a user can do nothing about."""
     before = logging.root.manager.disable
     logging.disable()
     try:

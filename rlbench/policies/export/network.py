@@ -1,20 +1,19 @@
 """A `NetworkPolicy` as a torch module, from the layers and modules that it acts with."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
-from rlbench.envs import spaces
 from rlbench.kernels.dense import ACTIVATIONS, Dense
 from rlbench.policies.export.genome import Genome
-from rlbench.policies.export.spaces import Flatten, ToActions, find_mask, leaves, masked
+from rlbench.policies.export.spaces import AddNoise, ToActions, input_modules, masked
 from rlbench.policies.genome import GenomeNetwork
 from rlbench.policies.mlp import MLP
 from rlbench.policies.network import NetworkPolicy
-from rlbench.policies.normaliser import CLIP
 from rlbench.policies.policy import PolicyData
+from rlbench.policies.torch_network import TorchNetwork
 
 
 class Tanh(nn.Module):
@@ -44,11 +43,13 @@ class Layers(nn.Module):
 
     def __init__(self, layers: Sequence[nn.Module], state_sizes: Sequence[int] = ()) -> None:
         super().__init__()
-        self.layers, self.state_sizes = nn.ModuleList(layers), list(state_sizes)
+        self.layers = nn.ModuleList(layers)
+        self.state_sizes = list(state_sizes)
         self.state_size = sum(state_sizes)
 
     @classmethod
     def of(cls, network: MLP) -> "Layers":
+        """Return the layers of a perceptron or an Elman network with one member."""
         return cls([_layer(dense) for dense in network.layers], network.state_sizes)
 
     def forward(self, inputs: Tensor, state: Any = None) -> tuple[Tensor, Tensor | None]:
@@ -67,31 +68,31 @@ class NetworkActor(nn.Module):
     def __init__(self, data: PolicyData) -> None:
         super().__init__()
         policy: NetworkPolicy = data.build()
-        parts, network = list(leaves(policy.space)), policy.network
-        self.flatteners = nn.ModuleList(Flatten(space) for _, space in parts)
-        self.statistics = [
-            torch.tensor(data.arrays[name], dtype=torch.float32)
-            for name in ("input_mean", "input_scale")
-            if name in data.arrays
-        ]
+        inputs = input_modules(policy.space, policy.scaling)
+        self.inputs = nn.ModuleList(inputs)
+        self.input_types = [own.dtype for own in inputs]
+        network = policy.network
         self.network: Layers | Genome
         if isinstance(network, MLP):
             self.network = Layers.of(network)
         elif isinstance(network, GenomeNetwork):
             self.network = Genome(network.spec, data.arrays)
         else:
-            self.network = Layers([network.module])  # type: ignore[attr-defined]
+            self.network = Layers([cast(TorchNetwork, network).module])
         self.state_size = self.network.state_size
-        self.masks = find_mask(parts, spaces.choices(policy.to_actions.space))
+        self.add_noise = AddNoise(policy.sampled_from) if policy.sampled_from else None
         self.to_actions = ToActions(policy.to_actions, squash=not network.bounded)
 
-    def forward(self, parts: Sequence[Tensor], state: Any) -> tuple[Tensor, Tensor | None]:
-        flat = [flatten(part) for flatten, part in zip(self.flatteners, parts, strict=True)]
-        inputs = torch.cat(flat, dim=1)
-        if self.statistics:
-            mean, scale = self.statistics
-            inputs = ((inputs - mean) * scale).clamp(-CLIP, CLIP)
-        outputs, state = self.network(inputs, state)
-        if self.masks:
-            outputs = masked(outputs, [parts[index] for index in self.masks])
+    def forward(
+        self,
+        parts: Sequence[Tensor],
+        action_mask: Tensor | None = None,
+        noise: Tensor | None = None,
+        state: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor | None]:
+        inputs = [module(part) for module, part in zip(self.inputs, parts, strict=True)]
+        outputs, state = self.network(torch.cat(inputs, dim=1), state)
+        outputs = masked(outputs, action_mask)
+        if self.add_noise:
+            outputs = self.add_noise(outputs, noise)
         return self.to_actions(outputs), state

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rlbench.envs import spaces
 from rlbench.envs.batch import View
 from rlbench.policies.export.network import Layers
-from rlbench.policies.export.spaces import Flatten, ToActions
+from rlbench.policies.export.spaces import Flatten, ToActions, masked
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.torch_network import load_weights, seeded
 from rlbench.policies.world_model import frames
@@ -45,7 +46,8 @@ class WorldModelActor(nn.Module):
         policy: WorldModelPolicy = data.build()
         self.reduce = ReduceFrames(tuple(spec["observation_space"]["shape"]), policy.view)
         with seeded(0):
-            self.vision, self.memory = VAE(spec), MDNRNN(spec) if spec["memory"] else None
+            self.vision = VAE(spec)
+            self.memory = MDNRNN(spec) if spec["memory"] else None
         del self.vision.decoder, self.vision.log_variance
         load_weights(self.vision, data.arrays, "vision.")
         if self.memory:
@@ -55,15 +57,21 @@ class WorldModelActor(nn.Module):
         self.controller = Layers.of(policy.controller)
         self.to_actions = ToActions(policy.to_actions, squash=True)
         self.flatten_actions = Flatten(policy.action_space)
-        self.units, self.every = spec["memory"], spec["action_repeat"]
+        self.input_types = [np.float32]
+        self.units = spec["memory"]
+        self.every = spec["action_repeat"]
         self.state_size = 2 * self.units + (policy.to_actions.size + 1) * (self.every > 1)
 
-    def forward(self, parts: Sequence[Tensor], state: Any) -> tuple[Tensor, Tensor | None]:
+    def forward(
+        self, parts: Sequence[Tensor], action_mask: Tensor | None = None, state: Any = None
+    ) -> tuple[Tensor, Tensor | None]:
         features = z = self.vision.encode(self.reduce(parts[0]))
         if self.units:
             h, c = state[:, : 2 * self.units].chunk(2, dim=1)
             features = torch.cat([z, h], dim=1)
         outputs, _ = self.controller((features - self.feature_mean) * self.feature_scale)
+        # The outputs may be kept in the state, which is to stay finite.
+        outputs = masked(outputs, action_mask).clamp(min=-spaces.LARGEST)
         actions = self.to_actions(outputs)
         recurred = self._recur(z, actions, h, c) if self.units else []
         if self.every == 1:
@@ -77,7 +85,8 @@ class WorldModelActor(nn.Module):
     def _recur(self, z: Tensor, actions: Tensor, h: Tensor, c: Tensor) -> list[Tensor]:
         memory: Any = self.memory
         inputs = torch.cat([z, self.flatten_actions(actions.float())], dim=1)
-        inputs, lstm = (inputs - memory.input_mean) * memory.input_scale, memory.lstm
+        inputs = (inputs - memory.input_mean) * memory.input_scale
+        lstm = memory.lstm
         gates = nn.functional.linear(inputs, lstm.weight_ih_l0, lstm.bias_ih_l0)
         gates = gates + nn.functional.linear(h, lstm.weight_hh_l0, lstm.bias_hh_l0)
         write, keep, candidate, show = gates.chunk(4, dim=1)
