@@ -185,18 +185,19 @@ def _outliers(values: np.ndarray, weights: np.ndarray, deviation: float) -> np.n
 def normalise(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Return (x - mean) * scale, clipped. Only that result is rounded to float32."""
     outputs = np.empty(inputs.shape, np.float32)
+    limit = np.float32(CLIP)
     if len(mean) >= WIDE:
         for row in range(len(inputs)):
             for i in range(len(mean)):
-                outputs[row, i] = (inputs[row, i] - mean[i]) * scale[i]
-    else:
-        for i in range(len(mean)):
-            centre = mean[i]
-            factor = scale[i]
-            for row in range(len(inputs)):
-                outputs[row, i] = (inputs[row, i] - centre) * factor
+                value = np.float32((inputs[row, i] - mean[i]) * scale[i])
+                outputs[row, i] = min(max(value, -limit), limit)
+        return outputs
+    for i in range(len(mean)):
+        centre = mean[i]
+        factor = scale[i]
+        for row in range(len(inputs)):
+            outputs[row, i] = (inputs[row, i] - centre) * factor
     flat = outputs.reshape(-1)
-    limit = np.float32(CLIP)
     for i in range(len(flat)):
         flat[i] = min(max(flat[i], -limit), limit)
     return outputs

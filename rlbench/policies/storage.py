@@ -111,8 +111,9 @@ class LoadedPolicy:
         if self._needs_masks and not all(map(self._has_mask, rows, infos)):
             raise ValueError(
                 "This policy was trained with an action mask and got none, so it would take "
-                "actions that it knows nothing about. Call act(observation, info) with an "
-                "'action_mask' in the info, which is all ones where every action is allowed."
+                "actions that it knows nothing about. Call act(observation, info), or "
+                "act(observation, {'action_mask': env.action_masks()}) if a method gives the mask. "
+                "On a step that has none, give a mask of ones."
             )
         if self._team:
             batch = self._policy.team.pack(rows, infos)

@@ -1,6 +1,5 @@
 import dataclasses
 import json
-import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -15,13 +14,21 @@ from gymnasium import spaces
 import rlbench
 from rlbench.kernels.dense import Dense
 from rlbench.policies import genome, storage
+from rlbench.policies.episode_noise import EpisodeNoise
 from rlbench.policies.export import genome as twin
 from rlbench.policies.export.network import Tanh
+from rlbench.policies.export.trial import TYPES
 from rlbench.runs.folder import RunFolder
 from tests import mine, tiny
 from tests.helpers import BRIEF, ROOT, train
+from tests.policies.made import Sampled, made, saved
 
 EVOLVED = ["algo=openes", "algo.population=4", "algo.episodes=1", "budget.iterations=2", *BRIEF]
+UNIT = spaces.Box(-1, 1, (3,))
+WIDE = spaces.Box(-3, 3, (3,))
+WORLD_MODEL = [text for text in tiny.MORE["world_model"] if text.startswith("model.")]
+WORLD_MODEL += ["model=world_model", "model.action_repeat=1", "model.frames=30"]
+WORLD_MODEL += ["model.refit_at=[]", "model.vision_updates=1"]
 FIXTURES = ROOT / "tests/fixtures/format-1"
 MODULES = """
 import torch
@@ -42,24 +49,17 @@ class Branching(Plain):
 class Noisy(Plain):
     def forward(self, x):
         return super().forward(x + torch.randn_like(x))
+
+class SeldomWrong(Plain):
+    def forward(self, x):
+        traced = torch.compiler.is_exporting()
+        return super().forward(x) + (x[:, :1] > 1.9) * 0.1 * traced
+
+class Reservoir(nn.Sequential):
+    def __init__(self, inputs, outputs):
+        fixed = nn.Linear(inputs, 6).requires_grad_(False)
+        super().__init__(fixed, nn.BatchNorm1d(6), nn.Linear(6, outputs))
 """
-
-
-class Sampled(gymnasium.Env):
-    """Shows samples of any space."""
-
-    def __init__(self, sees, does):
-        self.observation_space, self.action_space = sees, does
-
-    def reset(self, *, seed=None, options=None):
-        self.observation_space.seed(seed)
-        self.left = 12
-        return self.observation_space.sample(), {}
-
-    def step(self, action):
-        assert self.action_space.contains(action)
-        self.left -= 1
-        return self.observation_space.sample(), 0.0, not self.left, False, {}
 
 
 def named(value, name=""):
@@ -76,30 +76,50 @@ def difference(cli, run, env, rename=None):
     cli("export", run, "--onnx", "out/policy.onnx", "--trust")
     policy, episodes = rlbench.load_policy(run, trust=True), []
     for seed in range(3):
-        (observation, _), steps, over = env.reset(seed=seed), [], False
-        policy.reset()
+        (observation, info), steps, over = env.reset(seed=seed), [], False
+        policy.reset(seed=seed)
         while not over:
-            action = np.asarray(policy.act(observation))[()]
-            steps.append(
-                ({(rename or {}).get(k, k): v for k, v in named(observation).items()}, action)
-            )
-            observation, _, *ends, _ = env.step(action)
+            action = np.asarray(policy.act(observation, info))[()]
+            inputs = {(rename or {}).get(k, k): v for k, v in named(observation).items()}
+            steps.append((info | inputs, action))
+            observation, _, *ends, info = env.step(action)
             over = any(ends)
         episodes.append(steps[: len(steps) - seed])  # so that the batch shrinks to one
     assert len({action.tobytes() for steps in episodes for _, action in steps}) > 1
-    Path("episodes.pickle").write_bytes(pickle.dumps(episodes))
-    alone = [sys.executable, "-I", Path(__file__).with_name("onnx_alone.py")]
-    return float(subprocess.check_output([*alone, "out/policy.onnx", "episodes.pickle"]))
+    return largest_error(onnxruntime.InferenceSession("out/policy.onnx"), episodes)
 
 
-def stirred(run, spread=0.3, **spec):
+def largest_error(session, episodes):
+    """All episodes go through the graph in one batch, which shrinks as they end."""
+    ports, worst = {port.name: port for port in session.get_inputs()}, 0.0
+    widths = {name: ports.pop(name).shape[1] for name in ("state", "noise") if name in ports}
+    states = np.zeros((len(episodes), widths.get("state", 0)), np.float32)
+    noise = EpisodeNoise(len(episodes), (widths.get("noise", 0),))
+    noise.seed(np.arange(len(episodes)), np.arange(len(episodes)))
+    for step in range(max(map(len, episodes))):
+        live = np.flatnonzero([step < len(episode) for episode in episodes])
+        seen, expected = zip(*(episodes[index][step] for index in live), strict=True)
+        feed = {name: np.array([s[name] for s in seen], TYPES[p.type]) for name, p in ports.items()}
+        further = {"state": states[live], "noise": noise(live)}
+        actions, *state = session.run(None, feed | {name: further[name] for name in widths})
+        if state:
+            states[live] = state[0]
+        expected = np.array(expected)
+        assert (actions.shape, actions.dtype) == (expected.shape, expected.dtype)
+        worst = np.maximum(worst, np.abs(actions.astype(float) - expected).max())
+    return worst
+
+
+def module(name):
+    return {"type": "torch", "target": f"modules.{name}", "kwargs": {}, "shape": [3]}
+
+
+def stirred(run, spread=0.3):
     """A policy file with larger weights than so short a training gives."""
     data = storage.read(run)
     parameters = data.arrays["parameters"]
     noise = np.random.default_rng(0).normal(0, spread, parameters.shape).astype(np.float32)
-    data = dataclasses.replace(data.holding(parameters=parameters + noise), spec=data.spec | spec)
-    Path("stirred.safetensors").write_bytes(storage.encode(data))
-    return "stirred.safetensors"
+    return saved(data.holding(parameters=parameters + noise))
 
 
 @pytest.fixture
@@ -122,12 +142,16 @@ def sampled():
     del gymnasium.registry["Sampled-v0"]
 
 
-@pytest.mark.parametrize("model", ["model=mlp", "model=rnn model.hidden=[6,5]"])
-def test_dense_networks(model, cli):
-    run = stirred(train(*EVOLVED, "env=pendulum", *model.split()).dir)
+def test_a_trained_rnn_and_the_manuals_example(cli):
+    run = stirred(train(*EVOLVED, "env=pendulum", "model=rnn", "model.hidden=[6,5]").dir)
     assert "input_mean" in storage.read(run).arrays
     assert difference(cli, run, gymnasium.make("Pendulum-v1")) < 1e-4
     assert str(ROOT).encode() not in Path("out/policy.onnx").read_bytes()
+
+    example = (ROOT / "docs/export.md").read_text().split("```python")[1].split("```")[0]
+    example += "import sys; assert not {'rlbench', 'torch'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-I", "-c", example], check=True, cwd="out")
+    assert onnxruntime.InferenceSession("out/policy.onnx").get_inputs()[0].shape == ["batch", 3]
 
 
 def test_the_graphs_tanh_is_the_kernels():
@@ -137,16 +161,45 @@ def test_the_graphs_tanh_is_the_kernels():
 
 
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
-def test_learners_by_gradient(algo, cli):
-    brief = ["env=pendulum", "model.hidden=[8]", "budget.iterations=1", *BRIEF]
-    run = stirred(train(f"algo={algo}", *brief).dir, spread=1)
+def test_learners_by_gradient_sample_in_the_graph(algo, cli):
+    brief = ["env=pendulum", "model.hidden=[8]", "budget.iterations=1", "eval.actions=sampled"]
+    run = stirred(train(f"algo={algo}", *brief, *BRIEF).dir, spread=1)
+    assert storage.read(run).samples
     assert difference(cli, run, gymnasium.make("Pendulum-v1")) < 1e-4
 
 
-@pytest.mark.parametrize("name", ["Plain", "Measuring"])
-def test_a_users_module(name, modules, cli):
-    run = train(*EVOLVED, "env=pendulum", *modules(name)).dir
-    assert difference(cli, run, gymnasium.make("Pendulum-v1")) < 1e-4
+@pytest.mark.parametrize("does", [spaces.Discrete(4, start=1), spaces.MultiBinary(3)])
+def test_sampled_choices_under_a_mask_and_sampled_bits(does, cli):
+    masks = isinstance(does, spaces.Discrete)
+    env = Sampled(UNIT, does, masks)
+    data = made(env, {"type": "rnn", "hidden": [3]}, action_mask=masks)
+    assert difference(cli, saved(data.with_sampling().acting("sampled")), env) == 0
+    names = [port.name for port in onnxruntime.InferenceSession("out/policy.onnx").get_inputs()]
+    assert names == ["observation", *["action_mask"] * masks, "noise", "state"]
+
+
+def test_observations_in_any_units_and_vast_bounds(cli):
+    origins, units = np.array([1e9, 3e-9, 1e5]), np.array([1, 1e-9, 1])
+    far = spaces.Box(1e9 - 1, 1e9 + 1, (1,), np.float64)
+    small = spaces.Box(2e-9, 4e-9, (1,), np.float64)
+    sees = spaces.Tuple([far, small, spaces.Box(1e5 - 1, 1e5 + 1, (1,), np.float32)])
+    env = Sampled(sees, spaces.Box(-3.4e38, 3.4e38, (2,)))
+    data = made(env).holding(input_mean=origins + units / 3, input_scale=1 / units)
+    assert difference(cli, saved(data), env) < 1e-4
+    types = [port.type for port in onnxruntime.InferenceSession("out/policy.onnx").get_inputs()]
+    assert types == ["tensor(double)", "tensor(float)", "tensor(float)"]
+
+
+def test_a_users_module_that_measures_its_batch(modules, cli):
+    env = Sampled(UNIT, UNIT)
+    assert difference(cli, saved(made(env, module("Measuring"))), env) < 1e-4
+
+
+def test_a_users_module_with_frozen_weights_and_batch_statistics(modules, cli):
+    env, rng = Sampled(UNIT, UNIT), np.random.default_rng(0)
+    shapes = {"0.weight": (6, 3), "0.bias": 6, "1.running_mean": 6, "1.running_var": 6}
+    buffers = {f"buffers/{name}": rng.random(shape, "f4") + 0.1 for name, shape in shapes.items()}
+    assert difference(cli, saved(made(env, module("Reservoir")).holding(**buffers)), env) < 1e-4
 
 
 @pytest.mark.parametrize("recurrent", [False, True])
@@ -156,15 +209,13 @@ def test_neat(recurrent, cli):
     assert difference(cli, run.dir, gymnasium.make("Pendulum-v1")) < 1e-4
 
 
-def test_every_function_of_a_genome(sampled, cli):
+def test_every_function_of_a_genome(cli):
     assert (tuple(twin.ACTIVATE), tuple(twin.AGGREGATE)) == (
         genome.ACTIVATIONS,
         genome.AGGREGATIONS,
     )
     count, rng = len(genome.ACTIVATIONS) + 2, np.random.default_rng(0)
-    run, env = sampled(
-        spaces.Box(-1, 1, (4,)), spaces.Box(-np.inf, np.inf, (count,)), "algo.normalise=false"
-    )
+    env = Sampled(spaces.Box(-1, 1, (4,)), spaces.Box(-np.inf, np.inf, (count,)))
     links = [3, 4] * (count // 2 - 1) + [0, 0]
     kinds = [(i, i % 7) for i in range(count - 2)] + [(0, genome.PRODUCT), (0, genome.MAX)]
     arrays = {
@@ -178,25 +229,29 @@ def test_every_function_of_a_genome(sampled, cli):
     }
     network = {"type": "genome", "inputs": 4, "outputs": count}
     network |= {"recurrent": False, "positive_outputs": True}
-    data = storage.PolicyData(storage.read(run).spec | {"network": network}, arrays)
-    Path("genome.safetensors").write_bytes(storage.encode(data))
-    assert difference(cli, "genome.safetensors", env) < 1e-4
+    data = storage.PolicyData(made(env).spec | {"network": network}, arrays)
+    assert difference(cli, saved(data), env) < 1e-4
 
 
 @pytest.mark.parametrize(
-    ("sees", "does", "model"),
+    ("sees", "does"),
     [
-        ("image", "box", "cnn"),
-        ("box", "unbounded", "linear"),
-        ("scalar", "integers", "linear"),
-        ("discrete", "multibinary", "linear"),
-        ("multidiscrete", "multidiscrete", "linear"),
-        ("nested", "discrete", "linear"),
+        ("box", "unbounded"),
+        ("scalar", "integers"),
+        ("discrete", "multibinary"),
+        ("multidiscrete", "multidiscrete"),
+        ("nested", "discrete"),
     ],
 )
-def test_spaces(sees, does, model, sampled, cli):
-    run, env = sampled(mine.OBSERVATIONS[sees], mine.ACTIONS[does], f"model={model}")
-    assert difference(cli, stirred(run, 0.05 if model == "cnn" else 0.5), env) < 1e-4
+def test_spaces(sees, does, cli):
+    env = Sampled(mine.OBSERVATIONS[sees], mine.ACTIONS[does])
+    assert difference(cli, saved(made(env)), env) < 1e-4
+
+
+def test_stacked_frames_through_kernels_and_strides(sampled, cli):
+    layers = ["model=cnn", "model.channels=[3,2]", "model.kernels=[8,4]", "model.strides=[4,2]"]
+    run, env = sampled(spaces.Box(0, 255, (4, 36, 28), np.uint8), mine.ACTIONS["box"], *layers)
+    assert difference(cli, stirred(run, 0.05), env) < 1e-4
 
 
 def test_a_dict_of_an_image_and_vectors_with_awkward_keys_and_a_mask(sampled, cli):
@@ -211,16 +266,13 @@ def test_a_dict_of_an_image_and_vectors_with_awkward_keys_and_a_mask(sampled, cl
 @pytest.mark.parametrize(
     "model",
     [
-        "model.action_repeat=3",
         "model.memory=0 model.grey=false",
         "model.vision=conv model.frame_size=64 model.grey=false",
     ],
 )
 def test_world_models(model, sampled, cli):
-    small = [text for text in tiny.MORE["world_model"] if text.startswith("model.")]
-    small += ["model=world_model", "model.action_repeat=1", "model.frames=30", "model.refit_at=[]"]
     sees = spaces.Box(0, 255, (96, 96, 3) if "conv" in model else (64, 32, 3), np.uint8)
-    run, env = sampled(sees, mine.ACTIONS["box"], *small, *model.split(), "model.vision_updates=1")
+    run, env = sampled(sees, mine.ACTIONS["box"], *WORLD_MODEL, *model.split())
     assert difference(cli, stirred(run, 0.1), env) < 1e-4
 
 
@@ -229,23 +281,25 @@ def test_a_stored_world_model_on_carracing(cli):
     assert difference(cli, FIXTURES / "world_model-finished", env) < 1e-4
 
 
-def test_the_manuals_example(cli):
-    run = train(*EVOLVED, "env=pendulum", "model=rnn").dir
-    assert "next_state" in cli("export", run, "--onnx", "policy.onnx")
-    example = (ROOT / "docs/export.md").read_text().split("```python")[1].split("```")[0]
-    subprocess.run([sys.executable, "-I", "-c", example], check=True)
-    assert onnxruntime.InferenceSession("policy.onnx").get_inputs()[0].shape == ["batch", 3]
+def test_a_world_model_obeys_masks_while_it_repeats_its_choice(sampled, cli):
+    sees, does = spaces.Box(0, 255, (32, 32, 3), np.uint8), spaces.Discrete(4)
+    run, _ = sampled(sees, does, *WORLD_MODEL, "model.action_repeat=3")
+    data = storage.read(stirred(run))
+    masked = saved(dataclasses.replace(data, spec=data.spec | {"action_mask": True}))
+    assert difference(cli, masked, Sampled(sees, does, masks=True)) == 0
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("Branching", "not branch on values"), ("Noisy", "differs from the policy")],
+    [
+        ("Branching", "not branch on values"),
+        ("Noisy", "differs from the policy"),
+        ("SeldomWrong", "differs from the policy"),
+    ],
 )
 def test_a_module_that_no_graph_can_stand_for_is_refused(name, message, modules, cli):
-    run = train(*EVOLVED, "env=pendulum", *modules("Plain")).dir
-    network = storage.read(run).spec["network"] | {"target": f"modules.{name}"}
-    torch.manual_seed(0)
-    output = cli("export", stirred(run, network=network), "--onnx", "p.onnx", "--trust", status=2)
+    file = saved(made(Sampled(WIDE, UNIT), module(name)))
+    output = cli("export", file, "--onnx", "p.onnx", "--trust", status=2)
     assert message in output
     assert len(output.splitlines()) <= 2
     assert not Path("p.onnx").exists()

@@ -52,7 +52,8 @@ def inputs_after(space, batches):
     for batch in batches:
         scaling, kept = layout.features.scaling(moments), layout.split(batch)
         inputs.append(layout.join(kept, scaling))
-        np.testing.assert_array_equal(inputs[-1], scaled(layout.features.flatten(batch), scaling))
+        acted_on = scaled(layout.features.flatten(batch), scaling)
+        np.testing.assert_allclose(inputs[-1], acted_on, atol=1e-5)
         moments = moments.merged(layout.observe(kept, scaling))
     return np.array(inputs)
 

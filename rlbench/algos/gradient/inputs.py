@@ -10,7 +10,7 @@ from gymnasium.spaces import flatdim
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
 from rlbench.policies.features import Features, scaled
-from rlbench.policies.normaliser import Moments, Normaliser, Scaling
+from rlbench.policies.normaliser import Moments, Normaliser, Scaling, normalise
 
 GOALS = ("achieved_goal", "desired_goal")  # Hindsight rewrites these, so they stay numbers.
 
@@ -65,6 +65,10 @@ class InputLayout:
 
     def join(self, kept: Kept, scaling: Scaling) -> np.ndarray:
         """Return the float32 inputs that a policy with this scaling gives its network."""
+        if "input_mean" in scaling and not len(self.numbers):  # One pass over the bytes will do.
+            mean = scaling["input_mean"] * self._whites
+            scale = scaling["input_scale"] / self._whites
+            return normalise(kept.pixels, mean.astype(np.float32), scale.astype(np.float32))
         return scaled(self._flat(kept), scaling)
 
     def observe(self, kept: Kept, scaling: Scaling) -> Moments:

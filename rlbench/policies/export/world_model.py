@@ -70,9 +70,7 @@ class WorldModelActor(nn.Module):
             h, c = state[:, : 2 * self.units].chunk(2, dim=1)
             features = torch.cat([z, h], dim=1)
         outputs, _ = self.controller((features - self.feature_mean) * self.feature_scale)
-        # The outputs may be kept in the state, which is to stay finite.
-        outputs = masked(outputs, action_mask).clamp(min=-spaces.LARGEST)
-        actions = self.to_actions(outputs)
+        actions = self.to_actions(masked(outputs, action_mask))
         recurred = self._recur(z, actions, h, c) if self.units else []
         if self.every == 1:
             return actions, torch.cat(recurred, dim=1) if recurred else None
@@ -80,7 +78,8 @@ class WorldModelActor(nn.Module):
         age = state[:, -1:]
         kept = torch.where(age == 0, torch.cat([*recurred, outputs], dim=1), state[:, :-1])
         age = torch.where(age + 1 < self.every, age + 1, 0.0)
-        return self.to_actions(kept[:, 2 * self.units :]), torch.cat([kept, age], dim=1)
+        actions = self.to_actions(masked(kept[:, 2 * self.units :], action_mask))
+        return actions, torch.cat([kept, age], dim=1)
 
     def _recur(self, z: Tensor, actions: Tensor, h: Tensor, c: Tensor) -> list[Tensor]:
         memory: Any = self.memory

@@ -25,6 +25,7 @@ Arrays = dict[str, np.ndarray]
 
 
 def view_of(spec: Any) -> View:
+    """Return the frames that a world model looks at."""
     return View(spec["frame_size"], spec["grey"], spec["action_repeat"])
 
 
@@ -41,39 +42,50 @@ class WorldModelPolicy(Policy):
         self.to_actions = ActionMap(self.action_space, spec["one_sided_actions"])
         self.latent = spec["latent"]
         self.encode = build_encoder(spec, arrays)
-        self.memory = Memory(arrays) if spec["memory"] else None
-        self.feature_mean, self.feature_scale = arrays["feature_mean"], arrays["feature_scale"]
+        self.lstm = Memory(arrays) if spec["memory"] else None
+        self.feature_mean = arrays["feature_mean"]
+        self.feature_scale = arrays["feature_scale"]
         self.controller = MLP(spec["controller"], arrays)
 
     def start(self, members: np.ndarray) -> None:
         self.repeater = Repeater(self.view.every, len(members))
         self.controller.start(members)
-        if self.memory:
-            self.memory.start(len(members))
+        self.preferences = np.zeros((len(members), spaces.choices(self.action_space)), np.float32)
+        if self.lstm:
+            self.lstm.start(len(members))
 
     def restart(self, lanes: np.ndarray) -> None:
         self.repeater.restart(lanes)
-        if self.memory:
-            self.memory.h[lanes] = self.memory.c[lanes] = 0
+        if self.lstm:
+            self.lstm.h[lanes] = self.lstm.c[lanes] = 0
 
     def outputs(self, observations: Batch, lanes: np.ndarray) -> np.ndarray:
+        """Return the controllers' outputs for raw frames."""
         codes = self.encode(reduce_frames(observations, self.view))
         return self.control(codes[:, : self.latent], lanes)
 
     def control(self, z: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+        """Return the controllers' outputs for the codes of frames."""
         self.z = z
-        features = np.concatenate([self.z, self.memory.h[lanes]], 1) if self.memory else self.z
+        features = np.concatenate([self.z, self.lstm.h[lanes]], 1) if self.lstm else self.z
         return self.controller((features - self.feature_mean) * self.feature_scale, lanes)
 
     def recur(self, actions: Batch, lanes: np.ndarray) -> None:
-        if self.memory:
-            self.memory.step(self.z, spaces.flatten(self.action_space, actions), lanes)
+        """Advance the memory by the last codes and these actions."""
+        if self.lstm:
+            self.lstm.step(self.z, spaces.flatten(self.action_space, actions), lanes)
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        return Decision(self.repeater(self._decide, observations, lanes))
+        actions = self.repeater(self._decide, observations, lanes)
+        if self.allowed is not None:  # A choice that is being repeated may have become forbidden.
+            actions = self.to_actions(self.masked(self.preferences[lanes], lanes))
+        return Decision(actions)
 
     def _decide(self, observations: Batch, lanes: np.ndarray) -> Batch:
-        actions = self.to_actions(self.masked(self.outputs(observations, lanes), lanes))
+        outputs = self.outputs(observations, lanes)
+        if choices := self.preferences.shape[1]:
+            self.preferences[lanes] = outputs[:, :choices]
+        actions = self.to_actions(self.masked(outputs, lanes))
         self.recur(actions, lanes)
         return actions
 
@@ -85,7 +97,7 @@ def shared_layer(
     mean: np.ndarray | None = None,
     scale: np.ndarray | None = None,
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """A torch linear layer, with (x - mean) * scale of its first inputs folded in."""
+    """Return a torch linear layer, with (x - mean) * scale of its first inputs folded in."""
     weight = weight.T.astype(float)
     if mean is not None and scale is not None:
         weight[: len(scale)] *= scale[:, None]
@@ -95,7 +107,7 @@ def shared_layer(
 
 
 def build_encoder(spec: WorldModelSpec, arrays: Arrays) -> Callable[[np.ndarray], np.ndarray]:
-    """From reduced frames to the means of their codes, perhaps with spare columns."""
+    """Return a call from reduced frames to their codes' means, perhaps with spare columns."""
     if spec["vision"] == "conv":
         # Only this encoder needs torch, which takes seconds to import.
         from rlbench.policies.world_model.vae import conv_encoder

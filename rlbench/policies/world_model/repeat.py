@@ -12,20 +12,26 @@ class Repeater:
     """Holds each lane's decision for `every` steps, counted from the start of its episode."""
 
     def __init__(self, every: int, lanes: int) -> None:
-        self.every, self.steps = every, 0
+        self.every = every
+        self.steps = 0
         self.phases = np.zeros(lanes, dtype=np.int64)
         self.in_step = True  # whether all lanes are due at the same steps
         self.held: Batch = None
 
     def restart(self, lanes: np.ndarray) -> None:
-        self.phases[lanes], self.in_step = self.steps % self.every, False
+        """Make these lanes decide on their next step."""
+        self.phases[lanes] = self.steps % self.every
+        self.in_step = False
 
     def __call__(
         self, decide: Callable[[Batch, np.ndarray], Batch], observations: Batch, lanes: np.ndarray
     ) -> Batch:
-        phase, self.steps = self.steps % self.every, self.steps + 1
+        """Return each lane's decision, which is a new one for those that are due."""
+        phase = self.steps % self.every
+        self.steps += 1
         if self.in_step and not phase:
-            self.held, self.lanes = decide(observations, lanes), lanes
+            self.held = decide(observations, lanes)
+            self.lanes = lanes
         if self.in_step and len(lanes) == len(self.lanes):
             return self.held
         if not self.in_step and len(due := np.flatnonzero(self.phases[lanes] == phase)):
