@@ -98,12 +98,15 @@ def test_other_action_bounds_are_refused_or_kept_to(cli):
     assert run.result["return_mean"] > 0.7
     assert "allows only Box(-0.5, 0.5" in cli("eval", run.dir, "env.kwargs.limit=0.5", status=2)
     cli("eval", run.dir, "env.kwargs.limit=2", "launcher=local")
-    onward = train(*THRUSTER, "env.kwargs.limit=0.5", f"model.init_from={run.dir}", "budget.iterations=1")
+    onward = train(
+        *THRUSTER, "env.kwargs.limit=0.5", f"model.init_from={run.dir}", "budget.iterations=1"
+    )
     assert 0.35 < onward.result["return_mean"] <= 0.5
 
 
 @pytest.mark.parametrize(
-    "vast", [Box(-3.4e38, 3.4e38, (2,)), Box(-1e20, 1e20, (2,)), Box(-(2**31), 2**31 - 1, (2,), "i4")]
+    "vast",
+    [Box(-3.4e38, 3.4e38, (2,)), Box(-1e20, 1e20, (2,)), Box(-(2**31), 2**31 - 1, (2,), "i4")],
 )
 def test_vast_bounds_count_as_none(vast):
     assert ActionMap(vast)(np.float32([[-7, 2]])).tolist() == [[-7, 2]]

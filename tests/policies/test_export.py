@@ -123,8 +123,9 @@ def stirred(run, spread=0.3):
 
 
 @pytest.fixture
-def modules():
+def modules(monkeypatch):
     Path("modules.py").write_text(MODULES)
+    monkeypatch.syspath_prepend(Path.cwd())
     yield lambda name: ["model=torch", f"model._target_=modules.{name}"]
     del sys.modules["modules"]
 
@@ -160,12 +161,11 @@ def test_the_graphs_tanh_is_the_kernels():
     np.testing.assert_allclose(Tanh()(torch.tensor(x)), expected, rtol=0, atol=6e-7)
 
 
-@pytest.mark.parametrize("algo", ["ppo", "sac"])
-def test_learners_by_gradient_sample_in_the_graph(algo, cli):
-    brief = ["env=pendulum", "model.hidden=[8]", "budget.iterations=1", "eval.actions=sampled"]
-    run = stirred(train(f"algo={algo}", *brief, *BRIEF).dir, spread=1)
-    assert storage.read(run).samples
-    assert difference(cli, run, gymnasium.make("Pendulum-v1")) < 1e-4
+@pytest.mark.parametrize("arrays", [{"log_std": np.float32([-1, 0, 1])}, {}])
+def test_sampled_numbers_whose_deviations_are_an_array_or_further_outputs(arrays, cli):
+    env = Sampled(UNIT, WIDE)
+    data = made(env, {"hidden": [5]}, more_outputs=0 if arrays else 3).with_sampling(**arrays)
+    assert difference(cli, saved(data.acting("sampled")), env) < 1e-4
 
 
 @pytest.mark.parametrize("does", [spaces.Discrete(4, start=1), spaces.MultiBinary(3)])
