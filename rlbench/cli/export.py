@@ -22,7 +22,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     for module in ("onnxscript", "onnxruntime"):
         require(module, "onnx", "rlbench export")
-    policy, path = storage.read(arguments.run), arguments.onnx.expanduser().absolute()
+    policy = storage.read(arguments.run)
+    path = arguments.onnx.expanduser().absolute()
     if path.suffix.lower() != ".onnx" or path.is_dir():  # so that none of a run's files is lost
         raise InputError(f"--onnx: {path} must be a file that ends in .onnx.")
     named = references.in_policies(policy.spec)

@@ -23,6 +23,7 @@ LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 
 def check_observable(space: Space[Any]) -> None:
+    """Refuse observations that no network can take."""
     for _, leaf in leaves(space):
         if not isinstance(leaf, LEAVES):
             raise MismatchError(
@@ -32,14 +33,14 @@ def check_observable(space: Space[Any]) -> None:
 
 
 def is_image(space: Space[Any]) -> bool:
-    """Bytes of shape (height, width) or (height, width, up to 4 channels)."""
+    """Return whether a space is bytes of shape (height, width), with up to 4 channels last."""
     if not isinstance(space, Box) or space.dtype != np.uint8 or len(space.shape) not in (2, 3):
         return False
     return min(space.shape[:2]) >= 5 and space.shape[2:] <= (4,)
 
 
 def is_picture(space: Space[Any]) -> bool:
-    """An image that is large enough to show a scene. A smaller one is a grid of symbols."""
+    """Return whether a space is an image that is large enough to show a scene."""
     return is_image(space) and min((space.shape or ())[:2]) > LARGEST_GRID
 
 
@@ -69,7 +70,7 @@ def precision(space: Space[Any]) -> type[np.floating[Any]]:
 
 
 def image_shape(space: Space[Any]) -> list[int] | None:
-    """How convolutions read a space: [height, width, channels], after the planes if it has any.
+    """Return how convolutions read a space: [height, width, channels], after any planes.
 
     Planes are channels that come first, or stacked frames. None if it is no grid.
     """
@@ -83,29 +84,36 @@ def image_shape(space: Space[Any]) -> list[int] | None:
 
 
 def leaves(space: Space[Any], path: Path = ()) -> list[tuple[Path, Space[Any]]]:
-    """The spaces inside Dicts and Tuples, each with its keys, in the order of `flatten`."""
+    """Return the spaces inside Dicts and Tuples with their keys, in the order of `flatten`."""
     if not isinstance(space, Dict | Tuple):
         return [(path, space)]
     parts: Any = space.items() if isinstance(space, Dict) else enumerate(space)
     return [leaf for key, part in parts for leaf in leaves(part, (*path, key))]
 
 
+def columns(space: Space[Any]) -> list[tuple[Path, Space[Any], slice]]:
+    """Return the `leaves` of a space, each with its place among the flat inputs."""
+    found = []
+    start = 0
+    for path, leaf in leaves(space):
+        end = start + flatdim(leaf)
+        found.append((path, leaf, slice(start, end)))
+        start = end
+    return found
+
+
 def part_at(batch: Batch, path: Path) -> Any:
+    """Return the array of a nested batch that these keys lead to."""
     return functools.reduce(operator.getitem, path, batch)
 
 
 def images(space: Space[Any]) -> list[tuple[int, list[int]]]:
-    """Each grid in a space: where it begins among the flat inputs, and its `image_shape`."""
-    found, start = [], 0
-    for _, leaf in leaves(space):
-        if shape := image_shape(leaf):
-            found.append((start, shape))
-        start += flatdim(leaf)
-    return found
+    """Return where each grid of a space begins among the flat inputs, and its `image_shape`."""
+    return [(own.start, shape) for _, leaf, own in columns(space) if (shape := image_shape(leaf))]
 
 
 def choices(space: Space[Any]) -> int:
-    """How many entries an action mask has, or 0 if the space takes none."""
+    """Return how many entries an action mask has, or 0 if the space takes none."""
     return flatdim(space) if isinstance(space, Discrete | MultiDiscrete) else 0
 
 
@@ -116,7 +124,7 @@ def options(space: Space[Any]) -> np.ndarray:
 
 
 def layout(space: Space[Any]) -> Any:
-    """Equal for spaces whose values a network can take alike: all but their bounds."""
+    """Return what is equal for spaces that a network can take alike: all but their bounds."""
     if isinstance(space, Dict):
         return {key: layout(part) for key, part in space.items()}
     if isinstance(space, Tuple):
@@ -148,18 +156,22 @@ def map_batch(function: Callable[..., Any], *batches: Batch) -> Batch:
 
 
 def take(batch: Batch, rows: Any) -> Batch:
+    """Return these rows of every array of a batch."""
     return map_batch(lambda array: array[rows], batch)
 
 
 def put(batch: Batch, rows: Any, values: Batch) -> None:
+    """Overwrite these rows of every array of a batch."""
     map_batch(lambda array, new: array.__setitem__(rows, new), batch, values)
 
 
 def concatenate(batches: Sequence[Batch]) -> Batch:
+    """Return the rows of equally nested batches as one batch."""
     return map_batch(lambda *arrays: np.concatenate(arrays), *batches)
 
 
 def stack(space: Space[Any], values: Sequence[Any]) -> Batch:
+    """Return single values of a space as a batch."""
     if isinstance(space, Dict):
         return {key: stack(part, [v[key] for v in values]) for key, part in space.items()}
     if isinstance(space, Tuple):
@@ -197,7 +209,7 @@ def rounded(array: np.ndarray, dtype: type) -> np.ndarray:
 
 
 def finite_rows(batch: Batch) -> Any:
-    """True if all is finite, else a mask of the rows that are."""
+    """Return True if all is finite, and else a mask of the rows that are."""
     if isinstance(batch, np.ndarray):
         if batch.dtype.kind != "f" or np.isfinite(batch).all():
             return True
@@ -209,6 +221,7 @@ def finite_rows(batch: Batch) -> Any:
 
 
 def to_json(space: Space[Any]) -> dict[str, Any]:
+    """Return a space as plain data, for a policy file."""
     if isinstance(space, Dict):
         return {"type": "Dict", "parts": [[key, to_json(part)] for key, part in space.items()]}
     if isinstance(space, Tuple):
@@ -225,13 +238,15 @@ def to_json(space: Space[Any]) -> dict[str, Any]:
 
 
 def from_json(data: dict[str, Any]) -> Space[Any]:
+    """Return the space that `to_json` described."""
     match data["type"]:
         case "Dict":
             return Dict([(key, from_json(part)) for key, part in data["parts"]])
         case "Tuple":
             return Tuple([from_json(part) for part in data["parts"]])
         case "Box":
-            shape, dtype = tuple(data["shape"]), np.dtype(data["dtype"])
+            shape = tuple(data["shape"])
+            dtype = np.dtype(data["dtype"])
             low, high = (
                 np.resize(np.array(data[side], dtype=object).astype(dtype), shape)
                 for side in ("low", "high")
@@ -245,6 +260,6 @@ def from_json(data: dict[str, Any]) -> Space[Any]:
 
 
 def _bound(array: np.ndarray) -> list[Any]:
-    """One value if all are equal. Infinities become strings, since JSON has none."""
+    """Return one value if all are equal. Infinities become strings, since JSON has none."""
     values = array.ravel()[: 1 if (array == array.flat[0]).all() else None].tolist()
     return [value if np.isfinite(value) else str(value) for value in values]

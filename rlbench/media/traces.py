@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from gymnasium.spaces import flatdim
@@ -15,39 +15,34 @@ from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
 from rlbench.plain import strict
-from rlbench.policies.policy import Decision, PolicyData
-from rlbench.rollout.play import play_on
+from rlbench.policies.policy import Decision, Policy, PolicyData
+from rlbench.rollout.play import Observer, play_on
 from rlbench.rollout.shaping import Shaping
 
 
 def write_trace(
     env: EnvSettings, data: PolicyData, seeds: np.ndarray, path: Path, bound: Shaping
 ) -> None:
-    """One JSON line per step. With several agents, each field is a dict by agent."""
+    """Write one JSON line per step. With several agents, each field is a dict by agent."""
     policy = data.build()
     simulator = build_env(env, policy.view and policy.view._replace(every=1))
     with contextlib.closing(simulator), replacing(path) as file:
         for episode, seed in enumerate(seeds):
-            steps = itertools.count()
-
-            def observer(
-                _: np.ndarray,
-                seen: Batch,
-                decision: Decision,
-                step: Step,
-                *,
-                episode: int = episode,
-                steps: Any = steps,
-            ) -> None:
-                fields = _team_fields if step.agent_rewards is not None else _fields
-                row = {
-                    "episode": episode,
-                    "step": next(steps),
-                    **fields(policy, seen, decision.actions, step),
-                }
-                file.write(json.dumps(strict(row)).encode() + b"\n")
-
+            observer = _line_writer(file, policy, episode)
             play_on(simulator, policy, np.array([seed]), np.zeros(1, np.int64), bound, observer)
+
+
+def _line_writer(file: IO[bytes], policy: Policy, episode: int) -> Observer:
+    steps = itertools.count()
+
+    def write(_: np.ndarray, seen: Batch, decision: Decision, step: Step) -> None:
+        fields = _fields if step.agent_rewards is None else _team_fields
+        row = {"episode": episode, "step": next(steps)} | fields(
+            policy, seen, decision.actions, step
+        )
+        file.write(json.dumps(strict(row)).encode() + b"\n")
+
+    return write
 
 
 def _fields(_: Any, seen: Batch, actions: Batch, step: Step) -> dict[str, Any]:
@@ -68,14 +63,15 @@ def _team_fields(policy: Any, seen: Batch, actions: Batch, step: Step) -> dict[s
 
 
 def write_demonstration(env: EnvSettings, data: PolicyData, seed: int, path: Path) -> None:
-    """One episode of a `DemonstrableEnv`, in the form that `algo.demonstration` reads."""
+    """Write one episode of a `DemonstrableEnv`, in the form that `algo.demonstration` reads."""
     simulator: Any = build_env(env)
     entries: list[Any] = []
 
     def observer(_: np.ndarray, __: Batch, decision: Decision, step: Step) -> None:
         assert step.agent_rewards is not None
         before = entries[-1][3] if entries else simulator.first_state
-        actions, rewards = decision.actions[0], step.agent_rewards[0]
+        actions = decision.actions[0]
+        rewards = step.agent_rewards[0]
         entries.append(strict([before, actions, rewards, simulator.state[0]]))
 
     with contextlib.closing(simulator):

@@ -24,7 +24,8 @@ from rlbench.rollout.shaping import UNSHAPED
 RUN_VIDEO = "video.mp4"  # in a run folder, for a logger that wants one
 SUFFIXES = (".gif", ".mp4")
 MAX_STEPS = 2000
-GIF_WIDTH, GIF_RATE = 400, 25  # at most, in pixels and frames per second
+GIF_WIDTH = 400  # at most, in pixels
+GIF_RATE = 25  # at most, in frames per second
 MIN_WIDTH = 256
 
 
@@ -40,6 +41,7 @@ WHOLE = Clip()
 
 
 def check_path(path: Path) -> None:
+    """Refuse a file name of a format that cannot be written."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"--video: {path} must end in {' or '.join(SUFFIXES)}.")
 
@@ -52,7 +54,9 @@ def film(env: EnvSettings, data: PolicyData, seed: int, path: Path, clip: Clip =
     simulator = _renderable(dataclasses.replace(env, tasks=[], reuse=False))
     rate = getattr(simulator.envs[0], "metadata", {}).get("render_fps") or 10
     stride = max(math.ceil(rate / clip.rate), 1)
-    policy, frames, steps = data.build(), [], itertools.count()
+    policy = data.build()
+    frames = []
+    steps = itertools.count()
 
     def observer(_: np.ndarray, observations: Batch, __: Decision, step: Step) -> None:
         if next(steps) % stride:
@@ -109,6 +113,7 @@ def _captioned(image: Image.Image, lines: list[str]) -> Image.Image:
 
 
 def write(path: Path, frames: list[Image.Image], rate: float) -> None:
+    """Write frames as a GIF or an MP4, by the path's suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix.lower() == ".gif":
         stride = int(np.ceil(rate / GIF_RATE))

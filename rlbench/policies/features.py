@@ -26,13 +26,10 @@ class Features:
         self.precision = spaces.precision(space)
         self.pictures: list[slice] = []  # among the flat inputs
         is_number = np.ones(flatdim(space), bool)
-        start = 0
-        for _, leaf in spaces.leaves(space):
-            own = slice(start, start + flatdim(leaf))
+        for _, leaf, own in spaces.columns(space):
             if spaces.holds_pixels(leaf) and spaces.shortest_side(leaf) > spaces.LARGEST_GRID:
                 self.pictures.append(own)
                 is_number[own] = False
-            start = own.stop
         self.inputs = len(is_number)
         self.numbers = np.flatnonzero(is_number)
         self.size = len(self.numbers) + 2 * len(self.pictures)

@@ -8,8 +8,8 @@ import itertools
 import numpy as np
 
 from rlbench.kernels.dense import Dense
-from rlbench.policies.abreast import Abreast
 from rlbench.policies.specs import NetworkSpec
+from rlbench.policies.vectorised import VectorisedPerceptron
 
 
 def layer_shapes(spec: NetworkSpec) -> list[tuple[int, int]]:
@@ -52,7 +52,7 @@ class MLP:
         activations = [spec["activation"]] * len(spec["hidden"]) + ["identity"]
         self.layers = [Dense(*layer) for layer in zip(matrices, activations, strict=True)]
         self.state_sizes = spec["hidden"] if spec["type"] == "rnn" else []
-        self.abreast = Abreast(self.layers)
+        self.vectorised = VectorisedPerceptron(self.layers)
 
     def start(self, members: np.ndarray) -> None:
         self.members = members
@@ -67,8 +67,8 @@ class MLP:
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         members = self.members if len(lanes) == len(self.members) else self.members[lanes]
-        if len(lanes) >= self.abreast.fewest_rows and not self.states:
-            return self.abreast(inputs, members)
+        if len(lanes) >= self.vectorised.fewest_rows and not self.states:
+            return self.vectorised(inputs, members)
         for layer, state in zip(self.layers, self.states, strict=False):
             both = np.concatenate([inputs, state[lanes]], axis=1)
             inputs = layer(both, members)[:, : layer.outputs].copy()

@@ -3,43 +3,42 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, MultiBinary
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, EnvFactory
+from rlbench.policies.distributions import distribution_of
+from rlbench.policies.network import NetworkPolicy
 from rlbench.policies.policy import Decision, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory, collect, valid_steps
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.shaping import Shaping
 
 
-class Sampler(Policy):
-    """Adds noise to a network's outputs, and then acts on them as the network's policy does.
+class Sampler(NetworkPolicy):
+    """Draws actions from a network's outputs, with noise of a given strength.
 
-    The largest output after Gumbel noise is a draw from their softmax, and the sign of one after
-    logistic noise is a draw from its sigmoid. The extras are the `draws` and what was `allowed`.
+    The strength is a Gaussian's deviation, and for choices and bits their temperature. The extras
+    are the `draws`, and what was `allowed`.
     """
 
-    def __init__(self, policy: PolicyData, noise: np.ndarray, rng: np.random.Generator) -> None:
-        self.policy, self.noise = policy.build(), noise
-        self.space, self.size = self.policy.to_actions.space, self.policy.to_actions.size
-        kinds: dict[type, Any] = {Box: rng.normal, MultiBinary: rng.logistic}
-        self.draw = kinds.get(type(self.space), rng.gumbel)
-
-    def start(self, members: np.ndarray) -> None:
-        self.policy.start(members)
-
-    def restart(self, lanes: np.ndarray) -> None:
-        self.policy.restart(lanes)
+    def __init__(self, policy: PolicyData, strength: np.ndarray, rng: np.random.Generator) -> None:
+        super().__init__(policy)
+        self.strength = strength
+        self.rng = rng
+        self.distribution = distribution_of(self.to_actions.space, np.zeros(self.to_actions.size))
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        outputs = self.policy.outputs(observations, lanes)[:, : self.size]
-        outputs = (outputs + self.noise * self.draw(size=outputs.shape)).astype(np.float32)
-        actions = self.policy.to_actions(self.masked(outputs, lanes))
-        if spaces.choices(self.space):
-            draws = (actions - self.space.start).astype(np.int64)
+        space = self.to_actions.space
+        outputs = self.outputs(observations, lanes)[:, : self.to_actions.size]
+        normals = self.rng.standard_normal(outputs.shape, np.float32)
+        noise = self.distribution.noisy(np.zeros_like(outputs), normals)
+        outputs = (outputs + self.strength * noise).astype(np.float32)
+        actions = self.to_actions(self.masked(outputs, lanes))
+        if isinstance(space, Discrete | MultiDiscrete):
+            draws = (actions - space.start).astype(np.int64)
         else:
-            draws = outputs if isinstance(self.space, Box) else (outputs > 0).astype(np.float32)
+            draws = outputs if isinstance(space, Box) else (outputs > 0).astype(np.float32)
         allowed = np.ones(outputs.shape, bool) if self.allowed is None else self.allowed[lanes]
         return Decision(actions, {"draws": draws, "allowed": allowed})
 

@@ -31,7 +31,7 @@ class Recordings(NamedTuple):
     demonstration: Path | None = None
 
     def checked(self, run: RunFolder) -> "Recordings":
-        """With absolute paths, each of which can be written."""
+        """Return these with absolute paths, or refuse one that cannot be written."""
         files = Recordings(*(path and _writable(path, run) for path in self))
         if files.video:
             video.check_path(files.video)
@@ -46,7 +46,7 @@ def evaluate(
     files: Recordings,
     max_steps: int | None = None,
 ) -> dict[str, Any]:
-    """On the test seeds. The messages of a team are examined too.
+    """Return a policy's score on the test seeds. The messages of a team are examined too.
 
     `max_steps` bounds the episodes of a task with no limit, in place of the default.
     """
@@ -55,7 +55,8 @@ def evaluate(
             f"--episodes, episodes=: must be an integer from 1 to {seeding.MAX_EPISODES:,}; "
             f"got {episodes!r}."
         )
-    info, seeds = describe_env(env), seeding.test_seeds(episodes)
+    info = describe_env(env)
+    seeds = seeding.test_seeds(episodes)
     info = dataclasses.replace(info, cutoff=max_steps or info.cutoff)
     policy.check_fits(info, "env")
     workers = RolloutWorkers.of(launcher, env, info)

@@ -49,7 +49,7 @@ def test_the_kernels_compute_what_the_torch_modules_do():
             z = vision.encode(torch.from_numpy(frames))
             hidden, state = memory(z[:, None], torch.from_numpy(actions)[:, None], state)
         np.testing.assert_allclose(policy.z, z, atol=2e-3)
-        np.testing.assert_allclose(policy.memory.h, hidden[:, 0], atol=2e-3)
+        np.testing.assert_allclose(policy.lstm.h, hidden[:, 0], atol=2e-3)
         frames = env.step(actions, lanes).observations
 
 

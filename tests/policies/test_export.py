@@ -27,6 +27,7 @@ EVOLVED = ["algo=openes", "algo.population=4", "algo.episodes=1", "budget.iterat
 UNIT = spaces.Box(-1, 1, (3,))
 WIDE = spaces.Box(-3, 3, (3,))
 WORLD_MODEL = [text for text in tiny.MORE["world_model"] if text.startswith("model.")]
+WORLD_MODEL.remove("model.memory_updates=4")
 WORLD_MODEL += ["model=world_model", "model.action_repeat=1", "model.frames=30"]
 WORLD_MODEL += ["model.refit_at=[]", "model.vision_updates=1"]
 FIXTURES = ROOT / "tests/fixtures/format-1"
@@ -92,7 +93,8 @@ def difference(cli, run, env, rename=None):
 def largest_error(session, episodes):
     """All episodes go through the graph in one batch, which shrinks as they end."""
     ports, worst = {port.name: port for port in session.get_inputs()}, 0.0
-    widths = {name: ports.pop(name).shape[1] for name in ("state", "noise") if name in ports}
+    names = ["noise", "state"][: len(session.get_outputs())]  # A Dict may have a key `state`.
+    widths = {name: ports.pop(name).shape[1] for name in names if name in ports}
     states = np.zeros((len(episodes), widths.get("state", 0)), np.float32)
     noise = EpisodeNoise(len(episodes), (widths.get("noise", 0),))
     noise.seed(np.arange(len(episodes)), np.arange(len(episodes)))
@@ -267,12 +269,13 @@ def test_a_dict_of_an_image_and_vectors_with_awkward_keys_and_a_mask(sampled, cl
     "model",
     [
         "model.memory=0 model.grey=false",
-        "model.vision=conv model.frame_size=64 model.grey=false",
+        "model.vision=conv model.frame_size=64 model.grey=false model.memory_updates=1",
     ],
 )
 def test_world_models(model, sampled, cli):
+    small = [text for text in WORLD_MODEL if "encoder_width" not in text or "conv" not in model]
     sees = spaces.Box(0, 255, (96, 96, 3) if "conv" in model else (64, 32, 3), np.uint8)
-    run, env = sampled(sees, mine.ACTIONS["box"], *WORLD_MODEL, *model.split())
+    run, env = sampled(sees, mine.ACTIONS["box"], *small, *model.split())
     assert difference(cli, stirred(run, 0.1), env) < 1e-4
 
 
@@ -283,7 +286,7 @@ def test_a_stored_world_model_on_carracing(cli):
 
 def test_a_world_model_obeys_masks_while_it_repeats_its_choice(sampled, cli):
     sees, does = spaces.Box(0, 255, (32, 32, 3), np.uint8), spaces.Discrete(4)
-    run, _ = sampled(sees, does, *WORLD_MODEL, "model.action_repeat=3")
+    run, _ = sampled(sees, does, *WORLD_MODEL, "model.action_repeat=3", "model.memory_updates=1")
     data = storage.read(stirred(run))
     masked = saved(dataclasses.replace(data, spec=data.spec | {"action_mask": True}))
     assert difference(cli, masked, Sampled(sees, does, masks=True)) == 0

@@ -11,8 +11,8 @@ from PIL import Image
 from rlbench.envs.batch import View
 from rlbench.kernels.dense import Dense
 from rlbench.policies import mlp, torch_network
-from rlbench.policies.abreast import Abreast
 from rlbench.policies.actions import ActionMap
+from rlbench.policies.vectorised import VectorisedPerceptron
 from rlbench.policies.world_model.frames import reduce_frames
 
 sizes = st.integers(1, 70)
@@ -36,14 +36,14 @@ def test_dense_matches_numpy_whatever_the_batch(inputs, outputs, rows, activatio
 
 
 @given(st.lists(sizes, min_size=2, max_size=3), sizes, st.sampled_from(list(ACTIVATIONS)), seeds)
-def test_rows_abreast_have_the_bits_of_layer_by_layer(widths, rows, activation, seed):
+def test_vectorised_rows_have_the_bits_of_layer_by_layer(widths, rows, activation, seed):
     rng = np.random.default_rng(seed)
     layers = [Dense(rng.normal(size=(3, a + 1, b)), activation) for a, b in pairwise(widths)]
     members, x = (
         np.sort(rng.integers(3, size=rows)),
         rng.normal(size=(rows, widths[0])).astype("f4"),
     )
-    found = Abreast(layers)(x, members)
+    found = VectorisedPerceptron(layers)(x, members)
     for layer in layers:
         x = layer(x, members)
     np.testing.assert_array_equal(found, x[:, : widths[-1]])

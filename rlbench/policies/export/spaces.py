@@ -71,12 +71,10 @@ class Input(nn.Module):
 
 def input_modules(space: Space[Any], scaling: Scaling) -> list[Input]:
     """Return an `Input` for each array of an observation, in the order that a network reads."""
-    modules, start = [], 0
-    for _, leaf in spaces.leaves(space):
-        own = slice(start, start + flatdim(leaf))
-        modules.append(Input(leaf, {name: array[own] for name, array in scaling.items()}))
-        start = own.stop
-    return modules
+    return [
+        Input(leaf, {name: array[own] for name, array in scaling.items()})
+        for _, leaf, own in spaces.columns(space)
+    ]
 
 
 class AddNoise(nn.Module):

@@ -123,10 +123,7 @@ def _invent(
         return batch
     mean = data.arrays.get("input_mean", np.zeros(flatdim(space)))
     deviation = inverse(data.arrays.get("input_scale", np.ones(flatdim(space))))
-    start = 0
-    for (path, leaf), dtype in zip(spaces.leaves(space), types, strict=True):
-        own = slice(start, start + flatdim(leaf))
-        start = own.stop
+    for (path, leaf, own), dtype in zip(spaces.columns(space), types, strict=True):
         if isinstance(leaf, Box) and leaf.dtype.itemsize > 1:
             numbers = rng.normal(mean[own], deviation[own], (LANES, flatdim(leaf))).astype(dtype)
             numbers = numbers.reshape(LANES, *leaf.shape)

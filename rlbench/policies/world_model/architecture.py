@@ -29,7 +29,9 @@ class WorldModelArchitecture(Architecture):
 
 
 def world_model(model: WorldModelSettings, info: EnvInfo) -> WorldModelArchitecture:
-    outputs, view = ActionMap(info.action_space).size, View(model.frame_size, model.grey)
+    """Return a world model for an environment's frames and actions."""
+    outputs = ActionMap(info.action_space).size
+    view = View(model.frame_size, model.grey)
     _check(model, outputs)
     controller = dense("mlp", model.latent + model.memory, outputs, model.hidden).network
     spec = WorldModelSpec(

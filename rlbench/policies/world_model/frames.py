@@ -10,11 +10,12 @@ from rlbench.kernels.jit import kernel
 
 
 def channels(shape: tuple[int, ...], view: View) -> int:
+    """Return how many channels a reduced frame has."""
     return 1 if view.grey or len(shape) == 2 else shape[2]
 
 
 def reduce_frames(frames: np.ndarray, view: View) -> np.ndarray:
-    """Bytes of shape (frames, size, size, channels), from bytes of any image shape."""
+    """Return bytes of shape (frames, size, size, channels), from bytes of any image shape."""
     frames = frames.reshape(*frames.shape[:3], -1)
     _, height, width, depth = frames.shape
     if height == width == view.size and (depth == 1 or not view.grey):
@@ -31,7 +32,7 @@ def reduce_frames(frames: np.ndarray, view: View) -> np.ndarray:
 
 @functools.cache
 def averaging(before: int, after: int) -> np.ndarray:
-    """The share that each old pixel has in each new one."""
+    """Return the share that each old pixel has in each new one."""
     edges = np.linspace(0, before, after + 1)[:, None]
     pixel = np.arange(before)
     overlap = np.minimum(edges[1:], pixel + 1) - np.maximum(edges[:-1], pixel)
@@ -41,7 +42,7 @@ def averaging(before: int, after: int) -> np.ndarray:
 
 @kernel
 def _shrink_by_a_third(frames: np.ndarray) -> np.ndarray:
-    """The same bytes as the general way, which takes nearly as long as the paper's encoder."""
+    """Return the bytes of the general way, which takes nearly as long as the paper's encoder."""
     count, before, _, depth = frames.shape
     after = before // 3 * 2
     lines = frames.reshape(count * before, before * depth)
@@ -52,7 +53,8 @@ def _shrink_by_a_third(frames: np.ndarray) -> np.ndarray:
     outers = (column * 3 + 1) // 2 * depth + np.arange(after * depth) % depth
     middles = outers + np.where(column % 2, -depth, depth)
     for row in range(len(small)):
-        outer, middle = lines[(row * 3 + 1) // 2], lines[row // 2 * 3 + 1]
+        outer = lines[(row * 3 + 1) // 2]
+        middle = lines[row // 2 * 3 + 1]
         for at in range(len(mixed)):
             mixed[at] = 2 * outer[at] + middle[at]
         for at in range(small.shape[1]):

@@ -18,13 +18,13 @@ class Mixture(NamedTuple):
     log_std: Tensor
 
     def surprise(self, codes: Tensor, mask: Tensor) -> Tensor:
-        """Negative log likelihood per latent."""
+        """Return the negative log-likelihood of these codes, per latent."""
         distance = (codes.unsqueeze(-2) - self.means) * (-self.log_std).exp()
         likelihood = (self.log_weights - 0.5 * distance**2 - self.log_std).logsumexp(-2).mean(-1)
         return 0.5 * math.log(math.tau) - (likelihood * mask).sum() / mask.sum().clamp(min=1)
 
     def squared_error(self, codes: Tensor, mask: Tensor) -> Tensor:
-        """Of the whole mixture's mean, per latent."""
+        """Return the squared error of the whole mixture's mean, per latent."""
         error = (self.log_weights.exp() * self.means).sum(-2) - codes
         return (error.square().mean(-1) * mask).sum() / mask.sum().clamp(min=1)
 
@@ -37,7 +37,8 @@ class MDNRNN(nn.Module):
 
     def __init__(self, spec: WorldModelSpec) -> None:
         super().__init__()
-        self.latent, self.mixtures = spec["latent"], spec["mixtures"]
+        self.latent = spec["latent"]
+        self.mixtures = spec["mixtures"]
         inputs = self.latent + spec["action_size"]
         self.register_buffer("input_mean", torch.zeros(inputs))
         self.register_buffer("input_scale", torch.ones(inputs))
@@ -45,19 +46,21 @@ class MDNRNN(nn.Module):
         self.head = nn.Linear(spec["memory"], 3 * self.mixtures * self.latent)
 
     def forward(self, z: Tensor, actions: Tensor, state: Any = None) -> tuple[Tensor, Any]:
-        """The hidden state after each step of (batch, time, ...) sequences, and the last state."""
+        """Return the hidden state after each step of (batch, time, ...), and the last state."""
         inputs = (torch.cat([z, actions], dim=-1) - self.input_mean) * self.input_scale
         hidden, state = self.lstm(inputs, state)
         return hidden, state
 
     def mixture(self, z: Tensor, hidden: Tensor) -> Mixture:
+        """Return the prediction of the codes that follow `z`."""
         parts = self.head(hidden).unflatten(-1, (3, self.mixtures, self.latent))
         logits, offsets, log_std = parts.unbind(-3)
-        log_weights, means = logits.log_softmax(-2), z.unsqueeze(-2) + offsets
+        log_weights = logits.log_softmax(-2)
+        means = z.unsqueeze(-2) + offsets
         return Mixture(log_weights, means, log_std.clamp(min=LOWEST_LOG_STD))
 
     def loss(self, z: Tensor, actions: Tensor, valid: Tensor) -> Tensor:
-        """The surprise at each next code. `valid` (batch, time) masks the padding."""
+        """Return the surprise at each next code. `valid` (batch, time) masks the padding."""
         hidden, _ = self(z[:, :-1], actions[:, :-1])
         return self.mixture(z[:, :-1], hidden).surprise(z[:, 1:], valid[:, 1:])
 
@@ -75,6 +78,7 @@ class Outcome(nn.Module):
         self.head = nn.Linear(memory, 2)
 
     def loss(self, hidden: Tensor, rewards: Tensor, ended: Tensor, mask: Tensor) -> Tensor:
+        """Return the squared error of the rewards plus the cross-entropy of the ends."""
         guess, logit = self.head(hidden).unbind(-1)
         error = guess - (rewards - self.reward_mean) * self.reward_scale
         ending = nn.functional.binary_cross_entropy_with_logits(logit, ended, reduction="none")

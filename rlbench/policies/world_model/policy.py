@@ -154,7 +154,8 @@ def _update_cells(gates: np.ndarray, lanes: np.ndarray, h: np.ndarray, c: np.nda
     size = h.shape[1]
     for row, lane in enumerate(lanes):
         for unit in range(0, size, simd.WIDTH):
-            gate, cell = row * 4 * size + unit, lane * size + unit
+            gate = row * 4 * size + unit
+            cell = lane * size + unit
             write = simd.sigmoid(simd.load(gates, gate))
             keep = simd.sigmoid(simd.load(gates, gate + size))
             value = keep * simd.load(c, cell) + write * simd.tanh(simd.load(gates, gate + 2 * size))

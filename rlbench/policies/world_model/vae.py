@@ -12,7 +12,8 @@ from rlbench.policies.specs import WorldModelSpec
 from rlbench.policies.torch_network import seeded
 
 ENCODER_CHANNELS = (32, 64, 128, 256)
-DECODER_CHANNELS, DECODER_KERNELS = (1024, 128, 64, 32), (5, 5, 6, 6)
+DECODER_CHANNELS = (1024, 128, 64, 32)
+DECODER_KERNELS = (5, 5, 6, 6)
 DECODER_WIDTH = 256  # of the compact model
 HIGHEST_LOG_VARIANCE = 6.0  # A rare, bright frame could otherwise make it overflow.
 
@@ -25,41 +26,47 @@ class VAE(nn.Module):
 
     def __init__(self, spec: WorldModelSpec) -> None:
         super().__init__()
-        latent, depth = spec["latent"], spec["channels"]
+        latent = spec["latent"]
+        depth = spec["channels"]
         pixels = spec["frame_size"] ** 2 * depth
         self.register_buffer("pixel_mean", torch.zeros(pixels))
         self.register_buffer("pixel_scale", torch.ones(pixels))
         if spec["vision"] == "conv":
             features = 2 * 2 * ENCODER_CHANNELS[-1]
-            self.encoder, self.decoder = _conv_encoder(depth), _conv_decoder(latent, depth)
+            self.encoder = _conv_encoder(depth)
+            self.decoder = _conv_decoder(latent, depth)
         else:
             features = spec["encoder_width"]
             self.encoder = nn.Sequential(nn.Linear(pixels, features), nn.ReLU())
             self.decoder = nn.Sequential(
                 nn.Linear(latent, DECODER_WIDTH), nn.ReLU(), nn.Linear(DECODER_WIDTH, pixels)
             )
-        self.mean, self.log_variance = nn.Linear(features, latent), nn.Linear(features, latent)
+        self.mean = nn.Linear(features, latent)
+        self.log_variance = nn.Linear(features, latent)
 
     def standardise(self, frames: Tensor) -> Tensor:
+        """Return flat frames whose pixels have the training data's mean and scale."""
         return (frames.flatten(1) - self.pixel_mean) * self.pixel_scale
 
     def encode(self, frames: Tensor) -> Tensor:
+        """Return the mean of each frame's code."""
         z: Tensor = self.mean(self.encoder(self.standardise(frames)))
         return z
 
     def decode(self, z: Tensor) -> Tensor:
+        """Return the flat frames of bytes that these codes stand for."""
         change = torch.where(self.pixel_scale > 0, self.decoder(z) / self.pixel_scale, 0)
         return (change + self.pixel_mean).clamp(0, 255).to(torch.uint8)
 
     def loss(self, frames: Tensor, noise: Tensor, kl_weight: float) -> tuple[Tensor, Tensor]:
-        """The negative evidence lower bound, and the codes.
+        """Return the negative evidence lower bound, and the codes.
 
         Both terms of the bound are sums per frame, to stay in balance.
         """
         target = self.standardise(frames)
         features = self.encoder(target)
-        mean, log_variance = self.mean(features), self.log_variance(features)
-        log_variance = log_variance.clamp(max=HIGHEST_LOG_VARIANCE)
+        mean = self.mean(features)
+        log_variance = self.log_variance(features).clamp(max=HIGHEST_LOG_VARIANCE)
         guess = self.decoder(mean + noise * (0.5 * log_variance).exp())
         error = nn.functional.mse_loss(guess, target, reduction="sum")
         divergence = (mean**2 + log_variance.exp() - log_variance - 1).sum()
@@ -96,7 +103,7 @@ def _conv_decoder(latent: int, depth: int) -> nn.Sequential:
 
 
 def conv_encoder(spec: Any, arrays: dict[str, np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    """Encodes on the spec's `device`, if it names one and this machine has it."""
+    """Return an encoder on the spec's `device`, if it names one and this machine has it."""
     device = spec.get("device", "cpu") if torch.cuda.is_available() else "cpu"
     with seeded(0):
         vae = VAE(spec)

@@ -15,8 +15,8 @@ from rlbench.kernels.jit import inline, kernel
 ROWS_PER_MEMBER = 12  # on average; with fewer, too much of each vector is empty
 
 
-class Abreast:
-    """Layers of a population, one after another."""
+class VectorisedPerceptron:
+    """A population's perceptrons, vectorised over the rows that one member acts for."""
 
     def __init__(self, layers: Sequence[Dense]) -> None:
         self.weights = tuple(layer.weights for layer in layers)
@@ -38,18 +38,23 @@ def _forward(
     shapes: np.ndarray,
     units: np.ndarray,
 ) -> np.ndarray:
-    """The layers read and write the two halves of `units` in turn."""
-    out, first = np.empty((len(x), shapes[-1, 0]), np.float32), 0
-    half, last = units[0].size, len(layers) % 2
+    """Return the outputs. The layers read and write the two halves of `units` in turn."""
+    out = np.empty((len(x), shapes[-1, 0]), np.float32)
+    half = units[0].size
+    last = len(layers) % 2
+    first = 0
     while first < len(x):
-        member, count, most = members[first], 1, min(simd.WIDTH, len(x) - first)
+        member = members[first]
+        most = min(simd.WIDTH, len(x) - first)
+        count = 1
         while count < most and members[np.uint64(first + count)] == member:
             count += 1
         for i in range(layers[0].shape[1] - 1):
             for row in range(count):  # An unsigned index needs no test for negatives.
                 units[0, i, row] = x[np.uint64(first + row), i]
         for depth in range(len(layers)):
-            source, (outputs, activation) = depth % 2 * half, shapes[depth]
+            source = depth % 2 * half
+            outputs, activation = shapes[depth]
             _layer(layers[depth], member, outputs, activation, units, source, half - source)
         for unit in range(out.shape[1]):
             for row in range(count):
@@ -68,8 +73,10 @@ def _layer(
     source: int,
     target: int,
 ) -> None:
-    inputs, width = weights.shape[1] - 1, weights.shape[2]
-    base, tiled = member * (inputs + 1) * width, outputs // 8 * 8
+    inputs = weights.shape[1] - 1
+    width = weights.shape[2]
+    base = member * (inputs + 1) * width
+    tiled = outputs // 8 * 8  # These units are computed eight at a time, and the rest one by one.
     for unit in range(0, tiled, 8):
         at = base + unit
         rows = (at, at + 1, at + 2, at + 3), (at + 4, at + 5, at + 6, at + 7)
@@ -84,6 +91,7 @@ def _layer(
             total += weight * simd.load(units, source + i * simd.WIDTH)
         simd.store(units, target + unit * simd.WIDTH, total)
     for unit in range(outputs):
-        at, bias = target + unit * simd.WIDTH, base + inputs * width + unit
+        at = target + unit * simd.WIDTH
+        bias = base + inputs * width + unit
         total = simd.load(units, at) + simd.load_repeated(weights, bias)
         simd.store(units, at, activate(total, activation))
