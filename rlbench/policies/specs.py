@@ -60,5 +60,7 @@ class TeamSpec(TypedDict):
     activation: str
     channels: list[int] | None  # of the convolutions, for images
     shape: list[int] | None
+    kernels: NotRequired[list[int]]  # as in a `NetworkSpec`,
+    strides: NotRequired[list[int]]  # and likewise
     state_value: NotRequired[bool]  # one value of the state, in place of one for each action
     continuous: NotRequired[bool]  # the actor's outputs are the actions, before their tanh
