@@ -89,7 +89,7 @@ def _execute(
         record["code_changes"].append({"iteration": record["iterations"], "changed": changed})
         progress.say(f"Going on with changed code: {', '.join(changed)}.")
     record["code"] = code
-    record["env_code"] = fingerprint.of_environment(job.settings.env)
+    record["env_code"] = {name: code[name] for name in fingerprint.of_environment(job.settings.env)}
     if not resuming or owner.is_own(folder):  # To resume another's run does not make it one's own.
         record["launch_folder"] = job.launch_folder or record["launch_folder"]
         record["owner"] = owner.signature(record["launch_folder"], to_config(job.settings))

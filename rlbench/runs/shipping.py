@@ -27,8 +27,6 @@ def to_workers(env: EnvSettings, others: Iterable[Reference], needed: bool) -> I
 
 def pack(env: EnvSettings, others: Iterable[Reference] = ()) -> parcel.Parcel | None:
     """Return what workers need for an environment and for `others`, or None if that is nothing."""
-    if others is None or isinstance(others, str):  # the path of a torch module
-        others = [Reference("model._target_", others, "")] if others else []
     named = sorted(references.in_config({"env": to_config(env)}).union(others))
     variables = {r.digest: arguments.variables[r.digest] for r in named if r.is_variable}
     keys = {r.target: r.key for r in named if not r.is_variable}

@@ -15,6 +15,7 @@ from rlbench.config.preset_file import read_preset
 from rlbench.errors import InputError
 from rlbench.plain import flatten
 from rlbench.runs.settings import to_config
+from tests.helpers import POINT, train
 
 FAMILY_MEMBERS = {"comm": "commdqn", "dream": "cma model.dream=true"}
 
@@ -278,3 +279,9 @@ def test_any_text_is_parsed_or_refused(text):
         assert len(overrides.parse([text])) == 1
     except InputError as error:
         assert str(error)
+
+
+def test_a_stored_run_refuses_keys_that_it_would_pass_over(cli):
+    run = train(*POINT)
+    assert "no effect" in cli("eval", run.dir, "env.shaping.reward_scale=2", status=2)
+    assert "always goes on" in cli("resume", run.dir, "accept_changes=false", status=2)

@@ -7,6 +7,7 @@ import pytest
 from rlbench import usercode
 from rlbench.config.compose import compose
 from rlbench.runs import fingerprint
+from rlbench.runs.folder import RunFolder
 from tests.helpers import BRIEF, POINT, train
 
 CELL = """
@@ -66,3 +67,11 @@ def test_an_installed_package_is_left_out_wherever_it_lies(folder, record, own, 
     Path("mine.py").write_text("import big\n")
     with usercode.inside("."):
         assert ("module big" in fingerprint.of(settings)) == own
+
+
+def test_the_environments_code_is_told_from_the_rest():
+    strategy = ["algo=es", "algo.strategy._target_=mine.Elite", "budget.iterations=1", *BRIEF]
+    built_in = RunFolder(train("env=pendulum", *strategy).dir).record()
+    assert ("module mine" in built_in["code"], built_in["env_code"]) == (True, {})
+    own = RunFolder(train(*POINT).dir).record()
+    assert own["env_code"] == {"module mine": own["code"]["module mine"]}

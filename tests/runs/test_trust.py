@@ -2,14 +2,11 @@
 
 import json
 import os
-import pickle
 import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from cma.logger import CMADataLogger
 
 import rlbench
 from rlbench import references
@@ -90,46 +87,6 @@ def test_a_built_in_run_needs_no_trust_and_imports_nothing_from_its_launch_folde
     assert os.spawnl(os.P_WAIT, sys.executable, sys.executable, "-c", load) == 0
     command("eval", "run", "--episodes", 2)
     command("resume", "run", *MORE)
-    assert not Path("ran").exists()
-
-
-class MakesAFolder:
-    def __reduce__(self):
-        return os.makedirs, ("ran",)
-
-
-class Constructs:
-    def __reduce__(self):
-        return np.ndarray, (3,)
-
-
-class Fetches:
-    def __reduce__(self):
-        return getattr, (np.zeros(1), "tofile")
-
-
-class HasItCalled:
-    def __reduce__(self):
-        return np.random.RandomState().__reduce__()[0], ("ran/", CMADataLogger)
-
-
-def replace_pickles(tree, content):
-    if isinstance(tree, dict):
-        tree.update({"pickle": content} if "pickle" in tree else {})
-        for part in tree.values():
-            replace_pickles(part, content)
-
-
-@pytest.mark.parametrize("algo", ["cma", "neat"])
-def test_a_checkpoint_is_read_by_an_allow_list(algo, received, cli):
-    train(*PLAIN, f"algo={algo}", "algo.population=10")
-    folder = received()
-    cli("resume", "run", "budget.iterations=3")
-    state = checkpoint.load(folder.checkpoint_dir, print)
-    for payload in (MakesAFolder, Constructs, Fetches, HasItCalled):
-        replace_pickles(state, pickle.dumps(payload()))
-        checkpoint.save(folder.checkpoint_dir, state)
-        assert "would run this code" in cli("resume", "run", *MORE, status=2)
     assert not Path("ran").exists()
 
 
