@@ -74,7 +74,8 @@ class Call:
             if key == "env":
                 native = isinstance(value, type) and issubclass(value, Simulator)
                 key = "env.native" if native else "env.entry_point"
-            self.code[key] = value if isinstance(value, Hashable) else functools.partial(value)
+            is_hashable = isinstance(value, Hashable)
+            self.code[key] = value if is_hashable else functools.partial(value)
         elif callable(value) and (key in CODE_KEYS or key.endswith(f".{TARGET}")):
             self.code[key] = value
         elif isinstance(value, Mapping) and _is_split(key, value):

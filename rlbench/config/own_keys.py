@@ -12,6 +12,7 @@ from rlbench.errors import InputError
 from rlbench.references import TARGET
 
 _ARGUMENT_BLOCKS = ("env.kwargs", "env.tasks[]")
+_LABELS = ("name", "family")  # which choose a group's schema
 
 
 def made_plain(value: Any, key: str = "") -> Any:
@@ -34,7 +35,7 @@ def _own_keys(block: dict[str, Any], key: str) -> set[str]:
         return set(block)
     if key not in GROUPS:
         return {TARGET}
-    labels = {name: _opened(block[name], key) for name in ("name", "family") if name in block}
+    labels = {name: _opened(item, key) for name, item in block.items() if name in _LABELS}
     return {TARGET, *schema.own_keys(key, labels)}
 
 
