@@ -15,6 +15,7 @@ from rlbench.algos.settings import AlgoSettings
 from rlbench.config import layers, neat_file, own_keys, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
+from rlbench.config.overrides import DELETE
 from rlbench.config.preset_file import Preset
 from rlbench.config.presets import Presets
 from rlbench.envs.batch import EnvInfo
@@ -116,7 +117,7 @@ def _describe(env: EnvSettings, algo: AlgoSettings) -> EnvInfo:
 
 def _completed(config: dict[str, Any]) -> Settings:
     """Return a new run's settings, with the values filled in that depend on others."""
-    evaluation = config["eval"]
+    evaluation = config.get("eval")
     if isinstance(evaluation, dict) and evaluation.get("reference_episodes", 0) is None:
         env = resolve_backend(schema.to_group("env", config["env"]))
         episodes = registry.task(env.id).reference_episodes if env.backend == "native" else 0
@@ -161,7 +162,10 @@ def _stack(command: Command, found: list[Preset]) -> DictConfig:
     groups = load_groups(command.folders, command.choices)
     if command.has_only_own_algorithm():
         groups["algo"] = {}
-    return layers.stack(groups, [*map(layers.layer_of, found), layers.layer_of(command.values)])
+    values = command.values
+    if "model" not in command.choices:  # A draft has no model, whose keys could be removed.
+        values = [o for o in values if o.value is not DELETE or not o.key.startswith("model.")]
+    return layers.stack(groups, [*map(layers.layer_of, found), layers.layer_of(values)])
 
 
 def _plain(layered: DictConfig, cache: dict[str, Any]) -> dict[str, Any]:

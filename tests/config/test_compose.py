@@ -50,7 +50,7 @@ def write(path, text):
         ("algo.population=1e9", ["algo.population", "100000"]),
         ("algo=openes algo.population=7", ["algo.population", "multiple of 2"]),
         ("model.hidden=64", ["model.hidden", "[64,64]"]),
-        ("model.hidden=[512,512]", ["GB", "algo.diagonal=true", "openes"]),
+        ("model.hidden=[512,512] algo.diagonal=false", ["GB", "algo.diagonal=true", "openes"]),
         ("model.hidden=[1,", ["model.hidden", "cannot read"]),
         ("model=cnn", ["needs images", "model=mlp"]),
         ("model=torch", ["model._target_"]),
@@ -65,13 +65,15 @@ def write(path, text):
         ("env=swimmer env.backend=native", ["env.backend"]),
         ("algo=ddpg env=pendulum ~algo.saturation_cost", ["algo.saturation_cost", "removed"]),
         ("~eval.reference_episodes", ["eval.reference_episodes", "removed"]),
+        ("~model.hidden", ["model.hidden", "removed"]),
+        ("~eval", ["eval", "removed"]),
         ("~algo.family", ["algo.family", "removed"]),
         ("env=xor eval.reference_episodes=4", ["eval.reference_episodes", "no effect"]),
         ("--jobs 2", ["--jobs", "launcher.workers"]),
         ("seed=1,2", ["seed", "-m"]),
         ("seed.x=1", ["seed.x"]),
         ("budget=3", ["budget"]),
-        ("budget.iterations=null", ["never end"]),
+        ("budget.iterations=null budget.steps=null", ["never end"]),
         ("pbt=truncation pbt.tune.sigma={low:0.1,high:1}", ["pbt.tune.sigma", "cannot be tuned"]),
         ("hydra.job.chdir=true", ["hydra.job.chdir", "hydra.run.dir"]),
         ("--config-dir nowhere", ["nowhere", "not a folder"]),
@@ -84,8 +86,9 @@ def write(path, text):
     ],
 )
 def test_bad_input_is_refused_briefly_and_leaves_nothing(arguments, parts, cli):
-    first, *rest = arguments.split()
-    output = cli(*([first, *rest] if first == "evl" else ["env=cartpole", first, *rest]), status=2)
+    # With this budget, the test fails soon if an input is taken.
+    brief = ["env=cartpole", "launcher=local", "budget.iterations=1"]
+    output = cli(*([] if arguments.startswith("evl") else brief), *arguments.split(), status=2)
     assert all(part in output for part in parts), output
     assert len(output.splitlines()) <= 3
     assert not Path("outputs").exists()
