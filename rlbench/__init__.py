@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from rlbench.algos.evolution.cmaes import CMAES
     from rlbench.algos.evolution.openes import OpenES
     from rlbench.algos.evolution.strategy import Strategy
+    from rlbench.algos.off_policy.ddpg import DDPG
+    from rlbench.algos.off_policy.dqn import DQN
+    from rlbench.algos.off_policy.sac import SAC
+    from rlbench.algos.off_policy.td3 import TD3
     from rlbench.algos.on_policy.ppo import PPO
     from rlbench.analysis.curves import load_curves
     from rlbench.analysis.report import report
@@ -19,7 +23,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CMAES",
+    "DDPG",
+    "DQN",
     "PPO",
+    "SAC",
+    "TD3",
     "Algorithm",
     "OpenES",
     "Simulator",
@@ -37,10 +45,14 @@ __all__ = [
 _HOMES = {
     "Algorithm": "algos.algorithm",
     "CMAES": "algos.evolution.cmaes",
+    "DDPG": "algos.off_policy.ddpg",
+    "DQN": "algos.off_policy.dqn",
     "OpenES": "algos.evolution.openes",
     "PPO": "algos.on_policy.ppo",
+    "SAC": "algos.off_policy.sac",
     "Simulator": "envs.native.user",
     "Strategy": "algos.evolution.strategy",
+    "TD3": "algos.off_policy.td3",
     "load_curves": "analysis.curves",
     "report": "analysis.report",
 }

@@ -116,6 +116,37 @@ class Bits(gymnasium.Env):
         return self.show(), reached - 1.0, reached, self.time == 8, {"is_success": reached}
 
 
+class Steer(gymnasium.Env):
+    """Eight steps towards a hidden middle, paid in any units. Standing still scores -4.
+
+    The best is about -0.7. With `terminates` the last step ends the task, and else it is cut off.
+    """
+
+    observation_space = Box(-np.inf, np.inf, (1,))
+
+    def __init__(self, discrete=False, scale=1.0, offset=0.0, terminates=False):
+        self.action_space = Discrete(3) if discrete else Box(-1, 1, (1,))
+        self.discrete, self.terminates = discrete, terminates
+        self.scale, self.offset = scale, offset
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.time = self.np_random.uniform(-1, 1), 0
+        return np.float32([self.place]), {}
+
+    def step(self, action):
+        self.place += 0.25 * (action - 1 if self.discrete else float(action[0]))
+        self.time += 1
+        reward, over = self.offset - self.scale * abs(self.place), self.time == 8
+        ends = over and self.terminates, over and not self.terminates
+        return np.float32([self.place]), reward, *ends, {}
+
+
+def regularised(inputs, outputs):
+    layers = torch.nn.Linear(inputs, 16), torch.nn.BatchNorm1d(16), torch.nn.Tanh()
+    return torch.nn.Sequential(*layers, torch.nn.Dropout(0.2), torch.nn.Linear(16, outputs))
+
+
 def network(inputs, outputs):
     layers = torch.nn.Linear(inputs, 16), torch.nn.LayerNorm(16), torch.nn.Tanh()
     return torch.nn.Sequential(*layers, torch.nn.Linear(16, outputs))
@@ -130,7 +161,7 @@ _REPLAY = ["algo.episodes=8", "algo.warmup_steps=64", "algo.batch_size=32", "alg
 _REPLAY += ["algo.updates_per_step=0.5", "algo.replay_size=2000", "budget.iterations=12"]
 QUICK = {
     **{algo: [*_REPLAY, "algo.sigma=0.5"] for algo in ("ddpg", "d4pg", "td3")},
-    "sac": [*_REPLAY, "algo.temperature=0.1"],
+    "sac": _REPLAY,
     "dqn": [*_REPLAY, "algo.epsilon_steps=500", "algo.target_every=20"],
     "ppo": ["algo.steps=64", "algo.epochs=4", "algo.batch_size=64", "budget.iterations=12"],
 }

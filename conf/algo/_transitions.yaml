@@ -10,12 +10,12 @@ replay_size: 1_000_000    # steps; with hogwild, per worker
 warmup_steps: 4000        # of random actions, before learning starts
 gamma: 0.99               # the discount
 normalise: true           # scale inputs by their running statistics
+scale_rewards: true       # learn values in units that follow the rewards' running statistics
 hold_updates: 2000        # with model.init_from: the saved policy plays while the values are learned
 
 her: false                # hindsight replay, for goal environments
 her_share: 0.8            # of samples that get a goal reached later in their episode
 her_keep_idle: 1.0        # the share that is stored of episodes which reach no goal but their start
-per: false                # prioritised replay,
-per_alpha: 0.6            # with priorities of the error to this power
-per_beta: 0.4             # the first strength of its importance weights,
-per_beta_updates: 100_000 # which rises to 1 over this many updates
+
+learner: null             # {_target_: module.Class}, your subclass; further keys go to its constructor
+compiled: true            # kernels update perceptrons on the CPU; false leaves all to torch's autograd

@@ -8,13 +8,5 @@ sigma: 0.2                # of the exploration noise, for actions in [-1, 1]
 n_step: 3                 # rewards in a target, before the critic's own value
 batch_size: 128           # transitions per update
 learning_rate: 0.001      # of the critic
-actor_rate_factor: 1.0    # the actor's rate, as a multiple of that
 actor_every: 2            # critic updates per update of the actor and the targets
 tau: 0.02                 # how far the targets move each time
-
-critic: scalar            # or categorical
-atoms: 51                 # of a categorical critic
-value_min: null           # its support, derived from the warm-up where null;
-value_max: null           # for a scalar critic, bounds on the target
-twin_critics: false       # take the lower of two
-target_noise: 0.0         # on the target's action

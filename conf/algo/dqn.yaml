@@ -8,7 +8,7 @@ updates_per_step: 0.25    # the replay ratio
 batch_size: 128           # transitions per update
 learning_rate: 0.0006     # of Adam
 target_every: 250         # updates between copies to the target network
-huber_delta: 100.0        # errors are clipped to this; a smaller one overlooks rare, large returns
+huber_delta: 10.0         # errors are clipped to this, in the units of the scaled rewards
 epsilon_start: 1.0        # the share of random actions, which falls
 epsilon_end: 0.05         # to this
 epsilon_steps: 30_000     # over so many steps

@@ -7,7 +7,7 @@ sigma: 0.1                # of the exploration noise, for actions in [-1, 1]
 
 n_step: 1                 # rewards in a target, before the critics' own value
 batch_size: 100           # transitions per update
-learning_rate: 0.001      # of the actor and the critics
+learning_rate: 0.001      # of the critics
 actor_every: 2            # critic updates per update of the actor and the targets
 tau: 0.005                # how far the targets move each time
 target_noise: 0.2         # on the target's action,

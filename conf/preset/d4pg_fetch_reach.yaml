@@ -1,8 +1,4 @@
-algo:
-  her: true
-  value_max: 0.0          # no reward is positive
-  random_share: 0.2
-  warmup_steps: 1000
-  gamma: 0.95
-  action_l2: 1.0
+defaults: [_hindsight]
+algo: {episodes: 1, action_l2: 1.0}
 budget: {steps: 6000}
+eval: {every: 10}

@@ -10,6 +10,5 @@ algo:
   epsilon_steps: 50_000
   epsilon_repeat: 3       # Random torques that change at every step hardly ever swing it up.
 model: {name: mlp, hidden: [64, 64], activation: relu}
-env: {shaping: {reward_scale: 0.1}}
 budget: {steps: 150_000}
 eval: {every: 3, validation_episodes: 100}

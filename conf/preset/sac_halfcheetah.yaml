@@ -1,4 +1,3 @@
-algo: {updates_per_step: 0.4, temperature: 0.03, tau: 0.01, warmup_steps: 10_000}
-env: {shaping: {reward_scale: 0.1}}   # a critic takes long to grow values in the hundreds
+algo: {episodes: 1, updates_per_step: 0.4, tau: 0.01, warmup_steps: 10_000}
 budget: {steps: 500_000}
-eval: {validation_episodes: 5}
+eval: {every: 10, validation_episodes: 5}

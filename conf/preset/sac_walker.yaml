@@ -1,6 +1,2 @@
-algo: {episodes: 2, updates_per_step: 0.2, n_step: 3, temperature: 0.1, tau: 0.01, warmup_steps: 10_000}
-model: {name: mlp, hidden: [128, 128], activation: relu}
-env:
-  shaping: {reward_min: -10, patience: 150}   # at -100 for a fall, standing still wins
-budget: {steps: 700_000}
-eval: {every: 8, validation_episodes: 32}
+defaults: [_off_policy_walker]
+algo: {updates_per_step: 0.2, n_step: 3, tau: 0.01}

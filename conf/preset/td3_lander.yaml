@@ -1,19 +1,2 @@
-# Long returns show that landing pays more than hovering. They need a replay of recent episodes.
-algo:
-  episodes: 16
-  lag: 0
-  replay_size: 100_000
-  warmup_steps: 10_000
-  n_step: 20
-  gamma: 0.995
-  batch_size: 256
-  updates_per_step: 0.04
-  sigma: 0.2
-  tau: 0.02
-model: {name: mlp, hidden: [64, 64], activation: relu}
-env:
-  shaping:
-    max_steps: 500        # hovering wastes time
-    reward_scale: 0.05    # a critic takes long to grow values in the hundreds
-budget: {steps: 800_000}
-eval: {every: 2, validation_episodes: 64}
+defaults: [_off_policy_lander]
+algo: {sigma: 0.2, tau: 0.02}

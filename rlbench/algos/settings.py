@@ -20,6 +20,7 @@ class Capabilities(NamedTuple):
     actions: Literal["any", "bounded", "discrete"] = "any"  # bounded: a float Box, all finite
     teams: bool = False  # it trains several agents, and never a single one
     needs_goals: bool = False
+    samples: bool = False  # its policies have a distribution over their actions
     max_inputs: int | None = None
     max_links: int | None = None  # inputs times outputs
     own_processes: bool = False  # it starts some beside the launcher's
@@ -43,14 +44,10 @@ class AlgoSettings(Schema):
         """With the values filled in that depend on the model. A stored run keeps its own."""
         return self
 
-    def idle_keys(self) -> dict[str, str]:
-        """Return the keys that have no effect beside the others, each with what it needs."""
-        return {}
-
     def untunable_keys(self) -> dict[str, str]:
-        """Return the keys that a restored learner would not heed, each with the cause."""
-        fixed = dict.fromkeys(self.STRUCTURAL, "shapes a member's state or only its start")
-        return self.idle_keys() | fixed
+        """Return the numbers that a restored member of PBT would not heed, each with the reason."""
+        reason = "it shapes a member's state, or only its start reads it"
+        return dict.fromkeys(self.STRUCTURAL, reason)
 
 
 @dataclass(frozen=True)

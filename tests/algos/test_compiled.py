@@ -1,34 +1,35 @@
-"""Each learner's compiled update against its readable one, over whole iterations."""
+"""Each off-policy learner's compiled twin against its torch losses, over whole iterations."""
 
 import numpy as np
 import pytest
 import torch
 
-from rlbench.algos.gradient.weights import Networks
+from rlbench.algos.off_policy.agent import Agent
 from tests.helpers import build
 from tests.tasks import QUICK
 
 SPACES = ["env=gym", "env.entry_point=mine:Spaces", "model.hidden=[20,5]"]
 MASKED = ["env.entry_point=tests.tasks:Masked"]
-PER = ["algo.per=true", "algo.per_alpha=0"]  # so that rounding cannot change which rows are drawn
 CASES = {
-    "ddpg": ["algo.action_l2=0.3", "algo.value_max=3"],
-    "ddpg twins": ["algo.twin_critics=true", "algo.target_noise=0.3", "model.activation=tanh"],
-    "d4pg": [*PER, "algo.atoms=17", "algo.twin_critics=true", "algo.value_max=3"],
-    "td3": [*PER, "algo.action_l2=0.3"],
-    "sac": PER,
+    "ddpg": ["algo.action_l2=0.3", "algo.value_max=3", "model.activation=tanh"],
+    "d4pg": ["algo.atoms=17", "algo.value_max=3"],
+    "td3": ["algo.action_l2=0.3"],
+    "td3 categorical": ["algo.critic=categorical", "algo.atoms=17"],
+    "sac": ["algo.n_step=3", "algo.temperature=0.5"],
     "dqn": [*MASKED, "algo.double=false", "algo.huber_delta=0.5"],
-    "dqn duelling": [*MASKED, "algo.duelling=true", *PER],
+    "dqn duelling": [*MASKED, "algo.duelling=true"],
 }
 
 
-def gradients_and_metrics(case):
-    """Of every Adam step, from weights that are large enough to saturate some outputs."""
+def built(case, *changes):
     algo = case.split()[0]
-    algorithm = build(
-        f"algo={algo}", *SPACES, *QUICK[algo], *CASES[case], "algo.learning_rate=1e-5"
-    )
-    networks, gradients = algorithm.learner.networks, []
+    rest = ["algo.learning_rate=1e-5", "algo.per=false", *changes]
+    return build(f"algo={algo}", *SPACES, *QUICK[algo], *CASES[case], *rest)
+
+
+def gradients_and_metrics(algorithm):
+    """Of every Adam step, from weights that are large enough to saturate some outputs."""
+    networks, gradients = algorithm.learner.learner.networks, []
     for seed, flat in enumerate((networks.weights, networks.target_weights)):
         flat.add_(torch.from_numpy(np.random.default_rng(seed).normal(0, 0.4, len(flat))))
     for adam in networks.adams:
@@ -37,16 +38,26 @@ def gradients_and_metrics(case):
             step(rate),
         )
     metrics = [algorithm.step() for _ in range(2)][-1]
-    return algorithm.learner.compiled, gradients, metrics
+    return gradients, metrics
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_compiled_update_equals_autograds(case, monkeypatch):
-    compiled, gradients, metrics = gradients_and_metrics(case)
-    monkeypatch.setattr(Networks, "compilable", False)
-    none, expected, expected_metrics = gradients_and_metrics(case)
+def test_the_twin_equals_autograd_under_uneven_importance_weights(case, monkeypatch):
+    def weighted(agent, replay, rows, _, rng, update=Agent.update):
+        update(agent, replay, rows, np.linspace(0, 1, len(rows), dtype="f4"), rng)
 
-    assert compiled and not none and len(expected) > 15
+    monkeypatch.setattr(Agent, "update", weighted)
+    compiled, plain = built(case), built(case, "algo.compiled=false")
+    learner = compiled.learner.learner
+    assert plain.learner.learner.compiled_twin is None
+    digest, learner.compiled_twin = learner.TWIN.digest(learner), learner.TWIN(learner)
+
+    gradients, metrics = gradients_and_metrics(compiled)
+    expected, expected_metrics = gradients_and_metrics(plain)
+    assert len(expected) > 15
     for own, reference in zip(gradients, expected, strict=True):
-        assert (own - reference).norm() < 2e-3 * reference.norm()
+        assert (own - reference).norm() <= 2e-3 * reference.norm()
     assert metrics == pytest.approx(expected_metrics, rel=2e-3, abs=1e-4)
+    assert digest in learner.TWIN.TESTED, "The twin still agrees: put this digest in its TESTED."
+    learner.choose_twin()
+    assert learner.compiled_twin

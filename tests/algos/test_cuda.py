@@ -20,7 +20,8 @@ MODELS = {
 @pytest.mark.parametrize("sees", MODELS)
 def test_a_single_agent_learns(algo, sees):
     settings = [*side(algo, sees), *MODELS[sees], *["algo.per=true"] * (algo != "ppo")]
-    assert build(*settings, "device=cuda").learner.networks.vector.is_cuda
+    agent = build(*settings, "device=cuda").learner
+    assert (agent if algo == "ppo" else agent.learner).networks.vector.is_cuda
     assert train(*settings, "device=cuda").result["return_mean"] == 4
 
 

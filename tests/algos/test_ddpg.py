@@ -4,13 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from rlbench.algos.gradient.weights import Networks
 from rlbench.algos.off_policy.exploration import AddedNoise
-from rlbench.algos.off_policy.statistics import Statistics, Summary
 from rlbench.config import files
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
-from rlbench.policies.normaliser import Moments
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
 from tests.helpers import BRIEF, ROOT, build, outcome, train
@@ -24,30 +21,6 @@ SMALL = [
 ]
 COUNTER = ["env=gym", "env.entry_point=mine:Counter", *SMALL]
 POINT = ["env=gym", "env.id=mine:Point-v0", "algo.gamma=0.5", "algo.learning_rate=0.005", *SMALL]
-
-
-@pytest.mark.parametrize(
-    ("rewards", "terminated", "given", "expected"),
-    [
-        # The values are -2.5, -3 and -2. Their span counts as 1.5, half the largest in size.
-        ([-1, -2, -2], True, (None, None), (-3.375, 0)),
-        ([-1, -2, -2], True, (-9, None), (-9, 0)),
-        ([-1, -2, -2], True, (None, -4), (-5.5, -4)),
-        # After a truncation the mean reward goes on, so every value is 2.
-        ([1, 1, 1], False, (None, None), (1.75, 3)),
-        # The values are 1, -2 and 4.
-        ([2, -4, 4], True, (None, None), (-3.5, 10)),
-    ],
-)
-def test_the_derived_support_by_hand(rewards, terminated, given, expected):
-    steps = {"rewards": np.float32(rewards), "steps_left": np.arange(3, 0, -1)}
-    steps |= {"inputs": np.zeros((3, 1)), "terminated": np.array([False, False, terminated])}
-    statistics = Statistics(inputs=1, warmup_steps=3)
-    statistics.add(Summary.of(steps, Moments.of(steps["inputs"]), gamma=0.5))
-    statistics.add(
-        Summary.of(steps | {"rewards": 100 * steps["rewards"]}, Moments.of(steps["inputs"]), 0.5)
-    )  # too late
-    assert statistics.value_range(0.5, *given) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("model", ["model=linear", "model.hidden=[]"])
@@ -93,18 +66,18 @@ def test_with_truncation_only_q_approaches_ten(algo):
     assert [learner.step() for _ in range(40)][-1]["train/value_mean"] == pytest.approx(10, abs=0.4)
 
 
-def test_td3_is_ddpg_with_its_three_changes(monkeypatch):
-    monkeypatch.setattr(Networks, "compilable", False)  # Compiled, they are one class.
+def test_td3_with_equal_critics_and_no_target_noise_is_ddpg():
     same = [*POINT, "algo.n_step=1", "algo.tau=0.1", "algo.sigma=0.1", "algo.updates_per_step=0.2"]
-    td3 = build("algo=td3", *same)
-    ddpg = build("algo=ddpg", *same, "algo.twin_critics=true", "algo.target_noise=0.2")
-    start = td3.learner.networks.weights.clone()
-    for algorithm in (td3, ddpg):
+    algorithms = build("algo=td3", *same, "algo.target_noise=0"), build("algo=ddpg", *same)
+    td3, ddpg = (algorithm.learner.learner for algorithm in algorithms)
+    td3.gaussian = lambda shape: np.zeros(shape, "f4")  # so that both draw the same rows
+    td3.critics[1].load_state_dict(td3.critics[0].state_dict())
+    td3.networks.move_targets(1.0)
+    start = td3.actor_adam.weights.clone()
+    for algorithm in algorithms:
         algorithm.step()
-    td3, ddpg = td3.learner.networks, ddpg.learner.networks
-    assert (td3.weights != start).float().mean() > 0.5
-    for name in ("weights", "target_weights"):
-        torch.testing.assert_close(getattr(td3, name), getattr(ddpg, name))
+    assert (td3.actor_adam.weights != start).float().mean() > 0.5
+    torch.testing.assert_close(td3.actor_adam.weights, ddpg.actor_adam.weights)
 
 
 @pytest.mark.parametrize("algo", ["ddpg", "d4pg", "td3"])
@@ -206,6 +179,12 @@ def test_nan_stays_out_of_the_replay():
         ("env=pendulum model=rnn", "Choose from: mlp, linear"),
         ("env=pendulum algo.value_min=1 algo.value_max=0", "must be below"),
         ("env=pendulum algo.topology=hogwild pbt=truncation", "does not combine"),
+        ("env=pendulum algo.atoms=11", "no effect here, since algo.critic is not categorical"),
+        ("env=pendulum algo.noise_theta=0.5", "no effect here, since algo.noise is not ou"),
+        ("env=pendulum algo.per_alpha=0.1", "no effect here, since algo.per is false"),
+        ("env=pendulum algo.her_share=0.1", "no effect here, since algo.her is false"),
+        ("env=pendulum algo.hold_updates=5", "no effect here, since there is no model.init_from"),
+        ("env=pendulum algo.topology=hogwild algo.lag=3", "algo.lag: has no effect"),
     ],
 )
 def test_refusals(overrides, message):

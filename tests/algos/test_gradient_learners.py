@@ -16,6 +16,7 @@ MLP = ["model=mlp", "model.hidden=[16]", "model.activation=tanh"]
 # At these tests' high rate, most of so few ReLUs would die.
 CNN = ["model=cnn", "model.channels=[3]", "model.hidden=[16]", "model.activation=tanh"]
 OWN = ["model=torch", "model._target_=tests.tasks.network"]
+REGULARISED = ["model=torch", "model._target_=tests.tasks.regularised"]
 MASKED = ["env=gym", "env.entry_point=tests.tasks:Masked", "model.hidden=[16]", "eval.episodes=20"]
 
 
@@ -25,6 +26,55 @@ MASKED = ["env=gym", "env.entry_point=tests.tasks:Masked", "model.hidden=[16]", 
 )
 def test_it_learns_with_any_network(algo, sees, model):
     assert train(*side(algo, sees), *model).result["return_mean"] == 4
+
+
+@pytest.mark.parametrize("algo", ["sac", "td3", "dqn"])
+def test_a_module_is_updated_in_training_mode_and_its_buffers_go_everywhere(algo):
+    settings = [*side(algo), *REGULARISED, *["algo.duelling=true"] * (algo == "dqn")]
+    algorithm, again = build(*settings), build(*settings)
+    learner, modes = algorithm.learner.learner, set()
+    online, target = learner.networks.online[0], learner.networks.targets[0]
+    online.register_forward_hook(lambda *_: modes.add((online.training, torch.is_grad_enabled())))
+    algorithm.step()
+    algorithm.step()
+    assert (True, True) in modes and (False, True) not in modes
+    assert not online.training and not target.training
+
+    mean = online[1].running_mean.numpy()
+    assert mean.all() and target[1].running_mean.all()
+    for arrays in (algorithm.policy().arrays, algorithm.learner.order(0)["policy"]):
+        np.testing.assert_array_equal(arrays["buffers/1.running_mean"], mean)
+
+    again.restore(algorithm.state())
+    torch.manual_seed(1)  # Dropout does not follow the process's generator.
+    assert again.step() == algorithm.step()
+    np.testing.assert_equal(again.learner.state(), algorithm.learner.state())
+
+
+def test_hogwild_shares_buffers_and_fine_tuning_starts_from_them():
+    start = train(*side("sac"), *REGULARISED, "algo.topology=hogwild")
+    saved = storage.read(start.dir).arrays["buffers/1.running_mean"]
+    assert start.result["return_mean"] == 4 and saved.all()
+    algorithm = build(*side("td3"), *REGULARISED, f"model.init_from={start.dir}")
+    assert algorithm.step()["train/updates"] > 0
+    np.testing.assert_array_equal(algorithm.policy().arrays["buffers/1.running_mean"], saved)
+
+
+def test_sacs_saved_policy_samples_as_its_explorer_does():
+    algorithm = build(*side("sac"), *MLP, "algo.warmup_steps=0")
+    algorithm.step()
+    agent, lanes = algorithm.learner, np.arange(3000)
+    explorer = agent.actor(agent.order(0)).explorer(np.random.default_rng(0))
+    spreads = []
+    for policy in (
+        explorer,
+        *(agent.policy().acting(how).build() for how in ("sampled", "greedy")),
+    ):
+        policy.start(0 * lanes)
+        policy.seed_lanes(lanes, lanes)
+        spreads.append(policy.act(np.ones((3000, 1), "f4"), lanes).actions.std())
+    assert spreads[0] > 0.01
+    assert spreads[1:] == pytest.approx([spreads[0], 0], rel=0.1, abs=1e-6)
 
 
 @pytest.mark.parametrize("does", ["discrete", "multidiscrete", "multibinary"])
@@ -45,7 +95,7 @@ def test_ppo_remembers_with_an_rnn_and_not_without():
 
 
 def test_the_rnn_that_learns_is_the_one_that_acts():
-    learner = build(*side("ppo"), "model=rnn", "model.hidden=[5,3]").learner
+    learner = build(*side("ppo"), "model=rnn", "model.hidden=[5,3]", "algo.normalise=false").learner
     learner.networks.weights.normal_(generator=torch.Generator().manual_seed(0))
     inputs, policy, acted = torch.linspace(-1, 1, 6)[:, None], learner.policy().build(), []
     for episode in inputs.split([4, 2]):
@@ -89,7 +139,6 @@ def test_the_replay_keeps_each_frame_once_as_bytes():
         assert len({id(frame) for name in frames.NAMES for frame in stored[name].flat}) == 160
         now, later = (frames.pixels_of(stored[name]) for name in frames.NAMES)
         np.testing.assert_array_equal(now[:, 64:], later[:, :-64])
-    assert "input_mean" not in algorithm.policy().arrays
 
 
 @pytest.mark.parametrize("algo", ["sac", "ppo"])
@@ -112,7 +161,7 @@ def test_images_get_convolutions_by_default():
 def test_a_saturated_actor_recovers_only_by_its_cost(algo):
     def last_score(*changes):
         algorithm = build(*side(algo), *MLP, "algo.learning_rate=0.02", *changes)
-        algorithm.learner.actor_adam.weights[-1] = 12  # the output's bias
+        algorithm.learner.learner.actor_adam.weights[-1] = 12  # the output's bias
         [algorithm.step() for _ in range(24)]
         return algorithm.context.workers.score("", algorithm.policy(), np.arange(50)).returns.mean()
 
@@ -125,7 +174,8 @@ def test_fine_tuning_keeps_an_evolved_policy(algo):
     task = side(algo)[1:4]
     start = train("algo=cma", *task, *MLP, "algo.population=8", "budget.iterations=8")
     hold = "algo.hold_rounds=2" if algo == "ppo" else "algo.hold_updates=100"
-    run = train(*side(algo), *MLP, f"model.init_from={start.dir}", hold, "eval.every=1", "seed=1")
+    settings = [text for text in side(algo) if "epsilon_steps" not in text]
+    run = train(*settings, *MLP, f"model.init_from={start.dir}", hold, "eval.every=1", "seed=1")
     assert {row["eval/return_mean"] for row in run.metrics} == {4}
     assert run.metrics[0]["train/return_mean"] > 2.5  # It played its own warm-up.
     assert outcome(run.dir)[2] != outcome(start.dir)[2]
@@ -159,8 +209,12 @@ def test_a_policy_of_any_family_starts_any_other(first, second, model):
         f"model.init_from={start.dir}",
     ]
     saved, begun = storage.read(start.dir), build(*settings).policy()
-    assert begun.spec == saved.spec
-    np.testing.assert_array_equal(begun.arrays["parameters"], saved.arrays["parameters"])
+    seen = np.random.default_rng(0).integers(256, size=(5, 6, 6, 1), dtype=np.uint8)
+    actions = []
+    for policy in (saved.acting("greedy").build(), begun.build()):
+        policy.start(np.zeros(5, int))
+        actions.append(policy.act(seen, np.arange(5)).actions)
+    np.testing.assert_allclose(*actions, atol=1e-6)
 
 
 @pytest.mark.parametrize("algo", QUICK)

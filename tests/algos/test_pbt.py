@@ -1,13 +1,22 @@
+import copy
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from rlbench.algos.assembly import build_algorithm
+from rlbench.algos.off_policy.driver import OffPolicy
 from rlbench.algos.pbt.schedule import ancestors
-from rlbench.algos.pbt.settings import Range
+from rlbench.algos.pbt.settings import Range, tunable
 from rlbench.algos.pbt.truncation import explore, is_ahead, perturb
+from rlbench.config.compose import compose
 from rlbench.errors import InputError
+from rlbench.launchers import local
+from rlbench.launchers.launcher import Launcher
 from rlbench.runs.folder import RunFolder
 from tests.helpers import BRIEF, build, outcome, train
+from tests.tasks import side
 from tests.tiny import CASES
 
 SIGNAL = [
@@ -46,9 +55,10 @@ def test_the_worst_member_copies_the_best_and_perturbs():
 
 
 def test_a_changed_learning_rate_takes_effect_on_a_restored_learner():
-    first = build("algo=commdqn", "env=signal")
+    team = ["algo=commdqn", "env=signal", "algo.optimiser=rmsprop"]
+    first = build(*team)
     first.step()
-    second = build("algo=commdqn", "env=signal", "algo.learning_rate=0.5")
+    second = build(*team, "algo.learning_rate=0.5")
     second.restore(first.state())
     assert second.learner.optimiser.param_groups[0]["lr"] == 0.5
 
@@ -80,6 +90,52 @@ def test_a_team_population_resumes_exactly_on_another_launcher_and_is_plotted(cl
 def test_refusals(overrides, message):
     with pytest.raises(InputError, match=message):
         build(*SIGNAL, overrides)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("pbt.tune.temperature={low:0.1,high:1}", "only where a learned temperature starts"),
+        ("pbt.tune.warmup_steps={low:1,high:9}", "only a member's start reads it"),
+        ("pbt.tune.per_alpha={low:0.1,high:1}", "no effect here, since algo.per is false"),
+    ],
+)
+def test_a_key_that_a_member_would_not_heed_is_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        build(*side("sac"), "pbt=truncation", overrides)
+
+
+@pytest.mark.parametrize(
+    ("algo", "changes"),
+    [
+        ("sac", []),
+        ("sac", ["algo.learn_temperature=false"]),
+        ("td3", ["algo.noise=ou", "algo.per=true", "algo.value_min=0.4", "algo.value_max=1"]),
+        ("dqn", ["algo.huber_delta=0.1", "algo.epsilon_end=0.9", "algo.epsilon_steps=90"]),
+    ],
+)
+def test_every_tunable_key_changes_what_a_restored_member_learns(algo, changes):
+    job = compose([*side(algo), "model.hidden=[8]", "algo.lag=0", "launcher=local", *changes])
+    settings, context = job.settings.algo, job.build(Launcher(local.pool(), ".")).context
+
+    def continued(state, **values):
+        member = build_algorithm(context, dataclasses.replace(settings, **values))
+        if state:
+            member.restore(copy.deepcopy(state))
+        else:  # The cost of saturation needs some.
+            member.learner.learner.networks.adams[0].weights[-1] = 2.5
+        member.step()
+        return member.state()
+
+    start = continued(None)
+    unchanged = continued(start)["trainer"]["learner"]["vector"]
+    idle = OffPolicy.idle_keys(job.setup, settings)
+    keys = {key: value for key, value in tunable(settings).items() if f"algo.{key}" not in idle}
+    assert len(keys) > 6
+    for key, value in keys.items():
+        other = value // 3 + 3 if isinstance(value, int) else 0.5 * value or 0.3
+        found = continued(start, **{key: other})["trainer"]["learner"]["vector"]
+        assert not np.array_equal(found, unchanged), key
 
 
 def test_members_that_cannot_be_told_apart_are_left_alone():

@@ -59,3 +59,28 @@ def test_a_restored_scale_goes_on_alike():
     for scale in (first, second):
         scale.observe(*more)
     assert (second.baseline, second.deviation) == (first.baseline, first.deviation)
+
+
+def test_early_deaths_of_one_length_count_beside_a_lane_that_lives_on():
+    scale, died = RewardScale(0.9), np.arange(12) == 1
+    scale.observe(np.ones(12), died, died, np.repeat([0, 1], [2, 10]), np.r_[:2, :10])
+    dying, living = scale.rewards(np.ones(2), np.array([True, False]))
+    assert dying < 0 < living
+
+
+def test_a_goal_that_play_has_not_reached_sets_the_scale():
+    scale, never = RewardScale(0.9, goal_reward=0.0), np.zeros(9, bool)
+    scale.observe(np.full(9, -1e-3), never, never, np.zeros(9, int), np.arange(9))
+    assert scale.rewards(np.zeros(1), True) == pytest.approx(LARGEST_RETURN)
+    assert scale.scaled_bounds(-1e-2, 0) == pytest.approx((0, LARGEST_RETURN))
+
+
+def test_bounds_hold_the_values_of_every_step_where_episodes_have_one_length():
+    rewards = 100 + np.random.default_rng(0).normal(size=10)
+    scale, scaled = observed(rewards, [10], terminates=True)
+    raw, new = (
+        [own[step:] @ 0.9 ** np.arange(10 - step) for step in range(10)]
+        for own in (rewards, scaled)
+    )
+    low, high = scale.scaled_bounds(min(raw), max(raw))
+    assert low <= min(new) and max(new) <= high

@@ -1,26 +1,29 @@
 """The base of the public learners, and how a user's subclass of one is found and built."""
 
-import copy
+import difflib
 import functools
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlbench import seeding, usercode
+from rlbench import arguments, seeding, usercode
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.diagnostics import Log
 from rlbench.algos.gradient.modules import Perceptron
-from rlbench.algos.gradient.twin import Twin
+from rlbench.algos.gradient.twin import Twin, names_in
 from rlbench.algos.gradient.weights import Adam, Networks, frozen_copy
 from rlbench.algos.settings import LearnerSettings
 from rlbench.errors import InputError
 from rlbench.policies.torch_network import seeded
 
 KEY = "algo.learner._target_"
+OVERRIDABLE = ("target", "loss", "critic_loss", "actor_loss")  # Each learner has some of these.
 # The training episodes' own figures have these names.
 RESERVED = ("return_min", "return_mean", "return_max", "success_rate", "invalid_episodes")
 
@@ -113,6 +116,17 @@ class GradientLearner(ABC):
                     yield name, part
 
 
+def check_loss(loss: object, method: Callable[..., Tensor]) -> Tensor:
+    """Return what a loss method returned, if it is one number that can be descended."""
+    name = getattr(method, "__name__", "a loss")
+    if not isinstance(loss, Tensor) or loss.numel() != 1:
+        found = f"shape {tuple(loss.shape)}" if isinstance(loss, Tensor) else type(loss).__name__
+        raise InputError(f"{KEY}: {name} must return a tensor of one number; got {found}.")
+    if not loss.requires_grad:
+        raise InputError(f"{KEY}: {name} returned a number that depends on no network's weights.")
+    return loss
+
+
 L = TypeVar("L", bound=GradientLearner)
 
 
@@ -129,15 +143,34 @@ def chosen_class(built_in: type[L], settings: LearnerSettings) -> type[L]:
             f"{KEY}: with algo={settings.family}, {settings.learner.target} must be a subclass of "
             f"rlbench.{built_in.__name__}{found}."
         )
+    _refuse_idle_methods(chosen, built_in)
     constructor = functools.partial(chosen, None, None)
     usercode.check_arguments(constructor, settings.learner.kwargs, "algo.learner")
     return chosen
 
 
+def _refuse_idle_methods(chosen: type, built_in: type) -> None:
+    """Refuse a method that looks like an override, but that nothing would call."""
+    own = {
+        name: member
+        for ancestor in set(chosen.__mro__) - set(built_in.__mro__)
+        for name, member in vars(ancestor).items()
+        if isinstance(member, FunctionType)
+    }
+    called = set().union(*(names_in(inspect.unwrap(member).__code__) for member in own.values()))
+    for name in sorted(own.keys() - called - set(dir(built_in))):
+        if difflib.get_close_matches(name, OVERRIDABLE, cutoff=0.85):
+            methods = ", ".join(method for method in OVERRIDABLE if hasattr(built_in, method))
+            raise InputError(
+                f"{KEY}: {built_in.__name__} never calls {name}, so it would have no effect. "
+                f"The methods to override are: {methods}."
+            )
+
+
 def make_learner(built_in: type[L], setup: Setup, settings: LearnerSettings) -> L:
     """Build the chosen class. What its constructor draws from torch follows the run's seed."""
     chosen = chosen_class(built_in, settings)
-    keys = copy.deepcopy(settings.learner.kwargs) if settings.learner else {}
+    keys = arguments.decode(settings.learner.kwargs) if settings.learner else {}
     with seeded(seeding.derive(setup.seed, "learner")):
         learner = chosen(setup, settings, **keys)
     if not hasattr(learner, "logged"):

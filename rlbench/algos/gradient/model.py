@@ -28,22 +28,27 @@ class Model:
         self.spec: NetworkSpec = self.base.spec["network"]
         self.saved = start.astype(np.float32) if setup.model.init_from else None
         self.wide = cast(NetworkSpec, self.spec | {"outputs": self.spec["outputs"] + extra})
+        self.wide_spec = self.base.spec | {"network": self.wide}  # of a `wide_policy`
         self._kept = self._own_places() if extra else slice(None)
 
     def actor(self, draw: Initialiser) -> nn.Module:
-        """With the weights of `model.init_from`, if there are any."""
+        """Return the acting network, with the weights of `model.init_from` if there are any."""
         module = self._build(self.wide, draw)
         if self.saved is not None:
             weights = _flat(module)
             weights[self._kept] = torch.from_numpy(self.saved)
             nn.utils.vector_to_parameters(weights, module.parameters())
+            for name, buffer in module.named_buffers():
+                saved = self.base.arrays[torch_network.BUFFERS + name]
+                buffer[_corner(saved.shape)] = torch.tensor(saved)
         return module
 
     def critic(
         self, hidden: list[int] | None, actions: int, outputs: int, draw: Initialiser, number: int
     ) -> nn.Module:
-        """It sees images through convolutions if the actor does, and remembers if that does."""
-        spec, space = self.spec, self.setup.info.observation_space
+        """Return a critic, which has convolutions or a memory if the actor has."""
+        spec = self.spec
+        space = self.setup.info.observation_space
         layers = [*(spec["hidden"] if hidden is None else hidden), outputs]
         activation = spec.get("activation", "relu")
         if spec["type"] == "rnn":
@@ -55,13 +60,18 @@ class Model:
             encoder = torch_network.build_encoder(cast(NetworkSpec, spec | seen))
         return Encoded(encoder, Perceptron([encoder.features + actions, *layers], activation, draw))
 
-    def policy(self, weights: np.ndarray) -> PolicyData:
-        """For an actor with these weights, but for the normaliser."""
-        return self.base.holding(parameters=weights[self._kept][None])
+    def policy(self, weights: np.ndarray, buffers: dict[str, np.ndarray]) -> PolicyData:
+        """Return the policy of an actor, without its extra outputs or a normaliser of its own."""
+        kept = {
+            name: np.array(buffers[name][_corner(own.shape)])
+            for name, own in self.base.arrays.items()
+            if name.startswith(torch_network.BUFFERS)
+        }
+        return self.base.holding(parameters=weights[self._kept][None], **kept)
 
-    def wide_policy(self, arrays: dict[str, np.ndarray]) -> PolicyData:
-        """One that gives the extra outputs too."""
-        return PolicyData(self.base.spec | {"network": self.wide}, arrays)
+    def wide_policy(self, weights: np.ndarray, buffers: dict[str, np.ndarray]) -> PolicyData:
+        """Return the policy of an actor, with its extra outputs but without a normaliser."""
+        return PolicyData(self.wide_spec, {"parameters": weights[None]} | buffers)
 
     def _build(self, spec: NetworkSpec, draw: Initialiser) -> nn.Module:
         if spec["type"] in ("cnn", "torch"):
@@ -72,12 +82,13 @@ class Model:
         return Perceptron(widths, spec["activation"], draw)
 
     def _own_places(self) -> Any:
-        """Where the policy's weights lie among the wide network's: first along every axis."""
+        """Return where the policy's weights lie among the wide network's."""
         narrow, wide = (self._build(spec, _zeros) for spec in (self.spec, self.wide))
-        places, start = [], 0
+        places = []
+        start = 0
         for own, whole in zip(narrow.parameters(), wide.parameters(), strict=False):
             numbers = np.arange(start, start := start + whole.numel()).reshape(whole.shape)
-            places.append(numbers[tuple(map(slice, own.shape))].ravel())
+            places.append(numbers[_corner(own.shape)].ravel())
         kept = np.concatenate(places)
         if self.spec["type"] == "torch" and not self._narrows(narrow, wide, kept):
             raise InputError(
@@ -88,14 +99,20 @@ class Model:
         return kept
 
     def _narrows(self, narrow: nn.Module, wide: nn.Module, kept: np.ndarray) -> bool:
-        """Whether the user's module, given those weights, has the wide one's first outputs."""
+        """Return whether the user's module, with those weights, has the wide one's outputs."""
         if len(kept) != len(_flat(narrow)):
             return False
         nn.utils.vector_to_parameters(_flat(wide)[kept], narrow.parameters())
         inputs = torch.linspace(0, 1, 2 * self.spec["inputs"]).reshape(2, -1)
-        own, whole = narrow(inputs), wide(inputs)
+        own = narrow(inputs)
+        whole = wide(inputs)
         sized = whole.shape[1] == self.wide["outputs"]
         return sized and torch.allclose(own, whole[:, : own.shape[1]], atol=1e-4)
+
+
+def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """Return the index of an array of this shape within a larger one: first along every axis."""
+    return tuple(map(slice, shape))
 
 
 def _flat(module: nn.Module) -> torch.Tensor:

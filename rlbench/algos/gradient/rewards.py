@@ -9,6 +9,7 @@ While all episodes have had one length, an offset adds the same to every return.
 is then worth nothing in the new units, and the offset has no effect at all.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ import numpy as np
 from rlbench.kernels.jit import kernel
 
 LARGEST_RETURN = 5.0  # in the new units, so that a rare reward is not blown up
+ROOM = 1.2  # The range of values is this much wider than that of the returns so far.
+MAX_HORIZON = 1000.0  # steps, for a γ near 1
 
 # What is known at each step of an episode so far. A centred return is linear in these.
 REWARD_SUM, STEP_SUM, TERMINATED = range(3)
@@ -24,9 +27,13 @@ REWARD_SUM, STEP_SUM, TERMINATED = range(3)
 class RewardScale:
     """Running statistics of a task's rewards. If it is not `enabled`, units stay as they are."""
 
-    def __init__(self, gamma: float, enabled: bool = True) -> None:
+    def __init__(
+        self, gamma: float, enabled: bool = True, goal_reward: float | None = None
+    ) -> None:
+        """With hindsight, `goal_reward` is that of a goal reached, which any step may be given."""
         self.gamma = gamma
         self.enabled = enabled
+        self.goal_reward = goal_reward
         self.baseline = 0.0  # taken from every reward
         self.centre = 0.0  # taken from every value, a terminal state's included
         self.deviation = 1.0
@@ -37,7 +44,9 @@ class RewardScale:
         self._sums = np.zeros(3)
         self._products = np.zeros((3, 3))
         self._largest = 0.0
-        self._lengths = np.array([np.inf, 0.0])  # the shortest episode and the longest
+        self._best_rate = -math.inf  # the highest mean reward of an episode that was cut off
+        self._longest = 0  # the most steps that an episode has had, ended or not
+        self._soonest_termination = math.inf
         self._open = np.zeros((0, 2))  # each lane's discounted sums of rewards and of steps
 
     def observe(
@@ -62,9 +71,13 @@ class RewardScale:
         self._total += float(relative.sum())
         self._sums += terms.sum(axis=0)
         self._products += terms.T @ terms
-        if ended.any():
-            lengths = np.append(age[ended] + 1.0, self._lengths if self._lengths[1] else [])
-            self._lengths = np.array([lengths.min(), lengths.max()])
+        self._longest = max(self._longest, int(age.max()) + 1)
+        if terminated.any():
+            soonest = float(age[terminated].min() + 1)
+            self._soonest_termination = min(self._soonest_termination, soonest)
+        if len(cut := terms[ended & ~terminated]):
+            rates = cut[:, REWARD_SUM] / cut[:, STEP_SUM]
+            self._best_rate = max(self._best_rate, float(rates.max()))
         self._fit(terms)
 
     def rewards(self, rewards: np.ndarray, terminated: Any) -> np.ndarray:
@@ -84,12 +97,30 @@ class RewardScale:
         """Return a critic's values in the task's units, as for an episode that goes on."""
         return values * self.deviation + self._value_offset()
 
-    def scaled_values(self, values: Any) -> Any:
-        """The inverse of `raw_values`."""
-        return (values - self._value_offset()) / self.deviation
+    def scaled_bounds(self, low: float | None, high: float | None) -> tuple[float, float]:
+        """Return bounds in the new units that hold all values between these. None is no bound."""
+        least, most = self._value_offsets()
+        return (
+            -math.inf if low is None else (low - most) / self.deviation,
+            math.inf if high is None else (high - least) / self.deviation,
+        )
+
+    def raw_bounds(self, low: float, high: float) -> tuple[float, float]:
+        """Return bounds in the task's units that hold all values between these."""
+        least, most = self._value_offsets()
+        return low * self.deviation + least, high * self.deviation + most
+
+    def value_range(self) -> tuple[float, float]:
+        """Return a range, in the new units, for the values of any policy as good as the best play.
+
+        A critic takes an episode that was cut off to go on, so its value can exceed every return.
+        """
+        gain = self._best_rate - (self.baseline - self._origin)
+        best = max(LARGEST_RETURN, gain * self._horizon() / self.deviation)
+        return -ROOM * LARGEST_RETURN, ROOM * best
 
     def state(self) -> dict[str, Any]:
-        names = vars(self).keys() - {"gamma", "enabled"}
+        names = vars(self).keys() - {"gamma", "enabled", "goal_reward"}
         return {name: np.copy(getattr(self, name)) for name in sorted(names)}
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -100,31 +131,44 @@ class RewardScale:
 
     def _fit(self, new_terms: np.ndarray) -> None:
         relative_mean = self._total / self._steps
-        termination_rate = self._sums[TERMINATED] / self._steps
-        one_length = self._lengths[0] == self._lengths[1]
-        if one_length or not termination_rate:
-            relative_baseline = relative_mean
-            self.centre = 0.0
-        else:  # The centre is about the mean value of a state.
-            horizon = 1 / (1 - self.gamma + self.gamma * termination_rate)
-            self.centre = (self._origin + relative_mean) * horizon
-            relative_baseline = (1 - self.gamma) * self.centre - self._origin
+        termination_rate = float(self._sums[TERMINATED] / self._steps)
+        # The centre is the one value for all states that fits the steps best.
+        self.centre = 0.0 if self._one_length() else self._typical(self._origin + relative_mean)
+        relative_baseline = relative_mean - self.gamma * termination_rate * self.centre
         self.baseline = self._origin + relative_baseline
 
         weights = np.array([1.0, -relative_baseline, -self.gamma * self.centre])
         mean = self._sums @ weights / self._steps
         variance = weights @ self._products @ weights / self._steps - mean**2
         self._largest = max(self._largest, float(np.abs(new_terms @ weights).max()))
-        spread = max(np.sqrt(max(variance, 0.0)), self._largest / LARGEST_RETURN)
-        self.deviation = float(spread) or 1.0
+        if self.goal_reward is not None:
+            at_the_goal = (self.goal_reward - self.baseline) * self._horizon()
+            self._largest = max(self._largest, abs(at_the_goal))
+        spread = max(math.sqrt(max(variance, 0.0)), self._largest / LARGEST_RETURN)
+        self.deviation = spread or 1.0
+
+    def _one_length(self) -> bool:
+        """Return whether episodes have terminated, and all at the greatest length."""
+        return self._soonest_termination == self._longest and self.goal_reward is None
+
+    def _horizon(self) -> float:
+        return 1 / max(1 - self.gamma, 1 / MAX_HORIZON)
+
+    def _typical(self, reward: float) -> float:
+        """Return what a reward at every step adds to the value of a typical state."""
+        decay = 1 - self.gamma + self.gamma * self._sums[TERMINATED] / self._steps
+        return float(reward / decay) if decay else 0.0
 
     def _value_offset(self) -> float:
-        """What the baseline takes from the value of a typical state."""
-        if self.centre or not self._steps:
-            return self.centre
-        termination_rate = self._sums[TERMINATED] / self._steps
-        decay = 1 - self.gamma + self.gamma * termination_rate
-        return float(self.baseline / decay) if decay else 0.0
+        """Return what the new units take from the value of a typical state."""
+        return self._typical(self.baseline) if self._one_length() else self.centre
+
+    def _value_offsets(self) -> tuple[float, float]:
+        """Return the least and the most that the new units take from the value of any state."""
+        if not self._one_length():
+            return self.centre, self.centre
+        at_the_start = self.baseline * float(np.sum(self.gamma ** np.arange(self._longest)))
+        return min(self.baseline, at_the_start), max(self.baseline, at_the_start)
 
 
 @kernel

@@ -43,12 +43,13 @@ def _helpers(function: Any) -> list[FunctionType]:
     """Return the functions that one names and that are defined in the same module."""
     if not isinstance(function, FunctionType):
         return []
-    named = [function.__globals__.get(name) for name in sorted(_names(function.__code__))]
+    named = [function.__globals__.get(name) for name in sorted(names_in(function.__code__))]
     return [f for f in named if isinstance(f, FunctionType) and f.__module__ == function.__module__]
 
 
-def _names(code: CodeType) -> set[str]:
-    inner = [_names(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
+def names_in(code: CodeType) -> set[str]:
+    """Return the globals and attributes that a function names, in its inner functions too."""
+    inner = [names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
     return set(code.co_names).union(*inner)
 
 

@@ -15,8 +15,10 @@ import torch
 from torch import Tensor, nn
 
 from rlbench.algos.gradient.modules import Free, Perceptron
+from rlbench.errors import InputError
 from rlbench.kernels.backprop import Backprop
 from rlbench.kernels.optimisers import BETA1, BETA2, EPSILON, adam_step, move_towards
+from rlbench.policies.torch_network import buffers_of
 
 
 class Adam:
@@ -48,6 +50,14 @@ class Adam:
 
     def gradient_norm(self) -> float:
         return _norm(self.gradient)
+
+    def recent_gradient_norm(self) -> float:
+        """Return the root mean square of the gradient's length, over the last thousand steps or so.
+
+        The second moment holds it already, so it costs an update nothing.
+        """
+        squares = self.state[self.size : -1].sum().item()
+        return math.sqrt(squares / (1 - BETA2 ** max(self.steps, 1)))
 
     def step(self, rate: float, beta1: float = BETA1) -> None:
         """Move the weights against `gradient`."""
@@ -191,11 +201,11 @@ class Networks:
         return _array(self.weights[: _size(self.online[0].parameters())])
 
     def first_buffers(self) -> dict[str, np.ndarray]:
-        """Return a copy of the first module's buffers, by name."""
+        """Return a copy of the first module's buffers, as a policy holds them."""
         if not self._with_buffers:
             return {}
         self._load_buffers(self.online, self._buffer_values)  # Hogwild's workers write there.
-        return {name: _array(buffer) for name, buffer in self.online[0].named_buffers()}
+        return buffers_of(self.online[0])
 
     def state(self) -> dict[str, Any]:
         """Return a copy of the weights with the optimisers' state, the targets and the buffers."""
@@ -208,6 +218,11 @@ class Networks:
     def restore(self, state: dict[str, Any]) -> None:
         """Where the targets or the buffers are None, they stay as they are."""
         vector = self.vector[: len(self.vector) - len(self._buffer_values)]
+        if len(vector) != len(state["vector"]):
+            raise InputError(
+                "algo.learner: the saved networks have other sizes than those that it builds. "
+                "A key that sizes a network cannot be tuned, nor changed when a run goes on."
+            )
         vector.copy_(torch.tensor(state["vector"]))
         if state["targets"] is not None:
             self.target_weights.copy_(torch.tensor(state["targets"]))

@@ -1,137 +1,105 @@
-"""All of a single agent's off-policy learner but its losses, which a paper's file adds."""
+"""A single agent under the off-policy driver: a public learner, and the parts that serve it."""
 
-from abc import abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.spaces import flatdim
 
-from rlbench import machine, seeding
+from rlbench import machine, registry, seeding
 from rlbench.algos import learning
 from rlbench.algos.algorithm import Setup
-from rlbench.algos.gradient import fine_tuning, modules
-from rlbench.algos.gradient.explorer import Explorer
-from rlbench.algos.gradient.inputs import InputLayout, Kept, Scaling
-from rlbench.algos.gradient.model import Model
-from rlbench.algos.gradient.weights import Networks
-from rlbench.algos.off_policy.batch import Batch, Fit
+from rlbench.algos.gradient.diagnostics import explained_variance
+from rlbench.algos.gradient.inputs import InputLayout
+from rlbench.algos.gradient.learner import chosen_class, make_learner
+from rlbench.algos.off_policy.base import ReplayLearner
+from rlbench.algos.off_policy.batch import Fit
+from rlbench.algos.off_policy.batches import Batches
 from rlbench.algos.off_policy.experience import Entries, Experience
-from rlbench.algos.off_policy.exploration import StepActor
+from rlbench.algos.off_policy.exploration import EpsilonGreedy, StepActor
 from rlbench.algos.off_policy.learner import Order, SharedLearner
-from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.replay.buffer import Replay
 from rlbench.algos.off_policy.replay.goals import make_hindsight
-from rlbench.algos.off_policy.replay.transitions import transitions
+from rlbench.algos.off_policy.replay.transitions import Hindsight, transitions
 from rlbench.algos.off_policy.settings import TransitionSettings
 from rlbench.algos.off_policy.statistics import Statistics, Summary
+from rlbench.algos.off_policy.survey import survey
 from rlbench.envs.factory import env_factory
+from rlbench.policies.features import scaling_in
+from rlbench.policies.normaliser import Scaling
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.shaping import Shaping
 
+SURVEY_EVERY = 500  # updates
 
-class AgentLearner(SharedLearner):
-    """Networks that explore, and learn from n-step transitions."""
 
-    EXPLORER: ClassVar[type[Explorer]]
+class Agent(SharedLearner):
+    """Sends a learner's policy out to explore, and feeds it batches of n-step transitions."""
 
-    settings: Any
     statistics: Statistics
-    compiled: Any = None  # It stands in for autograd where all networks are perceptrons on the CPU.
+    _batches: Batches  # under the statistics as `prepare` found them
+    _fit: Fit  # of the last update
 
     @classmethod
-    def extra_outputs(cls, setup: Setup, settings: Any) -> int:
-        """How many the first network has beyond the policy's."""
-        return 0
-
-    @abstractmethod
-    def build(self, draw: modules.Initialiser) -> Networks:
-        """The first module is the one that acts."""
-
-    @abstractmethod
-    def compile(self) -> Any:
-        """An object with the same `*_gradient` methods, on arrays."""
-
-    @abstractmethod
-    def noise(self, random_share: float) -> tuple[float, ...]:
-        """The explorer's arguments for a round with at least this share of random actions."""
-
-    @abstractmethod
-    def learn(self, batch: Batch, rng: np.random.Generator) -> Fit:
-        """Update the networks once."""
-
-    @classmethod
-    def check(cls, setup: Setup, settings: Any) -> None:
+    def check(cls, setup: Setup, settings: TransitionSettings) -> None:
         machine.require_memory(
             80 * setup.architecture.size() + 400e6 * settings.schedule.hogwild_workers,
             "model.hidden, algo.actors: this learner",
             "Use smaller layers or fewer actors.",
         )
-        Model(setup, cls.extra_outputs(setup, settings))
-        if settings.her:
-            layout = InputLayout(setup.info.observation_space)
-            hindsight = make_hindsight(setup.env, setup.info, layout, settings.her_share)
-            goals = np.zeros((5, hindsight.desired.stop - hindsight.desired.start), np.float32)
-            hindsight.reward(goals, goals)
+        chosen_class(_built_in(settings), settings).check(setup, settings)
+        _goal_reward(_hindsight(setup, settings, InputLayout(setup.info.observation_space)))
+
+    @classmethod
+    def idle_keys(cls, setup: Setup, settings: TransitionSettings) -> dict[str, str]:
+        idle = settings.idle_keys(fine_tuning=setup.model.init_from is not None)
+        return {f"algo.{key}": reason for key, reason in idle.items()}
 
     @classmethod
     def entry_bytes(cls, setup: Setup, settings: TransitionSettings) -> int:
         layout = InputLayout(setup.info.observation_space)
         images = len(layout.pixels) + 64 * len(layout.frame_sizes)
-        return 8 * len(layout.numbers) + images + 4 * flatdim(setup.info.action_space) + 10
+        return 2 * layout.number_bytes + images + 4 * flatdim(setup.info.action_space) + 22
 
     def __init__(self, setup: Setup, settings: TransitionSettings) -> None:
-        self.setup, self.settings, self.layout = (
-            setup,
-            settings,
-            InputLayout(setup.info.observation_space),
+        self.setup = setup
+        self.settings = settings
+        self.learner = make_learner(_built_in(settings), setup, settings)
+        self.model = self.learner.policy_model
+        self.layout = InputLayout(setup.info.observation_space)
+        self.hindsight = _hindsight(setup, settings, self.layout)
+        self.statistics = Statistics(
+            settings, self.layout.features.empty(), _goal_reward(self.hindsight)
         )
-        self.model = Model(setup, self.extra_outputs(setup, settings))
-        self.hold_updates = settings.hold_updates if setup.model.init_from else 0
-        self.networks = self.build(modules.uniform(seeding.generator(setup.seed, "weights")))
-        self.statistics = Statistics(len(self.layout.numbers), settings.warmup_steps)
-        self.hindsight = None
-        if settings.her:
-            self.hindsight = make_hindsight(setup.env, setup.info, self.layout, settings.her_share)
-        self._ones = np.ones(settings.batch_size, np.float32)
-
-    def actor_and_critics(self, outputs: list[int], draw: modules.Initialiser) -> list[list[Any]]:
-        """As two groups for `Networks`, with a critic for each count of outputs."""
-        model, hidden = self.model, self.settings.critic_hidden
-        actor, actions = model.actor(draw), model.spec["outputs"]
-        return [[actor], [model.critic(hidden, actions, n, draw, i) for i, n in enumerate(outputs)]]
-
-    @property
-    def release(self) -> float:
-        """The share of its learning rate that the actor gets now."""
-        return fine_tuning.release(self.updates, self.hold_updates)
-
-    def random_share(self, number: int) -> float:
-        """Of the actions in that round. Fine-tuning has its own shares, in place of the warm-up."""
-        if self.release < 1:
-            return fine_tuning.RANDOM_SHARES[number % len(fine_tuning.RANDOM_SHARES)]
-        return 0.0 if self.warm else 1.0
-
-    def acting_weights(self) -> np.ndarray:
-        return self.networks.first_weights()
+        self._torch_seed = seeding.derive(setup.seed, "updates in torch")
+        self._reported: dict[str, float] = {}  # The last of each number that not every update has.
 
     def policy(self) -> PolicyData:
-        return self.model.policy(self.acting_weights()).holding(**self._scaling())
+        return self.learner.policy().holding(**self._scaling())
 
     def order(self, number: int) -> Order:
-        arrays = {"parameters": self.acting_weights()[None]} | self._scaling()
-        return {"policy": arrays, "noise": self.noise(self.random_share(number))}
+        learner = self.learner
+        random_share = learner.fine_tuning.random_share(self.updates, number)
+        if random_share is None:
+            random_share = 0.0 if self.warm else 1.0
+        return {
+            "policy": learner.acting_policy().arrays | self._scaling(),
+            "noise": learner.explorer_arguments(random_share, self.statistics.steps),
+        }
 
     def actor(self, order: Order) -> StepActor:
-        env, settings = self.setup.env, self.settings
+        env = self.setup.env
         return StepActor(
-            env_factory(env),
-            Shaping.of(env.shaping, self.setup.info.max_steps),
-            self.model.wide_policy(order["policy"]),
-            self.EXPLORER,
-            tuple(order["noise"]),
-            settings.gamma,
+            env=env_factory(env),
+            shaping=Shaping.of(env.shaping, self.setup.info.max_steps),
+            policy=PolicyData(self.model.wide_spec, order["policy"]),
+            explorer_class=self.learner.EXPLORER,
+            explorer_arguments=tuple(order["noise"]),
         )
+
+    def round_metrics(self, order: Order) -> dict[str, float]:
+        return {"epsilon": order["noise"][0]} if self.learner.EXPLORER is EpsilonGreedy else {}
 
     def observe(self, experience: Experience) -> None:
         if self.hindsight and experience.entries:
@@ -149,68 +117,82 @@ class AgentLearner(SharedLearner):
         return self.statistics.warm
 
     def prepare(self) -> None:
-        self._prepared_scaling = self._scaling()
-        if self.compiled is None and self.networks.compilable:
-            self.compiled = self.compile()
+        self._batches = Batches(self.layout, self._scaling(), self.statistics.units)
+        self.learner.prepare(self.statistics)
 
     def update(
         self, replay: Replay, rows: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
     ) -> np.ndarray | None:
-        settings, stored = self.settings, replay.arrays
+        settings = self.settings
+        learner = self.learner
+        learner.updates = self.updates
+        learner.rng = rng
         steps = transitions(replay, rows, settings.n_step, settings.gamma, self.hindsight, rng)
-        batch = Batch(
-            self._inputs(steps.inputs, stored.get("frames"), rows),
-            steps.actions,
-            steps.returns.astype(np.float32),
-            steps.discounts,
-            self._inputs(steps.next_inputs, stored.get("next_frames"), steps.last_rows),
-            self._ones if weights is None else weights,
-            stored["next_allowed"].take(steps.last_rows, 0) if "next_allowed" in stored else None,
-        )
-        if not self.compiled:
-            batch = Batch(*(column if column is None else self.fed(column) for column in batch))
-        self.last = self.learn(batch, rng)
-        if not self.compiled:
-            self.last = Fit(*(column.detach().cpu().numpy() for column in self.last))
-        return None if weights is None else self.last.errors
-
-    def gaussian(self, rng: np.random.Generator, like: Any) -> Any:
-        """Standard normal noise, which is the same on either path and on any device."""
-        return self.fed(rng.standard_normal(like.shape, np.float32))
-
-    def fed(self, array: np.ndarray) -> Any:
-        """As the path in use takes it."""
-        return array if self.compiled else torch.from_numpy(array).to(self.setup.device)
+        batch = self._batches.make(replay, rows, steps, weights)
+        if learner.compiled_twin:
+            self._fit = learner.update(batch)
+        else:
+            with learner.networks.training(self._torch_seed + self.updates, learner.held()):
+                self._fit = learner.update(learner.tensors(batch))
+        if self.updates % SURVEY_EVERY == 1:
+            self._reported |= survey(learner, replay, self._batches)
+        return None if weights is None else self._fit.errors
 
     def metrics(self) -> dict[str, float]:
-        error, value = float(self.last.errors.mean()), float(self.last.values.mean())
+        values, targets, _ = self._fit
+        units = self.statistics.units
+        error = float(np.abs(values - targets).mean()) * units.deviation
         learning.check_finite(error, "algo.learning_rate")
-        return {"critic_error": error, "value_mean": value, "updates": self.updates}
+        self._reported |= self.learner.take_logged()
+        own = {
+            "critic_error": error,
+            "value_mean": units.raw_values(float(values.mean())),
+            "explained_variance": explained_variance(values, targets),
+            "updates": self.updates,
+        }
+        return own | self.learner.metrics() | self._reported
+
+    def review(self, metrics: dict[str, float], warn: Callable[[str], None]) -> None:
+        self.learner.review(metrics, self.statistics, warn)
 
     def shared_vector(self) -> np.ndarray:
-        return self.networks.vector.cpu().numpy()
+        return self.learner.networks.vector.numpy(force=True)
 
     def work_in(self, vector: np.ndarray) -> None:
-        self.networks.work_in(torch.from_numpy(vector))
-        self.compiled = None
+        self.learner.networks.work_in(torch.from_numpy(vector))
+        self.learner.choose_twin()
 
     def state(self) -> dict[str, Any]:
-        return {
-            "vector": self.shared_vector().copy(),
-            "targets": self.networks.target_weights.cpu().numpy().copy(),
-            "statistics": self.statistics.state(),
-        }
+        own = {"statistics": self.statistics.state(), "reported": dict(self._reported)}
+        return self.learner.state() | own
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.networks.vector.copy_(torch.from_numpy(state["vector"]))
-        self.networks.target_weights.copy_(torch.from_numpy(state["targets"]))
+        self.learner.restore(state)
         self.statistics.restore(state["statistics"])
+        self._reported = dict(state["reported"])
 
     def _scaling(self) -> Scaling:
-        if self.setup.model.init_from:  # saved weights keep the statistics that they came with
-            return self.model.base.arrays
-        return self.layout.scaling(self.statistics.moments) if self.settings.normalise else {}
+        if self.setup.model.init_from:  # Saved weights keep the statistics that they came with.
+            return scaling_in(self.model.base.arrays)
+        if not self.settings.normalise:
+            return {}
+        return self.layout.features.scaling(self.statistics.moments)
 
-    def _inputs(self, numbers: np.ndarray, images: np.ndarray | None, rows: np.ndarray) -> Any:
-        pixels = None if images is None else frames.pixels_of(images[rows])
-        return self.layout.join(Kept(numbers, pixels), self._prepared_scaling)
+
+def _built_in(settings: TransitionSettings) -> type[ReplayLearner]:
+    built_in: type[ReplayLearner] = registry.implementation("algo", settings.family)
+    return built_in
+
+
+def _hindsight(setup: Setup, settings: TransitionSettings, layout: InputLayout) -> Hindsight | None:
+    if not settings.her:
+        return None
+    return make_hindsight(setup.env, setup.info, layout, settings.her_share)
+
+
+def _goal_reward(hindsight: Hindsight | None) -> float | None:
+    """Return the reward for being at the goal, which hindsight gives long before play does."""
+    if hindsight is None:
+        return None
+    goals = np.zeros((5, hindsight.desired.stop - hindsight.desired.start), np.float32)
+    return float(np.nan_to_num(hindsight.reward(goals, goals)[0], posinf=0, neginf=0))

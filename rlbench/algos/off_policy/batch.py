@@ -1,22 +1,34 @@
-"""What goes into one update and what comes out: tensors, or on the compiled path arrays."""
+"""What goes into one update, and what comes out of it."""
 
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from torch import Tensor
+
+Array = TypeVar("Array", Tensor, np.ndarray)  # A compiled twin takes arrays.
 
 
-class Batch(NamedTuple):
-    """N-step transitions, with inputs as the networks take them."""
+class Batch(NamedTuple, Generic[Array]):
+    """N-step transitions, with normalised inputs, and rewards in the critic's units."""
 
-    inputs: Any
-    actions: Any
-    returns: Any  # R: the discounted rewards of up to n steps
-    discounts: Any  # γⁿ, or 0 after a termination
-    next_inputs: Any
-    weights: Any  # prioritised replay's importance weights, or else ones
-    next_allowed: Any = None  # the action masks that go with `next_inputs`
+    inputs: Array  # (rows, inputs)
+    actions: Array  # (rows, size) in [-1, 1], or for DQN (rows,) indices
+    rewards: Array  # (rows,) R = Σ γᵏ r, over up to n steps
+    discounts: Array  # (rows,) γⁿ, or 0 after a termination
+    next_inputs: Array  # after those steps
+    weights: Array  # (rows,) prioritised replay's importance weights, or else ones
+    entropies: Array  # (rows,) for SAC, -Σ γᵏ log π over the steps between; or else zeros
+    next_allowed: Array | None = None  # for DQN, the action masks that go with `next_inputs`
 
 
 class Fit(NamedTuple):
-    """How the first critic did on each row."""
+    """How the first critic did on each row, in its own units."""
 
-    values: Any
-    errors: Any  # how far it was from its target, which is also the row's priority
+    values: np.ndarray
+    targets: np.ndarray
+    errors: np.ndarray  # They are also the rows' priorities.
+
+    @classmethod
+    def of(cls, values: np.ndarray, targets: np.ndarray) -> "Fit":
+        """Return the fit whose errors are the values' distances from the targets."""
+        return cls(values, targets, np.abs(values - targets))

@@ -1,129 +1,135 @@
 """DDPG (Lillicrap et al. 2016) and D4PG (Barth-Maron et al. 2018).
 
-They differ in the critic's head, and in keys of the replay. Twin critics, target noise and a
-delayed actor are options, from TD3.
+They differ in the critic's head, and in keys of the replay.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-import numpy as np
-import torch
 from annotated_types import Ge, Le
 from torch import Tensor
 
 from rlbench.algos.algorithm import Setup
-from rlbench.algos.gradient.modules import Initialiser
-from rlbench.algos.gradient.weights import Networks
-from rlbench.algos.off_policy.agent import AgentLearner
+from rlbench.algos.gradient.twin import Twin
+from rlbench.algos.off_policy.base import ActorCritic
 from rlbench.algos.off_policy.batch import Batch, Fit
-from rlbench.algos.off_policy.compiled import heads
 from rlbench.algos.off_policy.compiled.ddpg import CompiledDDPG
-from rlbench.algos.off_policy.deterministic import actor_costs, added_noise, smoothed
 from rlbench.algos.off_policy.exploration import AddedNoise
-from rlbench.algos.off_policy.heads import Categorical, Scalar, lowest
-from rlbench.algos.off_policy.settings import DeterministicSettings
+from rlbench.algos.off_policy.heads import Categorical, Scalar
+from rlbench.algos.off_policy.settings import ActorCriticSettings, Rate
+from rlbench.algos.off_policy.statistics import Statistics
 from rlbench.errors import InputError
-from rlbench.settings import Positive
+from rlbench.settings import Count, NonNegative, Positive, Share
 
-TARGET_NOISE_CLIP = 0.5
 MAX_CLIPPED = 0.05  # of a target's mass, off the support, before the run warns
 
 
 @dataclass(frozen=True, kw_only=True)
-class DDPGSettings(DeterministicSettings):
+class DDPGSettings(ActorCriticSettings):
     """The keys of conf/algo/ddpg.yaml."""
 
+    noise: Literal["gaussian", "ou"]
+    sigma: NonNegative
+    noise_theta: Rate
+    random_share: Share
+    actor_every: Count
+    actor_rate_factor: Positive
+    action_l2: NonNegative
+    saturation_cost: NonNegative
     critic: Literal["scalar", "categorical"]
     atoms: Annotated[int, Ge(2), Le(4096)]
     value_min: float | None
     value_max: float | None
-    twin_critics: bool
-    actor_rate_factor: Positive
+
+    def idle_keys(self, fine_tuning: bool) -> dict[str, str]:
+        idle = super().idle_keys(fine_tuning)
+        if self.noise != "ou":
+            idle["noise_theta"] = "algo.noise is not ou"
+        if not self.sigma:
+            idle |= dict.fromkeys(("noise", "noise_theta"), "algo.sigma is 0")
+        if self.critic != "categorical":
+            idle["atoms"] = "algo.critic is not categorical"
+        return idle
 
 
-class DDPG(AgentLearner):
-    """The critics regress on an n-step target, and the actor climbs the first critic."""
+class DDPG(ActorCritic):
+    """A critic regresses on an n-step target, and a deterministic actor climbs it."""
 
     EXPLORER = AddedNoise
-    settings: DDPGSettings
-    head: Scalar | Categorical
+    TWIN: ClassVar[type[Twin]] = CompiledDDPG
+    CRITICS: ClassVar[int] = 1
+    UNSATURATED = 2.0  # Beyond this size of an output, tanh passes on less than 7% of a gradient.
 
-    def learn(self, batch: Batch, rng: np.random.Generator) -> Fit:
-        settings, path = self.settings, self.compiled or self
-        noise = self.gaussian(rng, batch.actions) if settings.target_noise else None
-        fit: Fit = path.critic_gradient(batch, noise)
-        self.critic_adam.step(settings.learning_rate)
+    settings: DDPGSettings
+
+    def __init__(self, setup: Setup, settings: DDPGSettings) -> None:
+        categorical = settings.critic == "categorical"
+        head = Categorical(settings.atoms, setup.device) if categorical else Scalar()
+        super().__init__(setup, settings, head, self.CRITICS)
+        self.action_cost = settings.action_l2  # in the critic's units
+
+    def target(self, batch: Batch[Tensor]) -> Tensor:
+        """Return y = R + γⁿ Q'(s', μ'(s')): for each row a value, or a distribution over atoms."""
+        actions = self.target_actor(batch.next_inputs).tanh()
+        outputs = self.target_critics[0](batch.next_inputs, actions)
+        return self.head.target(outputs, batch.rewards, batch.discounts)
+
+    def critic_loss(self, batch: Batch[Tensor]) -> Tensor:
+        """Return the squared error from the target, or the cross-entropy, summed over critics."""
+        return (batch.weights * self._critic_losses(batch)).mean()
+
+    def actor_loss(self, batch: Batch[Tensor]) -> Tensor:
+        """Return -Q(s, μ(s)), with costs on large actions and on saturated outputs.
+
+        Adam takes full steps on the faint, steady gradient of an untrained critic. Without the
+        second cost, that can drive an actor so deep into its tanh that no gradient gets through.
+        """
+        outputs: Tensor = self.actor(batch.inputs)
+        actions = outputs.tanh()
+        excess = outputs - outputs.clamp(-self.UNSATURATED, self.UNSATURATED)
+        return (
+            self.action_cost * actions.square().mean()
+            + self.settings.saturation_cost * excess.square().mean()
+            - self.values(batch.inputs, actions).mean()
+        )
+
+    def update(self, batch: Batch[Any]) -> Fit:
+        settings = self.settings
+        fit = self._update_critics(batch, self.critic_loss, self.critic_adam)
         if self.updates % settings.actor_every == 0:
-            path.actor_gradient(batch.inputs)
-            self.actor_adam.step(settings.learning_rate * settings.actor_rate_factor * self.release)
+            self._update_actor(batch, settings.learning_rate * settings.actor_rate_factor)
             self.networks.move_targets(settings.tau)
         return fit
 
-    def td_target(self, batch: Batch, noise: Tensor | None) -> Tensor:
-        """y = R + γⁿ Q'(s', μ'(s')), as a value or as a distribution."""
-        actor, *critics = self.networks.targets
-        actions = actor(batch.next_inputs).tanh()
-        if noise is not None:
-            actions = smoothed(actions, noise, self.settings.target_noise, TARGET_NOISE_CLIP)
-        outputs = lowest(self.head, [critic(batch.next_inputs, actions) for critic in critics])
-        return self.head.target(outputs, batch.returns, batch.discounts)
-
-    def critic_gradient(self, batch: Batch, noise: Tensor | None) -> Fit:
-        """Of the squared error or the cross-entropy, summed over the critics."""
-        head, target = self.head, self.td_target(batch, noise)
-        outputs = [critic(batch.inputs, batch.actions) for critic in self.networks.online[1:]]
-        losses = torch.stack([head.loss(own, target) for own in outputs]).sum(0)
-        self.critic_adam.differentiate((batch.weights * losses).mean())
-        return Fit(head.value(outputs[0]), head.error(outputs[0], target))
-
-    def actor_gradient(self, inputs: Tensor) -> None:
-        """Of -Q(s, μ(s)), which is the deterministic policy gradient, and of two costs."""
-        actor, critic, *_ = self.networks.online
-        outputs = actor(inputs)
-        value = self.head.value(critic(inputs, outputs.tanh())).mean()
-        self.actor_adam.differentiate(actor_costs(self.settings, outputs) - value)
-
     @classmethod
     def check(cls, setup: Setup, settings: DDPGSettings) -> None:
-        low, high = settings.value_min, settings.value_max
+        low = settings.value_min
+        high = settings.value_max
         if low is not None and high is not None and low >= high:
             raise InputError(f"algo.value_min: must be below algo.value_max ({high}); got {low}.")
         super().check(setup, settings)
 
-    def build(self, draw: Initialiser) -> Networks:
+    def prepare(self, statistics: Statistics) -> None:
+        """Turn the settings that are in the task's units into the critic's."""
         settings = self.settings
-        outputs = settings.atoms if settings.critic == "categorical" else 1
-        groups = self.actor_and_critics([outputs] * (1 + settings.twin_critics), draw)
-        networks = Networks(groups, self.setup.device)
-        self.actor_adam, self.critic_adam = networks.adams
-        return networks
-
-    def prepare(self) -> None:
-        settings = self.settings
-        self.head = Scalar(settings.value_min, settings.value_max)
+        self.action_cost = settings.action_l2 / statistics.units.deviation
+        low, high = statistics.units.scaled_bounds(settings.value_min, settings.value_max)
         if settings.critic == "categorical":
-            self.head = Categorical(*self.support(), settings.atoms, self.setup.device)
-        super().prepare()
+            low, high = statistics.support(low, high)
+        self.head.set_range(low, high)
 
-    def compile(self) -> CompiledDDPG:
-        head, settings = heads.compiled(self.head), self.settings
-        return CompiledDDPG(self.networks, head, settings, TARGET_NOISE_CLIP)
-
-    def noise(self, random_share: float) -> tuple[float, ...]:
-        return added_noise(self.settings, random_share)
-
-    def support(self) -> tuple[float, float]:
+    def explorer_arguments(self, random_share: float, steps: int) -> tuple[float, ...]:
         settings = self.settings
-        return self.statistics.value_range(settings.gamma, settings.value_min, settings.value_max)
+        theta = settings.noise_theta if settings.noise == "ou" else 1.0
+        return settings.sigma, theta, max(random_share, settings.random_share)
 
-    def metrics(self) -> dict[str, float]:
-        return super().metrics() | (self.compiled or self).head.metrics()
-
-    def review(self, metrics: dict[str, float], warn: Callable[[str], None]) -> None:
+    def review(
+        self, metrics: dict[str, float], statistics: Statistics, warn: Callable[[str], None]
+    ) -> None:
         if metrics.get("clipped_mass", 0) > MAX_CLIPPED:
-            low, high = self.support()
+            self.prepare(statistics)
+            low, high = map(statistics.units.raw_values, (self.head.low, self.head.high))
             warn(
                 f"The critic's support [{low:.4g}, {high:.4g}] saturated: over {MAX_CLIPPED:.0%} "
                 "of a target fell outside it. Widen it with algo.value_min and algo.value_max."

@@ -42,10 +42,10 @@ class OffPolicy(Driver):
 
     @classmethod
     def idle_keys(cls, setup: Setup, settings: OffPolicySettings) -> dict[str, str]:
-        idle = {}
+        idle: dict[str, str] = learner_class(settings).idle_keys(setup, settings)
         if settings.episodes is not None:
             reason = "algo.episodes is set, so rounds are whole episodes. Add algo.episodes=null"
-            idle = dict.fromkeys(("algo.steps", "algo.lanes"), reason)
+            idle |= dict.fromkeys(("algo.steps", "algo.lanes"), reason)
         if settings.schedule.hogwild_workers:
             idle["algo.lag"] = "each worker of hogwild plays with the model as it is"
         return idle

@@ -1,32 +1,49 @@
 """What a critic's outputs mean: one value (DDPG), or a distribution over atoms (D4PG)."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from rlbench.algos.off_policy.batch import Fit
+
 OFF_SUPPORT = 0.25  # of an atom's spacing: mass that lands further outside counts as clipped
+
+
+def scalar_fit(values: Tensor, targets: Tensor) -> Fit:
+    """Return the fit of plain values, whose errors are their distances from the targets."""
+    return Fit.of(values.numpy(force=True), targets.numpy(force=True))
 
 
 class Scalar:
     """One value, whose target may be held within bounds."""
 
-    def __init__(self, low: float | None = None, high: float | None = None) -> None:
-        self.low, self.high = (
-            -torch.inf if low is None else low,
-            torch.inf if high is None else high,
-        )
+    outputs = 1
+
+    def __init__(self) -> None:
+        self.set_range(-np.inf, np.inf)
+
+    def set_range(self, low: float, high: float) -> None:
+        """Set the bounds of the targets."""
+        self.low = low
+        self.high = high
 
     def value(self, outputs: Tensor) -> Tensor:
+        """Return the value of each row of a critic's outputs."""
         return outputs[:, 0]
 
-    def target(self, next_outputs: Tensor, returns: Tensor, discounts: Tensor) -> Tensor:
-        return (returns + discounts * next_outputs[:, 0]).clamp(self.low, self.high)
+    def target(self, next_outputs: Tensor, rewards: Tensor, discounts: Tensor) -> Tensor:
+        """Return y = R + γⁿ Q', within the bounds."""
+        return (rewards + discounts * next_outputs[:, 0]).clamp(self.low, self.high)
+
+    def target_shape(self, rows: int) -> tuple[int, ...]:
+        return (rows,)
 
     def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
-        """Of each row."""
+        """Return the squared error of each row."""
         return (outputs[:, 0] - target).square()
 
-    def error(self, outputs: Tensor, target: Tensor) -> Tensor:
-        return (outputs[:, 0] - target).abs()
+    def fit(self, outputs: Tensor, target: Tensor) -> Fit:
+        return scalar_fit(outputs[:, 0], target)
 
     def metrics(self) -> dict[str, float]:
         return {}
@@ -35,44 +52,63 @@ class Scalar:
 class Categorical:
     """Bellemare et al. (2017), with the n-step targets of Barth-Maron et al. (2018)."""
 
-    def __init__(self, low: float, high: float, atoms: int, device: str) -> None:
-        self.low, self.spacing = low, (high - low) / (atoms - 1)
-        self.support = torch.linspace(low, high, atoms, device=device)
+    def __init__(self, atoms: int, device: str) -> None:
+        self.outputs = atoms
+        self.device = device
+        self.last_target: Tensor | np.ndarray | None = None
+        self.clipped_mass: Tensor | float = 0.0  # of the last target, in the mean over its rows
+        self.set_range(-1.0, 1.0)
+
+    def set_range(self, low: float, high: float) -> None:
+        """Put the atoms at even distances from `low` to `high`."""
+        self.low = low
+        self.high = high
+        self.support = torch.linspace(low, high, self.outputs, device=self.device)
+        self.atoms = self.support.numpy(force=True)  # the same, for a compiled twin
 
     def value(self, outputs: Tensor) -> Tensor:
+        """Return the expected value of each row of a critic's outputs."""
         return outputs.softmax(1) @ self.support
 
-    def target(self, next_outputs: Tensor, returns: Tensor, discounts: Tensor) -> Tensor:
-        """Each shifted atom's mass goes to its two neighbours, in proportion to its nearness."""
-        mass, last = next_outputs.softmax(1), len(self.support) - 1
-        shifted = (returns[:, None] + discounts[:, None] * self.support - self.low) / self.spacing
+    def target(self, next_outputs: Tensor, rewards: Tensor, discounts: Tensor) -> Tensor:
+        """Return the distribution of R + γⁿ Z', projected onto the atoms.
+
+        Each shifted atom's mass goes to its two neighbours, in proportion to its nearness.
+        """
+        mass = next_outputs.softmax(1)
+        last = self.outputs - 1
+        spacing = (self.high - self.low) / last
+        shifted = (rewards[:, None] + discounts[:, None] * self.support - self.low) / spacing
         position = shifted.nan_to_num().clamp(0, last)
         below = position.floor().clamp(max=last - 1)  # so that one on an atom loses no mass
-        upper, index = mass * (position - below), below.long()
-        target = torch.zeros_like(mass).scatter_add_(1, index, mass - upper)
-        self._last = target.scatter_add_(1, index + 1, upper)
-        self._clipped = mass * ((shifted - position).abs() > OFF_SUPPORT)
+        upper = mass * (position - below)
+        target = torch.zeros_like(mass).scatter_add_(1, below.long(), mass - upper)
+        target.scatter_add_(1, below.long() + 1, upper)
+        self.last_target = target
+        self.clipped_mass = (mass * ((shifted - position).abs() > OFF_SUPPORT)).sum(1).mean()
         return target
 
+    def target_shape(self, rows: int) -> tuple[int, ...]:
+        return (rows, self.outputs)
+
     def loss(self, outputs: Tensor, target: Tensor) -> Tensor:
-        """The cross-entropy of each row."""
+        """Return the cross-entropy of each row."""
         return -(target * outputs.log_softmax(1)).sum(1)
 
-    def error(self, outputs: Tensor, target: Tensor) -> Tensor:
-        """The KL divergence: the cross-entropy, less what even a perfect critic would pay."""
-        return self.loss(outputs, target) + torch.xlogy(target, target).sum(1)
+    def fit(self, outputs: Tensor, target: Tensor) -> Fit:
+        """The error is the KL divergence: the cross-entropy, less what a perfect critic pays."""
+        errors = self.loss(outputs, target) + torch.xlogy(target, target).sum(1)
+        return Fit(
+            self.value(outputs).numpy(force=True),
+            (target @ self.support).numpy(force=True),
+            errors.numpy(force=True),
+        )
 
     def metrics(self) -> dict[str, float]:
-        """Of the last target."""
+        """Return how much of the last target lay on the outermost atoms, and beyond them."""
+        if self.last_target is None:
+            return {}
         return {
-            "edge_mass": self._last[:, [0, -1]].sum(1).mean().item(),
-            "clipped_mass": self._clipped.sum(1).mean().item(),
+            "edge_mass": float(self.last_target[:, [0, -1]].sum(1).mean()),
+            "clipped_mass": float(self.clipped_mass),
         }
-
-
-def lowest(head: Scalar | Categorical, outputs: list[Tensor]) -> Tensor:
-    """For each row, the outputs of whichever of one or two critics gives the lower value."""
-    first, *twin = outputs
-    if not twin:
-        return first
-    return torch.where((head.value(first) <= head.value(twin[0]))[:, None], first, twin[0])

@@ -27,6 +27,11 @@ class Learner(ABC):
         """Refuse what cannot work, before anything is trained or written."""
 
     @classmethod
+    def idle_keys(cls, setup: Setup, settings: Any) -> dict[str, str]:
+        """Return the dotted keys that have no effect in this run, each with the reason."""
+        return {f"algo.{key}": reason for key, reason in settings.idle_replay_keys().items()}
+
+    @classmethod
     @abstractmethod
     def entry_bytes(cls, setup: Setup, settings: Any) -> int:
         """About how large one entry of its replay is."""

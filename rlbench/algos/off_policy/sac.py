@@ -2,113 +2,140 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import torch
 from gymnasium.spaces import flatdim
-from torch import Tensor
-from torch.nn.functional import softplus
+from torch import Tensor, nn
 
 from rlbench.algos.algorithm import Setup
-from rlbench.algos.gradient.modules import Free, Initialiser
-from rlbench.algos.gradient.weights import Networks
-from rlbench.algos.off_policy.agent import AgentLearner
+from rlbench.algos.gradient.modules import Free
+from rlbench.algos.off_policy.base import ActorCritic
 from rlbench.algos.off_policy.batch import Batch, Fit
 from rlbench.algos.off_policy.compiled.sac import CompiledSAC
-from rlbench.algos.off_policy.exploration import SquashedGaussian, log_std_of
+from rlbench.algos.off_policy.exploration import SampledActions
+from rlbench.algos.off_policy.heads import Scalar
 from rlbench.algos.off_policy.settings import ActorCriticSettings
+from rlbench.policies.distributions import SquashedGaussian
+from rlbench.policies.policy import PolicyData
 from rlbench.settings import Positive
 
-COOLER = 0.01  # A saved policy starts at this share of the temperature, or entropy would undo it.
+# A saved policy starts at this share of the temperature, or the entropy bonus would undo it.
+FINE_TUNING_TEMPERATURE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
 class SACSettings(ActorCriticSettings):
     """The keys of conf/algo/sac.yaml."""
 
+    SAMPLES = True
+
     temperature: Positive
     learn_temperature: bool
     target_entropy: float
 
+    def idle_keys(self, fine_tuning: bool) -> dict[str, str]:
+        idle = super().idle_keys(fine_tuning)
+        if not self.learn_temperature:
+            idle["target_entropy"] = "algo.learn_temperature is false"
+        return idle
 
-def squashed_sample(outputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
-    """a = tanh(u) for u = μ + σε, and log π(a) = log N(u) - Σ log(1 - a²), by appendix C."""
-    mean, raw_log_std = outputs.chunk(2, dim=1)
-    log_std = log_std_of(raw_log_std)
-    u = mean + log_std.exp() * noise
-    log_normal = -noise.square() / 2 - log_std - math.log(2 * math.pi) / 2
-    log_slope = 2 * (math.log(2) - u - softplus(-2 * u))  # log(1 - a²), finite for any u
-    return u.tanh(), (log_normal - log_slope).sum(1)
+    def untunable_keys(self) -> dict[str, str]:
+        keys = super().untunable_keys()
+        if self.learn_temperature:
+            keys["temperature"] = (
+                "it is only where a learned temperature starts. Tune target_entropy, or set "
+                "algo.learn_temperature=false"
+            )
+        return keys
 
 
-class SAC(AgentLearner):
+class SAC(ActorCritic):
     """Two critics learn the value of reward plus entropy, and the actor climbs the lower."""
 
-    EXPLORER = SquashedGaussian
+    EXPLORER = SampledActions
+    TWIN = CompiledSAC
+
     settings: SACSettings
 
-    def learn(self, batch: Batch, rng: np.random.Generator) -> Fit:
-        rate, path = self.settings.learning_rate, self.compiled or self
-        fit: Fit = path.critic_gradient(batch, self.gaussian(rng, batch.actions))
-        self.critic_adam.step(rate)
-        self.entropy = path.actor_gradient(batch.inputs, self.gaussian(rng, batch.actions))
-        self.actor_adam.step(rate * self.release)
-        if self.settings.learn_temperature:
-            path.temperature_gradient(self.entropy - self.target_entropy)
-            self.temperature_adam.step(rate * self.release)
-        self.networks.move_targets(self.settings.tau)
-        return fit
+    def __init__(self, setup: Setup, settings: SACSettings) -> None:
+        super().__init__(setup, settings, Scalar(), critics=2)
+        self.distribution = SquashedGaussian(flatdim(setup.info.action_space))
+        share = FINE_TUNING_TEMPERATURE if self.fine_tuning.hold else 1.0
+        self.log_temperature = Free([math.log(share * settings.temperature)])
+        self.entropy = math.nan  # of the policy, on the last batch
 
-    @torch.no_grad()
-    def td_target(self, batch: Batch, noise: Tensor) -> Tensor:
-        """y = r + γ (min Q'(s', a') - α log π(a' | s')), by equations 3 and 5."""
-        actions, log_pi = squashed_sample(self.networks.online[0](batch.next_inputs), noise)
-        first, second = (q(batch.next_inputs, actions)[:, 0] for q in self.networks.targets[1:3])
-        soft_value = torch.minimum(first, second) - self.temperature * log_pi
-        target: Tensor = batch.returns + batch.discounts * soft_value
-        return target
+    def target(self, batch: Batch[Tensor]) -> Tensor:
+        """Return y = R + α H + γⁿ (min Q'(s', a') - α log π(a' | s')), by equations 3 and 5.
 
-    def critic_gradient(self, batch: Batch, noise: Tensor) -> Fit:
-        """Of Σ ½ (Qᵢ(s, a) - y)² over both critics: equation 5."""
-        values = torch.cat([q(batch.inputs, batch.actions) for q in self.networks.online[1:3]], 1)
-        errors = values - self.td_target(batch, noise)[:, None]
-        self.critic_adam.differentiate((batch.weights * errors.square().sum(1) / 2).mean())
-        return Fit(values[:, 0], errors[:, 0].abs())
+        H is the discounted entropy of the steps between s and s'.
+        """
+        actions, log_probs = self.sample(batch.next_inputs)
+        values = [critic(batch.next_inputs, actions) for critic in self.target_critics]
+        soft_values = torch.cat(values, dim=1).amin(1) - self.temperature * log_probs
+        return batch.rewards + self.temperature * batch.entropies + batch.discounts * soft_values
 
-    def actor_gradient(self, inputs: Tensor, noise: Tensor) -> float:
-        """Of α log π(a | s) - min Q(s, a): equation 9. Returns the policy's entropy."""
-        actor, first, second, _ = self.networks.online
-        actions, log_pi = squashed_sample(actor(inputs), noise)
-        value = torch.minimum(first(inputs, actions), second(inputs, actions))[:, 0]
-        self.actor_adam.differentiate((self.temperature * log_pi - value).mean())
-        return -log_pi.mean().item()
+    def critic_loss(self, batch: Batch[Tensor]) -> Tensor:
+        """Return Σ ½ (Qᵢ(s, a) - y)² over the critics: equation 5."""
+        return (batch.weights * self._critic_losses(batch)).mean() / 2
 
-    def temperature_gradient(self, excess_entropy: float) -> None:
-        """Of log α times the entropy beyond its target: equation 18, but α stays positive."""
-        self.temperature_adam.differentiate(self.log_temperature.values[0] * excess_entropy)
+    def actor_loss(self, batch: Batch[Tensor]) -> Tensor:
+        """Return α log π(a | s) - min Q(s, a), for actions that the actor draws: equation 9."""
+        actions, log_probs = self.sample(batch.inputs)
+        values = torch.cat([critic(batch.inputs, actions) for critic in self.critics], dim=1)
+        self.entropy = -log_probs.mean().item()
+        return (self.temperature * log_probs - values.amin(1)).mean()
+
+    def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Return actions that the actor draws, and log π(a | s). Gradients flow through both."""
+        noise = self.tensor(self.gaussian((len(inputs), self.distribution.size)))
+        return self.distribution.draw_tensors(self.actor(inputs), noise)
 
     @property
     def temperature(self) -> float:
-        return self.log_temperature.values.exp().item()
+        """α, the weight of entropy against rewards in the critics' units."""
+        if not self.settings.learn_temperature:
+            return self.settings.temperature
+        return math.exp(min(self.temperature_adam.weights.item(), 80.0))
+
+    def update(self, batch: Batch[Any]) -> Fit:
+        settings = self.settings
+        fit = self._update_critics(batch, self.critic_loss, self.critic_adam)
+        self.entropy = math.nan
+        self._update_actor(batch, settings.learning_rate)
+        if math.isnan(self.entropy) and not self.compiled_twin:  # The actor's loss is another.
+            self.entropy = -self.sample(batch.inputs)[1].mean().item()
+        if settings.learn_temperature:
+            self._update_temperature()
+        self.networks.move_targets(settings.tau)
+        return fit
+
+    def _update_temperature(self) -> None:
+        """Descend log α times the entropy beyond its target: equation 18, with α kept positive."""
+        excess = self.entropy - self.settings.target_entropy * self.distribution.size
+        self.temperature_adam.gradient.fill_(excess)
+        release = self.fine_tuning.release(self.updates)
+        self.temperature_adam.step(self.settings.learning_rate * release)
 
     @classmethod
     def extra_outputs(cls, setup: Setup, settings: SACSettings) -> int:
         return flatdim(setup.info.action_space)
 
-    def build(self, draw: Initialiser) -> Networks:
-        settings = self.settings
-        cooled = self.hold_updates and settings.learn_temperature
-        self.log_temperature = Free([math.log(settings.temperature * (COOLER if cooled else 1))])
-        self.target_entropy = settings.target_entropy * self.model.spec["outputs"]
-        groups = [*self.actor_and_critics([1, 1], draw), [self.log_temperature]]
-        networks = Networks(groups, self.setup.device)
-        self.actor_adam, self.critic_adam, self.temperature_adam = networks.adams
-        return networks
+    def network_groups(self) -> list[list[nn.Module]]:
+        return [*super().network_groups(), [self.log_temperature]]
 
-    def compile(self) -> CompiledSAC:
-        return CompiledSAC(self.networks)
+    def assemble(self) -> None:
+        super().assemble()
+        self.temperature_adam = self.networks.adams[2]
 
-    def noise(self, random_share: float) -> tuple[float, ...]:
+    def policy(self) -> PolicyData:
+        """The saved policy keeps the outputs for the deviations, so that it can sample."""
+        return self.acting_policy().with_sampling()
+
+    def bonuses(self, batch: Batch[Tensor]) -> Tensor:
+        return self.temperature * batch.entropies
+
+    def explorer_arguments(self, random_share: float, steps: int) -> tuple[float, ...]:
         return (random_share,)
 
     def metrics(self) -> dict[str, float]:

@@ -6,9 +6,15 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from annotated_types import Gt, Le
 
 from rlbench import registry
-from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities, critic_layers
+from rlbench.algos.settings import (
+    NETWORKS,
+    AlgoSettings,
+    Capabilities,
+    LearnerSettings,
+    critic_layers,
+)
 from rlbench.policies.settings import ModelSettings, Widths
-from rlbench.settings import Count, Natural, NonNegative, Positive, Share
+from rlbench.settings import Count, Natural, Positive, Share
 
 Rate = Annotated[float, Gt(0), Le(1)]
 
@@ -52,13 +58,23 @@ class OffPolicySettings(AlgoSettings):
     def schedule(self) -> Schedule:
         raise NotImplementedError
 
+    def idle_replay_keys(self) -> dict[str, str]:
+        """Return the replay's keys that have no effect beside the others, each with the reason."""
+        if self.per:
+            return {}
+        return dict.fromkeys(("per_alpha", "per_beta", "per_beta_updates"), "algo.per is false")
+
+    def untunable_keys(self) -> dict[str, str]:
+        return super().untunable_keys() | {"warmup_steps": "only a member's start reads it"}
+
 
 @dataclass(frozen=True, kw_only=True)
-class TransitionSettings(OffPolicySettings):
+class TransitionSettings(OffPolicySettings, LearnerSettings):
     """The keys of conf/algo/_transitions.yaml, for one agent that learns from single steps."""
 
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("replay_size", "atoms", "actors", "lag")
     ACTIONS: ClassVar[Literal["bounded", "discrete"]] = "bounded"
+    SAMPLES: ClassVar[bool] = False
 
     topology: Literal["actor_learner", "hogwild"]
     actors: Annotated[Count, Le(4096)]
@@ -66,10 +82,22 @@ class TransitionSettings(OffPolicySettings):
     updates_per_step: Annotated[Positive, Le(1000)]
     n_step: Annotated[Count, Le(1000)]
     normalise: bool
+    scale_rewards: bool
     her: bool
     her_share: Share
     her_keep_idle: Share
     hold_updates: Natural
+
+    def idle_keys(self, fine_tuning: bool) -> dict[str, str]:
+        """Return the keys that have no effect beside the others, each with the reason."""
+        idle = self.idle_replay_keys()
+        if not self.her:
+            idle |= dict.fromkeys(("her_share", "her_keep_idle"), "algo.her is false")
+        if fine_tuning:
+            idle["normalise"] = "the weights of model.init_from keep their own statistics"
+        else:
+            idle["hold_updates"] = "there is no model.init_from to hold"
+        return idle
 
     @property
     def capabilities(self) -> Capabilities:
@@ -78,6 +106,7 @@ class TransitionSettings(OffPolicySettings):
             image_model="cnn",
             actions=self.ACTIONS,
             needs_goals=self.her,
+            samples=self.SAMPLES,
             own_processes=self.topology == "hogwild",
         )
 
@@ -106,20 +135,8 @@ class ActorCriticSettings(TransitionSettings):
         return replace(self, critic_hidden=critic_layers(self.critic_hidden, model))
 
 
-@dataclass(frozen=True, kw_only=True)
-class DeterministicSettings(ActorCriticSettings):
-    """With the keys of conf/algo/_deterministic.yaml, for an actor that explores by added noise."""
-
-    noise: Literal["gaussian", "ou"]
-    sigma: NonNegative
-    noise_theta: Rate
-    random_share: Share
-    actor_every: Count
-    target_noise: NonNegative
-    action_l2: NonNegative
-    saturation_cost: NonNegative
-
-
 def learner_class(settings: OffPolicySettings) -> Any:
     """Return the `Learner` that the driver runs under these settings."""
+    if isinstance(settings, TransitionSettings):  # The registry names the learner that it holds.
+        return registry.load("algos.off_policy.agent:Agent")
     return registry.implementation("algo", settings.family)

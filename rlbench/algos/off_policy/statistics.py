@@ -1,75 +1,77 @@
-"""What experience says about the scale of inputs, and about the range of values."""
+"""What experience says about the scale of inputs and rewards, and about the range of values."""
 
-from typing import Any, NamedTuple, Self
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlbench.algos.gradient.rewards import RewardScale
+from rlbench.algos.off_policy.settings import TransitionSettings
 from rlbench.policies.normaliser import Moments
-
-MAX_HORIZON = 1000.0  # steps, for gamma near 1
 
 
 class Summary(NamedTuple):
-    """The statistics of a batch of episodes."""
+    """What the statistics need of an actor's steps. The arrays are columns of its trajectory."""
 
     inputs: Moments
-    rewards: tuple[float, float]  # the lowest and the highest
-    values: tuple[float, float]  # likewise, of the discounted returns from any step
-
-    @classmethod
-    def of(cls, steps: dict[str, np.ndarray], inputs: Moments, gamma: float) -> Self:
-        rewards, last = steps["rewards"].tolist(), (steps["steps_left"] == 1).tolist()
-        values, later = np.empty(len(rewards)), 0.0
-        beyond = float(np.mean(rewards)) * _horizon(gamma)  # a guess at what follows a truncation
-        for row in reversed(range(len(rewards))):
-            if last[row]:
-                later = 0.0 if steps["terminated"][row] else beyond
-            values[row] = later = rewards[row] + gamma * later
-        extremes = (min(rewards), max(rewards)), (float(values.min()), float(values.max()))
-        return cls(inputs, *extremes)
+    rewards: np.ndarray
+    terminated: np.ndarray
+    ended: np.ndarray
+    lane: np.ndarray
+    age: np.ndarray
 
 
 class Statistics:
-    """The moments of all inputs so far, and the range of rewards and values in the warm-up."""
+    """The moments of all inputs so far, and the scale of all rewards."""
 
-    def __init__(self, inputs: int, warmup_steps: int) -> None:
-        self.warmup_steps = max(warmup_steps, 1)
-        self.moments = Moments.empty(inputs)
-        self.ranges = np.array([[np.inf, -np.inf]] * 2)
+    def __init__(
+        self, settings: TransitionSettings, moments: Moments, goal_reward: float | None = None
+    ) -> None:
+        """Start from empty `moments`. With hindsight, `goal_reward` is that of a goal reached."""
+        self.warmup_steps = max(settings.warmup_steps, 1)
+        self.steps = 0
+        self.moments = moments
+        self._rewards = RewardScale(settings.gamma, goal_reward=goal_reward)
+        # The critics' units. Raw ones never move, and so neither does a support in them.
+        self.units = self._rewards if settings.scale_rewards else RewardScale(settings.gamma, False)
+        self._raw_support: tuple[float, float] | None = None
 
     @property
     def warm(self) -> bool:
-        return self.moments.samples >= self.warmup_steps
+        """Whether the warm-up is over."""
+        return self.steps >= self.warmup_steps
 
     def add(self, summary: Summary) -> None:
-        if not self.warm:
-            lows, highs = np.array([summary.rewards, summary.values]).T
-            self.ranges = np.c_[
-                np.minimum(self.ranges[:, 0], lows), np.maximum(self.ranges[:, 1], highs)
-            ]
+        """Take note of an actor's steps."""
+        self.steps += len(summary.rewards)
         self.moments = self.moments.merged(Moments(*summary.inputs))
+        if self._raw_support is None:
+            self._rewards.observe(
+                summary.rewards, summary.terminated, summary.ended, summary.lane, summary.age
+            )
+            if self.warm and not self.units.enabled:
+                self._raw_support = self._rewards.raw_bounds(*self._rewards.value_range())
 
-    def value_range(
-        self, gamma: float, given_low: float | None, given_high: float | None
-    ) -> tuple[float, float]:
-        """The warm-up's values with room to improve, but not past zero if no reward is."""
-        (worst, best), (low, high) = self.ranges
-        span = max(high - low, 0.5 * max(abs(low), abs(high)), 1.0)
-        low = max(low - 0.25 * span, 0.0 if worst >= 0 else -np.inf)
-        high = 0.0 if best <= 0 and worst < 0 else high + span
-        if worst >= 0:  # staying alive may be all there is to gain
-            high = max(high, min(best * _horizon(gamma), 10 * high))
-        if given_high is not None:
-            low = min(low, given_high - span)
-        low = float(low) if given_low is None else given_low
-        return low, max(float(high), low + span) if given_high is None else given_high
+    def support(self, low: float, high: float) -> tuple[float, float]:
+        """Return a categorical critic's support, in its units. An infinite bound is derived."""
+        derived_low, derived_high = self._raw_support or self._rewards.value_range()
+        span = derived_high - derived_low
+        if math.isinf(low):
+            low = derived_low if derived_low < high else high - span
+        if math.isinf(high):
+            high = derived_high if derived_high > low else low + span
+        return low, high
 
     def state(self) -> dict[str, Any]:
-        return {"moments": tuple(self.moments), "ranges": self.ranges}
+        return {
+            "steps": self.steps,
+            "moments": tuple(self.moments),
+            "rewards": self._rewards.state(),
+            "raw_support": self._raw_support,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.moments, self.ranges = Moments(*state["moments"]), state["ranges"]
-
-
-def _horizon(gamma: float) -> float:
-    return 1 / max(1 - gamma, 1 / MAX_HORIZON)
+        self.steps = state["steps"]
+        self.moments = Moments(*state["moments"])
+        self._rewards.restore(state["rewards"])
+        self._raw_support = state["raw_support"]

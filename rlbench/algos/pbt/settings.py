@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from annotated_types import Ge, Le
 
 from rlbench.algos.off_policy.settings import OffPolicySettings
-from rlbench.algos.settings import AlgoSettings
+from rlbench.algos.settings import AlgoSettings, LearnerSettings
 from rlbench.settings import Count, Episodes, NonNegative, Positive, Schema, Share
 
 
@@ -18,10 +18,11 @@ class PBTSettings(Schema):
     name: str
 
     def completed(self, algo: AlgoSettings) -> Self:
+        """Return these settings with the values filled in that depend on the algorithm."""
         return self
 
     def extremes(self, algo: AlgoSettings) -> list[tuple[str, float]]:
-        """The most that settings of the algorithm may be moved to."""
+        """Return the furthest values that keys of the algorithm may be given."""
         return []
 
 
@@ -39,9 +40,15 @@ DEFAULT_RATES = Range(1e-5, 1e-1)  # as in conf/pbt/truncation.yaml
 
 
 def tunable(algo: AlgoSettings) -> dict[str, float]:
-    """Its numbers, or those for the user's constructor, that a restored member would heed."""
-    keys = getattr(algo, "kwargs", vars(algo)).items()
-    return {k: v for k, v in keys if type(v) in (int, float) and k not in algo.STRUCTURAL}
+    """Return its numbers, and those for a user's constructor, that a restored member heeds."""
+    refused = algo.untunable_keys()
+    own = {k: v for k, v in getattr(algo, "kwargs", vars(algo)).items() if k not in refused}
+    return {k: v for k, v in (own | learner_keys(algo)).items() if type(v) in (int, float)}
+
+
+def learner_keys(algo: AlgoSettings) -> dict[str, Any]:
+    """Return the keys that `algo.learner` gives to its class, if there is one."""
+    return algo.learner.kwargs if isinstance(algo, LearnerSettings) and algo.learner else {}
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,11 @@ class TruncationSettings(PBTSettings):
         return {key: bounds for key, bounds in sorted(self.tune.items()) if bounds}
 
     def member_settings(self, algo: AlgoSettings, values: dict[str, float]) -> AlgoSettings:
+        """Return the algorithm's settings with a member's values of the tuned keys."""
         changes: dict[str, Any] = _typed(algo, values)
+        if isinstance(algo, LearnerSettings) and algo.learner:
+            keys = {key: changes.pop(key, given) for key, given in algo.learner.kwargs.items()}
+            changes["learner"] = dataclasses.replace(algo.learner, kwargs=keys)
         if hasattr(algo, "kwargs"):
             changes = {"kwargs": algo.kwargs | changes}
         if isinstance(algo, OffPolicySettings):
@@ -84,6 +95,7 @@ class TruncationSettings(PBTSettings):
             (key, _typed(algo, {key: value})[key])
             for key, bounds in self.ranges.items()
             for value in (bounds.low, bounds.high)
+            if key not in learner_keys(algo)
         ]
 
 

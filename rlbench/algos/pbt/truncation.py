@@ -1,5 +1,6 @@
 """Population-based training (Jaderberg et al. 2017), with truncation selection."""
 
+import contextlib
 import copy
 import dataclasses
 import math
@@ -15,7 +16,7 @@ from rlbench.algos.extras import Extras, Rows
 from rlbench.algos.off_policy.driver import check_replay_fits
 from rlbench.algos.off_policy.settings import OffPolicySettings
 from rlbench.algos.pbt.schedule import schedule
-from rlbench.algos.pbt.settings import Range, TruncationSettings, tunable
+from rlbench.algos.pbt.settings import Range, TruncationSettings, learner_keys, tunable
 from rlbench.algos.settings import AlgoSettings
 from rlbench.algos.workload import Workload
 from rlbench.errors import DivergedError, InputError, suggest
@@ -34,8 +35,12 @@ class PopulationTraining:
             raise InputError("pbt: does not combine with hogwild. Use algo.topology=actor_learner.")
         numbers = tunable(algo)
         for key, bounds in settings.ranges.items():
-            if key in algo.STRUCTURAL:
-                raise InputError(f"pbt.tune.{key}: shapes a member's state, so it cannot be tuned.")
+            if key in learner_keys(algo) and key in vars(algo):
+                raise InputError(
+                    f"pbt.tune.{key}: is both algo.{key} and algo.learner.{key}. Rename the second."
+                )
+            if reason := algo.untunable_keys().get(key):
+                raise InputError(f"pbt.tune.{key}: cannot be tuned, since {reason}.")
             if key not in numbers:
                 hint = suggest(key.removeprefix("algo."), numbers)
                 raise InputError(f"pbt.tune.{key}: {algo.name} has no such number. {hint}")
@@ -51,8 +56,11 @@ class PopulationTraining:
         return Workload(settings.members, "pbt.members")
 
     def __init__(self, context: Context, algo: AlgoSettings, settings: TruncationSettings) -> None:
-        self.context, self.settings, self.algo = context, settings, algo
-        rng, count = seeding.generator(context.setup.seed, "pbt start"), settings.members
+        self.context = context
+        self.settings = settings
+        self.algo = algo
+        rng = seeding.generator(context.setup.seed, "pbt start")
+        count = settings.members
         spread = {k: rng.permutation(_spread(r, count)) for k, r in settings.ranges.items()}
         self.values = [{key: float(spread[key][i]) for key in spread} for i in range(count)]
         self.states: list[Any] = [None] * count
@@ -60,7 +68,8 @@ class PopulationTraining:
         self.best: tuple[dict[str, Any], dict[str, np.ndarray]] = ({}, {})
 
     def step(self) -> dict[str, Any]:
-        context, settings = self.context, self.settings
+        context = self.context
+        settings = self.settings
         seeds = seeding.validation_seeds(context.setup.seed, settings.episodes)
         calls = []
         for member, (values, state) in enumerate(zip(self.values, self.states, strict=True)):
@@ -72,8 +81,8 @@ class PopulationTraining:
         results = context.launcher.map(_train_member, calls)
 
         self.states = [result["state"] for result in results]
-        returns = [result["returns"] for result in results]
-        scores = np.array([result["score"] for result in results])
+        returns = np.array([result["returns"] for result in results])
+        scores = returns.mean(axis=1)
         ranking = np.argsort(-scores, kind="stable")  # NaN sorts last
         self.best = results[ranking[0]]["policy"]
         metrics = results[ranking[0]]["metrics"] | {"steps": sum(r["steps"] for r in results)}
@@ -83,7 +92,7 @@ class PopulationTraining:
                 context.warn(message)
             figures = {"score": scores[member], **self.values[member], "copies": None}
             metrics |= {f"pbt/{member}/{name}": value for name, value in figures.items()}
-        copies = self._select(ranking, np.array(returns))
+        copies = self._select(ranking, returns)
         metrics |= {f"pbt/{loser}/copies": winner for loser, winner in copies}
         self.round += 1
         return metrics
@@ -103,15 +112,18 @@ class PopulationTraining:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.values, self.states = state["values"], state["states"]
-        self.round, self.best = state["round"], state["best"]
+        self.values = state["values"]
+        self.states = state["states"]
+        self.round = state["round"]
+        self.best = state["best"]
 
     def _select(self, ranking: np.ndarray, returns: np.ndarray) -> list[tuple[int, int]]:
-        """Replace the worst members. Returns who copied whom."""
+        """Replace the worst members, and return who copied whom."""
         if not self.settings.share:
             return []
         rng = seeding.generator(self.context.setup.seed, "pbt", self.round)
-        count, copies = max(1, int(self.settings.share * len(ranking))), []
+        count = max(1, int(self.settings.share * len(ranking)))
+        copies = []
         for loser in ranking[-count:].tolist():
             winner = int(rng.choice(ranking[:count]))
             if not is_ahead(returns[winner], returns[loser], self.settings.margin):
@@ -126,13 +138,13 @@ class PopulationTraining:
 
 
 def _spread(bounds: Range, count: int) -> np.ndarray:
-    return (np.linspace if bounds.step == "additive" else np.geomspace)(
-        bounds.low, bounds.high, count
-    )
+    """Return the members' first values, which lie evenly between the bounds."""
+    spaced = np.linspace if bounds.step == "additive" else np.geomspace
+    return spaced(bounds.low, bounds.high, count)
 
 
 def is_ahead(winner: np.ndarray, loser: np.ndarray, margin: float) -> bool:
-    """By more than `margin` standard errors of the gap between their returns on the same seeds."""
+    """Return whether one leads by `margin` standard errors of the gap, on the same seeds."""
     gaps = winner - loser
     if not margin or np.isnan(loser).any():
         return True
@@ -140,6 +152,7 @@ def is_ahead(winner: np.ndarray, loser: np.ndarray, margin: float) -> bool:
 
 
 def explore(value: float, bounds: Range, resample: float, rng: np.random.Generator) -> float:
+    """Return a copied value perturbed, or for a share of `resample` drawn afresh."""
     if not (resample and rng.random() < resample):
         return perturb(value, bounds, rng)
     if bounds.step == "additive":
@@ -148,6 +161,7 @@ def explore(value: float, bounds: Range, resample: float, rng: np.random.Generat
 
 
 def perturb(value: float, bounds: Range, rng: np.random.Generator) -> float:
+    """Return a value one random step away, within its bounds."""
     if bounds.step == "factor":
         value *= 1 + bounds.size * rng.choice([-1, 1])
     elif bounds.step == "lognormal":
@@ -160,26 +174,29 @@ def perturb(value: float, bounds: Range, rng: np.random.Generator) -> float:
 def _train_member(
     setup: Setup, algo: AlgoSettings, state: Any, iterations: int, seeds: np.ndarray
 ) -> dict[str, Any]:
-    """A member's state in, and out again after training. One that diverges keeps its old state."""
+    """Train a member from its state, and score it. One that diverges keeps its old state."""
     warnings: list[str] = []
-    context = Context(setup, Launcher(local.pool(), os.getcwd()), warn=warnings.append)
-    member, steps, metrics = build_algorithm(context, algo), 0, {}
+    steps = 0
+    metrics: dict[str, Any] = {}
     returns = np.full(len(seeds), np.nan)
-    if state is not None:
-        member.restore(copy.deepcopy(state))  # Those who copied it hold the same one.
-    try:
-        for _ in range(iterations):
-            metrics = member.step()
-            steps += metrics["steps"]
-        state = member.state()
-        returns = choose_actions(
-            context.workers, member.policy(), seeds, setup.actions
-        ).episodes.returns
-    except DivergedError:
-        warnings.append("A member diverged, and was ranked last for that round.")
-    policy = member.policy()
-    trained = {"state": state, "score": float(returns.mean()), "returns": returns}
-    return trained | {
+    with contextlib.closing(Launcher(local.pool(), os.getcwd())) as launcher:
+        context = Context(setup, launcher, warn=warnings.append)
+        member = build_algorithm(context, algo)
+        if state is not None:
+            member.restore(copy.deepcopy(state))  # Those who copied it hold the same one.
+        try:
+            for _ in range(iterations):
+                metrics = member.step()
+                steps += metrics["steps"]
+            state = member.state()
+            chosen = choose_actions(context.workers, member.policy(), seeds, setup.actions)
+            returns = chosen.episodes.returns
+        except DivergedError:
+            warnings.append("A member diverged, and was ranked last for that round.")
+        policy = member.policy()
+    return {
+        "state": state,
+        "returns": returns,
         "policy": (policy.spec, policy.arrays),
         "steps": steps,
         "metrics": metrics,

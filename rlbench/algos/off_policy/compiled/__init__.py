@@ -1,5 +1,5 @@
-"""The gradients of the learners' losses in their networks' outputs, written out by hand.
+"""The learners' compiled twins: the gradients of their losses in the networks' outputs, in NumPy.
 
-For perceptrons on the CPU, autograd costs more than the arithmetic. These classes have the same
-`*_gradient` methods as their learners, on `kernels.backprop`, and a test holds the two equal.
+For perceptrons on the CPU, autograd costs more than the arithmetic. `gradient.twin` says when a
+twin stands in, and a test holds each equal to its learner's torch losses.
 """

@@ -1,47 +1,72 @@
-"""DDPG's gradients, which are TD3's too."""
+"""The gradients of DDPG's and TD3's losses."""
+
+from typing import Any, ClassVar
 
 import numpy as np
 
-from rlbench.algos.gradient.weights import Networks
+from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.batch import Batch, Fit
-from rlbench.algos.off_policy.compiled.heads import Categorical, Scalar
-from rlbench.algos.off_policy.deterministic import saturation, smoothed
-from rlbench.algos.off_policy.settings import DeterministicSettings
+from rlbench.algos.off_policy.compiled.heads import compiled_head
 
 
-class CompiledDDPG:
-    """For an actor and one or two critics."""
+class CompiledDDPG(Twin):
+    """For an actor and its critics, with either head."""
 
-    def __init__(
-        self,
-        networks: Networks,
-        head: Scalar | Categorical,
-        settings: DeterministicSettings,
-        noise_clip: float,
-    ) -> None:
-        self.actor, *self.critics = networks.compiled()
-        self.target_actor, *self.target_critics = networks.compiled(targets=True)
-        self.head, self.settings, self.noise_clip = head, settings, noise_clip
+    STANDS_FOR = (
+        *("target", "critic_loss", "actor_loss", "values", "_critic_losses"),
+        *("head.value", "head.target", "head.loss"),
+    )
+    TESTED: ClassVar[tuple[str, ...]] = ("8d3c0680d528", "ccefd937ee7e")
 
-    def critic_gradient(self, batch: Batch, noise: np.ndarray | None) -> Fit:
-        head, actions = self.head, np.tanh(self.target_actor(batch.next_inputs))
-        if noise is not None:
-            actions = smoothed(actions, noise, self.settings.target_noise, self.noise_clip)
-        later, *twin = (critic(batch.next_inputs, actions) for critic in self.target_critics)
-        if twin:
-            later = np.where((head.value(later) <= head.value(twin[0]))[:, None], later, twin[0])
-        target = head.target(later, batch.returns, batch.discounts)
+    def __init__(self, learner: Any) -> None:
+        super().__init__(learner)
+        on_arrays = learner.networks.on_arrays
+        self.actor = on_arrays(learner.actor)
+        self.critics = [on_arrays(critic) for critic in learner.critics]
+        self.target_actor = on_arrays(learner.actor, target=True)
+        self.target_critics = [on_arrays(critic, target=True) for critic in learner.critics]
+        self.head = compiled_head(learner.head)
 
+    def next_outputs(self, batch: Batch[np.ndarray]) -> np.ndarray:
+        """Return the outputs of a target critic that the target builds on."""
+        actions = np.tanh(self.target_actor(batch.next_inputs))
+        outputs: np.ndarray = self.target_critics[0](batch.next_inputs, actions)
+        return outputs
+
+    def critic_gradient(self, batch: Batch[np.ndarray]) -> Fit:
+        """Set the critics' gradient to that of `critic_loss`."""
+        target = self.head.target(self.next_outputs(batch), batch.rewards, batch.discounts)
         shares = batch.weights[:, None] / len(target)
-        for critic in reversed(self.critics):
-            gradient, fit = head.compare(critic(batch.inputs, batch.actions), target)
+        for critic in reversed(self.critics):  # The fit is the first one's.
+            gradient, fit = self.head.compare(critic(batch.inputs, batch.actions), target)
             critic.backward(gradient * shares)
         return fit
 
-    def actor_gradient(self, inputs: np.ndarray) -> None:
-        outputs, critic = self.actor(inputs), self.critics[0]
-        actions, (rows, size) = np.tanh(outputs), outputs.shape
-        gain = critic.input_gradient(self.head.value_gradient(critic(inputs, actions)))[:, -size:]
-        gradient = (2 * self.settings.action_l2 / size * actions - gain) * (1 - actions * actions)
-        gradient += 2 * self.settings.saturation_cost / size * saturation(outputs)
+    def actor_gradient(self, batch: Batch[np.ndarray]) -> None:
+        """Set the actor's gradient to that of `actor_loss`."""
+        outputs = self.actor(batch.inputs)
+        actions = np.tanh(outputs)
+        rows, size = outputs.shape
+        critic = self.critics[0]
+        of_value = self.head.value_gradient(critic(batch.inputs, actions))
+        gain = critic.input_gradient(of_value)[:, -size:]
+
+        gradient = (2 * self.learner.action_cost / size * actions - gain) * (1 - actions * actions)
+        excess = outputs - outputs.clip(-self.learner.UNSATURATED, self.learner.UNSATURATED)
+        gradient += 2 * self.learner.settings.saturation_cost / size * excess
         self.actor.backward(gradient / rows)
+
+
+class CompiledTD3(CompiledDDPG):
+    """With the lower of two target critics, at a noisy action."""
+
+    TESTED = ("004345228912", "616f0683fc45")
+
+    def next_outputs(self, batch: Batch[np.ndarray]) -> np.ndarray:
+        settings = self.learner.settings
+        limit = settings.target_noise_clip
+        noise = settings.target_noise * self.learner.gaussian(batch.actions.shape)
+        actions = np.tanh(self.target_actor(batch.next_inputs))
+        actions = (actions + noise.clip(-limit, limit)).clip(-1, 1)
+        first, second = (critic(batch.next_inputs, actions) for critic in self.target_critics)
+        return np.where((self.head.value(second) < self.head.value(first))[:, None], second, first)

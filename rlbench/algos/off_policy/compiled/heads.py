@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from rlbench.algos.off_policy import heads
 from rlbench.algos.off_policy.batch import Fit
+from rlbench.algos.off_policy.heads import OFF_SUPPORT, Categorical, Scalar
 from rlbench.kernels.jit import kernel
 
-OFF_SUPPORT = heads.OFF_SUPPORT
 
+class CompiledScalar:
+    """One value, whose target is held within the head's bounds."""
 
-class Scalar:
-    """One value, whose target may be held within bounds."""
-
-    def __init__(self, low: float = -np.inf, high: float = np.inf) -> None:
-        self.low, self.high = low, high
+    def __init__(self, head: Scalar) -> None:
+        self.head = head
 
     def value(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]
@@ -21,52 +19,47 @@ class Scalar:
     def value_gradient(self, outputs: np.ndarray) -> np.ndarray:
         return np.ones_like(outputs)
 
-    def target(self, later: np.ndarray, returns: np.ndarray, discounts: np.ndarray) -> np.ndarray:
-        target: np.ndarray = returns + discounts * later[:, 0]
-        return target.clip(self.low, self.high)
+    def target(self, outputs: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+        target: np.ndarray = rewards + discounts * outputs[:, 0]
+        return target.clip(self.head.low, self.head.high)
 
     def compare(self, outputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, Fit]:
-        """The gradient of each row's loss in its outputs, and the fit."""
+        """Return the gradient of each row's loss in its outputs, and the fit."""
         errors = outputs - target[:, None]
-        return 2 * errors, Fit(outputs[:, 0].copy(), abs(errors[:, 0]))
-
-    def metrics(self) -> dict[str, float]:
-        return {}
+        return 2 * errors, Fit(outputs[:, 0].copy(), target, abs(errors[:, 0]))
 
 
-class Categorical:
-    """A distribution over atoms."""
+class CompiledCategorical:
+    """A distribution over the head's atoms."""
 
-    def __init__(self, support: np.ndarray) -> None:
-        self.support = support
+    def __init__(self, head: Categorical) -> None:
+        self.head = head
 
     def value(self, outputs: np.ndarray) -> np.ndarray:
-        return _softmax(outputs) @ self.support
+        return _softmax(outputs) @ self.head.atoms
 
     def value_gradient(self, outputs: np.ndarray) -> np.ndarray:
+        atoms = self.head.atoms
         mass = _softmax(outputs)
-        gradient: np.ndarray = (self.support[:, None] - mass @ self.support).T * mass
+        gradient: np.ndarray = (atoms[:, None] - mass @ atoms).T * mass
         return gradient
 
-    def target(self, later: np.ndarray, returns: np.ndarray, discounts: np.ndarray) -> np.ndarray:
-        target, self._clipped = _project(_softmax(later).T, self.support, returns, discounts)
-        self._last = target.T
-        return self._last
+    def target(self, outputs: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+        head = self.head
+        target, head.clipped_mass = _project(_softmax(outputs).T, head.atoms, rewards, discounts)
+        head.last_target = target.T
+        return target.T
 
     def compare(self, outputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, Fit]:
+        """Return the gradient of each row's loss in its outputs, and the fit."""
+        atoms = self.head.atoms
         mass = _softmax(outputs)
-        log_ratio = np.log((target + 1e-30) / (mass + 1e-30))
-        return mass - target, Fit(mass @ self.support, np.einsum("ij,ij->i", target, log_ratio))
-
-    def metrics(self) -> dict[str, float]:
-        edge_mass = float(self._last[:, [0, -1]].sum(1).mean())
-        return {"edge_mass": edge_mass, "clipped_mass": self._clipped}
+        divergences = np.einsum("ij,ij->i", target, np.log((target + 1e-30) / (mass + 1e-30)))
+        return mass - target, Fit(mass @ atoms, target @ atoms, divergences)
 
 
-def compiled(head: heads.Scalar | heads.Categorical) -> Scalar | Categorical:
-    if isinstance(head, heads.Scalar):
-        return Scalar(head.low, head.high)
-    return Categorical(head.support.numpy())
+def compiled_head(head: Scalar | Categorical) -> CompiledScalar | CompiledCategorical:
+    return CompiledScalar(head) if isinstance(head, Scalar) else CompiledCategorical(head)
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
@@ -77,14 +70,16 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 @kernel
 def _project(
-    mass: np.ndarray, support: np.ndarray, returns: np.ndarray, discounts: np.ndarray
+    mass: np.ndarray, support: np.ndarray, rewards: np.ndarray, discounts: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """From and to (atoms, rows). Also gives the mean mass that fell off the support."""
-    target, clipped, last = np.zeros(mass.shape, np.float32), 0.0, len(support) - 1
+    """Return the projection of (atoms, rows) of mass, and the mean mass that fell off it."""
+    target = np.zeros(mass.shape, np.float32)
+    clipped = 0.0
+    last = len(support) - 1
     per_atom = last / (support[-1] - support[0])
     for atom in range(len(support)):
-        for row in range(len(returns)):
-            shifted = (returns[row] + discounts[row] * support[atom] - support[0]) * per_atom
+        for row in range(len(rewards)):
+            shifted = (rewards[row] + discounts[row] * support[atom] - support[0]) * per_atom
             position = min(shifted, last) if shifted > 0 else 0.0
             below = min(int(position), last - 1)
             upper = mass[atom, row] * (position - below)
@@ -92,4 +87,4 @@ def _project(
             target[np.uint64(below + 1), row] += upper
             if abs(shifted - position) > OFF_SUPPORT:
                 clipped += mass[atom, row]
-    return target, clipped / len(returns)
+    return target, clipped / len(rewards)

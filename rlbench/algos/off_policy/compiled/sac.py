@@ -1,59 +1,57 @@
-"""SAC's gradients."""
+"""The gradients of SAC's losses."""
 
-import math
+from typing import Any
 
 import numpy as np
 
-from rlbench.algos.gradient.weights import Networks
+from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.batch import Batch, Fit
-from rlbench.algos.off_policy.exploration import LOG_STD_START, log_std_of
+from rlbench.algos.off_policy.exploration import squashed_draw
+from rlbench.policies.distributions import LOG_STD_START
 
-LOG_CONSTANT = math.log(2 * math.pi) / 2 + math.log(4)
 
+class CompiledSAC(Twin):
+    """For an actor and two critics."""
 
-class CompiledSAC:
-    """For an actor, two critics and the temperature."""
+    STANDS_FOR = ("target", "critic_loss", "actor_loss", "sample", "_critic_losses", "head.loss")
+    TESTED = ("223503bca6bc",)
 
-    def __init__(self, networks: Networks) -> None:
-        self.actor, *self.critics, (self.log_temperature, self._gradient) = networks.compiled()
-        self.target_critics = networks.compiled(targets=True)[1:3]
+    def __init__(self, learner: Any) -> None:
+        super().__init__(learner)
+        on_arrays = learner.networks.on_arrays
+        self.actor = on_arrays(learner.actor)
+        self.critics = [on_arrays(critic) for critic in learner.critics]
+        self.target_critics = [on_arrays(critic, target=True) for critic in learner.critics]
 
-    def critic_gradient(self, batch: Batch, noise: np.ndarray) -> Fit:
-        actions, log_pi, _ = _sample(self.actor(batch.next_inputs), noise)
-        first, second = (critic(batch.next_inputs, actions) for critic in self.target_critics)
-        soft_value = np.minimum(first, second)[:, 0] - np.exp(self.log_temperature) * log_pi
-        target = (batch.returns + batch.discounts * soft_value)[:, None]
+    def critic_gradient(self, batch: Batch[np.ndarray]) -> Fit:
+        """Set the critics' gradient to that of `critic_loss`."""
+        temperature = self.learner.temperature
+        noise = self.learner.gaussian(batch.actions.shape)
+        drawn = squashed_draw(self.actor(batch.next_inputs), noise)
+        first, second = (critic(batch.next_inputs, drawn.actions) for critic in self.target_critics)
+        soft_values = np.minimum(first, second)[:, 0] - temperature * drawn.log_probs
+        target = batch.rewards + temperature * batch.entropies + batch.discounts * soft_values
 
-        shares = batch.weights[:, None] / len(target)
-        values = [critic(batch.inputs, batch.actions) for critic in self.critics]
-        for critic, own in zip(self.critics, values, strict=True):
-            critic.backward((own - target) * shares)
-        return Fit(values[0][:, 0].copy(), abs(values[0] - target)[:, 0])
+        shares = batch.weights / len(target)
+        for critic in reversed(self.critics):  # The fit is the first one's.
+            values = critic(batch.inputs, batch.actions)[:, 0]
+            critic.backward(((values - target) * shares)[:, None])
+        return Fit.of(values.copy(), target)
 
-    def actor_gradient(self, inputs: np.ndarray, noise: np.ndarray) -> float:
-        outputs, (rows, size) = self.actor(inputs), noise.shape
-        actions, log_pi, log_std = _sample(outputs, noise)
+    def actor_gradient(self, batch: Batch[np.ndarray]) -> None:
+        """Set the actor's gradient to that of `actor_loss`, and the learner's `entropy`."""
+        temperature = self.learner.temperature
+        noise = self.learner.gaussian(batch.actions.shape)
+        rows, size = noise.shape
+        outputs = self.actor(batch.inputs)
+        actions, log_probs, log_std = squashed_draw(outputs, noise)
         first, second = self.critics
-        lower = first(inputs, actions) <= second(inputs, actions)
+        lower = first(batch.inputs, actions) <= second(batch.inputs, actions)
         gain = first.input_gradient(lower)[:, -size:] + second.input_gradient(~lower)[:, -size:]
 
-        # log π rises by 2a with u, through the tanh's slope, and falls by 1 with log σ.
-        temperature = np.exp(self.log_temperature)
+        # With a = tanh(u), log π rises by 2a with u, and falls by 1 with log σ.
         of_u = 2 * temperature * actions - gain * (1 - actions * actions)
         unclipped = log_std == outputs[:, size:] + LOG_STD_START
         of_log_std = (of_u * np.exp(log_std) * noise - temperature) * unclipped
         self.actor.backward(np.concatenate([of_u, of_log_std], axis=1) / rows)
-        return -float(log_pi.sum()) / rows
-
-    def temperature_gradient(self, excess_entropy: float) -> None:
-        self._gradient[0] = excess_entropy
-
-
-def _sample(outputs: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The actions, their log-probabilities, and the log deviations."""
-    size = noise.shape[1]
-    log_std = log_std_of(outputs[:, size:])
-    u = outputs[:, :size] + np.exp(log_std) * noise
-    size_of_u = abs(u)  # 1 - tanh² u = 4 / (e^u + e^-u)²
-    log_pi = 2 * (size_of_u + np.log1p(np.exp(-2 * size_of_u))) - noise * noise / 2 - log_std
-    return np.tanh(u), log_pi.sum(1) - size * LOG_CONSTANT, log_std
+        self.learner.entropy = -float(log_probs.sum()) / rows
