@@ -2,9 +2,8 @@
 
 import os
 
-os.environ["RL_TOOLS_DISABLE_MKL"] = (
-    "1"  # It is slower than OpenBLAS on AMD, and clashes with torch.
-)
+# MKL is slower than OpenBLAS on AMD, and clashes with torch.
+os.environ["RL_TOOLS_DISABLE_MKL"] = "1"
 
 import tempfile
 import uuid
