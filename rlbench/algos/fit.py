@@ -11,7 +11,7 @@ from rlbench.algos.settings import AlgoSettings, Capabilities
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.policies.actions import ActionMap
-from rlbench.policies.settings import ModelCapabilities, ModelSettings
+from rlbench.policies.settings import CNNSettings, MLPSettings, ModelCapabilities, ModelSettings
 
 _IMAGES: dict[str, Any] = {
     "pictures": (spaces.is_image, "uint8, height x width x channels"),
@@ -22,6 +22,14 @@ _IMAGES: dict[str, Any] = {
 def misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings | None = None) -> str | None:
     """Return why these do not fit together and what would, or None if they do."""
     return _env_misfit(algo, info) or (_model_misfit(algo, info, model) if model else None)
+
+
+def idle_model_keys(algo: AlgoSettings, model: ModelSettings) -> dict[str, str]:
+    """Return the keys of the model that have no effect under this algorithm, with the reasons."""
+    has_no_layers = isinstance(model, MLPSettings | CNNSettings) and not model.hidden
+    if has_no_layers and not getattr(algo, "critic_hidden", None):
+        return {"model.activation": "model.hidden is empty, so there is no layer to follow"}
+    return {}
 
 
 def trainable_models(can: Capabilities) -> list[str]:

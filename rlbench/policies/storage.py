@@ -22,9 +22,17 @@ FILE_NAME = "policy.safetensors"
 def encode(policy: PolicyData) -> bytes:
     """Return the content of a policy's file."""
     # One metadata key, because safetensors writes several in no fixed order.
-    header = json.dumps({"format": FORMAT, "policy": policy.spec}, sort_keys=True, allow_nan=False)
+    header = json.dumps({"format": FORMAT, "policy": _in_order(policy.spec)})
     arrays = {name: np.asarray(array, order="C") for name, array in policy.arrays.items()}
     return safetensors.numpy.save(arrays, metadata={"rlbench": header})
+
+
+def _in_order(spec: dict[str, Any]) -> dict[str, Any]:
+    """Sort the keys, but not a module's arguments, whose order may be that of its layers."""
+    return {
+        key: _in_order(value) if isinstance(value, dict) and key != "kwargs" else value
+        for key, value in sorted(spec.items())
+    }
 
 
 def read(path: str | Path) -> PolicyData:
@@ -108,6 +116,11 @@ class LoadedPolicy:
         return self._policy.messages_by_name() if self._team and len(self._lanes) else {}
 
     def _act(self, rows: Sequence[Any], infos: Sequence[Any]) -> np.ndarray:
+        if self._team:
+            batch = self._policy.team.pack(rows, infos)
+        else:
+            batch = spaces.stack(self._space, rows)
+            self._policy.allowed = self._allowed(rows, infos)
         if self._needs_masks and not all(map(self._has_mask, rows, infos)):
             raise ValueError(
                 "This policy was trained with an action mask and got none, so it would take "
@@ -115,11 +128,6 @@ class LoadedPolicy:
                 "act(observation, {'action_mask': env.action_masks()}) if a method gives the mask. "
                 "On a step that has none, give a mask of ones."
             )
-        if self._team:
-            batch = self._policy.team.pack(rows, infos)
-        else:
-            batch = spaces.stack(self._space, rows)
-            self._policy.allowed = self._allowed(rows, infos)
         if len(rows) != len(self._lanes):
             self._start(len(rows))
         return np.array(self._policy.act(batch, self._lanes).actions)

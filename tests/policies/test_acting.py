@@ -1,5 +1,8 @@
 """A saved policy acts as it was scored, and within the space that it is given."""
 
+import json
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -60,6 +63,21 @@ def test_a_sampling_policy_repeats_with_its_seed_and_not_without(does, more_outp
     np.testing.assert_allclose(actions(sampled, 3, 2)[:, 1:], actions(sampled, 4), atol=1e-6)
     assert (actions(sampled, None) != actions(sampled, None)).any()
     assert len(np.unique(actions(data, None), axis=0)) == 1
+
+
+@pytest.mark.parametrize("algo", ["algo=ppo algo.epochs=1", "algo=sac"])
+def test_the_sampled_test_episodes_are_those_of_the_loaded_policy_and_the_trace(algo, cli):
+    brief = ["env=pendulum", "env.max_steps=20", "model.hidden=[4]", "budget.iterations=1", *BRIEF]
+    run = train(*algo.split(), *brief, "eval.actions=sampled")
+    cli("eval", run.dir, "--episodes=4", "--trace=trace.jsonl", "launcher=local")
+    traced = [json.loads(line) for line in Path("trace.jsonl").read_text().splitlines()]
+    assert sum(row["rewards"] for row in traced) / 4 == pytest.approx(run.result["return_mean"])
+    policy = rlbench.load_policy(run)
+    for row in traced:
+        if not row["step"]:
+            policy.reset(seed=row["episode"])
+        assert policy.act(row["observations"]) == pytest.approx(row["actions"], abs=1e-5)
+    assert policy.act(row["observations"]) != pytest.approx(row["actions"], abs=1e-5)
 
 
 def test_a_policy_without_a_distribution_cannot_sample():

@@ -48,6 +48,7 @@ def outputs_of(network, inputs):
     [
         "algo=cma algo.population=4 algo.episodes=1 budget.iterations=2",
         "algo=ppo algo.steps=200 algo.epochs=1 budget.iterations=2",
+        "algo=sac algo.warmup_steps=190 algo.batch_size=8 budget.steps=210",
     ],
 )
 def test_a_frozen_layer_is_neither_searched_nor_changed(algo):

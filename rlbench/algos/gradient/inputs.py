@@ -10,7 +10,7 @@ from gymnasium.spaces import flatdim
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
 from rlbench.policies.features import Features, scaled
-from rlbench.policies.normaliser import Moments, Normaliser, Scaling, normalise
+from rlbench.policies.normaliser import Moments, Scaling, normalise
 
 GOALS = ("achieved_goal", "desired_goal")  # Hindsight rewrites these, so they stay numbers.
 
@@ -48,7 +48,7 @@ class InputLayout:
         self.numbers = np.flatnonzero(~is_pixel)
         self.pixels = np.flatnonzero(is_pixel)
         self.number_bytes = len(self.numbers) * np.dtype(self.features.precision).itemsize
-        whites = np.float32([255 if image.dtype == np.uint8 else 1 for image in images])
+        whites = np.array([255 if image.dtype == np.uint8 else 1 for image in images], np.float32)
         self._whites = whites.repeat([flatdim(image) for image in images] or 0)
 
     def split(self, batch: Batch) -> Kept:
@@ -76,22 +76,6 @@ class InputLayout:
         blocks = np.array_split(np.arange(len(kept.numbers)), 1 + kept.pixels.size // 2**20)
         rows = [self.features.of(self._flat(Kept(*spaces.take(kept, own)))) for own in blocks]
         return self.features.normaliser(scaling, lanes=1).moments_of(np.concatenate(rows))
-
-    def scaling(self, moments: Moments) -> Scaling:
-        """From the moments of the numbers. Pixels are left as they are."""
-        if not len(self.numbers):
-            return {}
-        whole = {"input_mean": np.zeros(self.size), "input_scale": np.ones(self.size)}
-        for name, values in moments.arrays().items():
-            whole[name][self.numbers] = values
-        return whole
-
-    def moments(self, numbers: np.ndarray, scaling: Scaling) -> Moments:
-        """Without what are outliers under the present scaling."""
-        if "input_mean" not in scaling:
-            return Moments.of(numbers)
-        mean, scale = (scaling[name][self.numbers] for name in ("input_mean", "input_scale"))
-        return Normaliser(mean, scale, lanes=1).moments_of(numbers)
 
     def place_of(self, key: str) -> slice:
         """Return where an entry of a Dict observation lies among the numbers."""

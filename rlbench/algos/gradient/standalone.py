@@ -2,18 +2,11 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from rlbench.algos.gradient.modules import Elman, Perceptron, uniform
 from rlbench.policies.specs import NetworkSpec
 from rlbench.policies.torch_network import POLICY_SEED, build_trainable
-
-
-class EpisodeElman(Elman):
-    """Takes its rows for one episode, so that it is called as any other model is."""
-
-    def forward(self, x: Tensor, lengths: list[int] | None = None) -> Tensor:
-        return super().forward(x, lengths or [len(x)])
 
 
 def to_module(spec: NetworkSpec, vector: np.ndarray) -> nn.Module:
@@ -24,7 +17,7 @@ def to_module(spec: NetworkSpec, vector: np.ndarray) -> nn.Module:
     if spec["type"] == "mlp":
         module = Perceptron(widths, spec["activation"], draw)
     elif spec["type"] == "rnn":
-        module = EpisodeElman(widths, draw)
+        module = Elman(widths, draw)
     else:
         module = build_trainable(spec, POLICY_SEED)
     nn.utils.vector_to_parameters(torch.tensor(vector, dtype=torch.float32), module.parameters())

@@ -21,7 +21,10 @@ from rlbench.policies.export.world_model import WorldModelActor
 from rlbench.policies.policy import PolicyData
 
 OPSET = 18  # the oldest that torch's exporter writes itself
-ACTORS = {"network": NetworkActor, "world_model": WorldModelActor}  # by a policy's `kind`
+ACTORS: dict[str, type[NetworkActor | WorldModelActor]] = {  # by a policy's `kind`
+    "network": NetworkActor,
+    "world_model": WorldModelActor,
+}
 
 
 class Port(NamedTuple):
@@ -44,7 +47,7 @@ class Graph(nn.Module):
 
     def __init__(self, data: PolicyData) -> None:
         super().__init__()
-        self.actor = ACTORS[data.spec["kind"]](data)
+        self.actor: NetworkActor | WorldModelActor = ACTORS[data.spec["kind"]](data)
         space = spaces.from_json(data.spec["observation_space"])
         choices = spaces.choices(spaces.from_json(data.spec["action_space"]))
         self.mask_parts = find_mask(space, choices)

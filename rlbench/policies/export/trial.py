@@ -21,7 +21,7 @@ LANES = 32
 STEPS = 8
 ROUNDING = 1e-3  # The graph's outputs may be off by this share of the largest,
 LEAST_ROUNDING = 1e-6  # and by this much in any case.
-TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64}
+TYPES: dict[str, type] = {"tensor(float)": np.float32, "tensor(double)": np.float64}
 
 
 class Witness(ActionMap):
@@ -91,7 +91,7 @@ def check(content: bytes, data: PolicyData) -> onnxruntime.InferenceSession:
         if next_state:
             feed["state"] = next_state[0]
         policy.act(batch, lanes)
-        wrong += np.count_nonzero(~witness.explains(actions))
+        wrong += int(np.count_nonzero(~witness.explains(actions)))
     if wrong:
         raise InputError(
             f"The graph differs from the policy in {wrong} of {LANES * STEPS} trial actions, so it "
@@ -125,8 +125,8 @@ def _invent(
     deviation = inverse(data.arrays.get("input_scale", np.ones(flatdim(space))))
     for (path, leaf, own), dtype in zip(spaces.columns(space), types, strict=True):
         if isinstance(leaf, Box) and leaf.dtype.itemsize > 1:
-            numbers = rng.normal(mean[own], deviation[own], (LANES, flatdim(leaf))).astype(dtype)
-            numbers = numbers.reshape(LANES, *leaf.shape)
+            drawn = rng.normal(mean[own], deviation[own], (LANES, flatdim(leaf)))
+            numbers: np.ndarray = drawn.astype(dtype).reshape(LANES, *leaf.shape)
             spaces.part_at(batch, path)[:] = numbers.clip(leaf.low, leaf.high)
     return batch
 
