@@ -16,11 +16,14 @@ run: .venv/core
 
 install: .venv/test
 
+# Bytecode is written first, for the tests' many processes to share even where Python may write none.
+# With worksteal, a file's tests mostly stay in one process, and share its workers and fixtures.
 test: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n auto --maxprocesses 8
+	$(BIN)/python -m compileall -q rlbench tests
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
 test-slow: .venv/test
 	$(BIN)/pytest -m slow

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import sys
@@ -6,7 +7,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from rlbench import machine
+from rlbench import machine, startup
 
 # Before NumPy or wandb loads. No test may reach the real W&B, or find the user's login.
 for name in [name for name in os.environ if name.startswith("WANDB_")]:
@@ -23,6 +24,46 @@ hypothesis.settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collection imports every library, and the garbage collector need never visit those."""
+    with startup.lasting_objects():
+        return (yield)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_rendered_curve():
+    """Rendering curve.png is half of a tiny run's time, so later runs get a copy of the first.
+
+    Each run still builds its own figure, and commands in other processes render theirs.
+    """
+    from rlbench.media import pictures
+
+    save, rendered = pictures._save, []
+
+    def save_or_copy(path, figure):
+        if path.name != "curve.png":
+            save(path, figure)
+        elif rendered:
+            path.write_bytes(rendered[0])
+        else:
+            save(path, figure)
+            rendered.append(path.read_bytes())
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pictures, "_save", save_or_copy)
+        yield
+
+
+@pytest.fixture(scope="module")
+def standing_workers():
+    """Worker processes that serve one run after another. They keep the modules that they load."""
+    from tests.many_runs import StandingWorkers
+
+    with contextlib.closing(StandingWorkers()) as workers:
+        yield workers
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,5 @@
 import contextlib
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -24,6 +25,29 @@ POINT += ["algo.episodes=2", "env.lanes_per_task=4", "budget.iterations=4"]
 def train(*overrides):
     """In this process, by default on the local launcher."""
     return execute(compose(["launcher=local", *overrides]), Progress(quiet=True))
+
+
+def train_until_killed(iteration, *overrides):
+    """SIGKILL comes when the run's metrics have reached `iteration`, and its checkpoint has not.
+
+    The run is in a fork of this process, which has imported all that it needs.
+    """
+
+    def append_then_die(folder, row, append=RunFolder.append_row):
+        append(folder, row)
+        if row["iteration"] == iteration:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def doomed():
+        RunFolder.append_row = append_then_die
+        train(*overrides, "checkpoint.every_seconds=0")
+
+    process = multiprocessing.get_context("fork").Process(target=doomed)
+    process.start()
+    process.join(400)  # which only guards against a hang
+    exit_code = process.exitcode
+    process.kill()
+    assert exit_code == -signal.SIGKILL
 
 
 def build(*overrides):

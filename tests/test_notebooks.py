@@ -1,5 +1,7 @@
 """The notebooks, and what a notebook's user does, in a real kernel."""
 
+import itertools
+
 import nbclient
 import nbformat
 import pytest
@@ -9,6 +11,7 @@ import rlbench
 from tests.helpers import ROOT, outcome
 
 FIRST, *OTHERS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+SHORTER = {"500_000": "10_000", "range(3)": "range(2)", '{"target": 1}': '{"iterations": 3}'}
 # The kernel's interrupt is this signal, to its whole process group.
 INTERRUPTED = """
 import os, signal
@@ -34,9 +37,14 @@ def outputs(cell, kind):
     return [output for output in cell.outputs if output.output_type == kind]
 
 
+@pytest.mark.parametrize("length", ["brief", pytest.param("whole", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("path", OTHERS, ids=lambda path: path.stem)
-def test_notebooks_run(path, project):
-    execute(nbformat.read(path, as_version=4), project)
+def test_notebooks_run(path, length, project):
+    notebook = nbformat.read(path, as_version=4)
+    if length == "brief":
+        for cell, (long, short) in itertools.product(notebook.cells, SHORTER.items()):
+            cell.source = cell.source.replace(long, short)
+    execute(notebook, project)
     assert set(rlbench.load_runs().status) == {"finished"}
 
 

@@ -1,10 +1,12 @@
-"""Every algorithm gives the same bits on any launcher, and however it is stopped and continued."""
+"""Every algorithm gives the same bits on any launcher, and however it is stopped and continued.
+
+`make test` takes every algorithm to MPI ranks and through a kill, and one of each kind through the
+other trials. `make test-slow` has the rest.
+"""
 
 import itertools
 import random
 import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -14,83 +16,76 @@ from rlbench import signals
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher
 from rlbench.runs.folder import RunFolder
-from tests.helpers import command, outcome, train
+from tests.helpers import outcome, train, train_until_killed
+from tests.many_runs import train_on_ranks
 from tests.tiny import CASES
 
 BUDGET = "budget.iterations=6"
+ONE_OF_EACH_KIND = ["cma", "neat", "mapelites", "ddpg", "ppo", "dial", "world_model", "pbt"]
+slow = pytest.mark.slow
 every_algorithm = pytest.mark.parametrize("name", CASES)
-# Each way of running: the ranks for mpiexec, and the launcher's settings.
-LAUNCHES = {
-    "two workers": (None, ["launcher=multiprocess", "launcher.workers=2"]),
-    "three workers": (None, ["launcher=multiprocess", "launcher.workers=3"]),
-    "one rank": (1, ["launcher=mpi"]),
-    "two ranks": (2, ["launcher=mpi"]),
-    "four ranks": (4, ["launcher=mpi"]),
-}
-# The command line, killed when its metrics are one row ahead of its checkpoint.
-DOOMED = """
-import os, signal
-from rlbench.cli.main import main
-from rlbench.runs.folder import RunFolder
 
-def append_then_die(folder, row, append=RunFolder.append_row):
-    append(folder, row)
-    if row["iteration"] == 4:
-        os.kill(os.getpid(), signal.SIGKILL)
 
-RunFolder.append_row = append_then_die
-main()
-"""
+def quick_for(names):
+    """Run a test for every algorithm, but in `make test` only for these."""
+    assert set(names) <= set(CASES)
+    cases = [pytest.param(name, marks=() if name in names else slow) for name in CASES]
+    return pytest.mark.parametrize("name", cases)
 
 
 @pytest.fixture(scope="module")
-def references():
-    return {}
+def reference_of():
+    """The outcome of each algorithm's undisturbed run on the local launcher, trained once."""
+    references = {}
+
+    def reference_of(name):
+        if name not in references:
+            references[name] = outcome(train(*CASES[name], BUDGET, f"run_dir=local/{name}").dir)
+        return references[name]
+
+    return reference_of
 
 
 @pytest.fixture
-def reference(name, references):
-    if name not in references:
-        references[name] = outcome(train(*CASES[name], BUDGET, "run_dir=reference").dir)
-    return references[name]
+def reference(name, reference_of):
+    return reference_of(name)
 
 
-def launches():
-    """Every pair. Each process takes seconds to import torch, so `make test` leaves some out."""
-    for name, launch in itertools.product(CASES, LAUNCHES):
-        quick = name in ("cma", "ddpg") or launch in ("two workers", "two ranks")
-        quick &= name not in ("world_model_openes", "dial_in_chunks")  # their tasks are others' too
-        yield pytest.param(name, launch, marks=() if quick else pytest.mark.slow)
+@pytest.mark.parametrize(
+    ("ranks", "names"),
+    [
+        pytest.param(3, CASES, id="a root and two workers"),
+        pytest.param(1, ["cma"], id="a root alone, briefly"),
+        pytest.param(1, CASES, id="a root alone", marks=slow),
+        pytest.param(2, CASES, id="a root and one worker", marks=slow),
+        pytest.param(4, CASES, id="a root and three workers", marks=slow),
+    ],
+)
+def test_mpi_ranks_agree(ranks, names, reference_of):
+    train_on_ranks(ranks, [[*CASES[name], BUDGET, f"run_dir={name}"] for name in names])
+    assert [name for name in names if outcome(name) != reference_of(name)] == []
 
 
-@pytest.mark.parametrize(("name", "launch"), list(launches()))
-def test_launchers_agree(name, launch, reference):
-    ranks, launcher = LAUNCHES[launch]
-    if ranks:
-        command(*CASES[name], BUDGET, *launcher, "run_dir=run", ranks=ranks)
-    else:
-        train(*CASES[name], BUDGET, *launcher, "run_dir=run")
-    assert outcome("run") == reference
+@quick_for(ONE_OF_EACH_KIND)
+def test_two_workers_agree(name, reference, standing_workers):
+    assert outcome(standing_workers.train(2, *CASES[name], BUDGET).dir) == reference
+
+
+@quick_for(["cma"])
+def test_three_workers_agree(name, reference, standing_workers):
+    assert outcome(standing_workers.train(3, *CASES[name], BUDGET).dir) == reference
 
 
 @every_algorithm
 def test_a_killed_run_continues(name, reference):
     settings, folder = [*CASES[name], BUDGET, "run_dir=run"], RunFolder("run")
-    arguments = [
-        sys.executable,
-        "-c",
-        DOOMED,
-        *settings,
-        "launcher=local",
-        "checkpoint.every_seconds=0",
-    ]
-    assert subprocess.run(arguments, check=False).returncode == -signal.SIGKILL
+    train_until_killed(4, *settings)
     assert folder.status(folder.record()) == "died"
     train(*settings)
     assert outcome("run") == reference
 
 
-@every_algorithm
+@quick_for([*ONE_OF_EACH_KIND, "dream"])
 def test_a_run_can_stop_at_any_pause(name, reference, monkeypatch):
     """Pauses lie inside iterations too: between tasks, updates and stages of pretraining."""
     gaps, check = itertools.count(4), signals.check
@@ -114,7 +109,7 @@ def test_a_run_can_stop_at_any_pause(name, reference, monkeypatch):
     assert outcome("run") == reference
 
 
-@every_algorithm
+@quick_for(ONE_OF_EACH_KIND)
 def test_a_larger_budget_goes_on_as_if_it_had_never_stopped(name, reference, cli):
     train(*CASES[name], "budget.iterations=3", "run_dir=run")  # it ends between validations
     cli("resume", "run", BUDGET)

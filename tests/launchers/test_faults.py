@@ -36,11 +36,28 @@ def hanging_pids():
     return [int(path.suffix[1:]) for path in Path().glob("hanging.*")]
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_an_error_in_the_environment_shows_its_traceback_and_seed(way):
-    ranks, launcher = WAYS[way]
+def slow(*values):
+    """A case whose every part has a quick test too."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.fixture
+def failing(cli):
+    """Runs a command that must fail, in this process unless it needs MPI, and gives its output."""
+
+    def run(way, *settings):
+        ranks, launcher = WAYS[way]
+        if "launcher=mpi" in launcher:
+            return command(*settings, *launcher, ranks=ranks, status=1)
+        return cli(*launcher, *settings, status=1)
+
+    return run
+
+
+@pytest.mark.parametrize("way", ["local", "mpiexec", slow("multiprocess"), slow("spawned")])
+def test_an_error_in_the_environment_shows_its_traceback_and_seed(way, failing):
     Path("break").touch()
-    output = command(*faulty("raise", *launcher), ranks=ranks, status=1)
+    output = failing(way, *faulty("raise"))
     for part in ("mine.py", "ZeroDivisionError: the simulator broke", "episode with seed"):
         assert part in output
     assert RunFolder("run").record()["status"] == "failed"
@@ -62,10 +79,9 @@ def test_a_dead_worker_is_replaced_and_the_result_unchanged():
         ("hang", "mpiexec", ["launcher.task_timeout=3"], "task_timeout"),
     ],
 )
-def test_retries_are_bounded_and_leave_a_checkpoint(fault, way, more, message):
-    ranks, launcher = WAYS[way]
+def test_retries_are_bounded_and_leave_a_checkpoint(fault, way, more, message, failing):
     Path("break").touch()
-    output = command(*faulty(fault, *launcher, *more), ranks=ranks, status=1)
+    output = failing(way, *faulty(fault, *more))
     assert message in output
     assert "episode seeds" in output
     assert checkpoint.files(Path("run/checkpoint"))
@@ -73,7 +89,7 @@ def test_retries_are_bounded_and_leave_a_checkpoint(fault, way, more, message):
     assert_it_continues(fault)
 
 
-@pytest.mark.parametrize("way", ["mpiexec", "spawned"])
+@pytest.mark.parametrize("way", ["mpiexec", slow("spawned")])
 def test_a_dead_rank_ends_the_job(way):
     ranks, launcher = WAYS[way]
     Path("break").touch()
@@ -84,9 +100,9 @@ def test_a_dead_rank_ends_the_job(way):
 @pytest.mark.parametrize(
     ("way", "name", "status"),
     [
-        ("local", "SIGINT", 130),
+        slow("local", "SIGINT", 130),
         ("local", "SIGUSR2", 143),
-        ("multiprocess", "SIGINT", 130),
+        slow("multiprocess", "SIGINT", 130),
         ("multiprocess", "SIGUSR1", 143),
         ("mpiexec", "SIGTERM", 143),
         ("spawned", "SIGINT", 130),
@@ -97,14 +113,17 @@ def test_a_signal_saves_and_exits_even_in_the_middle_of_a_task(way, name, status
     Path("break").touch()
     with started(*faulty("hang", *launcher), ranks=ranks) as process:
         wait_for(hanging_pids, process)
-        os.killpg(process.pid, getattr(signal, name))  # to all, as a terminal or Slurm does
+        if way == "multiprocess":  # its workers are outside the group, where only Slurm finds them
+            for pid in hanging_pids():
+                os.kill(pid, getattr(signal, name))
+        os.killpg(process.pid, getattr(signal, name))
         assert "Traceback" not in finish(process, status)
     assert RunFolder("run").record()["status"] == "interrupted"
     wait_for(lambda: all(map(gone, hanging_pids())))
     assert_it_continues("hang")
 
 
-@pytest.mark.parametrize("way", ["multiprocess", "mpiexec", "spawned"])
+@pytest.mark.parametrize("way", ["multiprocess", slow("mpiexec"), "spawned"])
 def test_no_worker_outlives_a_killed_parent(way):
     ranks, launcher = WAYS[way]
     Path("break").touch()

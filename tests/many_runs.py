@@ -1,0 +1,59 @@
+"""Many runs on one set of workers, since a new process takes seconds to import torch.
+
+As a program under mpiexec, it trains the runs whose overrides it is given as JSON.
+"""
+
+import json
+import os
+import sys
+
+import pytest
+
+from rlbench.launchers import mpi, multiprocess
+from tests.helpers import ROOT, finish, running, train
+
+
+def train_on_ranks(ranks, runs):
+    """Train each list of overrides in turn, in one MPI job."""
+    words = ["mpiexec", "-n", str(ranks), sys.executable, "-m", __name__, json.dumps(runs)]
+    path = os.pathsep.join([str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)])
+    with running(words, env=os.environ | {"PYTHONPATH": path}) as process:
+        finish(process)
+
+
+class StandingWorkers:
+    """The processes of `launcher=multiprocess`, kept from one run for the next."""
+
+    def __init__(self):
+        self.idle = []
+
+    def train(self, workers, *overrides):
+        start, stop = multiprocess.start, multiprocess.stop
+
+        def lend():
+            return self.idle.pop() if self.idle else start()
+
+        def take_back(executor, busy):
+            if busy:
+                stop(executor, busy)
+            else:
+                self.idle.append(executor)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(multiprocess, "start", lend)
+            patch.setattr(multiprocess, "stop", take_back)
+            return train(*overrides, "launcher=multiprocess", f"launcher.workers={workers}")
+
+    def close(self):
+        while self.idle:
+            multiprocess.stop(self.idle.pop(), busy=False)
+
+
+def main():
+    for overrides in json.loads(sys.argv[1]):
+        train(*overrides, "launcher=mpi")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(mpi.run_on_root(main))
