@@ -6,6 +6,7 @@ As a program under mpiexec, it trains the runs whose overrides it is given as JS
 import json
 import os
 import sys
+from concurrent.futures import BrokenExecutor
 
 import pytest
 
@@ -21,6 +22,14 @@ def train_on_ranks(ranks, runs):
         finish(process)
 
 
+def is_broken(executor):
+    try:
+        executor.submit(int).result()
+    except BrokenExecutor:
+        return True
+    return False
+
+
 class StandingWorkers:
     """The processes of `launcher=multiprocess`, kept from one run for the next."""
 
@@ -34,7 +43,7 @@ class StandingWorkers:
             return self.idle.pop() if self.idle else start()
 
         def take_back(executor, busy):
-            if busy:
+            if busy or is_broken(executor):
                 stop(executor, busy)
             else:
                 self.idle.append(executor)
@@ -43,6 +52,11 @@ class StandingWorkers:
             patch.setattr(multiprocess, "start", lend)
             patch.setattr(multiprocess, "stop", take_back)
             return train(*overrides, "launcher=multiprocess", f"launcher.workers={workers}")
+
+    def pid_of_the_first(self):
+        """Return the id of the process that the next run will take as its first worker."""
+        self.idle = self.idle or [multiprocess.start()]
+        return self.idle[-1].submit(os.getpid).result()
 
     def close(self):
         while self.idle:

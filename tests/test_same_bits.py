@@ -5,6 +5,7 @@ other trials. `make test-slow` has the rest.
 """
 
 import itertools
+import os
 import random
 import signal
 
@@ -16,11 +17,13 @@ from rlbench import signals
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher
 from rlbench.runs.folder import RunFolder
-from tests.helpers import outcome, train, train_until_killed
+from tests import tiny, wandering
+from tests.helpers import BRIEF, outcome, train, train_until_killed
 from tests.many_runs import train_on_ranks
-from tests.tiny import CASES
 
 BUDGET = "budget.iterations=6"
+OPEN_EPISODES = wandering.NATIVE | wandering.LOGGED
+CASES = tiny.CASES | {name: [*texts, *BRIEF] for name, texts in OPEN_EPISODES.items()}
 ONE_OF_EACH_KIND = ["cma", "neat", "mapelites", "ddpg", "ppo", "dial", "world_model", "pbt"]
 slow = pytest.mark.slow
 every_algorithm = pytest.mark.parametrize("name", CASES)
@@ -33,6 +36,11 @@ def quick_for(names):
     return pytest.mark.parametrize("name", cases)
 
 
+def assert_nothing_was_replayed(names):
+    replayed = {name: wandering.replayed_steps(name) for name in names if name in wandering.LOGGED}
+    assert not any(replayed.values()), replayed
+
+
 @pytest.fixture(scope="module")
 def reference_of():
     """The outcome of each algorithm's undisturbed run on the local launcher, trained once."""
@@ -41,6 +49,7 @@ def reference_of():
     def reference_of(name):
         if name not in references:
             references[name] = outcome(train(*CASES[name], BUDGET, f"run_dir=local/{name}").dir)
+            assert_nothing_was_replayed([name])
         return references[name]
 
     return reference_of
@@ -63,17 +72,41 @@ def reference(name, reference_of):
 )
 def test_mpi_ranks_agree(ranks, names, reference_of):
     train_on_ranks(ranks, [[*CASES[name], BUDGET, f"run_dir={name}"] for name in names])
+    assert_nothing_was_replayed(names)
     assert [name for name in names if outcome(name) != reference_of(name)] == []
 
 
-@quick_for(ONE_OF_EACH_KIND)
+@quick_for([*ONE_OF_EACH_KIND, *OPEN_EPISODES])
 def test_two_workers_agree(name, reference, standing_workers):
     assert outcome(standing_workers.train(2, *CASES[name], BUDGET).dir) == reference
+    assert_nothing_was_replayed([name])
 
 
 @quick_for(["cma"])
 def test_three_workers_agree(name, reference, standing_workers):
     assert outcome(standing_workers.train(3, *CASES[name], BUDGET).dir) == reference
+
+
+@quick_for(OPEN_EPISODES)
+def test_a_users_executor_agrees_though_actors_change_places(name, reference):
+    own = ["launcher=executor", "launcher._target_=tests.wandering.Lottery"]
+    assert outcome(train(*CASES[name], BUDGET, *own, "launcher.workers=2").dir) == reference
+    assert name not in wandering.LOGGED or wandering.replayed_steps(name)
+
+
+@pytest.mark.parametrize("name", ["ppo_gymnasium"])
+def test_a_killed_workers_open_episodes_come_back_on_a_new_one(
+    name, reference, standing_workers, monkeypatch
+):
+    def append_then_kill(folder, row, append=RunFolder.append_row):
+        append(folder, row)
+        if row["iteration"] == 3:
+            os.kill(victim, signal.SIGKILL)
+
+    victim = standing_workers.pid_of_the_first()
+    monkeypatch.setattr(RunFolder, "append_row", append_then_kill)
+    assert outcome(standing_workers.train(2, *CASES[name], BUDGET).dir) == reference
+    assert wandering.replayed_steps(name)
 
 
 @every_algorithm
@@ -85,7 +118,7 @@ def test_a_killed_run_continues(name, reference):
     assert outcome("run") == reference
 
 
-@quick_for([*ONE_OF_EACH_KIND, "dream"])
+@quick_for([*ONE_OF_EACH_KIND, "td3_gymnasium"])
 def test_a_run_can_stop_at_any_pause(name, reference, monkeypatch):
     """Pauses lie inside iterations too: between tasks, updates and stages of pretraining."""
     gaps, check = itertools.count(4), signals.check
@@ -116,7 +149,7 @@ def test_a_larger_budget_goes_on_as_if_it_had_never_stopped(name, reference, cli
     assert outcome("run") == reference
 
 
-@every_algorithm
+@quick_for(tiny.CASES)
 def test_only_the_seed_matters_and_global_generators_are_untouched(name, reference):
     def states():
         return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().tolist()  # noqa: NPY002
@@ -129,7 +162,11 @@ def test_only_the_seed_matters_and_global_generators_are_untouched(name, referen
     assert other[2] != reference[2]
 
 
-@pytest.mark.parametrize("name", ["cma", "openes", "neat", "dial", "world_model", "pbt"])
+@pytest.mark.parametrize(
+    "name",
+    ["cma", "dial", "world_model"]
+    + [pytest.param(name, marks=slow) for name in ("openes", "neat", "pbt")],
+)
 def test_no_finished_task_is_done_again_after_a_stop(name, monkeypatch):
     done, accept = [], Launcher._accept
 
