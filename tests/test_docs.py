@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from experiments import comparison_page, results_page
+from experiments.pages import comparison as comparison_page
+from experiments.pages import results as results_page
 from rlbench.config.compose import compose
 from tests.helpers import ROOT, build, outcome
 from tests.tiny import CASES, MORE

@@ -5,18 +5,22 @@ import statistics
 import pytest
 
 import rlbench
-from experiments.targets import TARGETS
+from experiments.scores.targets import TARGETS
+from rlbench.analysis import runs
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.slow
 
 
-def scores(target, monkeypatch):
+def trained(target, monkeypatch):
     if "Breakout" in target.settings:
         pytest.importorskip("minatar")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))  # Workers import experiments.user_tasks.
-    runs = (rlbench.train(*target.settings.split(), f"seed={seed}") for seed in range(target.seeds))
-    return [run.result[target.measure] for run in runs]
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))  # Workers import experiments.scores.user_tasks.
+    return [rlbench.train(*target.settings.split(), f"seed={seed}") for seed in range(target.seeds)]
+
+
+def scores(target, monkeypatch):
+    return [run.result[target.measure] for run in trained(target, monkeypatch)]
 
 
 @pytest.mark.parametrize(
@@ -33,3 +37,10 @@ def test_every_seed_reaches_a_presets_target(target, monkeypatch):
 )
 def test_no_seed_of_a_negative_control_learns(target, monkeypatch):
     assert max(scores(target, monkeypatch)) <= target.most
+
+
+@pytest.mark.parametrize("target", [t for t in TARGETS if t.must_improve], ids=lambda t: t.settings)
+def test_a_preset_with_no_figure_improves_on_its_first_policy(target, monkeypatch):
+    loaded, _ = runs.load(trained(target, monkeypatch))
+    assert len(loaded) == target.seeds
+    assert [run.config["seed"] for run in loaded if run.rank <= run.first_validation] == []

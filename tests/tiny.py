@@ -29,6 +29,7 @@ BY_FAMILY = {
     "commppo": [
         *("env=traffic", "env.shaping.curriculum_steps=500", *PPO[1:], "algo.message_size=4"),
         *("algo.memory=1", "algo.gate=true", "algo.central_critic=true"),
+        *("env.max_steps=10", "algo.steps=20"),
     ],
     "dqn": [*DQN, "algo.duelling=true", "algo.target_every=5", "algo.epsilon_steps=300"],
 }
