@@ -17,7 +17,7 @@ from rlbench.config import schema
 from rlbench.config.compose import compose, group_settings
 from rlbench.config.keywords import Call
 from rlbench.runs.settings import to_config
-from tests.config.witnesses import GIVEN, QUICK, same
+from tests.config.witnesses import GIVEN, same, train_witnesses
 
 scalars = st.one_of(
     st.none(),
@@ -61,17 +61,7 @@ def test_any_nesting_survives_a_config_file_equal_and_of_the_same_type(value):
 
 
 def test_every_class_of_the_users_gets_its_arguments_on_workers_and_after_a_resume():
-    def block(name):
-        return {"_target_": f"tests.config.witnesses.{name}", "given": GIVEN}
-
-    env = {"entry_point": "tests.config.witnesses:Game", "kwargs": {"given": GIVEN}}
-    env |= {"tasks": [{"more": GIVEN}], "wrappers": [block("Wrapper")]}
-    settings = QUICK | {
-        "algo": {"name": "es", "population": 4, "strategy": block("Search")},
-        "model": {"name": "torch", **block("Network")},
-        "launcher": {"name": "executor", "workers": 1, **block("spawned")},
-    }
-    run = rlbench.train(env=env, **settings)
+    run = train_witnesses(GIVEN)
     run = rlbench.resume(run, budget={"iterations": 2}, launcher="local")
     assert run.result["return_mean"] == rlbench.evaluate(run, launcher="local")["return_mean"] == 1
     assert rlbench.load_policy(run).act([0.0]) in (0, 1)

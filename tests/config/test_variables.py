@@ -11,7 +11,7 @@ import rlbench
 from rlbench import arguments
 from rlbench.config.compose import compose, group_settings
 from rlbench.runs.folder import RunFolder
-from tests.config.witnesses import QUICK, SECRET
+from tests.config.witnesses import QUICK, SECRET, train_witnesses
 
 TYPED = "${oc.env:TOKEN}"
 DOOR = ["env=gym", "env.entry_point=tests.config.witnesses:Door", "algo.population=4"]
@@ -39,17 +39,7 @@ def train_door(text=TYPED, *more):
 
 
 def test_every_class_of_the_users_gets_the_text_and_no_file_does():
-    def block(name):
-        return {"_target_": f"tests.config.witnesses.{name}", "given": TYPED}
-
-    env = {"entry_point": "tests.config.witnesses:Game", "kwargs": {"given": TYPED}}
-    env |= {"tasks": [{"more": TYPED}], "wrappers": [block("Wrapper")]}
-    settings = QUICK | {
-        "algo": {"name": "es", "population": 4, "strategy": block("Search")},
-        "model": {"name": "torch", **block("Network")},
-        "launcher": {"name": "executor", "workers": 1, **block("spawned")},
-    }
-    run = rlbench.train(env=env, **settings)
+    run = train_witnesses(TYPED)
     arguments.variables.clear()  # as in a new process
     run = rlbench.resume(run, budget={"iterations": 2}, launcher="local")
     arguments.variables.clear()

@@ -99,3 +99,19 @@ def spawned(workers, given):
 
 def forget_token():
     os.environ.pop("TOKEN", None)
+
+
+def train_witnesses(given):
+    """A run that hands `given` to a class of the user's under every key that takes one."""
+
+    def block(name):
+        return {"_target_": f"{__name__}.{name}", "given": given}
+
+    env = {"entry_point": f"{__name__}:Game", "kwargs": {"given": given}}
+    settings = {
+        "env": env | {"tasks": [{"more": given}], "wrappers": [block("Wrapper")]},
+        "algo": {"name": "es", "population": 4, "strategy": block("Search")},
+        "model": {"name": "torch", **block("Network")},
+        "launcher": {"name": "executor", "workers": 1, **block("spawned")},
+    }
+    return rlbench.train(**QUICK | settings)
