@@ -1,6 +1,7 @@
 """A learner, a model, a strategy or a wrapper from a notebook's cell."""
 
 import sys
+from pathlib import Path
 from types import ModuleType
 
 import pytest
@@ -10,7 +11,7 @@ from rlbench import objects
 from rlbench.config.compose import compose
 from rlbench.runs.folder import RunFolder
 from tests.config.witnesses import QUICK
-from tests.helpers import outcome
+from tests.helpers import BRIEF, outcome
 
 CELL = """
 import gymnasium
@@ -56,7 +57,7 @@ def run_cell(monkeypatch):
 
 def train_learner(learner, weight=0.3, **settings):
     algo = PPO | {"learner": {"_target_": learner, "weight": weight}}
-    return rlbench.train(algo=algo, env={"entry_point": GAME}, **QUICK | settings)
+    return rlbench.train(algo=algo, env="mine:Point-v0", **QUICK | settings)
 
 
 def test_a_learners_code_and_keys_are_part_of_the_hash(run_cell):
@@ -115,3 +116,30 @@ def test_a_learners_keys_are_set_one_by_one_in_any_order():
 def test_a_class_in_the_wrong_place_is_told_where_to_go():
     with pytest.raises(ValueError, match=r"algo\.learner: .*_target_"):
         rlbench.train(algo={"name": "ppo", "learner": dict})
+
+
+def test_a_learner_in_a_module_is_swept_reported_and_guarded(cli):
+    Path("smooth.py").write_text(CELL)
+    words = ["algo=ppo", "env=mine:Point-v0", "algo.steps=16", "budget.iterations=1", *BRIEF]
+    words += ["algo.learner._target_=smooth.Smooth", "launcher=local"]
+    cli("-m", *words, "algo.learner.weight=0.25,0.5")
+    cli("report", "outputs", "--no-videos")
+    assert "weight=0.25" in next(Path("outputs/report").glob("*.html")).read_text()
+    Path("smooth.py").write_text(CELL.replace("square()", "abs()"))
+    assert "module smooth" in cli(*words, "algo.learner.weight=0.5", status=2)
+    del sys.modules["smooth"]
+
+
+def test_a_learner_reaches_the_processes_of_hogwild(run_cell):
+    source = """
+import rlbench
+
+class Marked(rlbench.DDPG):
+    def actor_loss(self, batch):
+        open("updated", "w").close()
+        return super().actor_loss(batch)
+"""
+    algo = {"name": "ddpg", "topology": "hogwild", "actors": 1, "warmup_steps": 0, "batch_size": 4}
+    algo["learner"] = {"_target_": run_cell(source).Marked}
+    rlbench.train(algo=algo, env="mine:Point-v0", **QUICK | {"budget": {"steps": 100}})
+    assert Path("updated").exists()
