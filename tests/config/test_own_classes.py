@@ -123,7 +123,7 @@ def test_a_learner_in_a_module_is_swept_reported_and_guarded(cli):
     words = ["algo=ppo", "env=mine:Point-v0", "algo.steps=16", "budget.iterations=1", *BRIEF]
     words += ["algo.learner._target_=smooth.Smooth", "launcher=local"]
     cli("-m", *words, "algo.learner.weight=0.25,0.5")
-    cli("report", "outputs", "--no-videos")
+    cli("report", "outputs", "--videos", 0)
     assert "weight=0.25" in next(Path("outputs/report").glob("*.html")).read_text()
     Path("smooth.py").write_text(CELL.replace("square()", "abs()"))
     assert "module smooth" in cli(*words, "algo.learner.weight=0.5", status=2)
