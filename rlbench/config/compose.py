@@ -153,6 +153,7 @@ def _idle_keys(job: Job) -> dict[str, str]:
     settings = job.settings
     idle = dict(driver_of(job.setup, settings.algo).idle_keys(job.setup, settings.algo))
     idle |= idle_keys(settings.env, job.info, settings.algo.family)
+    idle |= fit.idle_model_keys(settings.algo, settings.model)
     if settings.eval.reference_episodes and settings.env.reference() == settings.env:
         idle["eval.reference_episodes"] = "training is on the reference environment itself"
     return idle

@@ -69,6 +69,7 @@ def write(path, text):
         ("~eval", ["eval", "removed"]),
         ("~algo.family", ["algo.family", "removed"]),
         ("env=xor eval.reference_episodes=4", ["eval.reference_episodes", "no effect"]),
+        ("model=mlp model.hidden=[] model.activation=relu", ["model.activation", "no effect"]),
         ("--jobs 2", ["--jobs", "launcher.workers"]),
         ("seed=1,2", ["seed", "-m"]),
         ("seed.x=1", ["seed.x"]),

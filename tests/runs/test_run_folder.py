@@ -18,7 +18,7 @@ from rlbench import seeding
 from rlbench.errors import InputError, RunError
 from rlbench.policies import storage
 from rlbench.runs import checkpoint, lock
-from rlbench.runs.folder import RunFolder, find_runs
+from rlbench.runs.folder import FORMAT, RunFolder, find_runs
 from tests.helpers import POINT, command, outcome, train
 
 
@@ -32,7 +32,7 @@ def test_what_a_run_leaves(project):
         "checkpoint",
         "curve.png",
     }
-    assert (record["format"], record["status"], record["iterations"]) == (1, "finished", 4)
+    assert (record["format"], record["status"], record["iterations"]) == (FORMAT, "finished", 4)
     assert record["steps"] == run.metrics[-1]["steps"] == 4 * 6 * 2 * 3
     assert record["result"] == run.result
     assert (run.result["episodes"], run.result["backend"]) == (4, "gymnasium")
@@ -219,7 +219,7 @@ def test_arrays_tensors_and_generators_survive_and_objects_are_refused():
 
 def test_a_newer_run_format_is_refused(cli):
     folder = RunFolder(train(*POINT).dir)
-    folder.write_record(folder.record() | {"format": 2})
+    folder.write_record(folder.record() | {"format": FORMAT + 1})
     for name in ("eval", "resume"):
         assert "Upgrade rlbench" in cli(name, folder.path, status=2)
 
