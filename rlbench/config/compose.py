@@ -31,6 +31,14 @@ from rlbench.runs.habits import refuse_bad_habits
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 
 
+class IdleKeyError(InputError):
+    """A key that was set has no effect on this run. A study leaves it out of such a run."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
     """Return the job that overrides describe. Nothing is written.
 
@@ -145,7 +153,7 @@ def _refuse_idle_keys(
     for key in sorted(idle.keys() & typed.keys()):
         default = layers.value_of(_stack(command._replace(values=[]), found), key)
         if dict(flatten(config)).get(key) != default:
-            raise InputError(f"{key}: has no effect here, since {idle[key]}. Leave it out.")
+            raise IdleKeyError(f"{key}: has no effect here, since {idle[key]}. Leave it out.", key)
 
 
 def _idle_keys(job: Job) -> dict[str, str]:

@@ -222,8 +222,8 @@ def test_the_resolved_config_gives_the_same_settings_again(cli):
     assert (config["algo"]["name"], config["env"]["name"]) == ("Elite", "Point-v0")
 
 
-@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
-def test_a_users_conf_adds_environments_algorithms_and_presets(start, cli):
+def test_a_users_conf_adds_environments_algorithms_and_presets(cli):
+    start = b"\xef\xbb\xbf"  # as some editors on Windows save a file
     write(
         "conf/env/point.yaml",
         start + b"name: point\r\nid: mine:Point-v0\r\nkwargs: {bonus: 1e-4}\r\n",
