@@ -101,19 +101,24 @@ def stack_observations(space: Space[Any], values: Sequence[Any]) -> Batch:
 
 
 def cast_observations(space: Space[Any], given: Any, lanes: int) -> Batch:
-    """Return a VectorEnv's observations as a batch, and refuse as `stack_observations` does."""
-    if isinstance(space, Dict):
-        return {key: cast_observations(part, given[key], lanes) for key, part in space.items()}
-    if isinstance(space, Tuple):
-        return tuple(cast_observations(part, given[i], lanes) for i, part in enumerate(space))
-    array, shape = np.asarray(given), (lanes, *(space.shape or ()))
-    if array.size != math.prod(shape):
-        raise _misfit(space, f"a batch of {lanes} observations", f"has shape {array.shape}")
-    stored = array.astype(space.dtype, copy=False)
-    if stored is not array and stored.dtype.kind != "f" and not np.array_equal(stored, array):
-        for row in array.reshape(shape):
+    """Return a copy of a VectorEnv's observations. It refuses what `stack_observations` does."""
+    if space.shape is None:
+        assert isinstance(space, Dict | Tuple)
+        if isinstance(space, Tuple):
+            return tuple(cast_observations(part, given[i], lanes) for i, part in enumerate(space))
+        return {
+            key: cast_observations(part, given[key], lanes) for key, part in space.spaces.items()
+        }
+    array, shape = np.asarray(given), (lanes, *space.shape)
+    if array.shape != shape:
+        if array.size != math.prod(shape):
+            raise _misfit(space, f"a batch of {lanes} observations", f"has shape {array.shape}")
+        array = array.reshape(shape)
+    stored = array.astype(space.dtype)
+    if stored.dtype != array.dtype and stored.dtype.kind != "f" and (stored != array).any():
+        for row in array:
             _check_array(space, row, "an observation")
-    return stored.reshape(shape)
+    return stored
 
 
 def as_reward(reward: Any) -> float:
@@ -124,17 +129,6 @@ def as_reward(reward: Any) -> float:
         raise InputError(
             f"env: a step's reward must be one number, and it gave {reward!r:.80}."
         ) from None
-
-
-def action_mask(observation: Any, info: Any) -> np.ndarray | None:
-    """Return which choices a Dict observation or the info allows, or None if neither has a mask.
-
-    A mask that allows nothing forbids nothing, since some action must be taken.
-    """
-    if (mask := next(given_masks(observation, info), None)) is None:
-        return None
-    allowed = allowed_by(mask)
-    return allowed if allowed.any() else ~allowed
 
 
 def given_masks(observation: Any, info: Any) -> Iterator[Any]:

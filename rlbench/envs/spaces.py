@@ -189,7 +189,11 @@ def flatten(space: Space[Any], batch: Batch, dtype: type = np.float32) -> np.nda
     if isinstance(space, Box | MultiBinary):
         rows = rounded(batch, dtype).reshape(len(batch), -1)
         return rows / np.float32(255) if space.dtype == np.uint8 else rows
-    if isinstance(space, Discrete | MultiDiscrete):
+    if isinstance(space, Discrete):
+        rows = np.zeros((len(batch), space.n), dtype=dtype)
+        rows[np.arange(len(batch)), batch.reshape(-1) - space.start] = 1
+        return rows
+    if isinstance(space, MultiDiscrete):
         sizes = options(space)
         hot = (batch - space.start).reshape(len(batch), -1) + (np.cumsum(sizes) - sizes)
         rows = np.zeros((len(batch), sizes.sum()), dtype=dtype)
@@ -211,7 +215,7 @@ def rounded(array: np.ndarray, dtype: type) -> np.ndarray:
 def finite_rows(batch: Batch) -> Any:
     """Return True if all is finite, and else a mask of the rows that are."""
     if isinstance(batch, np.ndarray):
-        if batch.dtype.kind != "f" or np.isfinite(batch).all():
+        if batch.dtype.kind != "f" or np.count_nonzero(np.isfinite(batch)) == batch.size:
             return True
         return np.isfinite(batch).reshape(len(batch), -1).all(axis=1)
     finite = True

@@ -38,6 +38,7 @@ class Team:
                     f"continuous ones, and {agent} has {space}."
                 )
         self.size = max(map(flatdim, self.observation_spaces.values()))
+        self.precision = spaces.precision(observation_space)  # of the features
         self.turnover = False  # whether agents come and go
         counts = np.array(list(map(flatdim, self.action_spaces.values())))
         self.masks = np.arange(counts.max()) < counts[:, None]
@@ -67,13 +68,14 @@ class Team:
         `ask_for_masks` yields any masks that a row's environment keeps outside these dicts.
         """
         self.turnover |= any("new" in (row.get(a) or {}) for row in infos for a in self.agents)
-        batch = self.batch(np.zeros((len(observations), len(self.agents), self.size), np.float32))
+        shape = len(observations), len(self.agents), self.size
+        batch = self.batch(np.zeros(shape, self.precision))
         for index, (agent, space) in enumerate(self.observation_spaces.items()):
             here = batch["present"][:, index] = [agent in seen for seen in observations]
             if not (rows := np.flatnonzero(here).tolist()):
                 continue
             values = [declared_part(space, observations[row][agent]) for row in rows]
-            flat = spaces.flatten(space, contract.stack_observations(space, values))
+            flat = spaces.flatten(space, contract.stack_observations(space, values), self.precision)
             batch["features"][rows, index, : flat.shape[1]] = flat
             for row in rows:
                 seen, info = observations[row][agent], infos[row].get(agent) or {}

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.carracing_fidelity import LANE, follow_road, side_by_side
+from experiments.fidelity.carracing import LANE, follow_road, side_by_side
 from rlbench.envs.batch import View
 from rlbench.envs.factory import build_env
 from rlbench.envs.native.carracing.env import CarRacing

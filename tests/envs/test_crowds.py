@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from experiments.comm_baselines import Scripted, giving_way
+from experiments.scores.comm_baselines import Scripted, giving_way
 from rlbench.envs.factory import env_factory
 from rlbench.envs.native.adapters import LANE
 from rlbench.envs.native.predator_prey import STAY, PredatorPrey

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from experiments import physics_fidelity as fidelity
+from experiments.fidelity import physics as fidelity
 from rlbench import registry
 from rlbench.envs.native.adapters import LANE
 from rlbench.envs.native.box2d.lander import Lander

@@ -1,9 +1,11 @@
+from gymnasium.spaces import Box, Dict, Discrete
+from rlbench.envs.teams import Team
 import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import rlbench
-from experiments.comm_baselines import nearest_apple, scripted
+from experiments.scores.comm_baselines import nearest_apple, scripted
 from rlbench.envs.factory import build_env
 from rlbench.envs.native.adapters import LANE
 from rlbench.envs.native.gathering import APPLES, Gathering
@@ -169,3 +171,10 @@ def test_an_aec_environment_that_can_be_parallel_trains_as_its_parallel_form_doe
         for factory in ("env", "parallel_env")
     )
     assert aec.result == parallel.result
+
+
+def test_a_teams_features_keep_the_digits_of_float64_observations():
+    seen = Dict(a=Box(-np.inf, np.inf, (1,), np.float64), b=Discrete(2))
+    team = Team(seen, Dict(a=Discrete(2), b=Discrete(2)))
+    batch = team.pack([{"a": np.array([1e12 + 0.25]), "b": 1}], [{}])
+    assert batch["features"].tolist() == [[[1e12 + 0.25, 0], [0, 1]]]

@@ -1,11 +1,14 @@
 """A VectorEnv as the environment."""
 
+import contextlib
+import dataclasses
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 import rlbench
 from rlbench import usercode
@@ -18,6 +21,7 @@ from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED
 from rlbench.rollout.unroll import Lanes, unroll
 from tests import odd
+from tests.envs.test_habits import Masking
 from tests.helpers import BRIEF, env_of, train
 
 HERE = "tests.envs.test_vector"
@@ -90,6 +94,10 @@ def four_stairs(mode="SameStep"):
     return Stairs(4, mode)
 
 
+def many_stairs(num_envs=256):
+    return Stairs(num_envs)
+
+
 def unrolled(settings, lanes=6, steps=30, shaping=UNSHAPED):
     env = env_of(*settings)
     batch, policy = build_env(env), RandomPolicy(describe_env(env))
@@ -139,6 +147,7 @@ def test_each_lane_plays_one_episode_so_that_short_ones_are_not_favoured(mode, n
         (on("Stairs", "env.kwargs.num_envs=2"), 2, 2),
         (on("four_stairs"), 4, 4),
         (on("synchronous"), None, 16),
+        (on("many_stairs"), None, 1024),
     ],
 )
 def test_the_number_of_lanes(settings, fixed, lanes):
@@ -200,6 +209,17 @@ def test_gymnasiums_own_vector_cartpole_takes_a_longer_limit():
 def test_masks_are_obeyed_in_every_lane_whether_it_is_played_or_not(part, mode):
     settings = on("synchronous", *part.split(), f"env.kwargs.mode={mode}", "env.kwargs.num_envs=4")
     assert set(unrolled(settings, lanes=3, steps=13).trajectory.rewards) == {1}
+
+
+def in_processes(num_envs):
+    return AsyncVectorEnv([lambda: Masking("action_masks")] * num_envs, autoreset_mode="SameStep")
+
+
+def test_lanes_in_processes_of_their_own_give_their_masks_too():
+    env = dataclasses.replace(env_of(*on("Stairs")), entry_point=f"{HERE}:in_processes")
+    with contextlib.closing(build_env(env)) as batch:
+        seen = batch.reset(np.arange(2))
+        np.testing.assert_equal(batch.allowed, np.hstack([seen > 0, seen < 0]))
 
 
 def test_variants_share_the_lanes():

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from experiments import physics_fidelity as fidelity
+from experiments.fidelity import physics as fidelity
 from rlbench import registry
 from rlbench.envs.native.box2d.course import make_course
 from rlbench.envs.native.box2d.walker import FINISH, HULL, HardcoreWalker, Walker

@@ -15,8 +15,6 @@ from rlbench.envs.batch import Batch, Continuity, EnvInfo, View
 from rlbench.envs.masks import OwnMasks
 from rlbench.envs.settings import EnvSettings
 
-ENDLESS = 10_000  # steps after which an episode with no known limit counts as never ending
-
 
 class InstanceBatch(ABC):
     """A fresh instance for every episode, unless `env.reuse` keeps them.

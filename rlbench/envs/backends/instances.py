@@ -84,7 +84,7 @@ def _make_single(settings: EnvSettings, kwargs: dict[str, Any]) -> gymnasium.Env
             return None
         limit = -1 if settings.max_steps else None  # For -1, Gymnasium adds no limit.
         own = arguments.decode(kwargs)
-        sources.check_kwargs(spec.entry_point, tuple(spec.kwargs | kwargs))
+        sources.check_kwargs(spec.entry_point, spec.kwargs | kwargs)
         env = gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **own)
         return _limited(env, settings)
     made = vector_sources.call_entry_point(settings, kwargs)

@@ -6,7 +6,7 @@ Each call gets arguments of its own, since a constructor may change or empty the
 import functools
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gymnasium
@@ -21,7 +21,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 def call(factory: Callable[..., Any], kwargs: dict[str, Any]) -> Any:
     """Call a class or function with `env.kwargs`."""
-    check_kwargs(factory, tuple(kwargs))
+    check_kwargs(factory, kwargs)
     return factory(**arguments.decode(kwargs))
 
 
@@ -79,12 +79,17 @@ def creator(named: Any) -> Callable[..., Any]:
     """Return the class or function that one of a spec's entry points stands for."""
     with warnings.catch_warnings():  # Box2D's bindings warn as they load
         warnings.simplefilter("ignore", DeprecationWarning)
-        return load_env_creator(named) if isinstance(named, str) else named  # type: ignore[no-any-return]
+        found: Callable[..., Any] = load_env_creator(named) if isinstance(named, str) else named
+    return found
+
+
+def check_kwargs(factory: Any, keys: Iterable[str]) -> None:
+    """Refuse keys of `env.kwargs` that a factory does not take, and ask for those that it needs."""
+    _check_once(factory, tuple(keys))
 
 
 @functools.lru_cache(maxsize=64)
-def check_kwargs(factory: Any, keys: tuple[str, ...]) -> None:
-    """Refuse keys of `env.kwargs` that a factory does not take, and ask for those that it needs."""
+def _check_once(factory: Any, keys: tuple[str, ...]) -> None:
     usercode.check_arguments(creator(factory), keys, "env.kwargs")
 
 

@@ -17,8 +17,9 @@ from rlbench.envs.settings import EnvSettings
 
 TRIAL_LANES = 2  # of the environment that is built to describe it
 # The lanes of a batch, where the environment has no number of its own:
-ARRAY_LANES = 256
+ARRAY_LANES = 1024  # Below that, the cost of a call outweighs that of a quick environment.
 INSTANCE_LANES = 16  # if each lane is an environment or a process, or shows pictures
+MANY_LANES = 128  # A default `num_envs` of so many shows that lanes are cheap.
 
 
 class VectorBatch:
@@ -57,8 +58,6 @@ class VectorBatch:
         space = env.single_observation_space
         is_chosen = vector_sources.takes_lanes(self.settings, self.kwargs)
         fixed = None if is_chosen and env.num_envs == self._asked_for else int(env.num_envs)
-        costly = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv) or spaces.images(space)
-        usual = INSTANCE_LANES if costly else ARRAY_LANES
         return EnvInfo(
             space,
             env.single_action_space,
@@ -66,7 +65,7 @@ class VectorBatch:
             has_goals=contract.shows_goals(space) and self.compute_reward is not None,
             fault=next(filter(None, map(contract.wrapper_fault, [env, *parts])), None),
             fixed_lanes=fixed,
-            batch_lanes=fixed or vector_sources.usual_lanes(self.settings) or usual,
+            batch_lanes=fixed or self._suitable_lanes(),
         )
 
     @property
@@ -93,12 +92,9 @@ class VectorBatch:
         self.lanes = VectorLanes(self.env)
         self.allowed = None
         self.seeds = seeds.copy()
-        self.clocks = np.zeros(len(seeds), dtype=np.int64)
+        self.clocks = np.zeros(len(seeds), dtype=np.int64)  # kept only for `env.max_steps`
         self.waiting = np.zeros(len(seeds), dtype=bool)  # for an episode that `restart` asked for
         self.non_finite = NonFiniteLanes()
-        space = copy.deepcopy(self.env.single_action_space)
-        space.seed(0)
-        self.actions = spaces.stack(space, [space.sample()] * self.lanes.size)
         self.lanes.reset(seeds)
         return self._first_observations(np.arange(len(seeds)))
 
@@ -114,34 +110,9 @@ class VectorBatch:
         return self._first_observations(lanes)
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
-        idle = self.waiting[lanes]
-        if idle.all():  # No episode is left that a reset would cut.
-            return self._reset_all_idle(lanes)
-        if self.allowed is not None:
-            self.actions[:] = self.lanes.masks.any_allowed_actions()
-            self.actions[lanes[~idle]] = actions[~idle]
-        else:
-            self.actions[lanes] = actions
-        outcome = self.lanes.step(self.actions.copy())
-
-        self.clocks[lanes] += ~idle
-        observations = spaces.take(outcome.observations, lanes)
-        rewards = self.non_finite.marked(outcome.rewards[lanes], observations, lanes)
-        terminated, truncated = outcome.terminated[lanes], outcome.truncated[lanes]
-        if self.settings.max_steps:
-            truncated |= self.clocks[lanes] >= self.settings.max_steps
-        success = None if outcome.success is None else outcome.success[lanes]
-        self._copy_masks()
-        if self.allowed is not None:  # The mask of a lane that has reset is its next episode's.
-            self.allowed[lanes[self.lanes.fresh[lanes]]] = True
-        if not idle.any():
-            return Step(observations, rewards, terminated, truncated, success)
-        spaces.put(observations, idle, self._first_observations(lanes[idle]))
-        self.waiting &= ~self.lanes.fresh[: len(self.waiting)]
-        rewards[idle] = 0.0
-        return Step(
-            observations, rewards, terminated & ~idle, truncated & ~idle, success, idle=idle
-        )
+        if np.count_nonzero(self.waiting):
+            return self._step_with_idle(actions, lanes)
+        return self._advance(actions, lanes)
 
     def render(self) -> np.ndarray | None:
         """Return the picture of the first lane, if the environment draws any."""
@@ -153,11 +124,53 @@ class VectorBatch:
             self.spares.give_back(self._kind(), self.env)
             self.env = None
 
-    def _reset_all_idle(self, lanes: np.ndarray) -> Step:
-        self.lanes.reset(self.seeds)
-        self.waiting[:] = False
-        never, rewards = np.zeros(len(lanes), dtype=bool), np.zeros(len(lanes))
-        return Step(self._first_observations(lanes), rewards, never, never.copy(), idle=~never)
+    def _advance(self, actions: Batch, lanes: np.ndarray) -> Step:
+        everyone = len(lanes) == self.lanes.size
+        if not everyone:
+            filled = self._spare_actions()
+            filled[lanes] = actions
+            actions = filled
+        step = self.lanes.step(actions.copy())
+        if not everyone:
+            step = Step._make(None if part is None else spaces.take(part, lanes) for part in step)
+        if self.settings.max_steps:
+            self.clocks[lanes] += 1
+            step.truncated[self.clocks[lanes] >= self.settings.max_steps] = True
+        self._copy_masks()
+        if self.allowed is not None:  # The mask of a lane that has reset is its next episode's.
+            self.allowed[lanes[self.lanes.fresh[lanes]]] = True
+        rewards = self.non_finite.marked(step.rewards, step.observations, lanes)
+        return step if rewards is step.rewards else step._replace(rewards=rewards)
+
+    def _step_with_idle(self, actions: Batch, lanes: np.ndarray) -> Step:
+        idle = self.waiting[lanes]
+        if idle.all():  # No episode is left that a reset would cut.
+            self.lanes.reset(self.seeds)
+            step = Step(self._first_observations(lanes), np.zeros(len(lanes)), ~idle, ~idle)
+        else:
+            actions = actions.copy()
+            actions[idle] = self._spare_actions()[lanes[idle]]
+            step = self._advance(actions, lanes)
+            spaces.put(step.observations, idle, self._first_observations(lanes[idle]))
+            for column in (step.rewards, step.terminated, step.truncated):
+                column[idle] = 0
+        self.clocks[lanes[idle]] = 0
+        self.waiting &= ~self.lanes.fresh[: len(self.waiting)]
+        return step._replace(idle=idle)
+
+    def _spare_actions(self) -> np.ndarray:
+        """Return an action for each of the environment's lanes, which it will take without harm."""
+        masks = self.lanes.masks
+        if masks.allowed is not None:
+            return masks.any_allowed_actions()
+        return self._any_action.repeat(self.lanes.size, axis=0)
+
+    @functools.cached_property
+    def _any_action(self) -> np.ndarray:
+        space = copy.deepcopy(self.env.single_action_space)
+        space.seed(0)
+        action: np.ndarray = spaces.stack(space, [space.sample()])
+        return action
 
     def _first_observations(self, lanes: np.ndarray) -> Batch:
         self._copy_masks(lanes)
@@ -174,6 +187,13 @@ class VectorBatch:
         holders = [self.env, *vector_sources.parts_of(self.env)[:1]]
         layers = (layer for holder in holders for layer in contract.layers(holder))
         return next((getattr(layer, name) for layer in layers if hasattr(layer, name)), None)
+
+    def _suitable_lanes(self) -> int:
+        usual = vector_sources.usual_lanes(self.settings)
+        of_instances = isinstance(self.env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        if of_instances or spaces.images(self.env.single_observation_space):
+            return usual or INSTANCE_LANES
+        return usual if usual and usual < MANY_LANES else max(usual or 0, ARRAY_LANES)
 
     def _own_limit(self) -> int | None:
         parts = vector_sources.parts_of(self.env)

@@ -7,25 +7,15 @@ When a lane's episode ends:
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from rlbench.envs import contract, spaces
 from rlbench.envs.backends.vector_masks import VectorMasks
-from rlbench.envs.batch import Batch
+from rlbench.envs.batch import Batch, Step
 from rlbench.errors import InputError
-
-
-class Outcome(NamedTuple):
-    """What a step gave each lane. An episode that ended shows its own last observation."""
-
-    observations: Batch
-    rewards: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray
-    success: np.ndarray | None
 
 
 class VectorLanes:
@@ -48,7 +38,7 @@ class VectorLanes:
         """Begin an episode in every lane. There may be fewer seeds than lanes."""
         seed = np.resize(seeds, self.size).tolist() if self.seeds_each_lane else int(seeds[0])
         seen, info = contract.checked_reset(self.env, seed)
-        self._unchecked = contract.CHECKED_STEPS
+        contract.check_observation(self.space, _first_row(seen))
         self.observations = self._as_batch(seen)  # those that the next actions answer
         self.fresh = np.ones(
             self.size, dtype=bool
@@ -75,7 +65,8 @@ class VectorLanes:
         self.finished &= ~chosen
         self.masks.read(seen, info, chosen, self.finished)
 
-    def step(self, actions: np.ndarray) -> Outcome:
+    def step(self, actions: np.ndarray) -> Step:
+        """Step every lane. One whose episode ends shows that episode's last observation."""
         if self.mode == AutoresetMode.DISABLED and self.finished.any():
             self.reset_some(np.flatnonzero(self.finished))  # Nobody plays these any more.
         try:
@@ -96,7 +87,7 @@ class VectorLanes:
         success = info.get("is_success")
         if self.mode == AutoresetMode.SAME_STEP:
             self.fresh = ended
-            if ended.any():
+            if np.count_nonzero(ended):
                 last = self._with_last_observations(info, ended, truncated & ~terminated)
                 success = _last_success(info, ended, success)
         else:
@@ -105,7 +96,7 @@ class VectorLanes:
         self.masks.read(seen, info, None, self.finished)
         if success is not None:
             success = self._as_column(success, bool, "is_success")
-        return Outcome(last, rewards, terminated, truncated, success)
+        return Step(last, rewards, terminated, truncated, success)
 
     def _check_next_step_mode(self, rewards: np.ndarray, info: Mapping[str, Any]) -> None:
         """A VectorEnv that declares no mode is taken to have dummy steps, which pay nothing."""
@@ -137,10 +128,7 @@ class VectorLanes:
         return observations
 
     def _as_batch(self, seen: Any) -> Batch:
-        """Return the observations of all lanes as arrays, which may still be the environment's."""
-        if self._unchecked:
-            self._unchecked -= 1
-            contract.check_observation(self.space, _first_row(seen))
+        """Return the observations of all lanes as arrays of our own."""
         return contract.cast_observations(self.space, seen, self.size)
 
     def _as_column(self, values: Any, dtype: type, what: str) -> np.ndarray:

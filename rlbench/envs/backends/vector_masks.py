@@ -47,7 +47,7 @@ class VectorMasks:
         decisions = np.split(self.allowed, np.cumsum(spaces.options(self.space))[:-1], axis=1)
         firsts = np.stack([decision.argmax(axis=1) for decision in decisions], axis=1)
         actions: np.ndarray = firsts.reshape(-1, *self.space.shape) + self.space.start
-        return actions
+        return actions.astype(self.space.dtype)
 
     def _from_parts(self, finished: np.ndarray) -> Iterator[Any]:
         if self._parts_have_masks:

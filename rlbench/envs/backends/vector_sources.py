@@ -29,7 +29,7 @@ def is_offered(settings: EnvSettings) -> bool:
     # With a single environment beside it, the wrappers and the arguments are that one's.
     keys = {key for variant in settings.variants for key in spec.kwargs | variant}
     try:
-        sources.check_kwargs(spec.vector_entry_point, ("num_envs", *sorted(keys)))
+        sources.check_kwargs(spec.vector_entry_point, ["num_envs", *sorted(keys)])
     except InputError:
         return False
     return not settings.wrappers

@@ -3,7 +3,6 @@
 A task is named as in its papers, such as `cheetah-run`. Its observations form one vector.
 """
 
-import contextlib
 import functools
 import re
 from typing import Any
@@ -47,21 +46,14 @@ class ControlSuiteBatch(EnvPoolBatch):
         columns = [parts[name].reshape(len(parts[name]), -1) for name in sorted(parts)]
         return np.concatenate(columns, axis=1, dtype=np.float64)
 
-    def render(self) -> np.ndarray | None:
-        """Return the picture of the first lane, if one was asked for and OpenGL can draw it."""
-        with contextlib.suppress(RuntimeError):
-            frame: np.ndarray = self.pool.render()[0]
-            return frame
-        return None
 
-
-def _pool_options(task: str, render_mode: str | None = None) -> dict[str, Any]:
+def _pool_options(task: str) -> dict[str, Any]:
     ids = {_letters(name): task_id for name, task_id in _tasks().items()}
     if _letters(str(task)) not in ids:
         raise InputError(
             f"env.kwargs.task: the suite has no '{task}'. {suggest(str(task), _tasks())}"
         )
-    return {"task_id": ids[_letters(task)], "render_mode": render_mode}
+    return {"task_id": ids[_letters(task)]}
 
 
 @functools.cache
