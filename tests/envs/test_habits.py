@@ -327,11 +327,12 @@ def test_a_simulator_that_wrappers_would_sideline_is_refused():
     [
         ("walker", {"backend": "envpool"}),
         ("hopper", {}),
+        ("ale_py:ALE/Pong-v5", {"id": "ALE/Pong-v5"}),
         ("doom_cover", {"id": None, "entry_point": "rlbench.envs.doom:take_cover"}),
     ],
 )
 def test_a_stored_environment_migrates_to_todays(option, stored):
-    today = {"env": to_config(env_of(f"env={option}"))}
+    today = {"env": to_config(env_of("algo=ppo", f"env={option}"))}
     config = {"env": copy.deepcopy(today["env"]) | stored}
     migrate.environments.upgrade_config(config)
     assert config == today

@@ -1,7 +1,6 @@
-from gymnasium.spaces import Box, Dict, Discrete
-from rlbench.envs.teams import Team
 import numpy as np
 import pytest
+from gymnasium.spaces import Box, Dict, Discrete
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import rlbench
@@ -13,6 +12,7 @@ from rlbench.envs.native.parallel import NativeParallelEnv
 from rlbench.envs.native.predator_prey import PredatorPrey
 from rlbench.envs.native.riddles import TELL, Signal, Switch
 from rlbench.envs.native.traffic import LEVELS, Traffic
+from rlbench.envs.teams import Team
 from rlbench.errors import InputError
 from tests.helpers import BRIEF, env_of, train
 

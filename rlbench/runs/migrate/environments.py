@@ -10,5 +10,7 @@ def upgrade_config(config: Tree) -> None:
     add_keys(env["shaping"], curriculum_steps=None)
     if env["backend"] == "envpool" and not registry.task(env["id"]).envpool:
         env["backend"] = "native"  # The landers and walkers trained there.
+    if registry.task(env["id"]) == registry.ATARI and env["backend"] == "gymnasium":
+        env["id"] = f"ale_py:{env['id']}"  # The short id meant the bare emulator.
     if env["entry_point"] == "rlbench.envs.doom:take_cover":
         env.update(id="rlbench/DoomTakeCover", entry_point=None)
