@@ -1,4 +1,4 @@
-# PPO (Schulman et al. 2017). `model` is the actor; the critic is a network of its own.
+# PPO (Schulman et al. 2017). `model` is the actor.
 name: ppo
 family: ppo
 actors: 2                 # tasks per round
@@ -20,6 +20,7 @@ initial_std: 0.6          # of continuous actions, before their tanh
 normalise: true           # scale inputs by their running statistics
 scale_rewards: true       # learn in units that depend on neither their scale nor their offset
 critic_hidden: null       # layer widths; null takes the actor's, or [128, 128] if it has none
+shared_trunk: true        # with model=cnn and no critic_hidden, the critic is a head on the actor's layers
 hold_rounds: 4            # with model.init_from: the saved policy plays while its values are learned
 
 learner: null             # a subclass of rlbench.PPO, as {_target_: module.Class, ...}

@@ -1,5 +1,6 @@
 """PPO's loss, advantages and units, and what a subclass of it can change."""
 
+import copy
 import math
 
 import gymnasium
@@ -21,6 +22,7 @@ from rlbench.algos.on_policy.rollout_batch import RolloutBatch, split
 from rlbench.envs.factory import env_factory
 from rlbench.errors import InputError
 from rlbench.policies import storage
+from rlbench.policies.distributions import Gaussian
 from rlbench.rollout.collect import collect
 from tests.helpers import BRIEF, build, train
 from tests.tasks import QUICK, side
@@ -106,12 +108,12 @@ class Bids(Choice):
 class Tiles(Choice):
     """A board of bytes that claim to reach 255, with a 1 in its upper or its lower half."""
 
-    observation_space = Box(0, 255, (4, 4, 1), np.uint8)
+    observation_space = Box(0, 255, (6, 6, 1), np.uint8)
 
     def ask(self):
         self.answer = self.np_random.integers(2)
-        board = np.zeros((4, 4, 1), np.uint8)
-        board[3 * self.answer, self.np_random.integers(4)] = 1
+        board = np.zeros((6, 6, 1), np.uint8)
+        board[5 * self.answer, self.np_random.integers(6)] = 1
         return board
 
 
@@ -167,8 +169,10 @@ def test_the_clipped_surrogate():
     assert clipped_surrogate(ratios, advantages, 0.2).tolist() == pytest.approx(expected)
 
 
-def test_the_loss_by_hand():
-    method = build(*dial()[:-1], *LINEAR, "algo.entropy_weight=0.1").learner.method
+@pytest.mark.parametrize("compiled", [True, False])
+def test_the_loss_by_hand(compiled):
+    changes = ["algo.entropy_weight=0.1", f"algo.compiled={compiled}"]
+    method = build(*dial()[:-1], *LINEAR, *changes).learner.method
     method.networks.weights.copy_(T([0.0, 0, 0, 0, 1]))  # μ = 0, σ = 1, V = 1
     log_probs = -0.918939 - T([1.5, 1.0]).log()  # so the ratios are 1.5 and 1
     batch = Minibatch(torch.ones(2, 1), torch.zeros(2, 1), log_probs, T([1.0, -2]), T([3.0, 1]))
@@ -263,10 +267,76 @@ def test_an_override_runs_and_one_that_only_calls_super_agrees(model):
     assert abs(weights_after(*task, subclass("Timid", ",weight:100")) - built_in).max() > 1e-3
 
 
+class Weighted(PPO):
+    def loss(self, batch):
+        return super().loss(batch._replace(advantages=batch.advantages.clamp(min=0))).exp()
+
+
+class Hooked(PPO):
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.actor.register_forward_hook(lambda _, __, outputs: 2 * outputs)
+
+
+class Narrow(PPO):
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.distribution = Gaussian(T([-2.0]))
+
+
+class Flat(PPO):
+    def loss(self, batch):
+        loss = super().loss(batch) + self.actor(batch.inputs).square().mean()
+        slopes = torch.autograd.grad(loss, list(self.actor.parameters()), create_graph=True)
+        return loss + 10 * sum(slope.square().sum() for slope in slopes)
+
+
+class Sensitive(PPO):
+    def loss(self, batch):
+        return super().loss(batch._replace(returns=self.actor(batch.inputs)[:, 0]))
+
+
+class Mirrored(PPO):
+    def loss(self, batch):
+        first = super().loss(batch) + self.actor(batch.inputs).sin().mean()
+        second = super().loss(batch._replace(inputs=-batch.inputs))
+        return first + second + self.actor(batch.inputs).cos().mean()
+
+
+class Nostalgic(PPO):
+    earlier = torch.ones(1, 1)
+
+    def loss(self, batch):
+        drift = self.actor(self.earlier).exp().mean()
+        loss = super().loss(batch) + drift
+        self.earlier = batch.inputs
+        return loss + copy.deepcopy(self.actor)(batch.inputs).mean()
+
+
+@pytest.mark.parametrize(
+    "name", ["Weighted", "Hooked", "Narrow", "Flat", "Sensitive", "Mirrored", "Nostalgic"]
+)
+def test_whatever_a_subclass_does_with_the_loss_it_gets_autograds_result(name):
+    compiled = weights_after(*dial(subclass(name)))
+    plain = weights_after(*dial(subclass(name), "algo.compiled=false"))
+    assert compiled == pytest.approx(plain, abs=1e-5)
+    assert abs(compiled - weights_after(*dial())).max() > 1e-4
+
+
+def test_the_loss_of_super_is_one_node_for_autograd():
+    method = build(*dial(subclass("Same"))).learner.method
+    batch = Minibatch(*torch.ones(2, 3, 1), *torch.ones(3, 3))
+    loss = method.loss(batch)
+    assert method.actor(batch.inputs).grad_fn is loss.grad_fn
+    reached = {node.variable for node, _ in loss.grad_fn.next_functions}
+    assert reached == {own for adam in method.networks.adams for own in adam.parameters}
+
+
 def test_a_patched_term_runs_in_place_of_the_twin(monkeypatch):
     built_in = weights_after(*dial())
     monkeypatch.setattr(ppo, "clipped_surrogate", lambda ratio, advantages, _: -ratio * advantages)
-    assert abs(weights_after(*dial()) - built_in).max() > 1e-3
+    for task in (dial(), dial(subclass("Same"))):
+        assert abs(weights_after(*task) - built_in).max() > 1e-3
 
 
 def test_a_subclass_from_python_takes_its_keys_and_logs_its_numbers():
@@ -425,6 +495,32 @@ def choice(name, *changes):
 @pytest.mark.parametrize("task", ["Bids", "Tiles"])
 def test_it_reads_a_sparse_feature_and_small_bytes(task):
     assert choice(task).result["return_mean"] == 8
+
+
+def test_a_shared_trunk_runs_once():
+    shared = ["model.channels=[4]", "model.hidden=[16]"]
+    method = build(*SMALL, f"env.entry_point={HERE}:Tiles", *shared).learner.method
+    inputs, passes = torch.eye(36), []
+    method.actor[0].register_forward_hook(lambda *_: passes.append(1))
+    outputs, values = method.outputs_and_values(inputs)
+    assert len(passes) == 1
+    assert outputs.equal(method.actor(inputs)) and values.equal(method.critic(inputs)[:, 0])
+    for apart in ("algo.shared_trunk=false", "algo.critic_hidden=[4]"):
+        method = build(*SMALL, f"env.entry_point={HERE}:Tiles", *shared, apart).learner.method
+        assert set(method.actor.parameters()).isdisjoint(method.critic.parameters())
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ("algo.shared_trunk=false", "algo.shared_trunk: has no effect"),
+        ("algo.initial_std=0.3", "algo.initial_std: has no effect"),
+        ("algo.hold_rounds=1", "algo.hold_rounds: has no effect"),
+    ],
+)
+def test_a_key_that_would_do_nothing_is_refused(changes, message):
+    with pytest.raises(InputError, match=message):
+        build("algo=ppo", "env=cartpole", changes)
 
 
 def test_a_task_that_needs_chance_gets_a_policy_that_samples():

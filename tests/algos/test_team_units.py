@@ -1,4 +1,4 @@
-"""What holds for every learner of teams: units do not matter, and an actor can sample."""
+"""What holds for every learner of teams: units, sampled actions, and keys without effect."""
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from rlbench.algos.comm.statistics import TeamStatistics
 from rlbench.algos.gradient.rewards import RewardScale
 from rlbench.algos.on_policy.advantages import realised_returns
 from rlbench.algos.on_policy.outcomes import Outcomes
+from rlbench.errors import InputError
 from rlbench.policies import storage
 from tests.helpers import BRIEF, build, train
 
@@ -136,3 +137,25 @@ def test_sampled_actions_follow_the_episodes_seed_alone(algo):
     first, second = actions(1, 2)
     assert actions(2) == [second] != [first]
     assert set(np.ravel(first)) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("algo", "changes"),
+    [
+        ("commppo", "message=none pooling=sum"),
+        ("commppo", "initial_std=0.1"),
+        ("commppo", "gate_cost=1"),
+        ("commdqn", "entropy_weight=1"),
+        ("commdqn", "sequence_length=4"),
+        ("commdqn", "message=q_values message_size=2"),
+        ("commdqn", "curriculum_stride=2"),
+        ("commac", "epsilon_steps=10"),
+        ("dial", "batch_size=8"),
+        ("dial", "dru_growth_steps=10"),
+        ("rial", "dru_sigma=1"),
+    ],
+)
+def test_a_key_that_would_do_nothing_is_refused(algo, changes):
+    keys = [f"algo.{change}" for change in changes.split()]
+    with pytest.raises(InputError, match=f"{keys[-1].partition('=')[0]}: has no effect"):
+        build(f"algo={algo}", "env=predator_prey", "preset=none", *keys)

@@ -45,7 +45,7 @@ class TeamLearner(Learner):
 
     @classmethod
     def idle_keys(cls, setup: Setup, settings: CommSettings) -> dict[str, str]:
-        return idle_keys.of_replay_team(setup, settings)
+        return super().idle_keys(setup, settings) | idle_keys.of_replay_team(setup, settings)
 
     @classmethod
     def entry_bytes(cls, setup: Setup, settings: CommSettings) -> int:

@@ -48,7 +48,7 @@ class TeamPPOSettings(ChannelSettings, EpochSettings):
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(("dense", "convolutional"), image_model="cnn", teams=True)
+        return Capabilities(("dense", "convolutional"), image_model="cnn", teams=True, samples=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,11 @@ class CommSettings(ChannelSettings, OffPolicySettings):
     @property
     def capabilities(self) -> Capabilities:
         return Capabilities(
-            ("dense", "convolutional"), image_model="cnn", actions="discrete", teams=True
+            ("dense", "convolutional"),
+            image_model="cnn",
+            actions="discrete",
+            teams=True,
+            samples=self.actor,
         )
 
     @property

@@ -3,6 +3,7 @@
 Any loss can be built on it, and autograd then has one node to visit in place of four a layer.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,26 @@ def compiled_pass(inputs: Tensor, layers: Sequence[Tensor], activation: str) -> 
     return outputs
 
 
+class _Loan:
+    """Memory for one call's activations, which is lent again once its graph is gone."""
+
+    def __init__(self, widths: Sequence[int], activation: str, rows: int) -> None:
+        self._spares = _spares(tuple(widths), activation, rows)
+        nothing = np.zeros(0, np.float32)
+        self.passes = (
+            self._spares.pop() if self._spares else Backprop(widths, activation, nothing, nothing)
+        )
+
+    def __del__(self) -> None:
+        self._spares.append(self.passes)
+
+
+@functools.lru_cache(maxsize=16)
+def _spares(widths: tuple[int, ...], activation: str, rows: int) -> list[Backprop]:
+    """Return the passes of this shape that no call is using. Fresh memory is slow to get."""
+    return []
+
+
 class _CompiledPass(torch.autograd.Function):
     """Each call keeps its own activations, so that a loss may call a network many times."""
 
@@ -38,7 +59,9 @@ class _CompiledPass(torch.autograd.Function):
         matrices = [layer.detach().numpy() for layer in layers]
         widths = [inputs.shape[1], *(matrix.shape[1] for matrix in matrices)]
         weights = np.concatenate(matrices, axis=None)
-        ctx.passes = Backprop(widths, activation, weights, weights[:0])
+        ctx.loan = _Loan(widths, activation, len(inputs))
+        ctx.passes = ctx.loan.passes
+        ctx.passes.weights = weights
         ctx.activation = activation
         ctx.save_for_backward(inputs, *layers)
         return torch.from_numpy(ctx.passes(inputs.numpy(force=True)).copy())

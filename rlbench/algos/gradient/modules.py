@@ -41,6 +41,32 @@ def _parameters(matrices: Sequence[np.ndarray]) -> nn.ParameterList:
     return nn.ParameterList(torch.tensor(np.ascontiguousarray(own, np.float32)) for own in matrices)
 
 
+class KnownOutputs:
+    """A network's outputs that were found elsewhere, which its next call may use as its own."""
+
+    _inputs: Tensor | None = None
+
+    def offer(self, inputs: Tensor, outputs: Tensor) -> None:
+        """Keep the outputs for these inputs. Call `clear` before the weights change."""
+        self._inputs = inputs
+        self._version = inputs._version  # It counts changes in place.
+        self._outputs = outputs
+
+    def take(self, inputs: Tensor) -> Tensor | None:
+        """Return the outputs once, if they are those of these very inputs."""
+        if inputs is not self._inputs or inputs._version != self._version:
+            return None
+        self.clear()
+        return self._outputs if torch.is_grad_enabled() else None
+
+    def clear(self) -> None:
+        self._inputs = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy of the network knows nothing."""
+        return KnownOutputs, ()
+
+
 class Perceptron(nn.Module):
     """The network of `policies.mlp`. Each layer is one matrix, whose last row is the bias."""
 
@@ -49,12 +75,15 @@ class Perceptron(nn.Module):
         self.widths = list(widths)
         self.activation = activation
         self.compiled = False  # whether both passes run as kernels, on the CPU
+        self.known = KnownOutputs()
         shapes = enumerate(itertools.pairwise(widths), start=2)
         self.layers = _parameters([draw(*shape, end == len(widths)) for end, shape in shapes])
 
     def forward(self, *parts: Tensor) -> Tensor:
         """The outputs for inputs that are these parts side by side."""
         inputs = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
+        if (outputs := self.known.take(inputs)) is not None:
+            return outputs
         passes = compiled_pass if self.compiled else plain_pass
         return passes(inputs, list(self.layers.parameters(recurse=False)), self.activation)
 

@@ -12,9 +12,10 @@ from rlbench.algos.gradient import fine_tuning
 from rlbench.algos.gradient.inputs import InputLayout, Kept
 from rlbench.algos.gradient.learner import chosen_class, make_learner
 from rlbench.algos.gradient.model import Model
+from rlbench.algos.gradient.modules import Perceptron
 from rlbench.algos.on_policy.epochs import EpochLearner
 from rlbench.algos.on_policy.experience import SamplingActor
-from rlbench.algos.on_policy.ppo import PPO
+from rlbench.algos.on_policy.ppo import PPO, Minibatch
 from rlbench.algos.on_policy.rollout_batch import RolloutBatch, Selection
 from rlbench.algos.on_policy.settings import PPOSettings
 from rlbench.envs import spaces
@@ -26,7 +27,7 @@ from rlbench.rollout.shaping import Shaping
 
 
 class AgentLearner(EpochLearner):
-    """Trains an actor and a separate critic, with the loss of `PPO` or of the user's subclass."""
+    """Trains an actor and a critic, with the loss of `PPO` or of the user's subclass."""
 
     method: PPO
 
@@ -47,6 +48,9 @@ class AgentLearner(EpochLearner):
         idle = {}
         if not isinstance(setup.info.action_space, Box):
             idle["algo.initial_std"] = "the actions are not continuous"
+        if not settings.can_share_trunk(setup.model):
+            reason = "only a fresh model=cnn without algo.critic_hidden shares its layers"
+            idle["algo.shared_trunk"] = reason
         if setup.model.init_from:
             idle["algo.normalise"] = "the weights of model.init_from keep their own statistics"
         else:
@@ -99,6 +103,12 @@ class AgentLearner(EpochLearner):
         space = self.setup.info.action_space
         bounded = spaces.bounded(space) if isinstance(space, Box) else []
         return rollout.actions[:, bounded]
+
+    def update(self, batch: Minibatch, rate: float) -> float:
+        norm = super().update(batch, rate)
+        if isinstance(self.method.actor, Perceptron):
+            self.method.actor.known.clear()
+        return norm
 
     def actor_rate_share(self) -> float:
         return fine_tuning.release(self.rounds, self.hold_rounds)

@@ -1,7 +1,7 @@
 """PPO's use of a round, for one agent or a team: advantages first, and then epochs of updates."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import nn
 
 from rlbench.algos import learning
 from rlbench.algos.gradient.diagnostics import saturated_share
-from rlbench.algos.gradient.learner import GradientLearner
+from rlbench.algos.gradient.learner import GradientLearner, check_loss
 from rlbench.algos.gradient.rewards import RewardScale
 from rlbench.algos.gradient.weights import differentiate
 from rlbench.algos.on_policy.advantages import Estimates, critic_metrics, estimate
@@ -126,48 +126,51 @@ class EpochLearner(Learner):
         rng: np.random.Generator,
         pause: Callable[[], None],
     ) -> None:
-        settings = self.settings
-        acting = rollout.outcomes.acting
-        everyone_acts = acting.all()
-        counted = estimates.advantages[acting]
-        advantages = (estimates.advantages - counted.mean()) / (counted.std() + 1e-8)
-        columns = [
-            rollout.actions,
-            rollout.log_probs,
-            advantages.reshape(rollout.log_probs.shape),
-            estimates.returns.reshape(rollout.log_probs.shape),
-        ]
-        if rollout.allowed.size:
-            columns.append(rollout.allowed)
-        observation_rows = rollout.observation_rows()
-
+        """Make one update for each minibatch of each epoch."""
         # For a loss that asks for them, the targets are the networks that played.
         self.networks.target_weights.copy_(self.networks.weights)
         self.networks.move_targets(1.0)
+        columns = _step_columns(rollout, estimates)
         held: list[nn.Module] = [] if self.actor_rate_share() else self.networks.online[:1]
         with self.networks.training(int(rng.integers(2**63)), held):
-            for _ in range(settings.epochs):
-                for selection in split(rollout.lengths, settings.batch_size, self.recurrent, rng):
-                    if not everyone_acts and not acting[selection.rows].any():
-                        continue
-                    seen = selection._replace(rows=observation_rows[selection.rows])
-                    taken = [self.prepared(own.take(selection.rows, axis=0)) for own in columns]
-                    self._update(Minibatch(self.inputs(rollout, seen), *taken), rate)
+            for _ in range(self.settings.epochs):
+                for batch in self._minibatches(rollout, columns, rng):
+                    norm = self.update(batch, rate)
                     pause()
+                self._log_gradient_norms(norm)
 
-    def _update(self, batch: Minibatch, rate: float) -> None:
+    def _minibatches(
+        self, rollout: RolloutBatch, columns: list[np.ndarray], rng: np.random.Generator
+    ) -> Iterator[Minibatch]:
+        """Yield one epoch's minibatches, but for any in which nobody acted."""
+        observation_rows = rollout.observation_rows()
+        acting = rollout.outcomes.acting
+        everyone_acts = acting.all()
+        for steps in split(rollout.lengths, self.settings.batch_size, self.recurrent, rng):
+            if everyone_acts or acting[steps.rows].any():
+                seen = Selection(observation_rows[steps.rows], steps.pieces, steps.lengths)
+                taken = [self.prepared(column.take(steps.rows, axis=0)) for column in columns]
+                yield Minibatch(self.inputs(rollout, seen), *taken)
+
+    def update(self, batch: Minibatch, rate: float) -> float:
+        """Take one step of Adam. Return the gradient's length before it was clipped."""
         method = self.method
         adams = self.networks.adams
         if method.compiled_twin:
             method.compiled_twin.gradient(batch)
             reached = adams
         else:
-            reached = differentiate(method.loss(batch), adams)
-        for role, adam in zip(("actor", "critic"), adams, strict=False):
-            method.log(f"{role}_gradient_norm", adam.gradient_norm())
-        self.networks.clip_gradient(self.settings.max_gradient_norm)
+            reached = differentiate(check_loss(method.loss(batch), method.loss), adams)
+        norm = self.networks.clip_gradient(self.settings.max_gradient_norm)
         for adam in reached:
             adam.step(rate * self.actor_rate_share() if adam is adams[0] else rate)
+        return norm
+
+    def _log_gradient_norms(self, norm: float) -> None:
+        """Log the actor's and the critic's parts of the last gradient, whose length was `norm`."""
+        clipped_by = max(norm / self.settings.max_gradient_norm, 1.0)
+        for role, adam in zip(("actor", "critic"), self.networks.adams, strict=False):
+            self.method.log(f"{role}_gradient_norm", clipped_by * adam.gradient_norm())
 
     def _diagnostics(self, rollout: RolloutBatch, estimates: Estimates) -> dict[str, float]:
         acting = rollout.outcomes.acting
@@ -180,3 +183,18 @@ class EpochLearner(Learner):
         if (drawn := self.bounded_actions(rollout)).size:
             metrics["saturated_actions"] = saturated_share(np.tanh(drawn))
         return metrics
+
+
+def _step_columns(rollout: RolloutBatch, estimates: Estimates) -> list[np.ndarray]:
+    """Return a whole round's columns of a `Minibatch`, from `actions` on."""
+    counted = estimates.advantages[rollout.outcomes.acting]
+    advantages = (estimates.advantages - counted.mean()) / (counted.std() + 1e-8)
+    shape = rollout.log_probs.shape  # A single agent has no axis for agents there.
+    masks = [rollout.allowed] if rollout.allowed.size else []
+    return [
+        rollout.actions,
+        rollout.log_probs,
+        advantages.reshape(shape),
+        estimates.returns.reshape(shape),
+        *masks,
+    ]

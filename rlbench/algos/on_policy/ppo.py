@@ -1,7 +1,7 @@
 """PPO with the clipped objective (Schulman et al. 2017)."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from gymnasium.spaces import Box
@@ -11,7 +11,8 @@ from rlbench import seeding
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.learner import GradientLearner
 from rlbench.algos.gradient.model import Model
-from rlbench.algos.gradient.modules import Free, orthogonal
+from rlbench.algos.gradient.modules import Encoded, Free, Initialiser, Perceptron, orthogonal
+from rlbench.algos.on_policy.fused_loss import FusedLoss
 from rlbench.algos.on_policy.ppo_compiled import CompiledPPO
 from rlbench.algos.on_policy.settings import EpochSettings, PPOSettings
 from rlbench.policies.distributions import FORBIDDEN, distribution_of
@@ -83,9 +84,12 @@ class PPO(GradientLearner):
         rng = seeding.generator(setup.seed, "weights")
         self.model = Model(setup)
         self.actor = self.model.actor(orthogonal(rng, POLICY_GAIN))
-        self.critic = self.model.critic(
-            settings.critic_hidden, 0, 1, orthogonal(rng, VALUE_GAIN), 0
-        )
+        draw = orthogonal(rng, VALUE_GAIN)
+        self._shares_trunk = settings.shared_trunk and settings.can_share_trunk(setup.model)
+        if self._shares_trunk:
+            self.critic: nn.Module = _critic_on_trunk(self.actor, draw)
+        else:
+            self.critic = self.model.critic(settings.critic_hidden, 0, 1, draw, 0)
 
         space = setup.info.action_space
         std = settings.initial_std
@@ -94,15 +98,41 @@ class PPO(GradientLearner):
         deviations = self.model.spec["outputs"] if isinstance(space, Box) else 0
         self.log_std = Free([math.log(std)] * deviations)
         self.distribution = distribution_of(space, self.log_std.values)
+        self._fused_loss = FusedLoss(self, PPO.loss)
+
+    def assemble(self) -> None:
+        super().assemble()
+        self._fused_loss.compile()
 
     def network_groups(self) -> list[list[nn.Module]]:
         return [[self.actor, self.log_std], [self.critic]]
 
     def loss(self, batch: Minibatch) -> Tensor:
         """Return the number that all networks descend together, for one minibatch."""
-        outputs = self.actor(batch.inputs)
+        if self._fused_loss.takes(batch):  # It gives what the lines below do, but faster.
+            return self._fused_loss(batch)
+        outputs, values = self.outputs_and_values(batch.inputs)
         if batch.allowed is not None:
             outputs = outputs.where(batch.allowed, FORBIDDEN)
         log_probs, entropies = self.distribution.score_tensors(outputs, batch.actions)
-        values = self.critic(batch.inputs).squeeze(1)
         return ppo_loss(self, self.settings, batch, Prediction(log_probs, entropies, values))
+
+    def outputs_and_values(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Return what the actor and the critic make of some inputs. A shared trunk runs once."""
+        if not self._shares_trunk:
+            return self.actor(inputs), self.critic(inputs).squeeze(1)
+        critic = cast(Encoded, self.critic)
+        features = critic.encoder(inputs)
+        return _last_layer(self.actor)(features), critic.perceptron(features).squeeze(1)
+
+
+def _critic_on_trunk(cnn: Any, draw: Initialiser) -> Encoded:
+    """Return a linear critic on all of a `cnn` actor's layers but the last."""
+    convolutions, dense = cnn
+    trunk = nn.Sequential(convolutions, *dense[:-1])
+    return Encoded(trunk, Perceptron([_last_layer(cnn).in_features, 1], "relu", draw))
+
+
+def _last_layer(cnn: Any) -> nn.Linear:
+    layer: nn.Linear = cnn[-1][-1]
+    return layer

@@ -58,11 +58,20 @@ class PPOSettings(EpochSettings, LearnerSettings):
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("initial_std", "hold_rounds")
 
     critic_hidden: Widths | None
+    shared_trunk: bool
     hold_rounds: Natural
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(NETWORKS, recurrent=True, image_model="cnn")
+        return Capabilities(NETWORKS, recurrent=True, image_model="cnn", samples=True)
+
+    def can_share_trunk(self, model: ModelSettings) -> bool:
+        """Return whether the critic may be a head on the actor's layers.
+
+        Saved weights are not shared, since a fresh critic's gradient would spoil them.
+        """
+        convolutional = model.capabilities.form == "convolutional"
+        return convolutional and self.critic_hidden is None and not model.init_from
 
     def completed(self, model: ModelSettings) -> Self:
         return replace(self, critic_hidden=critic_layers(self.critic_hidden, model))
