@@ -59,7 +59,8 @@ def _can_run(env: EnvSettings, backend: str) -> bool:
     if task.suite:
         return backend == task.suite_backend and not env.wrappers
     if backend == "vector":
-        return vector_sources.is_offered(env)
+        vector = dataclasses.replace(env, backend="vector")
+        return vector_sources.is_offered(env) and not _unlike_its_reference(vector)
     if env.wrappers:
         return False
     if backend == "native" and (simulator := user.simulator_of(env)):
@@ -69,12 +70,10 @@ def _can_run(env: EnvSettings, backend: str) -> bool:
 
 def describe_env(env: EnvSettings) -> EnvInfo:
     """Build each variant once, to learn its spaces and to meet its faults early."""
-    source, infos = env if env.backend in ("native", "vector") else env.reference(), []
+    source = env.reference() if env.backend == "envpool" else env
     if env.id and not env.is_own:  # what the test will need must not be missed only then
         sources.find_spec(env.id)
-    for kwargs in env.variants:
-        with contextlib.closing(_build_variant(source, kwargs, None)) as batch:
-            infos.append(batch.info())
+    infos = [_describe_variant(source, kwargs) for kwargs in env.variants]
     spaces.check_observable(infos[0].observation_space)
     shapes = [(spaces.layout(info.observation_space), info.action_space) for info in infos]
     if any(shape != shapes[0] for shape in shapes):
@@ -82,25 +81,30 @@ def describe_env(env: EnvSettings) -> EnvInfo:
     limits = [info.max_steps for info in infos]
     first: EnvInfo = dataclasses.replace(
         infos[0],
-        max_steps=max(limits) if all(limits) else None,
+        max_steps=max(filter(None, limits)) if all(limits) else None,
         fault=next((info.fault for info in infos if info.fault), None),
     )
-    if (env.native or env.backend == "vector") and source != env.reference():
-        _check_same_spaces(first, describe_env(env.reference()), env.native is not None)
+    if env.native and (difference := _unlike_its_reference(env)):
+        raise InputError(f"env.native: {difference}.")
     return first
 
 
-def _check_same_spaces(trained: EnvInfo, reference: EnvInfo, is_native: bool) -> None:
+def _unlike_its_reference(env: EnvSettings) -> str | None:
+    """Return how a backend's spaces differ from those of the test's environment, if they do."""
+    if env == env.reference():
+        return None
+    own, reference = (_describe_variant(each, env.variants[0]) for each in (env, env.reference()))
     for name in ("observation_space", "action_space"):
-        own, other = getattr(trained, name), getattr(reference, name)
-        if spaces.layout(own) == spaces.layout(other):
-            continue
-        if is_native:
-            raise InputError(f"env.native: its {name} is {own}, and the reference's is {other}.")
-        raise InputError(
-            f"env.id: its vector_entry_point has the {name} {own}, and its entry_point has "
-            f"{other}. To train on the latter, set env.backend=gymnasium."
-        )
+        ours, theirs = getattr(own, name), getattr(reference, name)
+        if spaces.layout(ours) != spaces.layout(theirs):
+            return f"its {name} is {ours}, and the reference's is {theirs}"
+    return None
+
+
+def _describe_variant(env: EnvSettings, kwargs: dict[str, Any]) -> EnvInfo:
+    with contextlib.closing(_build_variant(env, kwargs, None)) as batch:
+        info: EnvInfo = batch.info()
+    return info
 
 
 def lanes_per_task(env: EnvSettings, info: EnvInfo) -> int:

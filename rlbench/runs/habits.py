@@ -31,6 +31,8 @@ CONFIRMATIONS = 5
 # A used physics engine solves contacts in another order, which first shows as a difference of less
 # than a hundredth of a number's range. A difference that begins above this share is no such thing.
 MATERIAL = 0.05
+# After this many steps such noise can also flip a flag, as of a foot's contact, for some seeds.
+EARLY_STEPS = 10
 LANE = np.zeros(1, dtype=np.int64)
 
 _sound: set[Hashable] = set()  # settings that have passed, since a study asks for each of its runs
@@ -66,21 +68,24 @@ def refuse_bad_habits(env: EnvSettings, info: EnvInfo) -> None:
 
 def _refuse_memory(env: EnvSettings, info: EnvInfo) -> None:
     """Play one seed again and again on one instance, and compare each episode with the first."""
-    seed = _seeds(env)[0]
+    seed, *other_seeds = _seeds(env)
     with _one_instance(env) as batch:
         first = _play(batch, info, seed, MOST_STEPS, SECONDS)
         played, deadline = [first], time.monotonic() + SECONDS
-        while not _differs(first, played[-1]):
+        while (parting := _parting(first, played[-1])) is None:
             if len(played) > MOST_REPETITIONS or (len(played) > 1 and time.monotonic() > deadline):
                 return
             played.append(_play(batch, info, seed, first.steps))
     # An environment that ignores its seed differs too, but not in the same way each time.
     for _ in range(CONFIRMATIONS):
-        with _one_instance(env) as batch:
-            for episode in played:
-                again = _play(batch, info, seed, first.steps)
-                if not np.array_equal(again.rows, episode.rows, equal_nan=True):
-                    return
+        again = _repeat(env, info, seed, len(played), first.steps)
+        pairs = zip(again, played, strict=True)
+        if not all(np.array_equal(one.rows, other.rows, equal_nan=True) for one, other in pairs):
+            return
+    for other_seed in other_seeds if parting > EARLY_STEPS else ():
+        again = _repeat(env, info, other_seed, len(played), first.steps)
+        if _parting(again[0], again[-1]) is None:
+            return
     raise InputError(
         f"env: {env.name} keeps state from one reset to the next: episode {len(played)} of an "
         "instance differed from its first, with the same seed and actions. Each episode gets a new "
@@ -120,6 +125,12 @@ def _one_instance(env: EnvSettings) -> Iterator[BatchEnv]:
         yield batch
 
 
+def _repeat(env: EnvSettings, info: EnvInfo, seed: int, times: int, steps: int) -> list[Episode]:
+    """Play one seed so many times on one new instance."""
+    with _one_instance(env) as batch:
+        return [_play(batch, info, seed, steps) for _ in range(times)]
+
+
 def _play(
     batch: BatchEnv, info: EnvInfo, seed: int, steps: int, seconds: float = math.inf
 ) -> Episode:
@@ -151,13 +162,14 @@ def _row(info: EnvInfo, observations: Batch, reward: float) -> np.ndarray:
     )
 
 
-def _differs(first: Episode, later: Episode) -> bool:
-    """Return whether two episodes part by more than a solver's noise, where they first part."""
+def _parting(first: Episode, later: Episode) -> int | None:
+    """Return the step at which two episodes first differ, if that is by more than solver noise."""
     length = min(len(first.rows), len(later.rows))
     ours, theirs = np.nan_to_num(first.rows[:length]), np.nan_to_num(later.rows[:length])
     parted = np.flatnonzero((ours != theirs).any(axis=1))
     if not len(parted):
-        return first.steps != later.steps
+        return None if first.steps == later.steps else length
     rounding = 1e-9 * np.abs(ours[:, :-1]).max()
     gaps = np.abs(ours[parted[0]] - theirs[parted[0]])
-    return bool((gaps > MATERIAL * np.ptp(ours, axis=0) + rounding).any())
+    is_material = (gaps > MATERIAL * np.ptp(ours, axis=0) + rounding).any()
+    return int(parted[0]) if is_material else None

@@ -14,6 +14,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import rlbench
+from rlbench import seeding
 from rlbench.config.compose import compose
 from rlbench.envs.factory import build_env, describe_env, env_factory
 from rlbench.envs.idle_keys import idle_keys
@@ -26,6 +27,7 @@ from tests import odd
 from tests.helpers import BRIEF, env_of, train, wait_for
 
 HERE = "tests.envs.test_habits"
+FIRST_SEED = seeding.validation_seeds(0, 1)[0]  # of the trial of habits
 QUICK = ["algo.population=4", "algo.episodes=2", "budget.iterations=1", *BRIEF]
 
 
@@ -152,6 +154,32 @@ def test_with_reuse_every_lesson_is_played():
 )
 def test_a_sound_environment_raises_no_alarm(settings):
     assert not compose(settings).settings.env.reuse
+
+
+class Slipping(odd.Echo):
+    """A used instance shows a flag differently in step 15: for any seed, or as a solver might."""
+
+    used = False
+
+    def __init__(self, always):
+        self.always = always
+
+    def reset(self, *, seed=None, options=None):
+        self.slips, self.time = self.used and (self.always or seed % 2 == FIRST_SEED % 2), 0
+        self.used = True
+        return np.zeros(1), {}
+
+    def step(self, action):
+        self.time += 1
+        return np.float64([self.slips and self.time == 15]), 0.0, self.time == 20, False, {}
+
+
+@pytest.mark.parametrize("always", [True, False])
+def test_a_late_difference_counts_only_if_other_seeds_show_it_too(always, monkeypatch):
+    monkeypatch.setattr("rlbench.runs.habits.SECONDS", 60)
+    refused = pytest.raises(InputError, match="from one reset to the next")
+    with refused if always else contextlib.nullcontext():
+        assert compose(on("Slipping", f"env.kwargs.always={always}"))
 
 
 def registered_car(skip=1):

@@ -172,6 +172,7 @@ def test_every_family_trains_and_is_tested_on_it(algo):
     [
         (None, [], "vector", "vector"),
         (Stair, [], "vector", "gymnasium"),
+        (odd.Coin, [], "gymnasium", "gymnasium"),  # Its spaces are not those of `Stairs`.
         (Stair, ["env.wrappers=[tests.odd.doubled]"], "gymnasium", "gymnasium"),
     ],
 )

@@ -26,6 +26,8 @@ def is_offered(settings: EnvSettings) -> bool:
     spec = sources.find_spec(str(settings.id))
     if spec.vector_entry_point is None or spec.entry_point is None:
         return spec.vector_entry_point is not None
+    if spec.namespace == "ALE":  # Its two entry points follow different protocols.
+        return False
     # With a single environment beside it, the wrappers and the arguments are that one's.
     keys = {key for variant in settings.variants for key in spec.kwargs | variant}
     try:
