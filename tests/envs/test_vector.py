@@ -14,6 +14,7 @@ import rlbench
 from rlbench import usercode
 from rlbench.config.compose import compose
 from rlbench.envs.backends import instances
+from rlbench.envs.backends.vector import VectorBatch
 from rlbench.envs.factory import build_env, describe_env, env_factory, lanes_per_task
 from rlbench.errors import InputError
 from rlbench.policies.uniform import RandomPolicy
@@ -123,6 +124,22 @@ def test_every_row_is_a_true_transition(mode, name, limit):
     assert set(episodes.returns) == ({3, 6} if limit else {3, 6, 10, 15})
     must_wait = name != "synchronous" and (mode == "NextStep" or (mode == "SameStep" and limit))
     assert (len(time) < 6 * 30) == bool(must_wait)
+
+
+def test_lanes_that_all_wait_are_reset_together(monkeypatch):
+    all_idle, step = [], VectorBatch.step
+
+    def watched(self, actions, lanes):
+        result = step(self, actions, lanes)
+        all_idle.append(result.idle is not None and result.idle.all())
+        return result
+
+    monkeypatch.setattr(VectorBatch, "step", watched)
+    settings = on("Stairs", "env.kwargs.mode=NextStep", "env.max_steps=3")
+    rows = unrolled(settings, lanes=2, steps=100).trajectory
+    assert any(all_idle)
+    np.testing.assert_equal(rows.age, rows.observations[:, 0])
+    np.testing.assert_equal(rows.rewards, rows.age + 1)
 
 
 @pytest.mark.parametrize("name", ["Stairs", "four_stairs", "synchronous"])
