@@ -98,6 +98,11 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
     job = Job(settings, info, os.getcwd(), texts)
     if reason := fit.misfit(settings.algo, job.info, settings.model):
         raise MismatchError(reason)
+    if settings.eval.actions == "sampled" and not settings.algo.capabilities.samples:
+        raise MismatchError(
+            f"eval.actions: algo={settings.algo.name} has no distribution to sample its actions "
+            "from. Use greedy or auto."
+        )
     if not job.info.agents:
         ActionMap(job.info.action_space, env.one_sided_actions)
     if env.shaping.curriculum_steps:
