@@ -74,7 +74,7 @@ def _dream(imagination: Imagination, policy: Any, waking: np.ndarray) -> np.ndar
         if step < len(waking):
             z = waking[step : step + 1]
         else:
-            codes.append(z := imagination.next_codes(z, policy.memory.h, lane))
+            codes.append(z := imagination.next_codes(z, policy.lstm.h, lane))
     return np.concatenate(codes)
 
 

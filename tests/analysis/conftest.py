@@ -22,6 +22,13 @@ def forge(tmp_path_factory):
 
 
 @pytest.fixture
+def no_figures(monkeypatch):
+    """For tests of the rest of a report, and of no run's own pictures."""
+    monkeypatch.setattr("rlbench.analysis.report.make_figures", lambda *_: [])
+    monkeypatch.setattr("rlbench.media.pictures.draw", lambda *_: None)
+
+
+@pytest.fixture
 def tabulate():
     """Writes a report's CSV files without its figures, which take most of its time."""
 

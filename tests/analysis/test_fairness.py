@@ -117,7 +117,7 @@ def test_which_errors_lie_outside_a_run(error, outside):
     assert has_outside_cause(error) == outside
 
 
-def test_a_real_runs_record_says_why_it_failed():
+def test_a_real_runs_record_says_why_it_failed(no_figures):
     def lose_the_disk(row):
         raise ConnectionError
 
@@ -140,6 +140,7 @@ def edit(module, old, new):
     importlib.invalidate_caches()
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_an_edited_environment_is_another_and_an_edited_strategy_is_not(tabulate, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     Path("search.py").write_text("from mine import Elite\n\nclass Own(Elite):\n    version = 1\n")

@@ -1,5 +1,6 @@
 """What the figures show, how they can be restyled, and the letters of their texts."""
 
+import argparse
 import io
 import warnings
 from pathlib import Path
@@ -14,7 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from rlbench.algos.archive import Archive
+from rlbench.analysis.options import Options
 from rlbench.analysis.report import report
+from rlbench.cli import report as command
 from rlbench.media import heat_map, lettering, pictures
 from tests.forged import table
 
@@ -55,7 +58,7 @@ def test_figures_hide_nothing_and_keep_one_scale_and_one_colour(forge):
     assert second == dict.fromkeys(figures, {"#e69f00"})  # noqa: RUF024
 
 
-def test_looks_can_be_chosen_and_figures_restyled(forge, cli):
+def test_looks_can_be_chosen_and_figures_restyled(forge):
     for env in "ab":
         forge.group(env, "cma", [3], sigma=1, population=8)
         forge.group(env, "cma", [2], sigma=2, population=9)
@@ -81,19 +84,44 @@ def test_looks_can_be_chosen_and_figures_restyled(forge, cli):
     assert figure.get_size_inches().tolist() == [5, 2]
     assert (figure.axes[0].get_xscale(), figure.axes[0].get_yscale()) == ("log", "log")
 
-    pdf = Path("runs/report/curves_steps.pdf")
+    pdf, untouched = Path("runs/report/curves_steps.pdf"), Path("runs/report/profiles.csv")
     before, page = pdf.read_bytes(), written.path.read_text(encoding="utf-8")
+    stamp = untouched.stat().st_mtime_ns
     figure.axes[0].set_title("Restyled")
     written.save()
     assert pdf.read_bytes() != before
     assert written.path.read_text(encoding="utf-8") != page
+    assert untouched.stat().st_mtime_ns == stamp
     figure.savefig("own.pdf")
     assert b"/Type3" not in Path("own.pdf").read_bytes()
 
-    flags = ["--label=cma=CMA-ES", f"--label={second}=Wide", "--label=b=Task B", "--videos=0"]
-    flags += [f"--order=b, ppo,{second}", "--colour=ppo=black", "--size=5,2", "--xscale=log"]
-    cli("report", "runs", *flags, "--yscale=log", "--normalise=a=0,1", "--normalise=b=0, 1")
-    assert pdf.read_bytes() == before
+
+def test_the_same_runs_give_the_same_bytes(forge):
+    forge.group("a", "cma", [1, 2])
+    first, second = (report("runs", out=out, videos=0).path.parent for out in "ab")
+    for path in first.iterdir():
+        assert path.read_bytes() == (second / path.name).read_bytes()
+
+
+def test_each_flag_is_a_keyword():
+    variant = "cma (population=9, sigma=2)"
+    flags = ["--label=cma=CMA-ES", f"--label={variant}=Wide", f"--order=b, ppo,{variant}"]
+    flags += ["--colour=ppo=black", "--size=5,2", "--xscale=log", "--yscale=log", "--videos=0"]
+    flags += ["--normalise=a=-1, 1", "--target=a=5", "--at-steps=1e4", "--at-seconds=a=9"]
+    command.declare(parser := argparse.ArgumentParser())
+    assert command._options(parser.parse_args(["runs", *flags])) == Options.of(
+        labels={"cma": "CMA-ES", variant: "Wide"},
+        order=["b", "ppo", variant],
+        colours={"ppo": "black"},
+        size=(5, 2),
+        xscale="log",
+        yscale="log",
+        videos=0,
+        normalise={"a": (-1, 1)},
+        targets={"a": 5},
+        at_steps=1e4,
+        at_seconds={"a": 9},
+    )
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from rlbench.analysis.report import report
 from tests.forged import Forge, table
 from tests.helpers import BRIEF, env_of, train
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 TINY = ["algo=openes", "budget.iterations=1", *BRIEF]
 PAINTED = """
 import os, pathlib, gymnasium, numpy as np

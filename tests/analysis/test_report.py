@@ -65,7 +65,7 @@ def test_scores_groups_and_flags(forge, cli):
         assert Path(f"runs/report/{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_users_text_stays_text(forge, cli):
+def test_users_text_stays_text(forge, cli, no_figures):
     forge("a", 0, 1.0, algo={"name": r"=1+1 <script>\input{x} $\bad{ 5%_&"})
     cli("report", "runs", "--videos=0", "--label", r"Point-v0=P ($\le 5$) :) a=b")
     assert table("scores")[0]["environment"] == r"P ($\le 5$) :) a=b"
@@ -210,7 +210,7 @@ def test_nothing_in_a_report_tells_of_a_home_folder_or_a_remote(forge, project, 
     assert "~/data https://example.org" in table("warnings")[0]["warning"]
 
 
-def test_bad_options_are_refused_before_anything_is_written(forge, cli):
+def test_bad_options_are_refused_before_anything_is_written(forge, cli, no_figures):
     forge.group("maze", "cma", [1])
     forge.group("maze", "ppo", [1])
     for flag, message in {

@@ -92,11 +92,12 @@ def test_hardware_is_checked_where_the_job_runs(waiting, cli, monkeypatch):
     monkeypatch.setattr(machine, "memory", lambda: 10)
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     waiting += [lambda: [run_job(f"101_{index}") for index in range(2)]]
-    output = cli(*SLURM, "device=cuda,cpu", status=2)
+    learner = ["algo=ddpg", "env=pendulum", "launcher=local", "hydra/launcher=submitit_slurm"]
+    output = cli("-m", *learner, "device=cuda,cpu", status=2)
     submitted, summary = output.split("Submitted to Slurm: 2 jobs of array 101")
     assert "refused" not in submitted
     assert "REFUSED: device=cuda\ndevice: torch sees no CUDA device here" in summary
-    assert "REFUSED: device=cpu\nalgo.population: " in summary
+    assert "REFUSED: device=cpu\nalgo.replay_size: " in summary
 
 
 def test_a_run_that_finished_on_any_device_is_not_submitted_again(waiting, cli):
@@ -134,7 +135,7 @@ def hanging():
     return [psutil.Process(int(path.suffix[1:])) for path in Path().glob("hanging.*")]
 
 
-@pytest.mark.parametrize("saved_between", [False, True])
+@pytest.mark.parametrize("saved_between", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_preempted_job_is_requeued(saved_between):
     Path("break").touch()
     with started(*LOCAL, "env.kwargs.fault=hang") as process:
@@ -150,15 +151,20 @@ def test_a_preempted_job_is_requeued(saved_between):
     assert outcome(run.path) == outcome(train(*POINT, "env.kwargs.fault=hang", "run_dir=calm").dir)
 
 
-def test_a_killed_job_does_not_take_the_later_ones_along():
+def test_submitit_runs_a_study_and_a_killed_job_takes_no_other_along():
     Path("break").touch()
-    with started(*LOCAL, "env.kwargs.fault=hang,null") as process:
+    with started(*LOCAL, "env.kwargs.fault=hang,null", "algo.sigma=0.1,-1") as process:
         wait_for(hanging, process)
         hanging()[0].kill()
         output = finish(process, status=1)
-    assert "FAILED: env.kwargs.fault=hang\njob " in output
-    assert "1 failed, 1 finished" in output
+    assert "FAILED: env.kwargs.fault=hang algo.sigma=0.1\njob " in output
+    assert "1 failed, 1 finished, 2 refused" in output
     assert "Traceback" not in output
+    assert len(list(Path("outputs/.launcher").rglob("*_log.out"))) == 2
+    assert not Path("multirun").exists()
+    [stored] = rlbench.load_runs().query("status == 'finished'").dir
+    alone = train(*POINT, "env.kwargs.fault=null", "algo.sigma=0.1", "run_dir=alone")
+    assert outcome(stored) == outcome(alone.dir)
 
 
 def test_any_other_launcher_plugin_runs_a_study(cli):

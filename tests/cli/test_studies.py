@@ -119,17 +119,6 @@ def test_jobs_that_could_not_run_side_by_side_are_refused(elsewhere, cli):
     assert "--jobs: " in cli("-m", *POINT, "seed=0,1", *elsewhere, "--jobs", 2, status=2)
 
 
-def test_submitit_runs_a_multirun():
-    output = command(
-        "-m", *POINT, "algo.sigma=0.1,0.2,-1", "hydra/launcher=submitit_local", LOCAL, status=2
-    )
-    assert "2 finished, 1 refused" in output
-    assert len(list(Path("outputs/.launcher").rglob("*_log.out"))) == 2
-    assert not Path("multirun").exists()
-    stored = rlbench.load_runs().set_index("algo.sigma").dir[0.1]
-    assert outcome(stored) == outcome(train(*POINT, "algo.sigma=0.1", "run_dir=alone").dir)
-
-
 def test_a_study_may_give_an_algorithm_its_own_budget_and_a_task_fewer_seeds():
     runs = [set(run) for run in plan.plan(["experiment=baselines", "env=walker"], False).runs]
     assert len(runs) == 7 * 3 and not any("seed=3" in run for run in runs)

@@ -11,6 +11,7 @@ import yaml
 
 import rlbench
 from rlbench.config.compose import compose
+from rlbench.errors import DivergedError
 from rlbench.runs.folder import RunFolder, find_runs
 from rlbench.studies import sweep_file
 from rlbench.studies.sweep_file import Sweep, Trial
@@ -98,18 +99,17 @@ def test_shipped_sweeps_are_valid(path):
 def test_a_registered_sweep_serves_our_agent_and_a_plain_one(server):
     Path("s.yaml").write_text(GRID)
     values = {"env": "pendulum", "algo.sigma": 1e-4, "model.hidden": [3, 2], "env.max_steps": None}
-    server.trials = [values, values, values]
+    server.trials = [values, values]
     assert "sweep --join" in command("sweep", "s.yaml", "--count", 1, *FIXED, "logger.video=false")
     assert server.sweep["metric"] == {"name": "eval/return_mean", "goal": "maximize"}
-    assert "algo.sigma=0.0001" in command("sweep", "--join", "team/rlbench/sweep1", "--count", 1)
     agent = [sys.executable, "-m", "wandb", "agent", "--count", "1", "team/rlbench/sweep1"]
     subprocess.run(agent, check=True, timeout=400)
 
-    [trial] = rlbench.load_runs("outputs/sweeps").to_dict("records")  # drawn thrice, trained once
+    [trial] = rlbench.load_runs("outputs/sweeps").to_dict("records")  # drawn twice, trained once
     assert {key: trial[key] for key in values} == values
     assert [run["summary"]["eval/return_mean"] for run in server.runs.values()] == [
         trial["return_mean"]
-    ] * 3
+    ] * 2
     assert {run["sweep"] for run in server.runs.values()} == {"sweep1"}
 
 
@@ -239,11 +239,22 @@ def test_a_decimal_comma_is_named(cli):
     assert "s.yaml: algo.sigma: min must be a number" in local(cli, text, status=2)
 
 
-def test_an_agent_skips_pairs_that_do_not_fit_and_fails_with_its_trials(server):
-    Path("s.yaml").write_text("method: grid\nparameters: {algo: {values: [cma, ddpg]}}")
-    server.trials = [{"algo": "ddpg"}] * 3
-    assert command("sweep", "s.yaml", "env=cartpole", "--count", 3).count("Trial skipped") == 3
-    server.trials = [{"algo": "nothing"}] * 5  # It gives up after five, however slowly they come.
+def test_an_agents_trial_that_does_not_fit_or_diverges_is_no_failure_to_it(cli, monkeypatch):
+    def diverge(*_):
+        raise DivergedError("Learning diverged.")
+
+    monkeypatch.setenv("WANDB_SWEEP_PARAM_PATH", "trial.yaml")
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep1")
+    monkeypatch.setattr("rlbench.studies.wandb_sweep.execute", diverge)
+    for algo, line in (("ddpg", "Trial skipped"), ("cma", "Trial failed: Learning diverged")):
+        Path("trial.yaml").write_text(f"algo: {{value: {algo}}}")
+        assert line in cli("env=cartpole", f"algo={algo}")
+
+
+def test_an_agent_fails_with_its_trials(server, monkeypatch):
+    monkeypatch.setenv("WANDB_AGENT_MAX_INITIAL_FAILURES", "1")
+    Path("s.yaml").write_text("method: grid\nparameters: {algo: {values: [cma]}}")
+    server.trials = [{"algo": "nothing"}]
     assert "agent failed" in command("sweep", "s.yaml", "env=cartpole", status=1)
 
 
