@@ -1,13 +1,12 @@
 """PPO on Pong with the Nature network, against Stable-Baselines3: speed and peak memory.
 
 Both sides step ale-py's vector environment under the v5 protocol, with the same rounds, epochs and
-minibatches. Our actor and critic each have their own convolutions. The peer is measured with that
-too, and with its default, in which the two share theirs. Each side has a process of its own.
+minibatches. On both, the actor and the critic share all layers but the last. Each side has its
+own process.
 """
 
 from experiments.speed import harness  # isort: skip
 
-import functools
 import multiprocessing
 import resource
 from collections.abc import Callable
@@ -20,7 +19,7 @@ LANES = 8
 STEPS = 64  # of each lane in a round
 EPOCHS = 4
 BATCH = 256
-TIMED_ROUNDS = 2
+TIMED_ROUNDS = 4
 
 
 class Cost(NamedTuple):
@@ -48,7 +47,7 @@ def ours() -> harness.Work:
     )
 
 
-def peer(shares_convolutions: bool) -> harness.Work:
+def peer() -> harness.Work:
     """Return work that is one round of Stable-Baselines3's PPO, whose `CnnPolicy` is Nature's."""
     import stable_baselines3 as sb3
 
@@ -62,7 +61,6 @@ def peer(shares_convolutions: bool) -> harness.Work:
         n_steps=STEPS,
         n_epochs=EPOCHS,
         batch_size=BATCH,
-        policy_kwargs={"share_features_extractor": shares_convolutions},
         seed=0,
     )
     return sb3_peer.training(model, LANES * STEPS)
@@ -86,11 +84,10 @@ def cost_of(side: Callable[[], harness.Work]) -> Cost:
 def main() -> None:
     harness.one_core()
     own = cost_of(ours)
-    for shares, words in ((False, "with two networks"), (True, "with shared convolutions")):
-        theirs = cost_of(functools.partial(peer, shares))
-        name = f"PPO on Pong, Nature network / Stable-Baselines3 {words}"
-        harness.record(name, own.rate, theirs.rate, "steps/s")
-        harness.record(f"{name}: peak memory", own.memory, theirs.memory, "GB")
+    theirs = cost_of(peer)
+    name = "PPO on Pong, Nature network / Stable-Baselines3"
+    harness.record(name, own.rate, theirs.rate, "steps/s")
+    harness.record(f"{name}: peak memory", own.memory, theirs.memory, "GB")
 
 
 if __name__ == "__main__":

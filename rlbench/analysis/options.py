@@ -35,7 +35,7 @@ class Options(Schema):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        """Checked as far as that needs no runs. Numbers may come as text."""
+        """Return options that are checked as far as that needs no runs. Numbers may be text."""
         for key in ("at_steps", "at_seconds"):
             if isinstance(given.get(key), int | float | str):
                 given[key] = {EVERY: given[key]}
@@ -57,9 +57,16 @@ class Options(Schema):
         return options
 
     def check_names(self, environments: set[str], groups: set[str]) -> None:
-        known = dict.fromkeys(("targets", "normalise"), environments)
-        known |= dict.fromkeys(("at_steps", "at_seconds"), environments | {EVERY})
-        known |= dict.fromkeys(("labels", "order"), environments | groups) | {"colours": groups}
+        """Refuse an option that names an environment or a group which the report lacks."""
+        known = {
+            "targets": environments,
+            "normalise": environments,
+            "at_steps": environments | {EVERY},
+            "at_seconds": environments | {EVERY},
+            "labels": environments | groups,
+            "order": environments | groups,
+            "colours": groups,
+        }
         for key, names in known.items():
             for name in getattr(self, key):
                 if name not in names:
@@ -67,10 +74,11 @@ class Options(Schema):
                     raise InputError(f"{key}: the report has no '{name}'. {hint}")
 
     def rank(self, names: Collection[str]) -> int:
-        """The place in `order`. What it does not list comes last."""
-        return min((i for i, name in enumerate(self.order) if name in names), default=1 << 30)
+        """Return the first place of any of the names in `order`. What it lacks comes last."""
+        places = (place for place, name in enumerate(self.order) if name in names)
+        return min(places, default=len(self.order))
 
 
 def chosen(values: Mapping[str, Value], names: Iterable[str]) -> Value | None:
-    """The value under the first of the names that has one."""
+    """Return the value under the first of the names that has one."""
     return next((values[name] for name in (*names, EVERY) if name in values), None)

@@ -28,7 +28,7 @@ class Pen(NamedTuple):
 
 
 def choose_pens(panels: list[list[Group]], options: Options) -> dict[str, Pen]:
-    """By label. Groups that meet in a panel differ in colour, or in dashes if the user's do not."""
+    """Return each label's pen. Groups in one panel differ in colour, or else in their dashes."""
     names = {group.label: group.names for panel in panels for group in panel}
     neighbours: dict[str, set[str]] = defaultdict(set)
     for panel in panels:
@@ -45,7 +45,7 @@ def choose_pens(panels: list[list[Group]], options: Options) -> dict[str, Pen]:
         claimed = {USUAL.get(names[other].name) for other in neighbours[label]}
         usual = USUAL.get(names[label].name)
         colour = min(PALETTE, key=lambda option: (near[option], option != usual, option in claimed))
-        if given[label] is not None:
-            colour = to_hex(given[label])  # type: ignore[arg-type]
+        if (users_colour := given[label]) is not None:
+            colour = to_hex(users_colour)
         pens[label] = Pen(colour, DASHES[near[colour] % len(DASHES)])
     return pens

@@ -21,13 +21,17 @@ from rlbench.policies.world_model.vae import VAE
 from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED
 
-REAL_STEPS, WAKING_STEPS, DREAM_STEPS = 400, 80, 200
-EXAMPLES, SIDE = 8, 128
+REAL_STEPS = 400  # that are played, at most
+WAKING_STEPS = 80  # of those, which set the memory before the dream
+DREAM_STEPS = 200
+EXAMPLES = 8  # frames beside their reconstructions
+SIDE = 128  # pixels of each
 CALM = 0.3  # the temperature for a model that was not trained to dream
 
 
 @torch.no_grad()
 def draw(folder: Path, setup: Setup, data: PolicyData) -> None:
+    """Write the reconstructions, and the dream if the model has a memory."""
     spec: Any = data.spec
     with seeded(0):
         vision = VAE(spec)
@@ -52,8 +56,9 @@ def draw(folder: Path, setup: Setup, data: PolicyData) -> None:
 
 
 def _real_frames(env: EnvFactory, policy: Any, seed: int) -> np.ndarray:
-    """Those that the policy looks at, in the run's first validation episode."""
-    frames, steps = [], itertools.count()
+    """Return the frames that the policy looks at, in the run's first validation episode."""
+    frames = []
+    steps = itertools.count()
 
     def keep(_: np.ndarray, seen: np.ndarray, *__: Any) -> None:
         if next(steps) % policy.view.every == 0:
@@ -65,8 +70,10 @@ def _real_frames(env: EnvFactory, policy: Any, seed: int) -> np.ndarray:
 
 
 def _dream(imagination: Imagination, policy: Any, waking: np.ndarray) -> np.ndarray:
-    """The controller plays inside the MDN-RNN, after some real codes to set its state."""
-    lane, codes, z = np.zeros(1, dtype=np.int64), [], waking[:1]
+    """Return the codes of the controller's play inside the MDN-RNN, after some real ones."""
+    lane = np.zeros(1, dtype=np.int64)
+    codes = []
+    z = waking[:1]
     policy.start(lane)
     imagination.seed(lane, lane)
     for step in range(1, len(waking) + DREAM_STEPS):

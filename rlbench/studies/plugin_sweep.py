@@ -11,9 +11,9 @@ from typing import Any
 from rlbench import machine, signals, usercode
 from rlbench.config import hydra_app, overrides
 from rlbench.config.command import folders_of, read_command
-from rlbench.config.compose import compose
 from rlbench.errors import InputError, RunError
 from rlbench.studies import submitit_plugin
+from rlbench.studies.composing import Composer
 from rlbench.studies.plan import split_off_plugins
 from rlbench.studies.trials import check_fixed, print_best, run_trial, trials_folder
 
@@ -77,10 +77,12 @@ def _check_space(fixed: list[str], swept: list[str]) -> str:
     """Compose a first trial, and each key's listed values or bounds. Return the first's model."""
     axes = [overrides.extreme_values(text, folders_of(fixed)) for text in swept]
     first = [*fixed, *(values[0] for values in axes)]
-    model = compose(first).settings.model.name
+    composer = Composer()
+    model = composer.job(first).settings.model.name
     for values in axes:
         for value in values[1:][-CHECKED_VALUES:]:
-            compose([*first, value])
+            composer.job([*first, value])
+    composer.refuse_unused_keys()
     return model
 
 

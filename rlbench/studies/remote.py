@@ -23,6 +23,7 @@ def launch(
     output_dir: Path,
     report: Callable[[int, Outcome], None],
 ) -> None:
+    """Carry out the runs with the launcher that `arguments` choose, and report each outcome."""
     logs = output_dir / ".launcher" / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     folders = folders_of(next(iter(pending.values())).overrides)
     settings = hydra_app.launcher_settings(folders, arguments, logs)
@@ -57,8 +58,9 @@ def _through_submitit(runs: list[RemoteRun], settings: dict[str, Any], logs: Pat
 def _through_hydra(
     runs: list[RemoteRun], folders: Folders, arguments: list[str], logs: Path
 ) -> list[Outcome]:
-    """The same, with any other plugin."""
-    indices, ended = f"+index_in_study=range(0,{len(runs)})", "its job ended"
+    """Do what `_through_submitit` does, with any other plugin."""
+    indices = f"+index_in_study=range(0,{len(runs)})"
+    ended = "its job ended"
     try:
         hydra_app.multirun(folders, {}, [*arguments, indices], functools.partial(_run, runs), logs)
     except Exception as error:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from rlbench import machine, signals
-from rlbench.config.compose import compose
 from rlbench.errors import InputError
 from rlbench.loggers.progress import shorten
 from rlbench.runs import lock
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import Job
 from rlbench.studies import remote
+from rlbench.studies.composing import Composer
 from rlbench.studies.outcome import Outcome, attempt, failure
 from rlbench.studies.plan import Study
 from rlbench.studies.side_by_side import can_share_machine, run_side_by_side
@@ -93,11 +93,11 @@ def _compose_all(study: Study, tally: _Tally) -> dict[int, Job]:
     """Return the study's jobs by their index, and report the runs that have none."""
     composed: dict[int, Job] = {}
     folders: set[Path] = set()
-    resolved: dict[str, Any] = {}
+    composer = Composer()
     for index, texts in enumerate(study.runs):
         try:
             with machine.submitting() if study.hydra else contextlib.nullcontext():
-                job = compose(texts, resolved)
+                job = composer.job(texts)
         except Exception as error:
             tally.report(index, failure(error))
             continue
@@ -107,6 +107,7 @@ def _compose_all(study: Study, tally: _Tally) -> dict[int, Job]:
         else:
             composed[index] = job
             folders.add(job.path)
+    composer.refuse_unused_keys()
     return composed
 
 

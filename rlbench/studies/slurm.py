@@ -19,7 +19,8 @@ from rlbench.studies.outcome import Outcome
 from rlbench.studies.remote_run import RemoteRun, lost, read_outcome
 
 LEDGER = "jobs.json"  # each run folder's job, beside the studies' logs
-SHORTEST_POLL, LONGEST_POLL = 1.0, 30.0  # seconds; a cluster's controller is everyone's
+SHORTEST_POLL = 1.0  # seconds
+LONGEST_POLL = 30.0  # which it grows to, since a cluster's controller is everyone's
 ENDED = (
     *("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED"),
     *("NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"),
@@ -41,35 +42,52 @@ def launch(
     report: Callable[[int, Outcome], None],
 ) -> None:
     """Submit the runs that have no job in the queue, and wait for all of them."""
-    executor, ledger = submitit_plugin.executor(settings), logs.parent / LEDGER
     logs.parent.mkdir(parents=True, exist_ok=True)
     # No signal and no second command may come between a submission and its entry in the ledger.
     with lock.holding(logs.parent, patience=math.inf), signals.deferred():
-        queued = _still_queued(ledger)
-        if earlier := [queued[str(j.path)] for j in pending.values() if str(j.path) in queued]:
-            print(f"Already in Slurm's queue: {_listed(earlier)}", flush=True)
-        new, size = [i for i, job in pending.items() if str(job.path) not in queued], _array_size()
-        for part in (new[start : start + size] for start in range(0, len(new), size)):
-            logs.mkdir(exist_ok=True)
-            runs = [RemoteRun.of(pending[index], logs / f"{index}.json") for index in part]
-            try:
-                with submitit_plugin.cores_passed_on(settings):
-                    array = _submit(executor, runs)
-            except RuntimeError as error:  # submitit's, with what sbatch said
-                for index in part:
-                    report(index, Outcome("refused", f"Slurm did not take its job: {error}"))
-                continue
-            queued.update(zip((str(pending[index].path) for index in part), array, strict=True))
-            atomic.write(ledger, json.dumps(queued).encode())
-            print(f"Submitted to Slurm: {_listed(array)}", flush=True)
-            signals.check()
-    if jobs := {i: queued[str(job.path)] for i, job in pending.items() if str(job.path) in queued}:
+        jobs = _queue(pending, settings, logs, report)
+    if jobs:
         print(
             "The jobs go on if you press Ctrl-C or log out, and the same command waits for them "
             f"again. To end them: scancel {' '.join(_arrays(list(jobs.values())))}",
             flush=True,
         )
         _follow(jobs, report)
+
+
+def _queue(
+    pending: dict[int, Job],
+    settings: dict[str, Any],
+    logs: Path,
+    report: Callable[[int, Outcome], None],
+) -> dict[int, Submitted]:
+    """Return each run's job: the one that is queued already, or else a new one."""
+    executor = submitit_plugin.executor(settings)
+    ledger = logs.parent / LEDGER
+    queued = _still_queued(ledger)
+    folders = {index: str(job.path) for index, job in pending.items()}
+    if earlier := [queued[folder] for folder in folders.values() if folder in queued]:
+        print(f"Already in Slurm's queue: {_listed(earlier)}", flush=True)
+
+    new = [index for index, folder in folders.items() if folder not in queued]
+    array_size = _array_size()
+    for start in range(0, len(new), array_size):
+        indices = new[start : start + array_size]
+        logs.mkdir(exist_ok=True)
+        runs = [RemoteRun.of(pending[index], logs / f"{index}.json") for index in indices]
+        try:
+            with submitit_plugin.cores_passed_on(settings):
+                array = _submit(executor, runs)
+        except RuntimeError as error:  # submitit's, with what sbatch said
+            for index in indices:
+                report(index, Outcome("refused", f"Slurm did not take its job: {error}"))
+            continue
+        for index, job in zip(indices, array, strict=True):
+            queued[folders[index]] = job
+        atomic.write(ledger, json.dumps(queued).encode())
+        print(f"Submitted to Slurm: {_listed(array)}", flush=True)
+        signals.check()
+    return {index: queued[folder] for index, folder in folders.items() if folder in queued}
 
 
 def _submit(executor: Any, runs: list[RemoteRun]) -> list[Submitted]:
@@ -92,8 +110,10 @@ def _still_queued(ledger: Path) -> dict[str, Submitted]:
 
 
 def _follow(jobs: dict[int, Submitted], report: Callable[[int, Outcome], None]) -> None:
-    started, last_error = time.monotonic(), ""
-    ended: dict[int, str] = {}
+    """Wait for the jobs, and report each one's outcome as it ends."""
+    started = time.monotonic()
+    last_error = ""
+    ended: dict[int, str] = {}  # how each job has ended, if it had left no outcome by then
     while jobs:
         time.sleep(min(max(SHORTEST_POLL, (time.monotonic() - started) / 10), LONGEST_POLL))
         try:
@@ -101,7 +121,8 @@ def _follow(jobs: dict[int, Submitted], report: Callable[[int, Outcome], None]) 
         except RunError as error:
             if str(error) != last_error:
                 print(f"Still waiting. {error}", file=sys.stderr, flush=True)
-            last_error, states, ended = str(error), {job.id: "" for job in jobs.values()}, {}
+            last_error = str(error)
+            states = {job.id: "UNKNOWN" for job in jobs.values()}  # All count as alive.
         for index, job in list(jobs.items()):
             outcome = read_outcome(Path(job.outcome_file))
             if _is_alive(job, states):
@@ -120,13 +141,13 @@ def _is_alive(job: Submitted, states: dict[str, str]) -> bool:
 
 
 def _states() -> dict[str, str]:
-    """Of the user's jobs, those that ended in the last minutes included. It needs no accounting."""
+    """Return the state of the user's jobs, also of those just ended. It needs no accounting."""
     listing = _ask("squeue", "--me", "--all", "--array", "--states=all", "-h", "--format=%i %T")
     return dict(re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE))
 
 
 def _array_size() -> int:
-    """The most jobs in one array. A cluster without arrays says 0."""
+    """Return the most jobs that one array may have. A cluster without arrays says 0."""
     config = _ask("scontrol", "show", "config")
     limits = re.findall(r"\b(?:MaxArraySize|max_array_tasks) *= *(\d+)", config)
     return max(1, min(map(int, limits), default=1001))

@@ -14,10 +14,10 @@ import numpy as np
 
 from rlbench import seeding
 from rlbench.config import overrides
-from rlbench.config.compose import compose
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, MismatchError
 from rlbench.plain import strict
+from rlbench.studies.composing import Composer
 from rlbench.studies.trials import check_fixed
 
 with warnings.catch_warnings():  # it uses an outdated pydantic option
@@ -188,6 +188,7 @@ def _check_trials(sweep: Sweep, path: Path) -> None:
     check_fixed(sweep.fixed + as_overrides(first))
     trials = [first]
     fitting = 0
+    composer = Composer()
     for key, spec in parameters.items():
         values = spec.get("values", [])[:CHECKED_VALUES]
         bounds_are_exponents = spec.get("distribution", "").endswith("log_uniform")
@@ -196,11 +197,12 @@ def _check_trials(sweep: Sweep, path: Path) -> None:
         trials += [first | {key: value} for value in values if value != first[key]]
     for values in trials:
         try:
-            compose(sweep.fixed + as_overrides(values))
+            composer.job(sweep.fixed + as_overrides(values))
             fitting += 1
         except InputError as error:
             if not isinstance(error, MismatchError) or (values is trials[-1] and not fitting):
                 raise InputError(f"{path}: {error}") from None
+    composer.refuse_unused_keys()
 
 
 def _grid_size(spec: dict[str, Any]) -> float:

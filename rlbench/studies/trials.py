@@ -21,6 +21,7 @@ from rlbench.plain import flatten
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import SWEEPS, RunFolder, find_runs
 from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
+from rlbench.studies.composing import Composer
 from rlbench.studies.outcome import Outcome, attempt, failure
 
 # The keys that say which task a run is on, beside `_target_` and `name`.
@@ -45,7 +46,7 @@ def trial_job(texts: list[str], label: str) -> Job:
     """Return a trial's job, which lives in its sweep's folder and takes no test."""
     study = overrides.to_text("study", label)
     output_dir = overrides.to_text("output_dir", str(trials_folder(texts, label)))
-    return compose([study, *texts, output_dir, "eval.final=validation"])
+    return Composer().job([study, *texts, output_dir, "eval.final=validation"])
 
 
 def run_trial(texts: list[str], label: str) -> Outcome:

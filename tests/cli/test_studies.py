@@ -10,6 +10,7 @@ from rlbench.config import files
 from rlbench.config.compose import compose
 from rlbench.runs.folder import find_runs
 from rlbench.studies import plan
+from rlbench.studies.composing import Composer
 from tests.helpers import BRIEF, POINT, command, finish, outcome, started, train, wait_for
 
 LOCAL = "launcher=local"
@@ -37,6 +38,21 @@ def test_a_failure_stops_nothing_and_a_rerun_does_only_what_is_missing(jobs, cli
     assert done.record_file.stat().st_mtime_ns == stamp
     alone = train(*POINT, "env.kwargs.fault=infinite_reward", "run_dir=alone")
     assert outcome(done.path) == outcome(alone.dir)
+
+
+def test_a_key_needs_an_effect_on_only_some_runs_of_a_study(cli):
+    study = ["-m", "env=cartpole", "budget.iterations=1", "algo.population=8", LOCAL, *BRIEF]
+    descriptors = ["env.descriptors=mine:last_place", "algo=cma"]
+    assert "env.descriptors: has no effect" in cli(*study, *descriptors, "seed=0,1", status=2)
+    assert not Path("outputs").exists()
+
+    composer = Composer()
+    jobs = [
+        composer.job(["algo=ddpg", "env=pendulum", f"algo.critic={critic}", "algo.atoms=21"])
+        for critic in ("scalar", "categorical")
+    ]
+    composer.refuse_unused_keys()
+    assert [job.settings.algo.atoms == 21 for job in jobs] == [False, True]
 
 
 def test_pairs_that_do_not_fit_are_skipped_with_a_reason(cli):
