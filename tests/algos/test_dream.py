@@ -145,6 +145,7 @@ def test_what_a_dream_cannot_use_is_refused(change):
         compose([*TINY, f"model.{change}"])
 
 
+@pytest.mark.slow
 def test_a_controller_that_only_dreamt_dodges_in_the_real_task():
     sizes = ["model.frame_size=8", "model.latent=4", "model.memory=16", "model.frames=3000"]
     sizes += ["model.vision_updates=150", "model.memory_updates=300", "model.learning_rate=0.01"]

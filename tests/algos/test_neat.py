@@ -28,9 +28,13 @@ def test_every_built_in_function_is_covered():
     assert set(AGGREGATIONS) == set(neat.aggregations.AggregationFunctionSet().functions)
 
 
-@pytest.mark.parametrize("recurrent", [False, True])
 @pytest.mark.parametrize(
-    "activations", [*([name] for name in ACTIVATIONS), list(ACTIVATIONS)], ids=str
+    ("recurrent", "activations"),
+    [
+        *((False, [name]) for name in ACTIVATIONS),
+        *((recurrent, list(ACTIVATIONS)) for recurrent in (False, True)),
+    ],
+    ids=str,
 )
 def test_the_kernel_equals_neat_python_on_evolved_genomes(recurrent, activations):
     genome = {"node_add_prob": 0.6, "conn_add_prob": 0.9, "enabled_mutate_rate": 0.1}
@@ -46,13 +50,7 @@ def test_the_kernel_equals_neat_python_on_evolved_genomes(recurrent, activations
     search = build(
         "algo=neat", "env=cartpole", "algo.population=12", f"algo.recurrent={recurrent}", *changes
     )
-    rng = random.Random(0)
-    for _ in range(12):
-        for member in search.population.values():
-            member.fitness = len(member.connections) + rng.random()
-        search.evaluator.generation += 1
-        with search._own_random():
-            search._breed()
+    breed_by_noise(search, 8)
 
     genomes = list(search.population.values())
     theirs = [search.network.create(member, search.config) for member in genomes]

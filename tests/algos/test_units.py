@@ -4,11 +4,13 @@ import gymnasium
 import numpy as np
 import pytest
 
-from tests.helpers import build
+from tests.helpers import build, train
 
 HERE = "tests.algos.test_units"
 TASK = ["env=gym", f"env.entry_point={HERE}:Echo", "algo.population=12", "algo.episodes=2"]
 ELITES = f"algo=mapelites env.descriptors={HERE}:mean_action"
+ALGOS = [f"algo={name}" for name in ("cma", "openes", "ars", "pgpe", "ga", "random", "neat")]
+ALGOS += ["algo=es algo.strategy._target_=mine.Elite", ELITES]
 
 
 class Echo(gymnasium.Env):
@@ -40,14 +42,14 @@ def mean_action(actions):
     return actions.mean()
 
 
-@pytest.mark.parametrize(
-    "algo",
-    [
-        *(f"algo={name}" for name in ("cma", "openes", "ars", "pgpe", "ga", "random", "neat")),
-        "algo=es algo.strategy._target_=mine.Elite",
-        ELITES,
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("algo", ["algo=pgpe", "algo=ars", "algo=neat"])
+def test_the_defaults_solve_a_task_in_small_units(algo):
+    run = train(*TASK[:2], *algo.split(), "env.kwargs={unit:1e-7,late:9}")
+    assert run.result["return_mean"] > -0.1  # Doing nothing scores -0.85.
+
+
+@pytest.mark.parametrize("algo", ALGOS)
 def test_every_generation_scores_alike_in_any_units(algo):
     def returns(unit, origin):
         units = f"env.kwargs={{unit:{unit},origin:{origin}}}"

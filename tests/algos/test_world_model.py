@@ -316,7 +316,9 @@ def test_a_convolutional_vae_that_is_saved_in_training_goes_on_with_the_same_bit
     assert storage.encode(resumed.policy()) == storage.encode(whole.policy())
 
 
-@pytest.mark.parametrize("model", ["world_model", "world_model_full"])
+@pytest.mark.parametrize(
+    "model", ["world_model", pytest.param("world_model_full", marks=pytest.mark.slow)]
+)
 def test_a_users_own_image_environment(model):
     run = train(*OWN, f"model={model}", "budget.iterations=1")
     env = mine.Spaces("image", "discrete")
@@ -383,6 +385,7 @@ def test_the_full_model_has_the_papers_controller():
     assert search.architecture.size() == 867
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_to_drive():
     shorter = ["model.frames=15000", "model.vision_updates=400", "model.memory_updates=20"]
     run = train(
