@@ -133,17 +133,18 @@ class Evaluator:
         name = f"generation {self.generation + 1}"
         first_seeds, *later_seeds = self._seeds()
         first_seeds = np.concatenate([first_seeds, self.hard.due()])
-        members = np.arange(len(candidates))
-        first = self.play(name, base, candidates, members, first_seeds, behaviour)
+        first = self.play(name, base, candidates, first_seeds, behaviour=behaviour)
         heats = [first]
+        members = np.arange(len(candidates))
         returns = first.returns
         fitness = self.fitness_of(returns)
 
         for number, seeds in enumerate(later_seeds, start=2):
             better = _better_half(fitness[members])
             members = members[better]
-            heats.append(self.play(f"{name}, round {number}", base, candidates, members, seeds))
-            returns = np.hstack([returns[better], heats[-1].returns])
+            heat = self.play(f"{name}, round {number}", base, candidates, seeds, members=members)
+            heats.append(heat)
+            returns = np.hstack([returns[better], heat.returns])
             fitness[members] = self.fitness_of(returns)
             _keep_ahead(fitness, members)
 
@@ -160,11 +161,14 @@ class Evaluator:
         name: str,
         base: PolicyData,
         candidates: Candidates,
-        members: np.ndarray,
         seeds: np.ndarray,
+        *,
+        members: np.ndarray | None = None,
         behaviour: Behaviour | None = None,
     ) -> Heat:
-        """Let these members of a population play every seed, with the present statistics."""
+        """Let the candidates, or those of them in `members`, play every seed."""
+        if members is None:
+            members = np.arange(len(candidates))
         population = (name, self.normalised(base), candidates, members, seeds)
         descriptors = None
         if behaviour:

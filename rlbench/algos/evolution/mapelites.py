@@ -49,7 +49,7 @@ class SteadyEvaluator(Evaluator):
         steps = 0
         for number in range(MEASURING_ROUNDS):
             seeds = seeding.training_seeds(setup.seed, "measuring", number, count)
-            heat = self.play("measuring the observations", base, candidates, members, seeds)
+            heat = self.play("measuring the observations", base, candidates, seeds, members=members)
             super()._gather(heat.episodes)
             steps += int(heat.episodes.lengths.sum())
         return steps
@@ -107,9 +107,8 @@ class MapElitesSearch(EvolutionStrategy):
         parameters = np.array(search.elites.data("solution"))
         episodes = for_all_variants(search.settings.final_episodes, setup)
         seeds = seeding.validation_seeds(setup.seed, episodes, fresh=True)
-        members = np.arange(len(parameters))
         heat = self.evaluator.play(
-            "scoring the archive", self.base, Rows(parameters), members, seeds, self.behaviour
+            "scoring the archive", self.base, Rows(parameters), seeds, behaviour=self.behaviour
         )
         assert self.behaviour and heat.descriptors is not None
         fitness = self.evaluator.fitness_of(heat.returns)
