@@ -18,6 +18,7 @@ from rlbench.config.hydra_app import load_groups
 from rlbench.config.overrides import DELETE
 from rlbench.config.preset_file import Preset
 from rlbench.config.presets import Presets
+from rlbench.envs.backends.vector import MANY_LANES
 from rlbench.envs.batch import EnvInfo
 from rlbench.envs.factory import describe_env, resolve_backend
 from rlbench.envs.idle_keys import idle_keys
@@ -54,6 +55,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         draft = _plain(_stack(command, presets.for_any_model()), cache)
         algo = schema.to_group("algo", draft["algo"])
         info = _describe(schema.to_group("env", draft["env"]), algo)
+        presets.vectorised = (info.batch_lanes or 0) >= MANY_LANES
         default_model = presets.named_model() or fit.default_model(algo, info)
         command = command._replace(choices={"model": default_model} | command.choices)
         model = str(load_groups(command.folders, command.choices)["model"].get("name"))

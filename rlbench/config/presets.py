@@ -24,6 +24,7 @@ class Presets:
             self.envs.insert(self.envs.index(option), env_id.rpartition(":")[2])
         self.pairs = [f"{algo}_{env}" for algo in self.algos for env in self.envs]
         self.kwargs = _block(env, "kwargs")
+        self.vectorised = False  # whether the environment steps many lanes for the price of a few
 
     def for_any_model(self) -> list[Preset]:
         """Return those that apply before a model is chosen, the lowest first."""
@@ -44,6 +45,7 @@ class Presets:
 
         found = [
             fitted(self._first(self.algos)),
+            self._first(f"{algo}_env=vector" for algo in self.algos if self.vectorised),
             self._first(f"{algo}_model={model}" for algo in self.algos),
             *map(fitted, self._for_pair()),
         ]
