@@ -97,7 +97,7 @@ def test_hardware_is_checked_where_the_job_runs(waiting, cli, monkeypatch):
     submitted, summary = output.split("Submitted to Slurm: 2 jobs of array 101")
     assert "refused" not in submitted
     assert "REFUSED: device=cuda\ndevice: torch sees no CUDA device here" in summary
-    assert "REFUSED: device=cpu\nalgo.replay_size" in summary
+    assert "this process may use 0.0 GB" in summary.partition("REFUSED: device=cpu\n")[2]
 
 
 def test_a_run_that_finished_on_any_device_is_not_submitted_again(waiting, cli):
