@@ -46,13 +46,13 @@ env:
   native: null              # module:Class, your own rlbench.Simulator; the above is then its reference
   descriptors: null         # module:function, which gives an episode's behaviour for mapelites
   api: gymnasium            # or pettingzoo
-  backend: auto             # native, envpool or gymnasium; auto takes the fastest that fits
+  backend: auto             # native, envpool, vector or gymnasium; auto takes the fastest that fits
   kwargs: {}                # for the constructor
   wrappers: []              # import paths, or {_target_: path, key: value}
-  max_steps: null           # per episode; null keeps the environment's own limit
+  max_steps: null           # per episode, in place of the environment's own TimeLimit
   tasks: []                 # variants of kwargs, which episodes go through in turn
   max_instances: null       # live instances per worker, for heavy simulators
-  reuse: false              # reuse instances: only if reset leaves no trace of the last episode
+  reuse: false              # keep instances between episodes, with any state that they carry
   lanes_per_task: null      # episodes per task; lower it to keep many workers busy
   one_sided_actions: []     # indices of actions that rest at their low bound, like a brake
   common_reward: false      # all agents get one reward, which the return counts once

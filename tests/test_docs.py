@@ -15,7 +15,9 @@ from tests.helpers import ROOT, build, outcome
 from tests.tiny import CASES, MORE
 
 EXTENDING = (ROOT / "docs/extending.md").read_text()
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+COMMANDS = re.findall(r"```sh\nrlbench (.*)\n```", EXTENDING)
+[HYBRID] = [line for line in COMMANDS if "cem_rl" in line]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
@@ -26,7 +28,7 @@ def examples():
 
 
 @pytest.mark.parametrize(
-    "line", re.findall(r"```sh\nrlbench (.*)\n```", EXTENDING), ids=lambda line: line.split()[0]
+    "line", [line for line in COMMANDS if line != HYBRID], ids=lambda line: line.split()[0]
 )
 def test_each_extension_learns_cartpole_and_resumes_exactly(line, examples, cli):
     arguments = [*shlex.split(line), "eval.episodes=5"]
@@ -35,6 +37,17 @@ def test_each_extension_learns_cartpole_and_resumes_exactly(line, examples, cli)
     cli(*arguments, "run_dir=split", "budget.iterations=3")
     cli("resume", "split", arguments[-2])
     assert outcome("split") == outcome("whole")
+
+
+def test_the_hybrid_learns_pendulum_and_resumes_exactly(examples, cli):
+    assert len(Path("cem_rl.py").read_text().splitlines()) < 40
+    arguments = [*shlex.split(HYBRID), "eval.episodes=20", "launcher=local"]
+    cli(*arguments, "run_dir=whole", "budget.iterations=2")
+    cli(*arguments, "run_dir=split", "budget.iterations=1")
+    cli("resume", "split", "budget.iterations=2")
+    assert outcome("split") == outcome("whole")
+    cli("resume", "whole", "budget.iterations=8")
+    assert outcome("whole")[1]["return_mean"] > -700  # It starts below -1,100.
 
 
 def test_the_python_page_runs():

@@ -24,7 +24,8 @@ def test_every_preset_is_used_by_a_target_that_is_checked(monkeypatch):
     used = set()
     monkeypatch.setattr(preset_file, "read_yaml", lambda path: used.add(path) or read_yaml(path))
     for target in filter(lambda target: target.is_checked, TARGETS):
-        if "env.kwargs.view" in target.settings:  # Only its spaces say which model it gets.
+        # For these, only the environment itself says which presets apply.
+        if "env.kwargs.view" in target.settings or "Bakeries" in target.settings:
             compose(target.settings.split())
         else:
             read_presets_of(target.settings)

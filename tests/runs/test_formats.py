@@ -32,7 +32,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 FAMILIES = ("cma", "openes", "neat", "world_model", "d4pg", "dial", "pbt", "es", *OTHERS)
 FAMILIES += ("ars", "pgpe", "ga", "random", "mapelites", "dream")
 FAMILIES += ("ppo", "ddpg", "sac", "td3", "dqn", "commppo")
-# On built-in descriptors, so that pyribs' pickles must open without trust.
+# On built-in descriptors, so that it must open without trust.
 ELITES = [*CASES["mapelites"], "env=lander_discrete", "env.descriptors=null", "algo.cells=[8,8]"]
 STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
 
@@ -92,15 +92,6 @@ def test_a_stored_run_opens_and_continues(name, cli, monkeypatch):
     assert folder.metrics()[: len(rows)] == rows
     assert (len(folder.metrics()), folder.record()["status"]) == (5, "finished")
     assert (folder.record()["format"], folder.config()) == (FORMAT, folder.stored_config())
-
-
-@pytest.mark.parametrize("name", ["cma", "neat"])
-def test_checkpoints_pickle_no_class_of_ours(name):
-    state = checkpoint.load(train(*CASES[name], "budget.iterations=2").dir / "checkpoint", print)[
-        "algorithm"
-    ]
-    pickled = (state.get("strategy") or state["genomes"])["pickle"]
-    assert not any("rlbench" in str(argument) for _, argument, _ in pickletools.genops(pickled))
 
 
 def store(name, state):

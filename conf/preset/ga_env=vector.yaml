@@ -1,0 +1,1 @@
+defaults: [_evolution_env=vector]
