@@ -51,7 +51,7 @@ def test_a_run_continues(case, cli):
 
 def test_the_full_world_model_encodes_on_the_gpu():
     run = train(
-        *CASES["world_model"],
+        *(text for text in CASES["world_model"] if "encoder_width" not in text),
         "model=world_model_full",
         "model.frame_size=64",
         "model.memory=16",

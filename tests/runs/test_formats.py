@@ -8,7 +8,6 @@ their policies did there. Never change or remove one. A release adds those of it
 import contextlib
 import itertools
 import json
-import pickletools
 import shutil
 import signal
 import tempfile
