@@ -68,11 +68,11 @@ def test_early_deaths_of_one_length_count_beside_a_lane_that_lives_on():
     assert dying < 0 < living
 
 
-def test_a_goal_that_play_has_not_reached_sets_the_scale():
-    scale, never = RewardScale(0.9, goal_reward=0.0), np.zeros(9, bool)
+def test_a_goal_that_play_has_not_reached_sets_the_centre_and_the_scale():
+    scale, never = RewardScale(0.9, goal_value=0.0), np.zeros(9, bool)
     scale.observe(np.full(9, -1e-3), never, never, np.zeros(9, int), np.arange(9))
-    assert scale.rewards(np.zeros(1), True) == pytest.approx(LARGEST_RETURN)
-    assert scale.scaled_bounds(-1e-2, 0) == pytest.approx((0, LARGEST_RETURN))
+    assert scale.rewards(np.zeros(1), True) == pytest.approx(0, abs=1e-9)
+    assert scale.scaled_bounds(-1e-2, 0) == pytest.approx((-LARGEST_RETURN, 0))
 
 
 def test_bounds_hold_the_values_of_every_step_where_episodes_have_one_length():

@@ -24,16 +24,23 @@ MAX_HORIZON = 1000.0  # steps, for a γ near 1
 REWARD_SUM, STEP_SUM, TERMINATED = range(3)
 
 
+def horizon(gamma: float) -> float:
+    """Return the discounted number of steps in an episode that never ends."""
+    return 1 / max(1 - gamma, 1 / MAX_HORIZON)
+
+
 class RewardScale:
     """Running statistics of a task's rewards. If it is not `enabled`, units stay as they are."""
 
-    def __init__(
-        self, gamma: float, enabled: bool = True, goal_reward: float | None = None
-    ) -> None:
-        """With hindsight, `goal_reward` is that of a goal reached, which any step may be given."""
+    def __init__(self, gamma: float, enabled: bool = True, goal_value: float | None = None) -> None:
+        """With hindsight, `goal_value` is the value of reaching a goal. It is then the centre.
+
+        A fresh critic takes every goal for reached, and learns how far each is. One that is centred
+        on the play's own returns, which are failures, learns many times more slowly.
+        """
         self.gamma = gamma
         self.enabled = enabled
-        self.goal_reward = goal_reward
+        self.goal_value = goal_value
         self.baseline = 0.0  # taken from every reward
         self.centre = 0.0  # taken from every value, a terminal state's included
         self.deviation = 1.0
@@ -116,11 +123,11 @@ class RewardScale:
         A critic takes an episode that was cut off to go on, so its value can exceed every return.
         """
         gain = self._best_rate - (self.baseline - self._origin)
-        best = max(LARGEST_RETURN, gain * self._horizon() / self.deviation)
+        best = max(LARGEST_RETURN, gain * horizon(self.gamma) / self.deviation)
         return -ROOM * LARGEST_RETURN, ROOM * best
 
     def state(self) -> dict[str, Any]:
-        names = vars(self).keys() - {"gamma", "enabled", "goal_reward"}
+        names = vars(self).keys() - {"gamma", "enabled", "goal_value"}
         return {name: np.copy(getattr(self, name)) for name in sorted(names)}
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -132,27 +139,26 @@ class RewardScale:
     def _fit(self, new_terms: np.ndarray) -> None:
         relative_mean = self._total / self._steps
         termination_rate = float(self._sums[TERMINATED] / self._steps)
-        # The centre is the one value for all states that fits the steps best.
-        self.centre = 0.0 if self._one_length() else self._typical(self._origin + relative_mean)
-        relative_baseline = relative_mean - self.gamma * termination_rate * self.centre
+        mean_value = self._typical(self._origin + relative_mean)  # the constant that fits best
+        if self.goal_value is None:
+            self.centre = 0.0 if self._one_length() else mean_value
+            relative_baseline = relative_mean - self.gamma * termination_rate * self.centre
+        else:
+            self.centre = self.goal_value
+            relative_baseline = (1 - self.gamma) * self.centre - self._origin
+            self._largest = max(self._largest, abs(mean_value - self.goal_value))
         self.baseline = self._origin + relative_baseline
 
         weights = np.array([1.0, -relative_baseline, -self.gamma * self.centre])
         mean = self._sums @ weights / self._steps
         variance = weights @ self._products @ weights / self._steps - mean**2
         self._largest = max(self._largest, float(np.abs(new_terms @ weights).max()))
-        if self.goal_reward is not None:
-            at_the_goal = (self.goal_reward - self.baseline) * self._horizon()
-            self._largest = max(self._largest, abs(at_the_goal))
         spread = max(math.sqrt(max(variance, 0.0)), self._largest / LARGEST_RETURN)
         self.deviation = spread or 1.0
 
     def _one_length(self) -> bool:
         """Return whether episodes have terminated, and all at the greatest length."""
-        return self._soonest_termination == self._longest and self.goal_reward is None
-
-    def _horizon(self) -> float:
-        return 1 / max(1 - self.gamma, 1 / MAX_HORIZON)
+        return self._soonest_termination == self._longest and self.goal_value is None
 
     def _typical(self, reward: float) -> float:
         """Return what a reward at every step adds to the value of a typical state."""

@@ -13,6 +13,7 @@ from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.diagnostics import explained_variance
 from rlbench.algos.gradient.inputs import InputLayout
 from rlbench.algos.gradient.learner import chosen_class, make_learner
+from rlbench.algos.gradient.rewards import horizon
 from rlbench.algos.off_policy.base import ReplayLearner
 from rlbench.algos.off_policy.batch import Fit
 from rlbench.algos.off_policy.batches import Batches
@@ -49,7 +50,8 @@ class Agent(SharedLearner):
             "Use smaller layers or fewer actors.",
         )
         chosen_class(_built_in(settings), settings).check(setup, settings)
-        _goal_reward(_hindsight(setup, settings, InputLayout(setup.info.observation_space)))
+        hindsight = _hindsight(setup, settings, InputLayout(setup.info.observation_space))
+        _goal_value(hindsight, settings.gamma)  # This tries the task's reward function.
 
     @classmethod
     def idle_keys(cls, setup: Setup, settings: TransitionSettings) -> dict[str, str]:
@@ -70,7 +72,7 @@ class Agent(SharedLearner):
         self.layout = InputLayout(setup.info.observation_space)
         self.hindsight = _hindsight(setup, settings, self.layout)
         self.statistics = Statistics(
-            settings, self.layout.features.empty(), _goal_reward(self.hindsight)
+            settings, self.layout.features.empty(), _goal_value(self.hindsight, settings.gamma)
         )
         self._torch_seed = seeding.derive(setup.seed, "updates in torch")
         self._reported: dict[str, float] = {}  # The last of each number that not every update has.
@@ -190,9 +192,10 @@ def _hindsight(setup: Setup, settings: TransitionSettings, layout: InputLayout) 
     return make_hindsight(setup.env, setup.info, layout, settings.her_share)
 
 
-def _goal_reward(hindsight: Hindsight | None) -> float | None:
-    """Return the reward for being at the goal, which hindsight gives long before play does."""
+def _goal_value(hindsight: Hindsight | None, gamma: float) -> float | None:
+    """Return the value of a step that reaches the goal, where the episode ends or else stays."""
     if hindsight is None:
         return None
     goals = np.zeros((5, hindsight.desired.stop - hindsight.desired.start), np.float32)
-    return float(np.nan_to_num(hindsight.reward(goals, goals)[0], posinf=0, neginf=0))
+    reward = float(np.nan_to_num(hindsight.reward(goals, goals)[0], posinf=0, neginf=0))
+    return reward if hindsight.reached else reward * horizon(gamma)

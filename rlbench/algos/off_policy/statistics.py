@@ -25,13 +25,13 @@ class Statistics:
     """The moments of all inputs so far, and the scale of all rewards."""
 
     def __init__(
-        self, settings: TransitionSettings, moments: Moments, goal_reward: float | None = None
+        self, settings: TransitionSettings, moments: Moments, goal_value: float | None = None
     ) -> None:
-        """Start from empty `moments`. With hindsight, `goal_reward` is that of a goal reached."""
+        """Start from empty `moments`. With hindsight, `goal_value` is the value of reaching a goal."""
         self.warmup_steps = max(settings.warmup_steps, 1)
         self.steps = 0
         self.moments = moments
-        self._rewards = RewardScale(settings.gamma, goal_reward=goal_reward)
+        self._rewards = RewardScale(settings.gamma, goal_value=goal_value)
         # The critics' units. Raw ones never move, and so neither does a support in them.
         self.units = self._rewards if settings.scale_rewards else RewardScale(settings.gamma, False)
         self._raw_support: tuple[float, float] | None = None
