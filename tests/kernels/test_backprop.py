@@ -18,7 +18,7 @@ def test_both_passes_equal_autograds(widths, batches, activation):
     rng = np.random.default_rng(0)
     module = Perceptron(widths, activation, lambda i, o, _: rng.normal(0, 0.4, (i + 1, o)))
     networks = Networks([[module]], "cpu")
-    (compiled,) = networks.compiled()
+    compiled = networks.on_arrays(module)
     for rows in batches:
         x, pull = (rng.standard_normal((rows, n), "f4") for n in (widths[0], widths[-1]))
         inputs = torch.tensor(x, requires_grad=True)

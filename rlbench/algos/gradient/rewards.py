@@ -97,8 +97,7 @@ class RewardScale:
         `sums` is Σ γᵏ r and `steps` is Σ γᵏ, over the same steps. `terminal_discounts` is γⁿ where
         the last of them terminated, and else 0.
         """
-        centred = sums - self.baseline * steps - self.centre * terminal_discounts
-        return np.asarray(centred / self.deviation, np.float32)
+        return _rescaled(sums, steps, terminal_discounts, self.baseline, self.centre, self.deviation)
 
     def raw_values(self, values: Any) -> Any:
         """Return a critic's values in the task's units, as for an episode that goes on."""
@@ -175,6 +174,14 @@ class RewardScale:
             return self.centre, self.centre
         at_the_start = self.baseline * float(np.sum(self.gamma ** np.arange(self._longest)))
         return min(self.baseline, at_the_start), max(self.baseline, at_the_start)
+
+
+@kernel
+def _rescaled(
+    sums: np.ndarray, steps: Any, terminals: Any, baseline: float, centre: float, deviation: float
+) -> np.ndarray:
+    scaled: np.ndarray = (sums - baseline * steps - centre * terminals) / deviation
+    return scaled.astype(np.float32)
 
 
 @kernel

@@ -39,24 +39,23 @@ class Adam:
         for parameter, view in zip(self.parameters, self._gradients, strict=True):
             parameter.grad = view
         self._arrays = [t.numpy() for t in (weights, gradient, state)] if weights.is_cpu else None
+        self.quick_weights = _quick(weights)
+        self.quick_gradient = _quick(gradient)
+        self._quick_state = _quick(state)
 
     @property
     def steps(self) -> int:
-        return int(self.state[-1].item())
-
-    def differentiate(self, loss: Tensor) -> None:
-        """Set `gradient` to that of a loss in these weights alone."""
-        differentiate(loss, [self])
+        return int(self._quick_state[-1])
 
     def gradient_norm(self) -> float:
-        return _norm(self.gradient)
+        return _norm(self.quick_gradient)
 
     def recent_gradient_norm(self) -> float:
         """Return the root mean square of the gradient's length, over the last thousand steps or so.
 
         The second moment holds it already, so it costs an update nothing.
         """
-        squares = self.state[self.size : -1].sum().item()
+        squares = float(self._quick_state[self.size : -1].sum())
         return math.sqrt(squares / (1 - BETA2 ** max(self.steps, 1)))
 
     def step(self, rate: float, beta1: float = BETA1) -> None:
@@ -149,6 +148,9 @@ class Networks:
         self.weights, *states, self._buffer_values = vector.split(
             [sum(sizes), *state_sizes, buffer_size]
         )
+        self._quick_weights = _quick(self.weights)
+        self._quick_targets = _quick(self.target_weights)
+        self._quick_gradient = _quick(self.gradient)
         parts = self.weights.split(sizes), self.gradient.split(sizes), states
         for adam, weights, gradient, state in zip(self.adams, *parts, strict=True):
             adam.work_in(weights, gradient, state)
@@ -175,8 +177,8 @@ class Networks:
 
     def move_targets(self, share: float) -> None:
         """Move the targets' weights and buffers this share of the way to the online ones."""
-        if self.weights.is_cpu:
-            move_towards(self.target_weights.numpy(), self.weights.numpy(), share)
+        if isinstance(self._quick_weights, np.ndarray):
+            move_towards(self._quick_targets, self._quick_weights, share)
         else:
             self.target_weights.lerp_(self.weights, share)
         if not self._with_buffers:
@@ -190,10 +192,9 @@ class Networks:
 
     def clip_gradient(self, max_norm: float) -> float:
         """Scale the gradient of all groups together down to this length. Return its old length."""
-        norm = _norm(self.gradient)
+        norm = _norm(self._quick_gradient)
         if norm > max_norm:
-            gradient: Any = self.gradient.numpy() if self.gradient.is_cpu else self.gradient
-            gradient *= max_norm / norm
+            self._quick_gradient *= max_norm / norm
         return norm
 
     def first_weights(self) -> np.ndarray:
@@ -238,10 +239,6 @@ class Networks:
         plain = all(type(module) in (Perceptron, Free) for module in self.online)
         return plain and self.weights.is_cpu
 
-    def compiled(self, targets: bool = False) -> list[Any]:
-        """Return `on_arrays` of every module."""
-        return [self.on_arrays(module, targets) for module in self.online]
-
     def on_arrays(self, module: nn.Module, target: bool = False) -> Any:
         """Return a perceptron or its target as a `Backprop`, or a `Free` module's arrays."""
         before = self.online[: self.online.index(module)]
@@ -277,8 +274,12 @@ def _views(flat: Tensor, like: Iterable[Tensor]) -> list[Tensor]:
     return [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
-def _norm(tensor: Tensor) -> float:
-    vector: Any = tensor.numpy() if tensor.is_cpu else tensor
+def _quick(tensor: Tensor) -> Any:
+    """Return a tensor's memory as an array if it is the CPU's, since NumPy's calls cost less."""
+    return tensor.numpy() if tensor.is_cpu else tensor
+
+
+def _norm(vector: Any) -> float:
     return math.sqrt(vector @ vector)
 
 

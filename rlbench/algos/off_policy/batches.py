@@ -25,6 +25,9 @@ class Batches:
         """Return the batch of the transitions that begin at these rows."""
         stored = replay.arrays
         log_probs = steps.later_log_probs
+        if weights is None:
+            weights = np.empty(len(rows), np.float32)
+            weights.fill(1)
         allowed = stored.get("next_allowed")
         return Batch(
             inputs=self._inputs(steps.inputs, stored.get("frames"), rows),
@@ -32,7 +35,7 @@ class Batches:
             rewards=self.units.returns(steps.returns, steps.steps, steps.terminal_discounts),
             discounts=steps.discounts,
             next_inputs=self._inputs(steps.next_inputs, stored.get("next_frames"), steps.last_rows),
-            weights=np.ones(len(rows), np.float32) if weights is None else weights,
+            weights=weights,
             entropies=np.zeros(len(rows), np.float32) if log_probs is None else -log_probs,
             next_allowed=None if allowed is None else allowed.take(steps.last_rows, axis=0),
         )

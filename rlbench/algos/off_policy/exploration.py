@@ -13,7 +13,8 @@ from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.statistics import Summary
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, EnvFactory
-from rlbench.policies.distributions import LOG_ROOT_TAU, SquashedGaussian
+from rlbench.kernels.jit import kernel
+from rlbench.policies.distributions import LOG_ROOT_TAU, LOG_STD_MAX, LOG_STD_MIN, LOG_STD_START
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.noise import OrnsteinUhlenbeck
@@ -78,12 +79,28 @@ class SquashedDraw(NamedTuple):
 
 def squashed_draw(outputs: np.ndarray, noise: np.ndarray) -> SquashedDraw:
     """Return what `SquashedGaussian.draw_tensors` does, on arrays."""
-    size = noise.shape[1]
-    log_std = SquashedGaussian(size).log_std(outputs)
-    u = outputs[:, :size] + np.exp(log_std) * noise
-    distance = np.abs(u)  # 1 - tanh² u = 4 / (e^u + e^-u)²
-    terms = 2 * (distance + np.log1p(np.exp(-2 * distance))) - noise * noise / 2 - log_std
-    return SquashedDraw(np.tanh(u), terms.sum(1) - size * (LOG_ROOT_TAU + math.log(4)), log_std)
+    return SquashedDraw(*_squash(outputs, noise))
+
+
+@kernel
+def _squash(outputs: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, size = noise.shape
+    actions = np.empty((rows, size), np.float32)
+    log_stds = np.empty((rows, size), np.float32)
+    log_probs = np.empty(rows, np.float32)
+    for row in range(rows):
+        log_prob = -size * (LOG_ROOT_TAU + math.log(4))
+        for i in range(size):
+            raw = outputs[row, size + i] + np.float32(LOG_STD_START)
+            log_std = min(max(raw, np.float32(LOG_STD_MIN)), np.float32(LOG_STD_MAX))
+            u = outputs[row, i] + np.exp(log_std) * noise[row, i]
+            # With d = exp(-2|u|), |tanh u| = (1 - d) / (1 + d), and 1 - tanh² u = 4d / (1 + d)².
+            d = np.exp(np.float32(-2) * abs(u))
+            actions[row, i] = math.copysign((1 - d) / (1 + d), u)
+            log_stds[row, i] = log_std
+            log_prob += 2 * (abs(u) + np.log(np.float32(1) + d)) - noise[row, i] ** 2 / 2 - log_std
+        log_probs[row] = log_prob
+    return actions, log_probs, log_stds
 
 
 class SampledActions(BoundedExplorer):
@@ -108,7 +125,7 @@ class EpsilonGreedy(Explorer):
     ) -> None:
         super().__init__(policy, rng)
         self.epsilon = epsilon
-        self.repeat = repeat
+        self.repeat = float(repeat)
 
     def start(self, members: np.ndarray) -> None:
         super().start(members)
@@ -123,12 +140,31 @@ class EpsilonGreedy(Explorer):
         self.draws[:] = memory["draws"]
 
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        renewed = lanes[self.rng.random(len(lanes)) * self.repeat < 1]
-        self.draws[renewed] = self.rng.random((len(renewed), self.size + 1))
-        draws = self.draws[lanes]
-        values = self.outputs(observations, lanes)[:, : self.size]
-        values = self.masked(np.where(draws[:, -1:] < self.epsilon, draws[:, :-1], values), lanes)
+        values = self.outputs(observations, lanes)[:, : self.size].copy()
+        fresh = self.rng.random((len(lanes), self.size + 2))
+        _explore(values, lanes, self.draws, fresh, self.epsilon, self.repeat)
+        values = self.masked(values, lanes)
         return Decision(self.to_actions(values), {"drawn": values.argmax(axis=1)})
+
+
+@kernel
+def _explore(
+    values: np.ndarray,
+    lanes: np.ndarray,
+    draws: np.ndarray,
+    fresh: np.ndarray,
+    epsilon: float,
+    repeat: float,
+) -> None:
+    """Renew some lanes' draws from `fresh`, and give those that explore their random values."""
+    size = values.shape[1]
+    for row, lane in enumerate(lanes):
+        if fresh[row, size + 1] * repeat < 1:
+            for i in range(size + 1):
+                draws[lane, i] = fresh[row, i]
+        if draws[lane, size] < epsilon:
+            for i in range(size):
+                values[row, i] = draws[lane, i]
 
 
 class StepActor(NamedTuple):

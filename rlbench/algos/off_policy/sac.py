@@ -22,6 +22,7 @@ from rlbench.settings import Positive
 
 # A saved policy starts at this share of the temperature, or the entropy bonus would undo it.
 FINE_TUNING_TEMPERATURE = 0.01
+LARGEST_EXPONENT = 80.0  # so that a diverging temperature shows in the loss, and does not overflow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +97,7 @@ class SAC(ActorCritic):
         """α, the weight of entropy against rewards in the critics' units."""
         if not self.settings.learn_temperature:
             return self.settings.temperature
-        return math.exp(min(self.temperature_adam.weights.item(), 80.0))
+        return math.exp(min(float(self.temperature_adam.quick_weights[0]), LARGEST_EXPONENT))
 
     def update(self, batch: Batch[Any]) -> Fit:
         settings = self.settings
@@ -113,7 +114,7 @@ class SAC(ActorCritic):
     def _update_temperature(self) -> None:
         """Descend log α times the entropy beyond its target: equation 18, with α kept positive."""
         excess = self.entropy - self.settings.target_entropy * self.distribution.size
-        self.temperature_adam.gradient.fill_(excess)
+        self.temperature_adam.quick_gradient[0] = excess
         release = self.fine_tuning.release(self.updates)
         self.temperature_adam.step(self.settings.learning_rate * release)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.batch import Batch, Fit
-from rlbench.algos.off_policy.compiled.heads import compiled_head
+from rlbench.algos.off_policy.compiled.heads import clipped, compiled_head
 
 
 class CompiledDDPG(Twin):
@@ -52,7 +52,7 @@ class CompiledDDPG(Twin):
         gain = critic.input_gradient(of_value)[:, -size:]
 
         gradient = (2 * self.learner.action_cost / size * actions - gain) * (1 - actions * actions)
-        excess = outputs - outputs.clip(-self.learner.UNSATURATED, self.learner.UNSATURATED)
+        excess = outputs - clipped(outputs, -self.learner.UNSATURATED, self.learner.UNSATURATED)
         gradient += 2 * self.learner.settings.saturation_cost / size * excess
         self.actor.backward(gradient / rows)
 
@@ -67,6 +67,6 @@ class CompiledTD3(CompiledDDPG):
         limit = settings.target_noise_clip
         noise = settings.target_noise * self.learner.gaussian(batch.actions.shape)
         actions = np.tanh(self.target_actor(batch.next_inputs))
-        actions = (actions + noise.clip(-limit, limit)).clip(-1, 1)
+        actions = clipped(actions + clipped(noise, -limit, limit), -1, 1)
         first, second = (critic(batch.next_inputs, actions) for critic in self.target_critics)
         return np.where((self.head.value(second) < self.head.value(first))[:, None], second, first)

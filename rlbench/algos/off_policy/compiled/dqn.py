@@ -6,6 +6,7 @@ import numpy as np
 
 from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.batch import Batch, Fit
+from rlbench.algos.off_policy.compiled.heads import clipped
 
 
 class CompiledDQN(Twin):
@@ -33,8 +34,8 @@ class CompiledDQN(Twin):
         outputs = self.network(batch.inputs)
         values = self._q_values(outputs)[rows, batch.actions]
         delta = self.settings.huber_delta
-        of_values = (values - target).clip(-delta, delta) * batch.weights / len(rows)
-        gradient = np.zeros_like(outputs)
+        of_values = clipped(values - target, -delta, delta) * batch.weights / len(rows)
+        gradient = np.zeros(outputs.shape, np.float32)
         gradient[rows, batch.actions] = of_values
         if self.settings.duelling:
             gradient[:, :-1] -= of_values[:, None] / (outputs.shape[1] - 1)

@@ -21,7 +21,7 @@ class CompiledScalar:
 
     def target(self, outputs: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> np.ndarray:
         target: np.ndarray = rewards + discounts * outputs[:, 0]
-        return target.clip(self.head.low, self.head.high)
+        return clipped(target, self.head.low, self.head.high)
 
     def compare(self, outputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, Fit]:
         """Return the gradient of each row's loss in its outputs, and the fit."""
@@ -62,6 +62,12 @@ def compiled_head(head: Scalar | Categorical) -> CompiledScalar | CompiledCatego
     return CompiledScalar(head) if isinstance(head, Scalar) else CompiledCategorical(head)
 
 
+def clipped(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Return what `np.clip` does, whose own checks cost more than this on a batch."""
+    result: np.ndarray = np.minimum(np.maximum(values, low), high)
+    return result
+
+
 def _softmax(logits: np.ndarray) -> np.ndarray:
     mass: np.ndarray = np.exp(logits - logits.max(1, keepdims=True))
     mass *= 1 / mass.sum(1, keepdims=True)
@@ -74,7 +80,7 @@ def _project(
 ) -> tuple[np.ndarray, float]:
     """Return the projection of (atoms, rows) of mass, and the mean mass that fell off it."""
     target = np.zeros(mass.shape, np.float32)
-    clipped = 0.0
+    fallen = 0.0
     last = len(support) - 1
     per_atom = last / (support[-1] - support[0])
     for atom in range(len(support)):
@@ -86,5 +92,5 @@ def _project(
             target[np.uint64(below), row] += mass[atom, row] - upper
             target[np.uint64(below + 1), row] += upper
             if abs(shifted - position) > OFF_SUPPORT:
-                clipped += mass[atom, row]
-    return target, clipped / len(rewards)
+                fallen += mass[atom, row]
+    return target, fallen / len(rewards)
