@@ -2,7 +2,7 @@
 defaults: [_replay, _self_]
 topology: actor_learner   # or hogwild, which runs on one machine and is not reproducible
 actors: 2                 # tasks per round; with hogwild, processes
-steps: 64                 # per actor and round,
+steps: 128                # per actor and round,
 lanes: 2                  # in so many episodes side by side, which go on from round to round
 episodes: null            # whole episodes per actor and round, in place of those two
 lag: 1                    # rounds that actors run ahead of the learner

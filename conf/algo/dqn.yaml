@@ -2,7 +2,7 @@
 defaults: [_transitions, _self_]
 name: dqn
 family: dqn
-steps: 128
+steps: 256
 lanes: 4
 updates_per_step: 0.25    # the replay ratio
 batch_size: 128           # transitions per update

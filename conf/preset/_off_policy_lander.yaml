@@ -1,6 +1,7 @@
 # Long returns show that landing pays more than hovering. They need a replay of recent episodes.
 algo:
-  episodes: 16
+  steps: 1024
+  lanes: 16
   lag: 0
   replay_size: 100_000
   warmup_steps: 10_000
@@ -13,4 +14,4 @@ env:
   shaping:
     max_steps: 500        # hovering wastes time
 budget: {steps: 800_000}
-eval: {every: 2, validation_episodes: 64}
+eval: {every: 10, validation_episodes: 64}

@@ -1,10 +1,9 @@
 defaults: [_off_policy_lander]
 algo:
-  episodes: 8
   learning_rate: 0.002
   target_every: 50
   duelling: true
   epsilon_end: 0.03
   epsilon_steps: 50_000
 budget: {steps: 2_000_000}
-eval: {every: 3}
+eval: {every: 12}

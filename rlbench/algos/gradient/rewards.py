@@ -97,7 +97,9 @@ class RewardScale:
         `sums` is Σ γᵏ r and `steps` is Σ γᵏ, over the same steps. `terminal_discounts` is γⁿ where
         the last of them terminated, and else 0.
         """
-        return _rescaled(sums, steps, terminal_discounts, self.baseline, self.centre, self.deviation)
+        return _rescaled(
+            sums, steps, terminal_discounts, self.baseline, self.centre, self.deviation
+        )
 
     def raw_values(self, values: Any) -> Any:
         """Return a critic's values in the task's units, as for an episode that goes on."""

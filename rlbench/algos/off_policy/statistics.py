@@ -27,7 +27,7 @@ class Statistics:
     def __init__(
         self, settings: TransitionSettings, moments: Moments, goal_value: float | None = None
     ) -> None:
-        """Start from empty `moments`. With hindsight, `goal_value` is the value of reaching a goal."""
+        """Start from empty `moments`. `goal_value` is for hindsight: see `RewardScale`."""
         self.warmup_steps = max(settings.warmup_steps, 1)
         self.steps = 0
         self.moments = moments
