@@ -1,7 +1,6 @@
 algo:
   pooling: sum            # The sum of the cars' messages can be a map of the road.
   message_size: 32
-  embedding_std: 0.6
   steps: 1280
   epochs: 2
   learning_rate: 0.005

@@ -24,7 +24,7 @@ MAX_PROBES = 2000  # passes of the team, for listening
 
 
 class Classes(NamedTuple):
-    """Of some rows: each class's centre and share, and each row's class."""
+    """The classes of some rows: each class's centre and share, and each row's class."""
 
     centres: np.ndarray
     shares: np.ndarray
@@ -32,6 +32,7 @@ class Classes(NamedTuple):
 
 
 def classify(rows: np.ndarray) -> Classes:
+    """Sort rows into at most `CLASSES` classes."""
     rows = np.nan_to_num(rows.reshape(len(rows), -1), posinf=0, neginf=0).astype(float)
     centres = np.unique(rows, axis=0)
     if len(centres) > CLASSES:
@@ -42,7 +43,7 @@ def classify(rows: np.ndarray) -> Classes:
 
 
 def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
-    """H(X) + H(Y) - H(X, Y), of two rows of class labels."""
+    """Return H(X) + H(Y) - H(X, Y), of two rows of class labels."""
     x, y, both = (
         entropy(np.bincount(labels), base=2)
         for labels in (first, second, first * (second.max() + 1) + second)
@@ -53,30 +54,40 @@ def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
 def measure(
     env: EnvFactory, policy: Any, seeds: np.ndarray, max_steps: float = np.inf
 ) -> dict[str, float]:
-    """`policy` has `messages` and `heard`, and can `reply`, as a `TeamPolicy` does."""
+    """Return how much a team signals and listens in these episodes.
+
+    `policy` has `messages` and `heard`, and can `reply`, as a `TeamPolicy` does.
+    """
     watch = functools.partial(play, env, policy, seeds, None, Shaping(max_steps=float(max_steps)))
     kept: dict[str, list[np.ndarray]] = defaultdict(list)
 
     def keep(_: np.ndarray, seen: Batch, decision: Decision, __: Step) -> None:
-        now = {"said": policy.messages, "observation": seen["features"], "action": decision.actions}
-        for name, value in (now | {"acting": seen["acting"]}).items():
-            kept[name].append(value)
+        kept["said"].append(policy.messages)
+        kept["observation"].append(seen["features"])
+        kept["action"].append(decision.actions)
+        kept["acting"].append(seen["acting"])
 
     watch(keep)
-    steps, columns = len(kept["said"]), {name: np.concatenate(kept[name]) for name in kept}
-    speakers = np.flatnonzero(columns["acting"].any(axis=0)).tolist()
-    said, observations, actions = (
-        {agent: classify(columns[name][columns["acting"][:, agent], agent]) for agent in speakers}
-        for name in ("said", "observation", "action")
-    )
-    figures = {
-        f"signalling_{name}": max(
-            (mutual_information(said[agent].labels, own[agent].labels) for agent in speakers),
-            default=0.0,
-        )
-        for name, own in (("observation", observations), ("action", actions))
+    acting = np.concatenate(kept["acting"])
+    speakers = np.flatnonzero(acting.any(axis=0)).tolist()
+
+    def classes_by_agent(name: str) -> dict[int, Classes]:
+        column = np.concatenate(kept[name])
+        return {agent: classify(column[acting[:, agent], agent]) for agent in speakers}
+
+    said = classes_by_agent("said")
+    actions = classes_by_agent("action")
+    return {
+        "signalling_observation": _signalling(said, classes_by_agent("observation")),
+        "signalling_action": _signalling(said, actions),
+        "listening": _listening(watch, policy, len(kept["said"]), said, actions),
     }
-    return figures | {"listening": _listening(watch, policy, steps, said, actions)}
+
+
+def _signalling(said: dict[int, Classes], other: dict[int, Classes]) -> float:
+    """Return the most that any agent's message tells of another thing of its own."""
+    bits = [mutual_information(said[agent].labels, other[agent].labels) for agent in said]
+    return max(bits, default=0.0)
 
 
 def _listening(
@@ -88,40 +99,46 @@ def _listening(
 ) -> float:
     """Hold a step, force each message, and see how much of it shows in a receiver's action.
 
-    A policy that is scored has one action for each message, so I(M; A) is the entropy of A. A
-    receiver's step counts its most heeded sender, and the team counts its best listener.
+    With its noise held too, a policy has one action for each message, so I(M; A) is the entropy of
+    A. A receiver's step counts its most heeded sender, and the team counts its best listener.
     """
-    totals, counts = defaultdict[int, float](float), defaultdict[int, int](int)
-    passes = sum(len(own.centres) for own in said.values())
-    probed = iter(
-        np.random.default_rng(0).permutation(steps) < max(MAX_PROBES // max(passes, 1), 1)
-    )
+    totals = defaultdict[int, float](float)
+    counts = defaultdict[int, int](int)
+    passes_per_step = sum(len(own.centres) for own in said.values())
+    probed_steps = max(MAX_PROBES // max(passes_per_step, 1), 1)
+    probed = iter(np.random.default_rng(0).permutation(steps) < probed_steps)
 
     def probe(_: np.ndarray, seen: Batch, __: Decision, ___: Step) -> None:
         if not next(probed, False):
             return
         replies = {sender: _replies(policy, sender, own) for sender, own in said.items()}
-        for agent, own in actions.items():
-            if (rows := seen["acting"][:, agent]).any():
-                bits = [_spread(replies[s][:, rows, agent], said[s].shares, own) for s in said]
-                totals[agent] += np.max(bits, axis=0).sum()
-                counts[agent] += rows.sum()
+        for agent, own_actions in actions.items():
+            rows = seen["acting"][:, agent]
+            if not rows.any():
+                continue
+            bits = [
+                _action_entropy(replies[sender][:, rows, agent], messages.shares, own_actions)
+                for sender, messages in said.items()
+            ]
+            totals[agent] += np.max(bits, axis=0).sum()
+            counts[agent] += rows.sum()
 
     watch(probe)
     return max((float(totals[agent] / counts[agent]) for agent in totals), default=0.0)
 
 
 def _replies(policy: Any, sender: int, messages: Classes) -> np.ndarray:
-    """The team's actions for each of one sender's messages, the others' being as they were."""
-    heard, replies = policy.heard.copy(), []
+    """Return the team's actions for each of one sender's messages, with the others' unchanged."""
+    heard = policy.heard.copy()
+    replies = []
     for message in messages.centres:
         heard[:, sender] = message
         replies.append(policy.reply(heard))
     return np.array(replies)
 
 
-def _spread(replies: np.ndarray, shares: np.ndarray, actions: Classes) -> np.ndarray:
-    """Each row's entropy over its actions, given as (messages, rows), by the messages' shares."""
+def _action_entropy(replies: np.ndarray, shares: np.ndarray, actions: Classes) -> np.ndarray:
+    """Return each row's entropy over its actions, which are given as (messages, rows)."""
     if replies.dtype.kind == "f":
         rows = np.nan_to_num(replies.reshape(-1, replies.shape[2])).astype(float)
         labels, _ = vq(rows, actions.centres)

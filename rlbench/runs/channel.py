@@ -10,17 +10,23 @@ from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
 
-MAX_EPISODES, MAX_NUMBERS = 256, 10_000_000  # that the measures look at, in all observations
+# The measures of the messages look at no more episodes, or numbers in all their observations.
+MAX_EPISODES = 256
+MAX_NUMBERS = 10_000_000
 
 
 def speaks(policy: PolicyData) -> bool:
+    """Return whether a policy is a team that sends messages."""
     return bool(policy.spec["kind"] == "team" and policy.spec["team"]["message"] != "none")
 
 
 def examine(
     policy: PolicyData, workers: RolloutWorkers, info: EnvInfo, seeds: np.ndarray, result: Any
 ) -> dict[str, Any]:
-    """`result` is the policy's own summary on these seeds."""
+    """Return a team's scores with its channel spoilt, and the measures of its messages.
+
+    `result` is the summary of its own episodes on these seeds.
+    """
     scores = {"intact": result}
     for fault in ("muted", "shuffled"):
         tampered = PolicyData(policy.spec | {"channel": fault}, policy.arrays)
@@ -31,7 +37,8 @@ def examine(
 
     steps = max(MAX_NUMBERS // flatdim(info.observation_space), 2)
     few = seeds[: np.clip(steps // (info.max_steps or 1000), 1, MAX_EPISODES)]
-    call = ("Measuring the messages", (workers.env, policy, few, steps // len(few)))
+    length = min(steps // len(few), info.episode_bound)
+    call = ("Measuring the messages", (workers.env, policy, few, length))
     [found["messages"]] = workers.launcher.map(_measure, [call])
     return found
 

@@ -505,6 +505,8 @@ def test_a_shared_trunk_runs_once():
     outputs, values = method.outputs_and_values(inputs)
     assert len(passes) == 1
     assert outputs.equal(method.actor(inputs)) and values.equal(method.critic(inputs)[:, 0])
+    method.critic = nn.Linear(36, 1)  # as a subclass may
+    assert method.outputs_and_values(inputs)[1].equal(method.critic(inputs)[:, 0])
     for apart in ("algo.shared_trunk=false", "algo.critic_hidden=[4]"):
         method = build(*SMALL, f"env.entry_point={HERE}:Tiles", *shared, apart).learner.method
         assert set(method.actor.parameters()).isdisjoint(method.critic.parameters())
@@ -521,6 +523,29 @@ def test_a_shared_trunk_runs_once():
 def test_a_key_that_would_do_nothing_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         build("algo=ppo", "env=cartpole", changes)
+
+
+class Seasons(Choice):
+    """It never ends, and the right answer changes for good after 300 steps, which it shows."""
+
+    observation_space = Box(0, 1, (1,))
+
+    def ask(self):
+        self.answer = self.time >= 300
+        return np.float32([self.answer])
+
+    def step(self, action):
+        seen, reward, *_ = super().step(action)
+        return seen, reward, False, False, {}
+
+
+def test_it_learns_what_lies_many_rounds_into_an_endless_task():
+    few = ["eval.episodes=1", "eval.validation_episodes=1", "eval.max_steps=600"]
+    assert choice("Seasons", "algo.lanes=2", *few).result["return_mean"] == 600
+
+
+def test_a_rounds_size_does_not_follow_the_episode_limit():
+    assert build(*SMALL, "env=pendulum", "env.max_steps=1000000000").step()["steps"] == 2 * 96
 
 
 def test_a_task_that_needs_chance_gets_a_policy_that_samples():

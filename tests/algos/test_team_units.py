@@ -94,6 +94,11 @@ def test_returns_are_reported_in_the_tasks_units(algo):
     assert abs(raw["train/predicted_return"]) < 5
 
 
+def test_a_rounds_size_does_not_follow_the_episode_limit():
+    task = gauges("commppo", "env.kwargs.terminates=true", "env.max_steps=1000000000")
+    assert build(*task).step()["steps"] == 2 * 24
+
+
 def test_realised_returns_by_hand():
     # An episode that terminates, and one that is cut off where the critic says 8.
     outcomes = Outcomes(

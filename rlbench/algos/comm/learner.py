@@ -52,7 +52,8 @@ class TeamLearner(Learner):
         spec = team.describe_team(setup, settings)
         agents = len(spec["agents"])
         steps = team.sequence_length(settings, setup.info) + 1
-        per_step = 4 * spec["inputs"] + spec["actions"] + agents + 22
+        feature_bytes = np.dtype(spaces.precision(setup.info.observation_space)).itemsize
+        per_step = feature_bytes * spec["inputs"] + spec["actions"] + agents + 22
         state = spec["memory"] * spec["hidden"][0] + 2 * (spec["message_size"] + spec["actions"])
         return agents * (steps * per_step + 4 * state * team.stores_states(settings, setup.info))
 
@@ -87,7 +88,7 @@ class TeamLearner(Learner):
         learning.check_finite(loss.item(), "algo.learning_rate")
 
         self.networks.gradient.zero_()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         norm = self.networks.clip_gradient(settings.max_gradient_norm)
         if self.optimiser:
             self.optimiser.step()

@@ -27,7 +27,7 @@ def compiled_pass(inputs: Tensor, layers: Sequence[Tensor], activation: str) -> 
     shaped = inputs.ndim == 2 and len(inputs) > 0 and inputs.shape[1] == len(layers[0]) - 1
     if not (shaped and inputs.is_cpu and inputs.dtype == torch.float32):
         return plain_pass(inputs, layers, activation)
-    outputs: Tensor = _CompiledPass.apply(activation, inputs, *layers)  # type: ignore[no-untyped-call]
+    outputs: Tensor = _CompiledPass.apply(activation, inputs, *layers)
     return outputs
 
 

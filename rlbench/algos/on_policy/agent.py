@@ -101,8 +101,7 @@ class AgentLearner(EpochLearner):
 
     def bounded_actions(self, rollout: RolloutBatch) -> np.ndarray:
         space = self.setup.info.action_space
-        bounded = spaces.bounded(space) if isinstance(space, Box) else []
-        return rollout.actions[:, bounded]
+        return rollout.actions[:, spaces.bounded(space)] if isinstance(space, Box) else np.zeros(0)
 
     def update(self, batch: Minibatch, rate: float) -> float:
         norm = super().update(batch, rate)

@@ -143,14 +143,19 @@ class EpochLearner(Learner):
         self, rollout: RolloutBatch, columns: list[np.ndarray], rng: np.random.Generator
     ) -> Iterator[Minibatch]:
         """Yield one epoch's minibatches, but for any in which nobody acted."""
-        observation_rows = rollout.observation_rows()
-        acting = rollout.outcomes.acting
-        everyone_acts = acting.all()
-        for steps in split(rollout.lengths, self.settings.batch_size, self.recurrent, rng):
-            if everyone_acts or acting[steps.rows].any():
-                seen = Selection(observation_rows[steps.rows], steps.pieces, steps.lengths)
-                taken = [self.prepared(column.take(steps.rows, axis=0)) for column in columns]
-                yield Minibatch(self.inputs(rollout, seen), *taken)
+        selections = list(split(rollout.lengths, self.settings.batch_size, self.recurrent, rng))
+        order = np.concatenate([steps.rows for steps in selections])
+        shuffled = [self.prepared(column.take(order, axis=0)) for column in columns]
+        observation_rows = rollout.observation_rows()[order]
+        acting_agents = rollout.outcomes.acting[order].sum(axis=1).tolist()
+
+        start = 0
+        for steps in selections:
+            part = slice(start, start + len(steps.rows))
+            start = part.stop
+            if any(acting_agents[part]):
+                seen = Selection(observation_rows[part], steps.pieces, steps.lengths)
+                yield Minibatch(self.inputs(rollout, seen), *[own[part] for own in shuffled])
 
     def update(self, batch: Minibatch, rate: float) -> float:
         """Take one step of Adam. Return the gradient's length before it was clipped."""

@@ -62,7 +62,7 @@ class FusedLoss:
 
     def __call__(self, batch: Any) -> Tensor:
         loss: Tensor
-        loss, outputs = _Function.apply(self, batch, *self.parameters)  # type: ignore[no-untyped-call]
+        loss, outputs = _Function.apply(self, batch, *self.parameters)
         if torch.is_grad_enabled():
             self.learner.actor.known.offer(batch.inputs, outputs)
         return loss
@@ -107,9 +107,11 @@ class _Function(torch.autograd.Function):
             fused.twin.critic(inputs.numpy())
             fused.last_batch = ctx.arrays
         factor = 0.0 if for_loss is None else for_loss.item()
-        outputs, log_std, values = (factor * own for own in ctx.gradients)
+        outputs, log_std, values = ctx.gradients
+        if factor != 1:
+            outputs, log_std, values = (factor * own for own in ctx.gradients)
         if for_outputs is not None:
-            outputs += for_outputs.numpy()
+            outputs = outputs + for_outputs.numpy()
         fused.twin.backward(Gradients(outputs, log_std, values))
         return None, None, *[torch.from_numpy(own.copy()) for own in fused.gradients]
 

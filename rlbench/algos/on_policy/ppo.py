@@ -1,7 +1,7 @@
 """PPO with the clipped objective (Schulman et al. 2017)."""
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import torch
 from gymnasium.spaces import Box
@@ -11,10 +11,11 @@ from rlbench import seeding
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.learner import GradientLearner
 from rlbench.algos.gradient.model import Model
-from rlbench.algos.gradient.modules import Encoded, Free, Initialiser, Perceptron, orthogonal
+from rlbench.algos.gradient.modules import Free, orthogonal
 from rlbench.algos.on_policy.fused_loss import FusedLoss
 from rlbench.algos.on_policy.ppo_compiled import CompiledPPO
 from rlbench.algos.on_policy.settings import EpochSettings, PPOSettings
+from rlbench.algos.on_policy.shared_trunk import SharedTrunk
 from rlbench.policies.distributions import FORBIDDEN, distribution_of
 
 # The gains of the last layers' first weights.
@@ -85,9 +86,10 @@ class PPO(GradientLearner):
         self.model = Model(setup)
         self.actor = self.model.actor(orthogonal(rng, POLICY_GAIN))
         draw = orthogonal(rng, VALUE_GAIN)
-        self._shares_trunk = settings.shared_trunk and settings.can_share_trunk(setup.model)
-        if self._shares_trunk:
-            self.critic: nn.Module = _critic_on_trunk(self.actor, draw)
+        self._trunk = None
+        if settings.shared_trunk and settings.can_share_trunk(setup.model):
+            self._trunk = SharedTrunk(self.actor, draw)
+            self.critic: nn.Module = self._trunk.critic
         else:
             self.critic = self.model.critic(settings.critic_hidden, 0, 1, draw, 0)
 
@@ -119,20 +121,9 @@ class PPO(GradientLearner):
 
     def outputs_and_values(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Return what the actor and the critic make of some inputs. A shared trunk runs once."""
-        if not self._shares_trunk:
-            return self.actor(inputs), self.critic(inputs).squeeze(1)
-        critic = cast(Encoded, self.critic)
-        features = critic.encoder(inputs)
-        return _last_layer(self.actor)(features), critic.perceptron(features).squeeze(1)
-
-
-def _critic_on_trunk(cnn: Any, draw: Initialiser) -> Encoded:
-    """Return a linear critic on all of a `cnn` actor's layers but the last."""
-    convolutions, dense = cnn
-    trunk = nn.Sequential(convolutions, *dense[:-1])
-    return Encoded(trunk, Perceptron([_last_layer(cnn).in_features, 1], "relu", draw))
-
-
-def _last_layer(cnn: Any) -> nn.Linear:
-    layer: nn.Linear = cnn[-1][-1]
-    return layer
+        if self._trunk and self._trunk.serves(self.actor, self.critic):
+            outputs, values = self._trunk(inputs)
+        else:
+            outputs = self.actor(inputs)
+            values = self.critic(inputs)
+        return outputs, values.squeeze(1)

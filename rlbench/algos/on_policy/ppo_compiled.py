@@ -30,7 +30,7 @@ class CompiledPPO(Twin):
     """Stands in for the loss where the actor and the critic are perceptrons on the CPU."""
 
     STANDS_FOR = ("loss", "outputs_and_values")
-    TESTED = ("3d29d150fd11",)
+    TESTED = ("a9df3f76cd2e",)
 
     def __init__(self, learner: Any) -> None:
         super().__init__(learner)
