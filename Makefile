@@ -9,19 +9,24 @@ CLUSTER := .venv/cluster
 CLUSTER_PACKAGES := slurmctld slurmd slurm-client munge openmpi-bin libpmix-dev iproute2 \
 	vde-switch vde-wirefilter python3-venv
 
-.PHONY: run install test test-slow test-cluster as-root bench bench-install
+.PHONY: run install test types test-quick test-slow test-cluster as-root bench bench-install
 
 run: .venv/core
 	$(BIN)/python -m rlbench $(ARGS)
 
 install: .venv/test
 
-# Bytecode is written first, for the tests' many processes to share even where Python may write none.
-# With worksteal, a file's tests mostly stay in one process, and share its workers and fixtures.
 test: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(MAKE) --no-print-directory --jobs 2 types test-quick
+
+types: .venv/test
 	$(BIN)/mypy
+
+# Bytecode is written first, for the tests' many processes to share even where Python writes none.
+# With worksteal, a file's tests mostly stay in one process, and share its workers and fixtures.
+test-quick: .venv/test
 	$(BIN)/python -m compileall -q rlbench tests
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 

@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor
 import pytest
 
 from rlbench.launchers import mpi, multiprocess
+from rlbench.media import pictures
 from tests.helpers import ROOT, finish, running, train
 
 
@@ -64,6 +65,7 @@ class StandingWorkers:
 
 
 def main():
+    pictures.draw = lambda *_: None  # they are no part of a run's outcome, and half of its time
     for overrides in json.loads(sys.argv[1]):
         train(*overrides, "launcher=mpi")
     return 0

@@ -1,7 +1,7 @@
 """Every algorithm gives the same bits on any launcher, and however it is stopped and continued.
 
-`make test` takes every algorithm to MPI ranks and through a kill, and one of each kind through the
-other trials. `make test-slow` has the rest.
+`make test` takes every algorithm through a kill, every kind of task to MPI ranks, and a few
+algorithms through each of the other trials. `make test-slow` has the rest.
 """
 
 import itertools
@@ -25,8 +25,9 @@ BUDGET = "budget.iterations=6"
 OPEN_EPISODES = wandering.NATIVE | wandering.LOGGED
 CASES = tiny.CASES | {name: [*texts, *BRIEF] for name, texts in OPEN_EPISODES.items()}
 ONE_OF_EACH_KIND = ["cma", "neat", "mapelites", "ddpg", "ppo", "dial", "world_model", "pbt"]
+# Their tasks are those of other cases too.
+VARIANTS = ["world_model_openes", "dial_in_chunks", "commppo", "commdqn", "d4pg", "pgpe", "random"]
 slow = pytest.mark.slow
-every_algorithm = pytest.mark.parametrize("name", CASES)
 
 
 def quick_for(names):
@@ -39,6 +40,10 @@ def quick_for(names):
 def assert_nothing_was_replayed(names):
     replayed = {name: wandering.replayed_steps(name) for name in names if name in wandering.LOGGED}
     assert not any(replayed.values()), replayed
+
+
+def global_generators():
+    return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().tolist()  # noqa: NPY002
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +68,8 @@ def reference(name, reference_of):
 @pytest.mark.parametrize(
     ("ranks", "names"),
     [
-        pytest.param(3, CASES, id="a root and two workers"),
+        pytest.param(3, sorted(CASES.keys() - VARIANTS), id="a root and two workers"),
+        pytest.param(3, VARIANTS, id="a root and two workers, variants", marks=slow),
         pytest.param(1, ["cma"], id="a root alone, briefly"),
         pytest.param(1, CASES, id="a root alone", marks=slow),
         pytest.param(2, CASES, id="a root and one worker", marks=slow),
@@ -76,7 +82,7 @@ def test_mpi_ranks_agree(ranks, names, reference_of):
     assert [name for name in names if outcome(name) != reference_of(name)] == []
 
 
-@quick_for([*ONE_OF_EACH_KIND, *OPEN_EPISODES])
+@quick_for(["cma", "pbt", *OPEN_EPISODES])
 def test_two_workers_agree(name, reference, standing_workers):
     assert outcome(standing_workers.train(2, *CASES[name], BUDGET).dir) == reference
     assert_nothing_was_replayed([name])
@@ -109,16 +115,19 @@ def test_a_killed_workers_open_episodes_come_back_on_a_new_one(
     assert wandering.replayed_steps(name)
 
 
-@every_algorithm
-def test_a_killed_run_continues(name, reference):
+@quick_for(CASES.keys() - {"world_model_openes"})
+def test_a_killed_run_continues_and_leaves_global_generators_alone(name, reference):
     settings, folder = [*CASES[name], BUDGET, "run_dir=run"], RunFolder("run")
     train_until_killed(4, *settings)
     assert folder.status(folder.record()) == "died"
+    random.random(), np.random.random(), torch.rand(1)  # noqa: NPY002
+    before = global_generators()
     train(*settings)
+    assert global_generators() == before
     assert outcome("run") == reference
 
 
-@quick_for([*ONE_OF_EACH_KIND, "td3_gymnasium"])
+@quick_for(["cma", "ddpg", "ppo", "dial", "world_model", "td3_gymnasium"])
 def test_a_run_can_stop_at_any_pause(name, reference, monkeypatch):
     """Pauses lie inside iterations too: between tasks, updates and stages of pretraining."""
     gaps, check = itertools.count(4), signals.check
@@ -149,23 +158,17 @@ def test_a_larger_budget_goes_on_as_if_it_had_never_stopped(name, reference, cli
     assert outcome("run") == reference
 
 
-@quick_for(tiny.CASES)
-def test_only_the_seed_matters_and_global_generators_are_untouched(name, reference):
-    def states():
-        return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().tolist()  # noqa: NPY002
-
-    random.random(), np.random.random(), torch.rand(1)  # noqa: NPY002
-    before = states()
-    other = outcome(train(*CASES[name], "budget.iterations=3", "seed=1").dir)
-    assert states() == before
-    assert other[0] != reference[0][:3]
-    assert other[2] != reference[2]
+@quick_for(ONE_OF_EACH_KIND)
+def test_another_seed_gives_another_run(name, reference):
+    rows, _, policy = outcome(train(*CASES[name], "budget.iterations=3", "seed=1").dir)
+    assert rows != reference[0][:3]
+    assert policy != reference[2]
 
 
 @pytest.mark.parametrize(
     "name",
-    ["cma", "dial", "world_model"]
-    + [pytest.param(name, marks=slow) for name in ("openes", "neat", "pbt")],
+    ["cma", "dial"]
+    + [pytest.param(name, marks=slow) for name in ("openes", "neat", "world_model", "pbt")],
 )
 def test_no_finished_task_is_done_again_after_a_stop(name, monkeypatch):
     done, accept = [], Launcher._accept

@@ -173,8 +173,10 @@ def test_mpiexec_refuses_another_launcher():
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
-def test_one_allowed_core_means_one_worker():
-    core = {min(os.sched_getaffinity(0))}
-    assert "1 multiprocess worker" in command(
-        *POINT, preexec_fn=lambda: os.sched_setaffinity(0, core)
-    )
+def test_one_allowed_core_means_one_worker(cli):
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert "1 multiprocess worker" in cli(*POINT)
+    finally:
+        os.sched_setaffinity(0, cores)
