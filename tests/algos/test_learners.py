@@ -212,14 +212,29 @@ def test_a_misspelt_key_is_refused():
         build(*side("td3"), *naming("Curious", "wieght=1"))
 
 
-def test_the_manuals_sac_example(cli):
+def example(name):
+    """Writes a module of the manual, and returns the overrides that its command names it by."""
     page = (ROOT / "docs/learners.md").read_text()
-    source, command = re.search(r"(# ensemble.py\n.*?)```\s+```sh\n(.*?)```", page, re.S).groups()
+    source, command = re.search(rf"(# {name}\n.*?)```\s+```sh\n(.*?)```", page, re.S).groups()
     assert len(source.splitlines()) < 40
-    Path("ensemble.py").write_text(source)
-    own = [word for word in shlex.split(command) if word.startswith("algo.learner")]
-    run = train(*side("sac"), "model.hidden=[16]", *own)
+    Path(name).write_text(source)
+    return [word for word in shlex.split(command) if word.startswith("algo.learner")]
+
+
+def test_the_manuals_sac_example():
+    settings = [*side("sac"), "model.hidden=[16]", *example("ensemble.py")]
+    run = train(*settings)
     assert run.result["return_mean"] == 4
     assert run.metrics[-1]["train/critic_spread"] > 0
-    critics = build(*side("sac"), *own).learner.learner.critics
-    assert len(critics) == 3
+
+    three, four = build(*settings), build(*settings, "algo.learner.critics=4")
+    assert len(three.learner.learner.critics) == 3
+    with pytest.raises(InputError, match="A key that sizes a network cannot be tuned"):
+        four.restore(three.state())
+
+
+def test_the_manuals_ppo_example():
+    settings = [*side("ppo"), *example("smooth.py")]
+    run, smoother = train(*settings), train(*settings, "algo.learner.weight=1000")
+    assert run.result["return_mean"] == 4
+    assert 0 < smoother.metrics[-1]["train/roughness"] < run.metrics[-1]["train/roughness"] / 2

@@ -84,6 +84,7 @@ def test_a_team_population_resumes_exactly_on_another_launcher_and_is_plotted(cl
         ("pbt.tune.gama={low:0.5,high:0.9}", "Did you mean 'gamma'"),
         ("pbt.tune.gamma={low:0.5,high:2}", "the bounds reach too far"),
         ("pbt.tune.message_size={low:1,high:9}", "cannot be tuned"),
+        ("pbt.tune.dru_growth={low:1,high:9}", "cannot be 9.0. algo.dru_growth: there is no DRU"),
         ("pbt.tune.learning_rate.low=0", "must be above 0"),
     ],
 )

@@ -6,7 +6,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from types import FunctionType
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import torch
@@ -144,7 +144,7 @@ def chosen_class(built_in: type[L], settings: LearnerSettings) -> type[L]:
             f"rlbench.{built_in.__name__}{found}."
         )
     _refuse_idle_methods(chosen, built_in)
-    constructor = functools.partial(chosen, None, None)
+    constructor = functools.partial(cast(Any, chosen), None, None)  # the setup and the settings
     usercode.check_arguments(constructor, settings.learner.kwargs, "algo.learner")
     return chosen
 

@@ -17,7 +17,7 @@ Initialiser = Callable[[int, int, bool], np.ndarray]
 
 
 def uniform(rng: np.random.Generator) -> Initialiser:
-    """As in Lillicrap et al. (2016)."""
+    """Return the initialiser of Lillicrap et al. (2016)."""
 
     def draw(inputs: int, outputs: int, last: bool) -> np.ndarray:
         limit = LAST_LAYER_RANGE if last else 1 / math.sqrt(inputs)
@@ -27,7 +27,7 @@ def uniform(rng: np.random.Generator) -> Initialiser:
 
 
 def orthogonal(rng: np.random.Generator, last_gain: float) -> Initialiser:
-    """Saxe et al. (2014), with a gain of √2 in hidden layers, and no biases."""
+    """Return the initialiser of Saxe et al. (2014), with a gain of √2 in hidden layers."""
 
     def draw(inputs: int, outputs: int, last: bool) -> np.ndarray:
         q, r = np.linalg.qr(rng.standard_normal((max(inputs, outputs), min(inputs, outputs))))
@@ -80,7 +80,7 @@ class Perceptron(nn.Module):
         self.layers = _parameters([draw(*shape, end == len(widths)) for end, shape in shapes])
 
     def forward(self, *parts: Tensor) -> Tensor:
-        """The outputs for inputs that are these parts side by side."""
+        """Return the outputs for inputs that are these parts side by side."""
         inputs = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
         if (outputs := self.known.take(inputs)) is not None:
             return outputs
@@ -132,7 +132,8 @@ class Encoded(nn.Module):
 
     def __init__(self, encoder: nn.Module, perceptron: Perceptron) -> None:
         super().__init__()
-        self.encoder, self.perceptron = encoder, perceptron
+        self.encoder = encoder
+        self.perceptron = perceptron
 
     def forward(self, inputs: Tensor, *parts: Tensor) -> Tensor:
         outputs: Tensor = self.perceptron(self.encoder(inputs), *parts)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context, Setup
-from rlbench.algos.assembly import build_algorithm
+from rlbench.algos.assembly import build_algorithm, driver_of
 from rlbench.algos.extras import Extras, Rows
 from rlbench.algos.off_policy.driver import check_replay_fits
 from rlbench.algos.off_policy.settings import OffPolicySettings
@@ -48,6 +48,11 @@ class PopulationTraining:
                 raise InputError(f"pbt.tune.{key}.low: must be below high; got {bounds.low}.")
             if bounds.step != "additive" and bounds.low <= 0:
                 raise InputError(f"pbt.tune.{key}.low: must be above 0, unless step is additive.")
+        for key, value in settings.extremes(algo):  # An algorithm refuses what it would not heed.
+            try:
+                driver_of(setup, algo).check(setup, settings.member_settings(algo, {key: value}))
+            except InputError as error:
+                raise InputError(f"pbt.tune.{key}: cannot be {value}. {error}") from None
         if isinstance(member := settings.member_settings(algo, {}), OffPolicySettings):
             check_replay_fits(setup, member, copies=3 * settings.members)
 
