@@ -1,9 +1,11 @@
+import dataclasses
 import shutil
 
 import numpy as np
 import pytest
 import torch
 
+from rlbench.algos.off_policy.driver import OffPolicy
 from rlbench.algos.off_policy.exploration import AddedNoise
 from rlbench.config import files
 from rlbench.config.compose import compose
@@ -103,6 +105,7 @@ def test_hogwild_shares_one_adam_and_continues(cli):
     assert max(own) < state["learner"]["vector"][-1] <= sum(own)  # the critics' step count
 
 
+@pytest.mark.slow
 def test_hindsight_solves_bit_flipping_and_its_absence_does_not():
     settings = [
         "algo=ddpg",
@@ -115,6 +118,12 @@ def test_hindsight_solves_bit_flipping_and_its_absence_does_not():
     ]
     assert train(*settings).result["success_rate"] > 0.7
     assert train(*settings, "algo.her=false").result["success_rate"] < 0.2
+
+
+def test_hogwild_refuses_a_gpu():
+    job = compose(["algo=ddpg", "env=pendulum", "algo.topology=hogwild"])
+    with pytest.raises(InputError, match="hogwild learns on the CPU"):
+        OffPolicy.check(dataclasses.replace(job.setup, device="cuda"), job.settings.algo)
 
 
 def test_hindsight_uses_fetchs_own_reward():
@@ -149,6 +158,25 @@ def test_noise_has_its_deviation_and_memory(theta, correlation):
     first, second = (explorer.act(np.zeros((4000, 1)), lanes).actions[:, 0] for _ in range(2))
     assert second.std() == pytest.approx(0.2, abs=0.01)
     assert np.corrcoef(first, second)[0, 1] == pytest.approx(correlation, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("algo", "changes"), [("ddpg", ["algo.noise=ou"]), ("dqn", ["algo.epsilon_repeat=1000"])]
+)
+def test_lasting_noise_goes_on_from_one_round_to_the_next(algo, changes):
+    env = "env=pendulum" if algo == "ddpg" else "env=acrobot"
+    agent = build(f"algo={algo}", env, *changes).learner
+    order, lanes = agent.order(0), np.arange(50)
+    if algo == "ddpg":  # without the warm-up's uniform actions
+        order["noise"] = (0.2, 1e-4, 0.0)
+    first, second = (agent.actor(order).explorer(np.random.default_rng(seed)) for seed in (0, 1))
+    seen = np.zeros((50, agent.layout.size), "f4")
+    first.start(0 * lanes)
+    second.start(0 * lanes)
+    actions = first.act(seen, lanes).actions
+    second.remember(first.memory())
+    assert actions.std() > 0.1
+    np.testing.assert_allclose(second.act(seen, lanes).actions, actions, atol=0.05)
 
 
 def test_a_saturated_support_is_in_the_summary(cli):

@@ -1,11 +1,14 @@
 """What all single-agent gradient learners must do: any network, masks, images and fine-tuning."""
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
 
 import rlbench
+from rlbench.algos.off_policy.driver import OffPolicy
 from rlbench.algos.off_policy.replay import frames
+from rlbench.config.compose import compose
 from rlbench.errors import DivergedError, InputError
 from rlbench.policies import storage
 from rlbench.runs import checkpoint
@@ -154,6 +157,25 @@ def test_a_run_on_mixed_observations_continues_bit_for_bit_and_its_policy_stands
     assert abs(rlbench.load_policy("run").act(seen)) <= 1
 
 
+class Console(gymnasium.Env):
+    """The spaces of an Atari game."""
+
+    observation_space = gymnasium.spaces.Box(0, 255, (4, 84, 84), np.uint8)
+    action_space = gymnasium.spaces.Discrete(18)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros((4, 84, 84), np.uint8), {}
+
+    def step(self, action):
+        return np.zeros((4, 84, 84), np.uint8), 0.0, True, False, {}
+
+
+def test_dqns_full_default_replay_of_atari_frames_fits_twice_in_8_gb():
+    job = compose(["algo=dqn", "env=gym", f"env.entry_point={__name__}:Console"])
+    assert 4 * 84 * 84 < OffPolicy.bytes_to_come(job.setup, job.settings.algo, 1e9) < 4e9
+
+
 def test_images_get_convolutions_by_default():
     for sees in ("image", "mixed"):
         assert build(*side("ppo", sees)).policy().spec["network"]["type"] == "cnn"
@@ -183,6 +205,7 @@ def test_fine_tuning_keeps_an_evolved_policy(algo):
     assert outcome(run.dir)[2] != outcome(start.dir)[2]
 
 
+@pytest.mark.slow
 def test_a_balancing_policy_survives_its_release():
     start = train("algo=ddpg", "env=pendulum", "seed=1000")
     tuned = ["seed=1001", "budget.steps=16000", "eval.every=1", "eval.validation_episodes=20"]
