@@ -115,13 +115,13 @@ class Problem:
         """
         if self._context.setup.model.capabilities.recurrent:
             raise ValueError("A recurrent model reads whole episodes. Use problem.collect.")
-        size = RoundSize(actors, lanes, steps)
-        if not all(isinstance(count, int | np.integer) and count > 0 for count in size):
-            raise ValueError(f"steps, lanes and actors must be whole numbers above 0: {size}.")
+        counts = (actors, lanes, steps)
+        if not all(isinstance(count, int | np.integer) and count > 0 for count in counts):
+            raise ValueError("steps, lanes and actors must be whole numbers above 0.")
         shaping = self._context.workers.shaping
         behaviour = Sampling(self._finite_policy(model), self._checked(noise), shaping)
         number = self._iteration * CALLS_PER_ITERATION + len(self._played)
-        played = self._actors.finish(self._actors.start(number, behaviour, size))
+        played = self._actors.finish(self._actors.start(number, behaviour, RoundSize(*counts)))
         self._played.append(Episodes.join([own.episodes for own in played]))
         self._steps += sum(own.steps for own in played)
         return [self._as_tensors(**piece) for own in played for piece in own.digest or ()]

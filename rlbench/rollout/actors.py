@@ -1,5 +1,6 @@
 """The root's side of lanes that live on: handing out rounds, and holding what resumes them."""
 
+import math
 import uuid
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ class RoundSize(NamedTuple):
     actors: int
     lanes: int  # of each actor, at most
     steps: int  # of each actor, in all its lanes
+    first_actor: int = 0  # where a learner has further actors, so that their lanes are told apart
 
 
 class Round(NamedTuple):
@@ -73,7 +75,8 @@ class Actors:
         env = self._env_at(self.steps)
         lanes = lane_count(size, env, self.info)
         shaping = Shaping.of(env.shaping, self.info.max_steps)
-        plan = Plan(env_factory(env), shaping, behaviour, lanes, -(-size.steps // lanes))
+        steps = math.ceil(size.steps / lanes)
+        plan = Plan(env_factory(env), shaping, behaviour, lanes, steps, size.first_actor * lanes)
         shared = self.launcher.share(plan)
         tasks = [self._submit(number, shared, actor, None) for actor in range(size.actors)]
         return Round(number, shared, tasks)

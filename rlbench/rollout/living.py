@@ -45,6 +45,7 @@ class Plan(NamedTuple):
     behaviour: Behaviour
     lanes: int
     steps: int  # in each lane
+    first_lane: int  # the number that the first actor's first lane has in trajectories
 
 
 class Parked(NamedTuple):
@@ -110,7 +111,8 @@ def play_round(
     if simulator.continuity == "replay":
         by_lane = trajectory.actions.reshape(plan.lanes, plan.steps, *trajectory.actions.shape[1:])
         actions = by_lane.swapaxes(0, 1)
-    valid = valid_steps(trajectory._replace(lane=trajectory.lane + actor * plan.lanes), episodes)
+    numbers = plan.first_lane + actor * plan.lanes + trajectory.lane
+    valid = valid_steps(trajectory._replace(lane=numbers), episodes)
     digest = plan.behaviour.digest(valid) if len(valid.lane) else None
     return Played(len(trajectory.lane), digest, episodes, parked, actions)
 

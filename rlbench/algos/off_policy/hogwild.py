@@ -81,8 +81,7 @@ class Hogwild:
             self.learner.work_in(np.memmap(file.name, np.float32, "r+"))
             tasks = []
             for index, worker in enumerate(self.workers):
-                own = (seeding.derive(self.setup.seed, "worker", index), self.saved[index])
-                arguments = (self.setup, self.settings, file.name, *own)
+                arguments = (self.setup, self.settings, file.name, index, self.saved[index])
                 tasks.append(worker.submit("Starting a worker", _attach, *arguments))
             self._results(tasks)
 
@@ -108,19 +107,20 @@ class Hogwild:
 class _Worker:
     """What one of Hogwild's processes holds: a trainer on the shared model, and its own lanes."""
 
-    def __init__(self, setup: Setup, settings: OffPolicySettings, seed: int) -> None:
+    def __init__(self, setup: Setup, settings: OffPolicySettings, index: int) -> None:
+        seed = seeding.derive(setup.seed, "worker", index)
         self.trainer = Trainer(setup, settings, seed)
         self.learner = cast(SharedLearner, self.trainer.learner)
         here = Launcher(local.pool(), os.getcwd())
         context = Context(dataclasses.replace(setup, seed=seed), here)
-        self.rounds = make_rounds(context, settings.schedule._replace(actors=1))
+        self.rounds = make_rounds(context, settings.schedule._replace(actors=1), index)
 
 
 _worker: list[_Worker] = []  # in a worker's process, itself
 
 
-def _attach(setup: Setup, settings: OffPolicySettings, path: str, seed: int, saved: Any) -> None:
-    worker = _Worker(setup, settings, seed)
+def _attach(setup: Setup, settings: OffPolicySettings, path: str, index: int, saved: Any) -> None:
+    worker = _Worker(setup, settings, index)
     if saved:
         worker.trainer.restore(saved)
         worker.rounds.restore(saved["lanes"])

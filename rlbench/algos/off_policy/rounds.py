@@ -125,11 +125,11 @@ class _Undigested(NamedTuple):
         return trajectory
 
 
-def make_rounds(context: Context, schedule: Schedule) -> Rounds:
+def make_rounds(context: Context, schedule: Schedule, first_actor: int = 0) -> Rounds:
     if schedule.episodes is not None:
         episodes = schedule.episodes * (schedule.actors or 1)
         return EpisodeRounds(context, schedule.actors, episodes)
-    size = RoundSize(schedule.actors or 1, schedule.lanes, schedule.steps)
+    size = RoundSize(schedule.actors or 1, schedule.lanes, schedule.steps, first_actor)
     return StepRounds(context, size, schedule.whole_episodes)
 
 
