@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rlbench import notices, objects, references, usercode
 from rlbench.errors import InputError, Interrupted
+from rlbench.system import notices
+from rlbench.usercode import lookup, objects, references
 
 if TYPE_CHECKING:
     import pandas
@@ -96,7 +97,7 @@ def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
     with references.trusting(trust):
         named = references.in_policies(data.spec)
         folder = owner.admit(run, named) if named else ""
-    with usercode.inside(folder):
+    with lookup.inside(folder):
         return storage.LoadedPolicy(data)
 
 
@@ -118,7 +119,7 @@ def load_runs(*folders: Place, trust: bool = False) -> "pandas.DataFrame":
 def _calling(overrides: tuple[str, ...], settings: dict[str, Any], trust: bool) -> Iterator["Call"]:
     from rlbench.config.keywords import Call
 
-    with references.trusting(trust), usercode.inside(os.getcwd()), objects.in_use():
+    with references.trusting(trust), lookup.inside(os.getcwd()), objects.in_use():
         yield Call(overrides, settings)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from rlbench import machine, startup
+from rlbench.system import machine, startup
 
 # Before NumPy or wandb loads. No test may reach the real W&B, or find the user's login.
 for name in [name for name in os.environ if name.startswith("WANDB_")]:

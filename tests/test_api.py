@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 import rlbench
-from rlbench import objects
 from rlbench.runs.folder import RunFolder
+from rlbench.usercode import objects
 from tests import odd
 from tests.helpers import POINT, outcome
 

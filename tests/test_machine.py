@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from rlbench import machine
 from rlbench.config.compose import compose
 from rlbench.errors import InputError
+from rlbench.system import machine
 
 NO_LIMIT = 9223372036854771712
 # The process's groups, and the files below the cgroup root.

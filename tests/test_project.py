@@ -9,11 +9,13 @@ import zipfile
 import pytest
 
 import rlbench
-from rlbench import machine, registry
+from rlbench import registry
+from rlbench.system import machine
 from tests.helpers import ROOT
 
 # Lowest first. The modules at the top of the package lie below them all.
-LAYERS = ["kernels", "envs", "policies", "launchers", "rollout", "algos", "media", "loggers"]
+LAYERS = ["usercode", "system"]
+LAYERS += ["kernels", "envs", "policies", "launchers", "rollout", "algos", "media", "loggers"]
 LAYERS += ["runs", "analysis", "config", "studies", "cli"]
 ENTRY_POINTS = ("rlbench", "rlbench.api", "rlbench.__main__")
 TREES = {
@@ -64,6 +66,10 @@ def test_a_package_imports_only_from_those_below_it():
         hydras = [module for module in used if module.startswith(("hydra", "omegaconf"))]
         assert not hydras or name.startswith("rlbench.config"), name
         assert not any("._" in module for module in hydras), name
+
+
+def test_few_modules_lie_outside_the_packages():
+    assert len(list((ROOT / "rlbench").glob("[a-z]*.py"))) <= 6
 
 
 def test_every_class_says_what_it_is():
@@ -132,7 +138,7 @@ def test_torch_gets_one_thread_even_if_a_run_is_the_first_to_import_it():
 import dataclasses
 import graphlib
 import os
-from rlbench import machine
+from rlbench.system import machine
 with machine.one_thread():
     import torch
     print(torch.get_num_threads())

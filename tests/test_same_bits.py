@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 import torch
 
-from rlbench import signals
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher
 from rlbench.runs.folder import RunFolder
+from rlbench.system import signals
 from tests import tiny, wandering
 from tests.helpers import BRIEF, outcome, train, train_until_killed
 from tests.many_runs import train_on_ranks

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from rlbench import signals
 from rlbench.errors import Interrupted
 from rlbench.runs import checkpoint
+from rlbench.system import signals
 from tests.helpers import POINT, outcome, train
 
 # The command line. SIGTERM comes in the third iteration, and SIGKILL in the save that it begins.
 KILLED_WHILE_SAVING = """
 import signal
 import numpy as np
-from rlbench import signals
+from rlbench.system import signals
 from rlbench.cli.main import main
 from rlbench.runs.folder import RunFolder
 

@@ -15,10 +15,10 @@ from typing import Any
 from experiments.speed import harness  # isort: skip
 
 from experiments import tables
-from rlbench import references
 from rlbench.config.compose import compose
 from rlbench.launchers.launcher import Launcher, Pool
 from rlbench.launchers.local import InlineExecutor
+from rlbench.usercode import references
 
 WORKERS = (8, 64)
 GENERATIONS = 3

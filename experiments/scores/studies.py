@@ -16,7 +16,7 @@ import yaml
 
 import rlbench
 from experiments import tables
-from rlbench import machine
+from rlbench.system import machine
 
 ROOT = Path(__file__).parents[2]
 RUNS = Path("outputs/studies")

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-from rlbench import machine
+from rlbench.system import machine
 
 os.environ.update(machine.ONE_THREAD)
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"

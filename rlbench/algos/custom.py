@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import arguments, seeding, usercode
+from rlbench import seeding
 from rlbench.algos.algorithm import Algorithm, Context, Driver, Setup
 from rlbench.algos.problem import Problem
 from rlbench.algos.settings import NETWORKS, AlgoSettings, Capabilities
@@ -18,6 +18,7 @@ from rlbench.algos.start import network_start
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import Episodes, round_metrics
+from rlbench.usercode import arguments, lookup
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class Custom(Driver):
 
     @classmethod
     def check(cls, setup: Setup, settings: CustomSettings) -> None:
-        factory = usercode.locate(settings.target, "algo._target_")
-        usercode.check_arguments(functools.partial(factory, None), settings.kwargs, "algo")
+        factory = lookup.locate(settings.target, "algo._target_")
+        lookup.check_arguments(functools.partial(factory, None), settings.kwargs, "algo")
         network_start(setup)
 
     def __init__(self, context: Context, settings: CustomSettings) -> None:
-        self.problem, factory = Problem(context), usercode.locate(settings.target, "algo._target_")
+        self.problem, factory = Problem(context), lookup.locate(settings.target, "algo._target_")
         self._torch_seed = seeding.derive(context.setup.seed, "custom torch")
         self._torch_state: np.ndarray | None = None
         with self._own_torch_generator():

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from rlbench.arguments import untagged
 from rlbench.errors import InputError
 from rlbench.loggers.publishing import publishable
 from rlbench.runs.settings import CIRCUMSTANCES
+from rlbench.usercode.arguments import untagged
 
 MAX_DETAILS = 2  # settings in one name
 MAX_LISTED = 6  # names in one sentence

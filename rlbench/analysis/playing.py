@@ -18,17 +18,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic
 
-from rlbench import references, seeding, usercode
+from rlbench import seeding
 from rlbench.analysis.comparison import Anchor, Comparison
 from rlbench.analysis.groups import Group
 from rlbench.analysis.numbers import show
 from rlbench.analysis.runs import LoadedRun
-from rlbench.arguments import without_variables
 from rlbench.envs import spaces
 from rlbench.envs.factory import describe_env, env_factory, lanes_per_task, resolve_backend
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
-from rlbench.launchers import multiprocess, parcel
+from rlbench.launchers import multiprocess
 from rlbench.loggers.publishing import publishable
 from rlbench.media import video
 from rlbench.policies import storage
@@ -39,6 +38,8 @@ from rlbench.rollout.shaping import UNSHAPED
 from rlbench.runs import fingerprint, owner, shipping
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import to_config
+from rlbench.usercode import lookup, parcel, references
+from rlbench.usercode.arguments import without_variables
 
 TIMEOUT = 120  # seconds for one job, with room to compile a simulator
 RANDOM_EPISODES = 100
@@ -152,7 +153,7 @@ def _stage(run: LoadedRun, policy: PolicyData | None) -> _Stage:
         raise InputError(
             "The run is not known to be your own, and names code. If you trust it, add --trust."
         ) from None
-    with usercode.inside(folder):
+    with lookup.inside(folder):
         _refuse_an_edited_environment(run, env)
         return _Stage(env, folder, shipping.pack(env, modules))
 
@@ -169,7 +170,7 @@ def _quietly(job: Job, stage: _Stage, *arguments: Any) -> Any:
     """Carry out a job on the worker, and keep what it prints off the terminal."""
     silence = io.StringIO()
     with _explained(), contextlib.redirect_stdout(silence), contextlib.redirect_stderr(silence):
-        usercode.enter(stage.folder)
+        lookup.enter(stage.folder)
         if stage.code:
             parcel.unpack(stage.code)
         return job(resolve_backend(stage.env), *arguments)

@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from matplotlib.figure import Figure
 
-from rlbench import references
 from rlbench.analysis import page
 from rlbench.analysis.figures import Picture, make_figures
 from rlbench.analysis.findings import Findings, gather
@@ -16,6 +15,7 @@ from rlbench.analysis.options import VIDEOS, Options
 from rlbench.analysis.playing import Film, Player
 from rlbench.analysis.runs import Place
 from rlbench.errors import InputError
+from rlbench.usercode import references
 
 
 @dataclass(frozen=True)

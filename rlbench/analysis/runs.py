@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rlbench.arguments import untagged
 from rlbench.errors import InputError
-from rlbench.plain import flatten
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import RunFolder, find_named_runs, variant_id
-from rlbench.usercode import short_name
+from rlbench.system.plain import flatten
+from rlbench.usercode.arguments import untagged
+from rlbench.usercode.lookup import short_name
 
 if TYPE_CHECKING:
     import pandas

@@ -14,7 +14,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlbench import machine, notices, usercode
 from rlbench.cli.options import declare_config_dir
 from rlbench.config.compose import compose
 from rlbench.launchers.factory import plan_pool
@@ -22,6 +21,8 @@ from rlbench.loggers import progress
 from rlbench.loggers.progress import shorten
 from rlbench.runs import preflight
 from rlbench.runs.settings import Job
+from rlbench.system import machine, notices
+from rlbench.usercode import lookup
 
 PATIENCE = 5.0  # seconds of silence, after which the command says what it is doing
 
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     _line("Observations", f"{info.observation_space!s:.300}")
     _line("Actions", f"{info.action_space!s:.300}")
     _line("Episode limit", f"{info.max_steps:,} steps" if info.max_steps else "none declared")
-    with usercode.inside(job.launch_folder), machine.one_thread():
+    with lookup.inside(job.launch_folder), machine.one_thread():
         notices.take()
         with _doing("playing random actions"):
             baseline = preflight.random_baseline(job)

@@ -11,10 +11,10 @@ import json
 import sys
 from pathlib import Path
 
-from rlbench import notices
 from rlbench.config.evaluating import evaluate_stored
 from rlbench.loggers import progress
 from rlbench.runs.evaluation import Recordings
+from rlbench.system import notices
 
 CHANNEL = {"channel": "Channel", "channel_success": "Success", "messages": "In bits:"}
 

@@ -6,12 +6,13 @@ The graph is tried against the policy before it is written. The run folder is le
 import argparse
 from pathlib import Path
 
-from rlbench import atomic, references, usercode
 from rlbench.cli.table import print_table
 from rlbench.errors import InputError, require
 from rlbench.policies import storage
 from rlbench.runs import owner
 from rlbench.runs.folder import run_around
+from rlbench.system import atomic
+from rlbench.usercode import lookup, references
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     launch_folder = owner.admit(run_around(arguments.run), named) if named else ""
     from rlbench.policies.export import graph, trial
 
-    with usercode.inside(launch_folder):
+    with lookup.inside(launch_folder):
         content = graph.to_onnx(policy)
         session = trial.check(content, policy)
     try:

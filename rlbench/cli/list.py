@@ -3,10 +3,10 @@
 import argparse
 import os
 
-from rlbench import usercode
 from rlbench.cli.options import declare_config_dir
 from rlbench.cli.table import print_table
 from rlbench.config.listing import listing
+from rlbench.usercode import lookup
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with usercode.inside(os.getcwd()):
+    with lookup.inside(os.getcwd()):
         found = listing(arguments.search_path)
     print_table(["algo", "models"], found.algos)
     print()

@@ -10,9 +10,10 @@ import sys
 import traceback
 from collections.abc import Callable
 
-from rlbench import machine, references, startup
 from rlbench.errors import InputError, Interrupted, RunError, suggest
 from rlbench.launchers import mpi, multiprocess
+from rlbench.system import machine, startup
+from rlbench.usercode import references
 
 COMMANDS = {
     "resume": "continue a run, perhaps with a larger budget or another launcher",

@@ -7,7 +7,7 @@ from typing import Any
 
 from omegaconf import DictConfig
 
-from rlbench import machine, objects, registry, usercode
+from rlbench import registry
 from rlbench.algos import fit
 from rlbench.algos.assembly import check_algorithm, driver_of
 from rlbench.algos.evolution.neat_settings import NEATSettings
@@ -25,11 +25,13 @@ from rlbench.envs.idle_keys import idle_keys
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError, require
 from rlbench.launchers.factory import plan_pool
-from rlbench.plain import flatten
 from rlbench.policies.actions import ActionMap
-from rlbench.references import TARGET
 from rlbench.runs.habits import refuse_bad_habits
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
+from rlbench.system import machine
+from rlbench.system.plain import flatten
+from rlbench.usercode import lookup, objects
+from rlbench.usercode.references import TARGET
 
 
 class IdleKeyError(InputError):
@@ -48,7 +50,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
     """
     texts = tuple(texts)
     cache = {} if cache is None else cache
-    with usercode.inside(os.getcwd()):
+    with lookup.inside(os.getcwd()):
         command = read_command(texts).for_training()
         # The default model depends on the environment's spaces, so a draft comes first.
         presets = Presets(command, _plain(_stack(command, []), cache))
@@ -197,7 +199,7 @@ def _labelled(config: dict[str, Any]) -> dict[str, Any]:
         strategy = algo.get("strategy")
         target = (strategy if isinstance(strategy, dict) else algo).get(TARGET)
         algo["name"] = algo.get("name") or (
-            usercode.short_name(str(target)) if target else algo.get("family")
+            lookup.short_name(str(target)) if target else algo.get("family")
         )
     if isinstance(env := config.get("env"), dict):
         env["name"] = env.get("name") or _env_label(env)

@@ -4,13 +4,14 @@ import contextlib
 import os
 from typing import Any
 
-from rlbench import machine, references, usercode
 from rlbench.config import stored
 from rlbench.launchers.factory import open_launcher
 from rlbench.policies import storage
 from rlbench.runs import shipping
 from rlbench.runs.evaluation import Recordings, evaluate
 from rlbench.runs.folder import run_around
+from rlbench.system import machine
+from rlbench.usercode import lookup, references
 
 DEFAULT_EPISODES = 100
 
@@ -27,7 +28,7 @@ def evaluate_stored(
         episodes = own.get("episodes", DEFAULT_EPISODES)
     files = outputs.checked(folder)
     modules = references.in_policies(policy.spec)
-    with usercode.inside(launch_folder), machine.one_thread():
+    with lookup.inside(launch_folder), machine.one_thread():
         env, launching = stored.for_evaluation(folder, texts)
         with (
             shipping.to_workers(env, modules, needed=launching.name != "local"),

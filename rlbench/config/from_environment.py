@@ -14,10 +14,10 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlbench import arguments
-from rlbench.arguments import VARIABLE, Resolved
 from rlbench.errors import InputError
 from rlbench.runs import owner
+from rlbench.usercode import arguments
+from rlbench.usercode.arguments import VARIABLE, Resolved
 
 RESOLVER = "oc.env"
 # The keys below which there can be arguments for the user's code.

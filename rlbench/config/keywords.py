@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 
-from rlbench import arguments, objects, registry
+from rlbench import registry
 from rlbench.config import compose
 from rlbench.config.command import folders_of, read_command
 from rlbench.config.from_environment import USERS_KEYS
@@ -15,7 +15,8 @@ from rlbench.config.overrides import GROUPS, Exact
 from rlbench.envs.backends import instances
 from rlbench.envs.native.user import Simulator
 from rlbench.errors import InputError
-from rlbench.references import CODE_KEYS, TARGET
+from rlbench.usercode import arguments, objects
+from rlbench.usercode.references import CODE_KEYS, TARGET
 
 SOURCES = ("env.id", "env.entry_point", "env.native")
 GYMNASIUMS = (gymnasium.Env, gymnasium.vector.VectorEnv)

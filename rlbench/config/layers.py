@@ -7,12 +7,12 @@ from typing import Any
 from omegaconf import Container, DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlbench import arguments
 from rlbench.config import from_environment
 from rlbench.config.overrides import ALIASES, DELETE, Override, to_text
 from rlbench.errors import InputError
-from rlbench.plain import flatten
 from rlbench.runs.settings import LIMITS
+from rlbench.system.plain import flatten
+from rlbench.usercode import arguments
 
 Layer = list[tuple[str, Any]]  # values by dotted key. Whether a key exists is for a schema to say
 

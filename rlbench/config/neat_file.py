@@ -4,9 +4,9 @@ import configparser
 import re
 from typing import Any
 
-from rlbench import textfile
 from rlbench.algos.evolution.neat_settings import DERIVED, SECTIONS
 from rlbench.errors import InputError, suggest
+from rlbench.system import textfile
 
 # The run's budget ends training, its seed seeds it, and a population that dies out starts anew.
 IGNORED = (

@@ -5,11 +5,11 @@ So `model={"hidden": (64, 64)}` is a list, and `algo.population=${oc.env:N}` is 
 
 from typing import Any
 
-from rlbench import arguments
 from rlbench.config import schema
 from rlbench.config.overrides import GROUPS
 from rlbench.errors import InputError
-from rlbench.references import TARGET
+from rlbench.usercode import arguments
+from rlbench.usercode.references import TARGET
 
 _ARGUMENT_BLOCKS = ("env.kwargs", "env.tasks[]")
 _LABELS = ("name", "family")  # which choose a group's schema

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import arguments
 from rlbench.config.command import Command, built_in_ids
 from rlbench.config.preset_file import Preset, model_name, read_preset
+from rlbench.usercode import arguments
 
 
 class Presets:

@@ -11,8 +11,8 @@ from rlbench import registry
 from rlbench.config.overrides import GROUPS
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, suggest
-from rlbench.references import TARGET
 from rlbench.runs.settings import General, Settings
+from rlbench.usercode.references import TARGET
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails

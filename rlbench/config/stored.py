@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from rlbench import objects, references, usercode
 from rlbench.config import compose, layers, own_keys, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
@@ -14,12 +13,13 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
 from rlbench.launchers.settings import LauncherSettings
-from rlbench.plain import flatten
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.runs import owner
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
+from rlbench.system.plain import flatten
+from rlbench.usercode import lookup, objects, references
 
 REPLACEABLE = ("launcher", "logger")  # the groups in which a stored run may take another option
 TRAINING_KEYS = ("shaping", "descriptors", "one_sided_actions")  # of `env`
@@ -48,7 +48,7 @@ def resumed(
         named = {reference for reference in named if reference.key != key}
     launch_folder = owner.admit(folder, named, typed=bool(texts or code))
 
-    with usercode.inside(launch_folder):
+    with lookup.inside(launch_folder):
         command = read_command(texts)
         _check_command(command, before)
         if mpi.started_ranks() > 1 and before.launcher.name != "mpi":
@@ -96,7 +96,7 @@ def _find_code(config: dict[str, Any]) -> None:
         if reference.is_variable or reference.key == "env.id":
             continue
         try:
-            usercode.locate(reference.target, reference.key)
+            lookup.locate(reference.target, reference.key)
         except InputError as error:
             raise InputError(f"{error}\n{_how_to_give(reference.key)}") from None
 

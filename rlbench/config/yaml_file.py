@@ -12,9 +12,9 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlbench import textfile
-from rlbench.arguments import MAX_VALUES
 from rlbench.errors import InputError
+from rlbench.system import textfile
+from rlbench.usercode.arguments import MAX_VALUES
 
 # Paths and labels, which stay as they were typed even if they look like numbers.
 TEXT_KEYS = (

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench import registry, usercode
+from rlbench import registry
 from rlbench.envs.batch import Batch
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
+from rlbench.usercode import lookup
 
 ARGUMENTS = ("observations", "actions", "rewards")
 
@@ -26,7 +27,7 @@ class Behaviour(NamedTuple):
         """The function, taking all of `ARGUMENTS` and giving a vector."""
         function = self.function
         if isinstance(function, str):
-            function = usercode.locate(function, "env.descriptors")
+            function = lookup.locate(function, "env.descriptors")
         places = _places(function)
 
         def read(*episode: Any) -> np.ndarray:

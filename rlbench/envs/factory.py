@@ -6,7 +6,7 @@ import functools
 import inspect
 from typing import Any
 
-from rlbench import registry, usercode
+from rlbench import registry
 from rlbench.envs import spaces
 from rlbench.envs.backends import sources, vector_sources
 from rlbench.envs.batch import BatchEnv, Continuity, EnvFactory, EnvInfo, View
@@ -14,6 +14,7 @@ from rlbench.envs.cohorts import Cohorts
 from rlbench.envs.native import user
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, installed, require
+from rlbench.usercode import lookup
 
 
 def resolve_backend(env: EnvSettings) -> EnvSettings:
@@ -29,7 +30,7 @@ def resolve_backend(env: EnvSettings) -> EnvSettings:
     simulator = user.simulator_of(env)
     if simulator and (env.is_own or env.native):
         for variant in env.variants:
-            usercode.check_arguments(simulator, variant, "env.kwargs")
+            lookup.check_arguments(simulator, variant, "env.kwargs")
     if env.backend != "auto":
         if not _can_run(env, env.backend):
             raise InputError(

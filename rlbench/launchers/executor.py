@@ -2,20 +2,21 @@
 
 from concurrent.futures import Executor
 
-from rlbench import arguments, machine, usercode
 from rlbench.errors import InputError
 from rlbench.launchers.launcher import Pool
 from rlbench.launchers.settings import ExecutorSettings
+from rlbench.system import machine
+from rlbench.usercode import arguments, lookup
 
 
 def pool(settings: ExecutorSettings) -> Pool:
     workers = settings.workers or machine.cores()
-    factory = usercode.locate(settings.target, "launcher._target_")
+    factory = lookup.locate(settings.target, "launcher._target_")
     sizes = {"max_workers": workers, "workers": workers}
-    usercode.check_arguments(factory, settings.kwargs, "launcher", sizes)
+    lookup.check_arguments(factory, settings.kwargs, "launcher", sizes)
 
     def start() -> Executor:
-        keywords = usercode.accepted(factory, sizes) | arguments.decode(settings.kwargs)
+        keywords = lookup.accepted(factory, sizes) | arguments.decode(settings.kwargs)
         executor: Executor = factory(**keywords)
         if not hasattr(executor, "submit"):
             raise InputError(f"launcher._target_: {settings.target} does not make an Executor.")
@@ -28,4 +29,4 @@ def pool(settings: ExecutorSettings) -> Pool:
 
 def _shut_down(executor: Executor, busy: bool) -> None:
     # Dask's executor is older than `cancel_futures`.
-    executor.shutdown(not busy, **usercode.accepted(executor.shutdown, {"cancel_futures": True}))
+    executor.shutdown(not busy, **lookup.accepted(executor.shutdown, {"cancel_futures": True}))

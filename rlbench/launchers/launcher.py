@@ -12,12 +12,13 @@ from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from rlbench import notices, signals
 from rlbench.errors import InputError, RunError
-from rlbench.launchers import parcel, worker
+from rlbench.launchers import worker
 from rlbench.launchers.link import Link
 from rlbench.launchers.task import Shared, Task, digest_of, pickled
 from rlbench.launchers.worker import Status
+from rlbench.system import notices, signals
+from rlbench.usercode import parcel
 
 POLL_SECONDS = 0.1
 CLEAN_UP_SECONDS = 5.0  # for workers to end their tasks and release what they have kept

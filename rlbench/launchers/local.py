@@ -4,9 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any
 
-from rlbench import signals
 from rlbench.launchers.launcher import Pool
 from rlbench.launchers.settings import LauncherSettings
+from rlbench.system import signals
 
 
 class InlineExecutor(Executor):

@@ -12,11 +12,11 @@ from concurrent.futures import Executor, Future, wait
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rlbench import machine, signals
 from rlbench.errors import InputError, RunError
 from rlbench.launchers import local, ranks
 from rlbench.launchers.launcher import POLL_SECONDS, Pool
 from rlbench.launchers.settings import MPISettings
+from rlbench.system import machine, signals
 
 SPAWN_SECONDS = 30.0  # for spawned ranks to answer, unless `launcher.task_timeout` allows more
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")

@@ -13,10 +13,10 @@ from typing import Any
 
 import loky
 
-from rlbench import machine, signals
 from rlbench.launchers import worker
 from rlbench.launchers.launcher import Pool
 from rlbench.launchers.settings import MultiprocessSettings
+from rlbench.system import machine, signals
 
 # loky would take the growth from importing torch for a leak, and replace the worker.
 ENVIRONMENT = machine.ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}

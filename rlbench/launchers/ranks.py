@@ -16,8 +16,8 @@ from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from rlbench import machine, signals
 from rlbench.errors import RunError
+from rlbench.system import machine, signals
 
 SHORTEST_PAUSE = 2e-5  # seconds
 LONGEST_PAUSE = 1e-3

@@ -12,9 +12,10 @@ import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rlbench import machine, notices, registry, signals, startup, usercode
+from rlbench import registry
 from rlbench.errors import InputError
-from rlbench.launchers import parcel
+from rlbench.system import machine, notices, signals, startup
+from rlbench.usercode import lookup, parcel
 
 # Waits for the end of its input, and then kills its process group.
 _REAPER = ["/bin/sh", "-c", "trap '' INT TERM HUP USR1 USR2; read -r line; kill -KILL 0"]
@@ -92,7 +93,7 @@ def _refresh(cache: dict[str, Any], request: Request) -> dict[str, Any]:
 
 def _prepare(folder: str) -> None:
     global _prepared
-    usercode.enter(folder)
+    lookup.enter(folder)
     if not _prepared:
         from threadpoolctl import threadpool_limits
 

@@ -8,16 +8,16 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rlbench import signals
-from rlbench.arguments import untagged
 from rlbench.errors import InputError, RunError
 from rlbench.loggers.logger import Logger, StoredRun
 from rlbench.loggers.publishing import publishable
 from rlbench.loggers.settings import WandbSettings, place
 from rlbench.media.video import RUN_VIDEO
-from rlbench.plain import flatten
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
+from rlbench.system import signals
+from rlbench.system.plain import flatten
+from rlbench.usercode.arguments import untagged
 
 EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as killed
 MAX_DELETIONS = 20  # of one run on the server

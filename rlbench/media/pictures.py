@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.pbt.schedule import ancestors
 from rlbench.algos.pbt.settings import PBTSettings, TruncationSettings
-from rlbench.atomic import replacing
 from rlbench.errors import InputError
 from rlbench.media import video
 from rlbench.media.genome_graph import draw_genome
 from rlbench.policies.policy import PolicyData
+from rlbench.system.atomic import replacing
 
 
 class Subject(NamedTuple):

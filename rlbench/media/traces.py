@@ -9,15 +9,15 @@ from typing import IO, Any
 import numpy as np
 from gymnasium.spaces import flatdim
 
-from rlbench.atomic import replacing
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
-from rlbench.plain import strict
 from rlbench.policies.policy import Decision, Policy, PolicyData
 from rlbench.rollout.play import Observer, play_on
 from rlbench.rollout.shaping import Shaping
+from rlbench.system.atomic import replacing
+from rlbench.system.plain import strict
 
 
 def write_trace(

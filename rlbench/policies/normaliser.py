@@ -13,8 +13,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rlbench import notices
 from rlbench.kernels.jit import inline, kernel
+from rlbench.system import notices
 
 CLIP = 5.0  # Normalised inputs lie within this distance of 0.
 GAP = 100.0

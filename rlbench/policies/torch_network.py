@@ -11,13 +11,14 @@ import torch
 from gymnasium import Space
 from torch import nn
 
-from rlbench import arguments, seeding, usercode
+from rlbench import seeding
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError
 from rlbench.policies.architecture import Architecture, sizes
 from rlbench.policies.settings import CNNSettings, TorchSettings
 from rlbench.policies.specs import NetworkSpec
+from rlbench.usercode import arguments, lookup
 
 POLICY_SEED = 0  # of what a module draws beside its parameters
 BUFFERS = "buffers/"  # In a policy's arrays, this comes before the name of each buffer.
@@ -157,10 +158,10 @@ def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
             encoder = build_encoder(spec)
             widths = [encoder.features, *spec["hidden"], spec["outputs"]]
             return nn.Sequential(encoder, perceptron(widths, spec["activation"])).eval()
-        factory = usercode.locate(spec["target"], "model._target_")
+        factory = lookup.locate(spec["target"], "model._target_")
         offered = {"inputs": spec["inputs"], "outputs": spec["outputs"], "shape": spec["shape"]}
-        usercode.check_arguments(factory, spec["kwargs"], "model", offered)
-        module = factory(**usercode.accepted(factory, offered) | arguments.decode(spec["kwargs"]))
+        lookup.check_arguments(factory, spec["kwargs"], "model", offered)
+        module = factory(**lookup.accepted(factory, offered) | arguments.decode(spec["kwargs"]))
     if not isinstance(module, nn.Module):
         raise InputError(f"model._target_: {spec['target']} does not make a torch.nn.Module.")
     return module.eval()

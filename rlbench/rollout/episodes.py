@@ -25,7 +25,7 @@ class Episodes(NamedTuple):
     def take(self, rows: np.ndarray) -> "Episodes":
         *arrays, seen, counts, masked = self
         counted = counts and spaces.take(counts, rows)
-        return self._make([*spaces.take(tuple(arrays), rows), seen, counted, masked])
+        return Episodes._make([*spaces.take(tuple(arrays), rows), seen, counted, masked])
 
     @classmethod
     def join(cls, parts: Sequence[tuple[Any, ...]]) -> "Episodes":

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
-from rlbench import notices, seeding
+from rlbench import seeding
 from rlbench.envs import spaces
 from rlbench.envs.batch import BatchEnv, EnvFactory, SavableBatchEnv, Snapshot
 from rlbench.launchers import worker
@@ -19,6 +19,7 @@ from rlbench.rollout.collect import Trajectory, valid_steps
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.shaping import Shaping
 from rlbench.rollout.unroll import Lanes, unroll
+from rlbench.system import notices
 
 MAX_REPLAYED = 10_000  # steps of an open episode
 

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rlbench.algos.archive import Archive
-from rlbench.atomic import replacing, write
 from rlbench.media.heat_map import draw_archive
 from rlbench.policies import storage
 from rlbench.runs.folder import RunFolder
+from rlbench.system.atomic import replacing, write
 
 ELITE_FILE = re.compile(r"\d+(_\d+)*\.safetensors")  # named after its cell
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.atomic import replacing
 from rlbench.errors import InputError, RunError
+from rlbench.system.atomic import replacing
 
 KEPT = 2
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, KeyError, RuntimeError)

@@ -14,13 +14,13 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.launchers.launcher import Launcher
 from rlbench.media import traces, video
-from rlbench.plain import strict
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
 from rlbench.rollout.shaping import Shaping
 from rlbench.runs import channel
 from rlbench.runs.folder import RunFolder
+from rlbench.system.plain import strict
 
 
 class Recordings(NamedTuple):

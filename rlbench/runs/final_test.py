@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from rlbench import seeding, signals
+from rlbench import seeding
 from rlbench.launchers.launcher import Launcher
 from rlbench.loggers.progress import Progress
-from rlbench.plain import strict
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import summarise
 from rlbench.rollout.evaluate import RolloutWorkers
 from rlbench.runs import channel
 from rlbench.runs.settings import Job
+from rlbench.system import signals
+from rlbench.system.plain import strict
 
 
 def take_test(

@@ -12,11 +12,11 @@ from typing import Any
 
 import yaml
 
-from rlbench.atomic import write
 from rlbench.errors import InputError
-from rlbench.plain import strict
 from rlbench.policies import storage
 from rlbench.runs import lock, migrate
+from rlbench.system.atomic import write
+from rlbench.system.plain import strict
 
 FORMAT = 2
 SWEEPS = "sweeps"  # the folder of sweeps' trials, below output_dir

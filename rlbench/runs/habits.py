@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlbench import objects, registry, seeding
+from rlbench import registry, seeding
 from rlbench.envs import spaces
 from rlbench.envs.backends.spares import Spares
 from rlbench.envs.batch import Batch, BatchEnv, EnvInfo
@@ -22,6 +22,7 @@ from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.policies.uniform import RandomPolicy
+from rlbench.usercode import objects
 
 SECONDS = 0.5  # for one episode, and again for all its repetitions
 MOST_STEPS = 5000  # of one episode

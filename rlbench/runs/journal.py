@@ -3,10 +3,11 @@
 import time
 from typing import Any
 
-from rlbench import arguments, notices
 from rlbench.loggers.progress import Progress
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.tally import Row, Tally
+from rlbench.system import notices
+from rlbench.usercode import arguments
 
 LOST_ROWS_WARNING = (
     "metrics.jsonl was damaged, and has lost {:,} of its rows. The curves have a gap; the policy "

@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import signals
 from rlbench.algos.extras import HasExtras
 from rlbench.errors import Interrupted
 from rlbench.launchers.launcher import Launcher, TaskError
 from rlbench.loggers.logger import Logger
-from rlbench.plain import strict
 from rlbench.rollout.episodes import with_last_returns
 from rlbench.runs.final_test import take_test
 from rlbench.runs.journal import Journal
@@ -22,6 +20,8 @@ from rlbench.runs.saving import Saver
 from rlbench.runs.settings import Job
 from rlbench.runs.tally import Row
 from rlbench.runs.validation import Validation
+from rlbench.system import signals
+from rlbench.system.plain import strict
 
 INVALID_WARNING = (
     "The environment or the policy produced NaN or infinity. Such episodes were ranked last, and "

@@ -13,9 +13,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from rlbench import notices, references, registry
-from rlbench.references import Reference
+from rlbench import registry
 from rlbench.runs.folder import RunFolder
+from rlbench.system import notices
+from rlbench.usercode import references
+from rlbench.usercode.references import Reference
 
 CHANGED_VARIABLE_WARNING = (
     "{key} is read from {typed}, whose value is not known to be the one that the run had."

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench import machine, registry, seeding
+from rlbench import registry, seeding
 from rlbench.algos.assembly import driver_of
 from rlbench.algos.workload import Workload
 from rlbench.envs import spaces
@@ -32,6 +32,7 @@ from rlbench.rollout.play import play, play_on
 from rlbench.rollout.shaping import UNSHAPED
 from rlbench.runs import checkpoint
 from rlbench.runs.settings import Job
+from rlbench.system import machine
 
 PROBE_STEPS = 200  # of each episode that tests seeding, at most
 PROBE_SECONDS = 0.5  # in which one such episode should end

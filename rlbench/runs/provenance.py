@@ -7,7 +7,7 @@ import platform
 import subprocess
 from typing import Any
 
-from rlbench import machine
+from rlbench.system import machine
 
 LIBRARIES = ("rlbench", "numpy", "numba", "torch", "gymnasium", "cma", "neat-python", "envpool")
 

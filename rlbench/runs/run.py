@@ -10,7 +10,6 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from rlbench import arguments, machine, signals, usercode
 from rlbench.errors import InputError, RunError
 from rlbench.launchers.factory import open_launcher
 from rlbench.loggers.logger import open_logger
@@ -32,6 +31,8 @@ from rlbench.runs.journal import LOST_ROWS_WARNING, Journal
 from rlbench.runs.loop import Callback, Training
 from rlbench.runs.result import Run
 from rlbench.runs.settings import Job, hash_of, identity_of, to_config
+from rlbench.system import machine, signals
+from rlbench.usercode import arguments, lookup
 
 REPLACED = ".replaced"  # hidden, so reports do not look there
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
@@ -49,7 +50,7 @@ def execute(
     has_workers = settings.launcher.name != "local" or settings.algo.capabilities.own_processes
     try:
         with (
-            usercode.inside(job.launch_folder),
+            lookup.inside(job.launch_folder),
             shipping.to_workers(settings.env, shipping.beside_env(settings), has_workers),
             machine.one_thread(),
             signals.deferred(),

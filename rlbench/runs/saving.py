@@ -2,7 +2,6 @@
 
 import time
 
-from rlbench import references
 from rlbench.algos.algorithm import Algorithm
 from rlbench.launchers.launcher import Launcher
 from rlbench.runs import checkpoint, migrate
@@ -10,6 +9,7 @@ from rlbench.runs.folder import FORMAT
 from rlbench.runs.journal import Journal
 from rlbench.runs.settings import Job, to_config
 from rlbench.runs.tally import Tally
+from rlbench.usercode import references
 
 MAX_SAVING_SHARE = 0.05  # of the run's time: slow checkpoints are spaced further apart
 

@@ -21,10 +21,10 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.launchers.launcher import Launcher
 from rlbench.launchers.settings import LauncherSettings
 from rlbench.loggers.settings import LoggerSettings
-from rlbench.plain import flatten
 from rlbench.policies.settings import ModelSettings
 from rlbench.rollout.acting import Actions
 from rlbench.settings import Count, Episodes, Natural, NonNegative, Positive, Schema
+from rlbench.system.plain import flatten
 
 LIMITS = ("steps", "iterations", "seconds")
 # Where and how a run is carried out. These never alter its result.

@@ -3,12 +3,11 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from rlbench import arguments, live_code, objects, references, usercode
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
-from rlbench.launchers import parcel
-from rlbench.references import Reference
 from rlbench.runs.settings import Settings, to_config
+from rlbench.usercode import arguments, live_code, lookup, objects, parcel, references
+from rlbench.usercode.references import Reference
 
 
 def beside_env(settings: Settings) -> set[Reference]:
@@ -32,9 +31,9 @@ def pack(env: EnvSettings, others: Iterable[Reference] = ()) -> parcel.Parcel | 
     keys = {r.target: r.key for r in named if not r.is_variable}
     given = [path for path in keys if path in objects.bound or objects.MARK in path]
     values = {
-        path: usercode.locate(path, key)
+        path: lookup.locate(path, key)
         for path, key in keys.items()
-        if path in given or (key != "env.id" and live_code.has_no_file(usercode.split(path)[0]))
+        if path in given or (key != "env.id" and live_code.has_no_file(lookup.split(path)[0]))
     }
     needs = live_code.Description((env.id, values))
     if not named and not needs.specs:

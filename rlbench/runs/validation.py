@@ -3,9 +3,7 @@
 from typing import Any
 
 from rlbench import seeding
-from rlbench.atomic import write
 from rlbench.launchers.launcher import Launcher
-from rlbench.plain import strict
 from rlbench.policies import storage
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.acting import choose_actions
@@ -15,6 +13,8 @@ from rlbench.runs import guard
 from rlbench.runs.journal import Journal
 from rlbench.runs.settings import Job
 from rlbench.runs.tally import Row
+from rlbench.system.atomic import write
+from rlbench.system.plain import strict
 
 ENDLESS_WARNING = (
     "The environment declares no limit, and an episode was still going after {:,} steps. "

@@ -3,9 +3,9 @@
 import math
 import shlex
 
-from rlbench import signals
 from rlbench.studies.sweep_file import Sweep, Trial, as_overrides
 from rlbench.studies.trials import print_best, run_trial, trials_folder
+from rlbench.system import signals
 
 DEFAULT_COUNT = 20  # of a search that has no end of its own
 

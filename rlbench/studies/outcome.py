@@ -4,13 +4,13 @@ import math
 import traceback
 from typing import Literal, NamedTuple
 
-from rlbench.arguments import without_variables
 from rlbench.errors import InputError, MismatchError, RunError
 from rlbench.loggers.progress import Progress, describe_result
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.run import execute
 from rlbench.runs.settings import Job
+from rlbench.usercode.arguments import without_variables
 
 Kind = Literal["finished", "skipped", "refused", "failed"]
 

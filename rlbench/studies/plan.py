@@ -9,9 +9,9 @@ from rlbench.config import command, overrides, schema
 from rlbench.config.files import Folders
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, suggest
-from rlbench.plain import flatten
 from rlbench.runs.settings import LIMITS
 from rlbench.settings import Count, Schema
+from rlbench.system.plain import flatten
 
 SWEEPER_KEYS = ("hydra/sweeper", "hydra.sweeper.")
 PLUGIN_KEYS = ("hydra/launcher", "hydra.launcher.", *SWEEPER_KEYS)

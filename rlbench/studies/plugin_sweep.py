@@ -8,7 +8,6 @@ import json
 import os
 from typing import Any
 
-from rlbench import machine, signals, usercode
 from rlbench.config import hydra_app, overrides
 from rlbench.config.command import folders_of, read_command
 from rlbench.errors import InputError, RunError
@@ -16,6 +15,8 @@ from rlbench.studies import submitit_plugin
 from rlbench.studies.composing import Composer
 from rlbench.studies.plan import split_off_plugins
 from rlbench.studies.trials import check_fixed, print_best, run_trial, trials_folder
+from rlbench.system import machine, signals
+from rlbench.usercode import lookup
 
 CHECKED_VALUES = 50  # per key
 # By a sweeper's class: the override that makes it maximise, since each minimises by default.
@@ -120,7 +121,7 @@ def _major_version(package: str) -> int:
 
 def _objective(folder: str, fixed: list[str], label: str, drawn: list[str]) -> float:
     """Return a trial's score, which is minus infinity if it failed by itself."""
-    with usercode.inside(folder), signals.handed_on():
+    with lookup.inside(folder), signals.handed_on():
         outcome = run_trial([*fixed, *(text.lstrip("+") for text in drawn)], label)
     if outcome.score is None:
         raise (RunError if outcome.kind == "failed" else InputError)(outcome.detail)

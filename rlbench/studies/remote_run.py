@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from rlbench import atomic, signals, usercode
 from rlbench.config.compose import compose
 from rlbench.errors import Interrupted
 from rlbench.runs.settings import Job
 from rlbench.studies.outcome import Outcome, attempt, failure
+from rlbench.system import atomic, signals
+from rlbench.usercode import lookup
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class RemoteRun:
     def __call__(self) -> None:
         """A job that is requeued exits in the launcher's signal handler, and leaves no outcome."""
         try:
-            with usercode.inside(self.launch_folder), signals.handed_on():
+            with lookup.inside(self.launch_folder), signals.handed_on():
                 outcome = self._attempt()
         except Interrupted:
             outcome = Outcome("failed", "interrupted and saved. The same command continues it.")

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from rlbench import machine, signals
 from rlbench.errors import InputError
 from rlbench.loggers.progress import shorten
 from rlbench.runs import lock
@@ -18,6 +17,7 @@ from rlbench.studies.composing import Composer
 from rlbench.studies.outcome import Outcome, attempt, failure
 from rlbench.studies.plan import Study
 from rlbench.studies.side_by_side import can_share_machine, run_side_by_side
+from rlbench.system import machine, signals
 
 
 class _Tally:

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Callable
 from typing import IO, NamedTuple
 
-from rlbench import machine, signals
 from rlbench.config import overrides
 from rlbench.launchers import mpi
 from rlbench.launchers.settings import MultiprocessSettings
@@ -18,6 +17,7 @@ from rlbench.loggers.progress import describe_result
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.settings import Job
 from rlbench.studies.outcome import Outcome, with_record
+from rlbench.system import machine, signals
 
 # A run of its own, which ends when the study's process does.
 _CHILD = (

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rlbench import atomic, signals
 from rlbench.errors import RunError
 from rlbench.runs import lock
 from rlbench.runs.settings import Job
 from rlbench.studies import submitit_plugin
 from rlbench.studies.outcome import Outcome
 from rlbench.studies.remote_run import RemoteRun, lost, read_outcome
+from rlbench.system import atomic, signals
 
 LEDGER = "jobs.json"  # each run folder's job, beside the studies' logs
 SHORTEST_POLL = 1.0  # seconds

@@ -16,9 +16,9 @@ from rlbench import seeding
 from rlbench.config import overrides
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, MismatchError
-from rlbench.plain import strict
 from rlbench.studies.composing import Composer
 from rlbench.studies.trials import check_fixed
+from rlbench.system.plain import strict
 
 with warnings.catch_warnings():  # it uses an outdated pydantic option
     warnings.simplefilter("ignore")

@@ -17,12 +17,12 @@ from rlbench.config.compose import compose
 from rlbench.config.overrides import DELETE
 from rlbench.errors import InputError
 from rlbench.loggers.progress import shorten
-from rlbench.plain import flatten
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import SWEEPS, RunFolder, find_runs
 from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
 from rlbench.studies.composing import Composer
 from rlbench.studies.outcome import Outcome, attempt, failure
+from rlbench.system.plain import flatten
 
 # The keys that say which task a run is on, beside `_target_` and `name`.
 _IDENTIFYING = ("env.id", "env.entry_point", "env.native", "env.descriptors", SEARCH_PATH)

@@ -6,7 +6,6 @@ import os
 import sys
 from typing import Any
 
-from rlbench import signals
 from rlbench.config import overrides
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import DivergedError, MismatchError, RunError
@@ -18,6 +17,7 @@ from rlbench.runs.folder import RunFolder
 from rlbench.runs.run import execute
 from rlbench.studies import sweep_file
 from rlbench.studies.trials import print_best, trial_job, trials_folder
+from rlbench.system import signals
 
 PLACE = ("project", "entity")
 

@@ -5,7 +5,6 @@ from gymnasium.spaces import Discrete
 from scipy import stats
 
 import rlbench
-from rlbench import references
 from rlbench.algos.world_models.dream import Dream
 from rlbench.config.compose import compose
 from rlbench.envs import spaces
@@ -13,6 +12,7 @@ from rlbench.errors import InputError
 from rlbench.policies.torch_network import export_weights
 from rlbench.policies.world_model.imagination import Imagination
 from rlbench.policies.world_model.mdn_rnn import MDNRNN, Mixture, Outcome
+from rlbench.usercode import references
 from tests.helpers import BRIEF, build, train
 from tests.tiny import CASES
 

@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 import rlbench
-from rlbench import machine
 from rlbench.runs.folder import find_runs
 from rlbench.studies import slurm
+from rlbench.system import machine
 from tests.helpers import POINT, finish, outcome, started, train, wait_for
 
 SLURM = ["-m", *POINT, "launcher=local", "hydra/launcher=submitit_slurm"]

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_strategies
 
 import rlbench
-from rlbench import arguments, objects
 from rlbench.config import schema
 from rlbench.config.compose import compose, group_settings
 from rlbench.config.keywords import Call
 from rlbench.runs.settings import to_config
+from rlbench.usercode import arguments, objects
 from tests.config.witnesses import GIVEN, same, train_witnesses
 
 scalars = st.one_of(

@@ -13,8 +13,8 @@ from rlbench.config.command import built_in_ids, read_command
 from rlbench.config.compose import compose
 from rlbench.config.preset_file import read_preset
 from rlbench.errors import InputError
-from rlbench.plain import flatten
 from rlbench.runs.settings import to_config
+from rlbench.system.plain import flatten
 from tests.helpers import POINT, train
 
 FAMILY_MEMBERS = {"comm": "commdqn", "dream": "cma model.dream=true"}

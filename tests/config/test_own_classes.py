@@ -7,9 +7,9 @@ from types import ModuleType
 import pytest
 
 import rlbench
-from rlbench import objects
 from rlbench.config.compose import compose
 from rlbench.runs.folder import RunFolder
+from rlbench.usercode import objects
 from tests.config.witnesses import QUICK
 from tests.helpers import BRIEF, outcome
 

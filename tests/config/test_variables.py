@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 import rlbench
-from rlbench import arguments
 from rlbench.config.compose import compose, group_settings
 from rlbench.runs.folder import RunFolder
+from rlbench.usercode import arguments
 from tests.config.witnesses import QUICK, SECRET, train_witnesses
 
 TYPED = "${oc.env:TOKEN}"

@@ -14,6 +14,7 @@ from rlbench.envs.native.riddles import TELL, Signal, Switch
 from rlbench.envs.native.traffic import LEVELS, Traffic
 from rlbench.envs.teams import Team
 from rlbench.errors import InputError
+from rlbench.usercode import lookup
 from tests.helpers import BRIEF, env_of, train
 
 UP, DOWN, LEFT, RIGHT = range(4)
@@ -134,7 +135,7 @@ def test_unequal_spaces_masks_and_agents_that_leave(algo):
     assert run.result["return_mean"] == 42
     assert (run.result["return_mean/runner"], run.result["return_mean/keeper"]) == (2, 40)
     env = build_env(env_of(f"algo={algo}", "env=pettingzoo", "env.entry_point=mine:Relay"))
-    with rlbench.usercode.inside("."):
+    with lookup.inside("."):
         env.reset(LANE)
     policy, world = rlbench.load_policy(run.dir), env.envs[0]
     seen, infos = world.reset()

@@ -11,7 +11,6 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 import rlbench
-from rlbench import usercode
 from rlbench.config.compose import compose
 from rlbench.envs.backends import instances
 from rlbench.envs.backends.vector import VectorBatch
@@ -21,6 +20,7 @@ from rlbench.policies.uniform import RandomPolicy
 from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED
 from rlbench.rollout.unroll import Lanes, unroll
+from rlbench.usercode import lookup
 from tests import odd
 from tests.envs.test_habits import Masking
 from tests.helpers import BRIEF, env_of, train
@@ -53,7 +53,7 @@ class Stair(gymnasium.Env):
 
 
 def synchronous(num_envs, mode="NextStep", part=f"{HERE}:Stair", **kwargs):
-    make = usercode.locate(part, "part")
+    make = lookup.locate(part, "part")
     return SyncVectorEnv([lambda: make(**kwargs)] * num_envs, copy=False, autoreset_mode=mode)
 
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rlbench
-from rlbench import notices
 from rlbench.algos.gradient.inputs import InputLayout
 from rlbench.policies import storage
 from rlbench.policies.features import Features, scaled
 from rlbench.policies.normaliser import CLIP, STRAYS_KEPT, Moments, Normaliser
 from rlbench.runs.folder import RunFolder
+from rlbench.system import notices
 from tests.helpers import train
 
 ECHO = ["env=gym", "env.entry_point=tests.odd:Echo", "model=linear", "eval.episodes=20"]

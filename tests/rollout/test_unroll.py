@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 
-from rlbench import notices
 from rlbench.algos.off_policy.whole_episodes import WholeEpisodes
 from rlbench.envs import spaces
 from rlbench.envs.factory import env_factory
@@ -17,6 +16,7 @@ from rlbench.rollout.shaping import UNSHAPED
 from rlbench.rollout.unroll import Lanes, unroll
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
+from rlbench.system import notices
 from tests.helpers import build, env_of, train
 from tests.rollout.test_play import Script
 from tests.tiny import CASES

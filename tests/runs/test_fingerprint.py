@@ -4,10 +4,10 @@ from types import ModuleType
 
 import pytest
 
-from rlbench import usercode
 from rlbench.config.compose import compose
 from rlbench.runs import fingerprint
 from rlbench.runs.folder import RunFolder
+from rlbench.usercode import lookup
 from tests.helpers import BRIEF, POINT, train
 
 CELL = """
@@ -44,7 +44,7 @@ def test_a_class_from_a_cell_is_told_from_its_edited_self(naming, monkeypatch):
 
 def test_a_module_that_is_edited_but_not_reloaded_does_not_pass_for_the_new_one():
     settings = compose([*POINT, "launcher=local"]).settings
-    with usercode.inside("."):
+    with lookup.inside("."):
         fingerprint.of(settings)
         Path("mine.py").write_text(Path("mine.py").read_text() + "EDITED = True\n")
         stale = fingerprint.of(settings)
@@ -65,7 +65,7 @@ def test_an_installed_package_is_left_out_wherever_it_lies(folder, record, own, 
         Path(folder, "big-1.0.dist-info", "RECORD").write_text(f"{record},sha256=0,0\n")
     monkeypatch.syspath_prepend(Path(folder).absolute())
     Path("mine.py").write_text("import big\n")
-    with usercode.inside("."):
+    with lookup.inside("."):
         assert ("module big" in fingerprint.of(settings)) == own
 
 

@@ -18,11 +18,12 @@ import numpy as np
 import pytest
 
 import rlbench
-from rlbench import references, registry
+from rlbench import registry
 from rlbench.errors import Interrupted
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import FORMAT, RunFolder, find_runs
 from rlbench.runs.saving import Saver
+from rlbench.usercode import references
 from tests.helpers import ROOT, train
 from tests.runs.acting import actions_of
 from tests.tiny import CASES, OTHERS

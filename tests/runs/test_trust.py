@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import rlbench
-from rlbench import references
 from rlbench.policies import storage
 from rlbench.runs import checkpoint, owner
 from rlbench.runs.folder import RunFolder
+from rlbench.usercode import references
 from tests.helpers import BRIEF, POINT, ROOT, command, train
 
 PLAIN = ["env=cartpole", "budget.iterations=2", "run_dir=run", *BRIEF]

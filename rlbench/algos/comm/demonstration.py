@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import textfile
 from rlbench.algos.comm.settings import CommSettings
 from rlbench.envs.factory import build_env
 from rlbench.envs.native.team_base import DemonstrableEnv
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError
 from rlbench.rollout.collect import Trajectory
+from rlbench.system import textfile
 
 MAX_BYTES = 20_000_000
 FIELDS = ("state", "actions", "rewards", "next_state")

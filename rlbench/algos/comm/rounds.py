@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlbench import machine
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.comm import idle_keys, statistics, team
 from rlbench.algos.comm.ppo import TeamInputs, TeamPPO, score
@@ -27,6 +26,7 @@ from rlbench.policies.teams.agents import RecurrentState, Turn
 from rlbench.policies.teams.policy import TeamExplorer, normalised, team_of
 from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.shaping import Shaping
+from rlbench.system import machine
 
 
 class TeamSampler(TeamExplorer):

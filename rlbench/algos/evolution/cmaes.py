@@ -7,11 +7,12 @@ import numpy as np
 from annotated_types import Ge
 from numpy.typing import ArrayLike
 
-from rlbench import seeding, startup
+from rlbench import seeding
 from rlbench.algos.evolution.settings import Decay, StrategySettings
 from rlbench.algos.evolution.strategy import check_start, rankable
 from rlbench.errors import InputError
 from rlbench.settings import Population, Positive
+from rlbench.system import startup
 
 MAX_FULL_COVARIANCE = 6000  # parameters; beyond it one eigendecomposition takes a minute
 MAX_CONDITION = 1e12  # of the covariance, so that its smallest eigenvalue outlasts rounding

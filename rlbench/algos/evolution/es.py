@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rlbench import machine, registry, usercode
+from rlbench import registry
 from rlbench.algos.algorithm import Context, Driver, Setup
 from rlbench.algos.evolution import fitness
 from rlbench.algos.evolution.fitness import Evaluator, Rows, Scores
@@ -24,12 +24,14 @@ from rlbench.algos.workload import Workload
 from rlbench.envs.descriptors import Behaviour, behaviour_of
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.evaluate import Candidates
+from rlbench.system import machine
+from rlbench.usercode import lookup
 
 
 def make_strategy(settings: StrategySettings, mean: np.ndarray, seed: int) -> Strategy:
     """Build a strategy, from those of its settings that its constructor names."""
     factory = registry.implementation("algo", settings.family)
-    strategy: Strategy = factory(mean, seed=seed, **usercode.accepted(factory, vars(settings)))
+    strategy: Strategy = factory(mean, seed=seed, **lookup.accepted(factory, vars(settings)))
     return strategy
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rlbench import machine, seeding
+from rlbench import seeding
 from rlbench.algos.algorithm import Context, Setup
 from rlbench.algos.archive import Archive
 from rlbench.algos.evolution.elites import DEFAULT_CELLS, MapElites
@@ -19,6 +19,7 @@ from rlbench.envs.descriptors import Behaviour, behaviour_of
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.evaluate import Candidates
+from rlbench.system import machine
 
 MEASURING_ROUNDS = 2  # The candidates play the first blind, and the second with its statistics.
 MEASURING_SEEDS = 16  # in each round, since a goal or a course may only vary between episodes

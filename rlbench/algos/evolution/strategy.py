@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlbench import usercode
 from rlbench.errors import InputError
+from rlbench.usercode import lookup
 
 
 class Strategy(Protocol):
@@ -41,7 +41,7 @@ def mean_of(strategy: Strategy) -> np.ndarray:
 
 def asks_for_descriptors(strategy: Any) -> bool:
     """Say whether a strategy, or its class, names `descriptors` among the arguments of `tell`."""
-    return bool(usercode.accepted(strategy.tell, {"descriptors": None}))
+    return bool(lookup.accepted(strategy.tell, {"descriptors": None}))
 
 
 def population_of(strategy: Strategy) -> np.ndarray:

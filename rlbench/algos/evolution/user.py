@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import arguments, usercode
 from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.evolution.strategy import Strategy, asks_for_descriptors
 from rlbench.errors import InputError
 from rlbench.settings import Schema
+from rlbench.usercode import arguments, lookup
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class UserStrategySettings(StrategySettings):
     strategy: UserClass
 
     def idle_keys(self) -> dict[str, str]:
-        factory = usercode.locate(self.strategy.target, "algo.strategy._target_")
+        factory = lookup.locate(self.strategy.target, "algo.strategy._target_")
         idle = {}
         for key in ("population", "sigma"):
             if key in self.strategy.kwargs:
                 idle[f"algo.{key}"] = f"algo.strategy.{key} takes its place"
-            elif not usercode.accepted(factory, {key: None}):
+            elif not lookup.accepted(factory, {key: None}):
                 idle[f"algo.{key}"] = f"the strategy's constructor has no argument '{key}'"
         if hasattr(factory, "tell") and not asks_for_descriptors(factory):
             idle["env.descriptors"] = "the strategy's tell has no argument 'descriptors'"
@@ -46,12 +46,12 @@ def make_strategy(
     mean: np.ndarray, seed: int, population: int, sigma: float, strategy: UserClass
 ) -> Strategy:
     """Build the user's strategy, and refuse one that lacks a part of the protocol."""
-    factory = usercode.locate(strategy.target, "algo.strategy._target_")
+    factory = lookup.locate(strategy.target, "algo.strategy._target_")
     offered = {"mean": mean, "size": len(mean), "seed": seed}
     offered |= {"population": population, "sigma": sigma}
-    usercode.check_arguments(factory, strategy.kwargs, "algo.strategy", offered)
+    lookup.check_arguments(factory, strategy.kwargs, "algo.strategy", offered)
     given = arguments.decode(strategy.kwargs)
-    made: Strategy = factory(**usercode.accepted(factory, offered) | given)
+    made: Strategy = factory(**lookup.accepted(factory, offered) | given)
     for name in ("ask", "tell", "mean", "state", "restore"):
         if not hasattr(made, name):
             raise InputError(

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlbench import arguments, seeding, usercode
+from rlbench import seeding
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.diagnostics import Log
 from rlbench.algos.gradient.modules import Perceptron
@@ -21,6 +21,7 @@ from rlbench.algos.gradient.weights import Adam, Networks, frozen_copy
 from rlbench.algos.settings import LearnerSettings
 from rlbench.errors import InputError
 from rlbench.policies.torch_network import seeded
+from rlbench.usercode import arguments, lookup
 
 KEY = "algo.learner._target_"
 OVERRIDABLE = ("target", "loss", "critic_loss", "actor_loss")  # Each learner has some of these.
@@ -134,7 +135,7 @@ def chosen_class(built_in: type[L], settings: LearnerSettings) -> type[L]:
     """Return the class that `algo.learner` names, or else the built-in one. Refuse a wrong one."""
     if settings.learner is None:
         return built_in
-    chosen: type[L] = usercode.locate(settings.learner.target, KEY)
+    chosen: type[L] = lookup.locate(settings.learner.target, KEY)
     ancestors = chosen.__mro__ if isinstance(chosen, type) else ()
     ours = [ancestor for ancestor in ancestors if ancestor.__module__.startswith("rlbench.")]
     if ours[:1] != [built_in]:
@@ -145,7 +146,7 @@ def chosen_class(built_in: type[L], settings: LearnerSettings) -> type[L]:
         )
     _refuse_idle_methods(chosen, built_in)
     constructor = functools.partial(cast(Any, chosen), None, None)  # the setup and the settings
-    usercode.check_arguments(constructor, settings.learner.kwargs, "algo.learner")
+    lookup.check_arguments(constructor, settings.learner.kwargs, "algo.learner")
     return chosen
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from gymnasium.spaces import flatdim
 
-from rlbench import machine, registry, seeding
+from rlbench import registry, seeding
 from rlbench.algos import learning
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.diagnostics import explained_variance
@@ -31,6 +31,7 @@ from rlbench.policies.features import scaling_in
 from rlbench.policies.normaliser import Scaling
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.shaping import Shaping
+from rlbench.system import machine
 
 SURVEY_EVERY = 500  # updates
 

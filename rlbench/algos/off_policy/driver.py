@@ -1,6 +1,5 @@
 """The one driver of every learner from replay: its checks, and the choice of topology."""
 
-from rlbench import machine
 from rlbench.algos.algorithm import Algorithm, Context, Driver, Setup
 from rlbench.algos.off_policy.actor_learner import ActorLearner
 from rlbench.algos.off_policy.hogwild import Hogwild
@@ -8,6 +7,7 @@ from rlbench.algos.off_policy.settings import OffPolicySettings, learner_class
 from rlbench.algos.workload import Workload
 from rlbench.errors import InputError
 from rlbench.launchers import mpi
+from rlbench.system import machine
 
 
 class OffPolicy(Driver):

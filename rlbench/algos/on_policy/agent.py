@@ -6,7 +6,6 @@ import numpy as np
 from gymnasium.spaces import Box
 from torch import nn
 
-from rlbench import machine
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient import fine_tuning
 from rlbench.algos.gradient.inputs import InputLayout, Kept
@@ -24,6 +23,7 @@ from rlbench.policies.normaliser import Moments, Scaling
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.torch_network import buffers_of
 from rlbench.rollout.shaping import Shaping
+from rlbench.system import machine
 
 
 class AgentLearner(EpochLearner):

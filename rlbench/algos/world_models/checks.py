@@ -1,10 +1,10 @@
 """What a world model refuses before anything is trained, and which of its keys do nothing."""
 
-from rlbench import machine
 from rlbench.algos.algorithm import Setup
 from rlbench.errors import InputError
 from rlbench.policies import storage
 from rlbench.policies.settings import WorldModelSettings
+from rlbench.system import machine
 
 DREAMING = ("temperature", "dream_generations", "dream_length")
 COLLECTING = ("frames", "exploration", "exploration_smoothing")

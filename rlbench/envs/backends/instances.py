@@ -8,7 +8,7 @@ import gymnasium
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
-from rlbench import arguments, registry
+from rlbench import registry
 from rlbench.envs import contract
 from rlbench.envs.backends import sources, vector_sources
 from rlbench.envs.backends.doom_engine import tethered
@@ -17,6 +17,7 @@ from rlbench.envs.native import user
 from rlbench.envs.native.adapters import as_gymnasium
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
+from rlbench.usercode import arguments
 
 
 def make(settings: EnvSettings, kwargs: dict[str, Any]) -> Any:

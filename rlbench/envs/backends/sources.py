@@ -12,9 +12,10 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from rlbench import arguments, registry, usercode
+from rlbench import registry
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, require, suggest
+from rlbench.usercode import arguments, lookup
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -29,7 +30,7 @@ def entry_point(settings: EnvSettings) -> Any:
     """Return the class or function that `env.entry_point` names."""
     path = str(settings.entry_point)
     _require_extra(path)
-    return usercode.locate(path, "env.entry_point")
+    return lookup.locate(path, "env.entry_point")
 
 
 def wrappers(settings: EnvSettings) -> list[tuple[Any, dict[str, Any]]]:
@@ -41,7 +42,7 @@ def wrappers(settings: EnvSettings) -> list[tuple[Any, dict[str, Any]]]:
             raise InputError(
                 f"env.wrappers: {wrapper} needs a _target_, the wrapper's import path."
             )
-        factory = usercode.locate(options.pop("_target_"), "env.wrappers")
+        factory = lookup.locate(options.pop("_target_"), "env.wrappers")
         found.append((factory, arguments.decode(options)))
     return found
 
@@ -49,7 +50,7 @@ def wrappers(settings: EnvSettings) -> list[tuple[Any, dict[str, Any]]]:
 def wrapped(env: Any, settings: EnvSettings) -> Any:
     """Return the environment inside `env.wrappers`."""
     for factory, options in wrappers(settings):
-        usercode.check_arguments(functools.partial(factory, env), options, "env.wrappers")
+        lookup.check_arguments(functools.partial(factory, env), options, "env.wrappers")
         env = factory(env, **options)
     return env
 
@@ -60,7 +61,7 @@ def find_spec(env_id: str) -> EnvSpec:
     module = module or registry.task(name).module or ""
     if module:
         _require_extra(module)
-        usercode.import_module(module, "env.id")
+        lookup.import_module(module, "env.id")
     if name not in gymnasium.registry:
         hint = suggest(name, gymnasium.registry)
         raise InputError(
@@ -90,7 +91,7 @@ def check_kwargs(factory: Any, keys: Iterable[str]) -> None:
 
 @functools.lru_cache(maxsize=64)
 def _check_once(factory: Any, keys: tuple[str, ...]) -> None:
-    usercode.check_arguments(creator(factory), keys, "env.kwargs")
+    lookup.check_arguments(creator(factory), keys, "env.kwargs")
 
 
 def _require_extra(path: str) -> None:

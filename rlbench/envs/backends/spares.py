@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from rlbench import objects
 from rlbench.envs.settings import EnvSettings
+from rlbench.usercode import objects
 
 # By the settings that made them, and then by their kind.
 _kept: dict[Hashable, dict[Hashable, list[Any]]] = {}

@@ -8,11 +8,11 @@ from typing import Any
 import gymnasium
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
-from rlbench import usercode
 from rlbench.envs import contract
 from rlbench.envs.backends import sources
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
+from rlbench.usercode import lookup
 
 _makes_one: dict[tuple[Any, str], bool] = {}  # by a function and its arguments
 
@@ -53,7 +53,7 @@ def make(settings: EnvSettings, kwargs: dict[str, Any], lanes: int) -> VectorEnv
         factory = functools.partial(sources.creator(spec.vector_entry_point), **registered)
         limit = settings.max_steps or spec.max_episode_steps
     offered = {"num_envs": lanes} | ({"max_episode_steps": limit} if limit else {})
-    env = sources.call(factory, usercode.accepted(factory, offered) | kwargs)
+    env = sources.call(factory, lookup.accepted(factory, offered) | kwargs)
     if not isinstance(env, VectorEnv):
         raise InputError(f"env: {settings.name} gave a {type(env).__name__}, and no VectorEnv.")
     if settings.max_steps:
@@ -71,9 +71,7 @@ def make(settings: EnvSettings, kwargs: dict[str, Any], lanes: int) -> VectorEnv
 
 def takes_lanes(settings: EnvSettings, kwargs: dict[str, Any]) -> bool:
     """Return whether the VectorEnv is told how many lanes to have, and not by `env.kwargs`."""
-    if settings.entry_point and not usercode.accepted(
-        sources.entry_point(settings), {"num_envs": 1}
-    ):
+    if settings.entry_point and not lookup.accepted(sources.entry_point(settings), {"num_envs": 1}):
         return False
     return "num_envs" not in kwargs
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import arguments, registry, usercode
+from rlbench import registry
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.native import noise
@@ -14,6 +14,7 @@ from rlbench.envs.native.base import NativeEnv
 from rlbench.envs.native.team_base import NativeTeamEnv
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
+from rlbench.usercode import arguments, lookup
 
 
 class Simulator(NativeEnv):
@@ -90,7 +91,7 @@ def simulator_of(env: EnvSettings) -> Any:
     """The class of an environment's native simulator, the user's or ours, or None."""
     if env.native is None:
         return registry.simulator(env.id)
-    found = usercode.locate(env.native, "env.native")
+    found = lookup.locate(env.native, "env.native")
     if not isinstance(found, type) or not issubclass(found, Simulator):
         raise InputError(f"env.native: {env.native} is not a subclass of rlbench.Simulator.")
     if missing := sorted(found.__abstractmethods__):

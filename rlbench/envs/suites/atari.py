@@ -12,11 +12,11 @@ import numpy as np
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium.vector import AutoresetMode
 
-from rlbench import arguments
 from rlbench.envs.backends import sources
 from rlbench.envs.backends.vector import VectorBatch
 from rlbench.envs.batch import EnvInfo
 from rlbench.errors import InputError, suggest
+from rlbench.usercode import arguments
 
 LANES = 4  # in a batch of whole games, where one that has ended is still emulated with the others
 # What `env.kwargs` may change. ale-py's own defaults are those of an older protocol.

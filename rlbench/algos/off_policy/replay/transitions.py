@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlbench import notices
 from rlbench.algos.off_policy.replay.buffer import Replay
 from rlbench.algos.off_policy.replay.links import windows
 from rlbench.kernels.jit import kernel
+from rlbench.system import notices
 
 GoalFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of (achieved, desired) rows
 

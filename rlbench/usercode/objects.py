@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from rlbench.errors import InputError
 
 if TYPE_CHECKING:
-    from rlbench.live_code import Description
+    from rlbench.usercode.live_code import Description
 
 MARK = "@"
 DIGEST_LENGTH = 8  # characters in a path
@@ -101,6 +101,6 @@ def find_again(path: str, key: str) -> Any:
 
 def _describe(value: Any) -> "Description":
     # Not at the top, because the command line limits NumPy's threads before that loads.
-    from rlbench.live_code import Description
+    from rlbench.usercode.live_code import Description
 
     return Description(value)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from rlbench import arguments, objects
+from rlbench.usercode import arguments, objects
 
 _CACHED = type(functools.cache(abs))
 

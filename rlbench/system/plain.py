@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.arguments import tag_of
+from rlbench.usercode.arguments import tag_of
 
 
 def strict(value: Any) -> Any:

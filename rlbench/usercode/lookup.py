@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rlbench import objects
 from rlbench.errors import InputError, suggest
+from rlbench.usercode import objects
 
 
 def enter(folder: str | Path) -> None:

@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from rlbench import arguments
 from rlbench.errors import InputError
+from rlbench.usercode import arguments
 
 VARIABLE = "RLBENCH_TRUST"
 TARGET = "_target_"  # in a block, the class that the block's other keys are for

@@ -1,0 +1,1 @@
+"""The process and its surroundings: the machine, signals, files and plain data."""

@@ -1,0 +1,1 @@
+"""The user's own code: finding it, identifying it, trusting it, and sending it to workers."""
