@@ -1,6 +1,5 @@
 algo:
   pooling: sum
-  embedding_std: 0.6
   steps: 1280
   epochs: 2
   learning_rate: 0.004
