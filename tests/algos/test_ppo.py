@@ -15,7 +15,7 @@ from torch import nn
 import rlbench
 from rlbench.algos.gradient.rewards import RewardScale
 from rlbench.algos.on_policy import ppo
-from rlbench.algos.on_policy.advantages import estimate
+from rlbench.algos.on_policy.advantages import OPTIMISM, estimate
 from rlbench.algos.on_policy.outcomes import Outcomes
 from rlbench.algos.on_policy.ppo import PPO, Minibatch, clipped_surrogate
 from rlbench.algos.on_policy.rollout_batch import RolloutBatch, split
@@ -410,6 +410,18 @@ def test_an_episode_that_spans_two_rounds_by_hand(terminates, last, monkeypatch)
     algorithm.step()
     algorithm.step()
     assert np.concatenate(returns).tolist() == [1 + 3 / 2, 1 + 4 / 2, last, 1 + 2 / 2]
+
+
+def test_while_all_rewards_are_alike_the_states_met_lose_value():
+    algorithm = clock(False, "algo.scale_rewards=true")
+    learner = algorithm.learner
+    learner.networks.adams[1].weights.zero_()
+    actor, trajectory = played(learner, 1)
+    rollout = rollout_of(actor, trajectory)
+    rollout.outcomes.report_to(learner.reward_scale)
+    # Each step costs OPTIMISM (1 - γ), and the critic says 0 after the last.
+    expected = [-OPTIMISM / 2 * steps for steps in (1.75, 1.5, 1)]
+    assert learner.estimate(rollout).returns[:, 0].tolist() == expected
 
 
 def test_recurrent_networks_begin_each_piece_in_the_state_that_they_had():

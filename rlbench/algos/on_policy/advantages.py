@@ -9,6 +9,10 @@ from rlbench.algos.gradient.rewards import RewardScale
 from rlbench.algos.on_policy.outcomes import Outcomes
 from rlbench.kernels.jit import kernel
 
+# While every step has paid the same, advantages would be the critic's noise. The critic then learns
+# values this far below what it gives untrained, so that states it has not met look better.
+OPTIMISM = 10.0
+
 
 class Estimates(NamedTuple):
     """What the critic makes of a round, in its own units. The axes are step and agent."""
@@ -16,11 +20,12 @@ class Estimates(NamedTuple):
     values: np.ndarray
     advantages: np.ndarray
     realised: np.ndarray  # discounted returns, which rest on the critic only after a cut
+    optimism: float  # what was added to the critic's outputs to give these values
 
     @property
     def returns(self) -> np.ndarray:
         """The λ-returns, which are the critic's targets."""
-        returns: np.ndarray = self.advantages + self.values
+        returns: np.ndarray = self.advantages + self.values - self.optimism
         return returns
 
 
@@ -39,13 +44,16 @@ def estimate(
     """
     gamma = scale.gamma
     rewards = scale.rewards(outcomes.rewards, outcomes.terminated)
-    next_values = np.where(outcomes.terminated, 0, next_values)
+    optimism = OPTIMISM if scale.enabled and not rewards[outcomes.acting].any() else 0.0
+    values = values + optimism
+    next_values = np.where(outcomes.terminated, 0, next_values + optimism)
     errors = np.where(outcomes.acting, rewards + gamma * next_values - values, 0)
     goes_on = outcomes.goes_on(lengths)
     return Estimates(
         values,
         advantages=discounted_sums(errors, goes_on, gamma * gae_lambda),
         realised=discounted_sums(errors, goes_on, gamma) + values,
+        optimism=optimism,
     )
 
 
