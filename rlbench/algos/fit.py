@@ -7,7 +7,7 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Discrete, flatdim
 
 from rlbench import registry
-from rlbench.algos.settings import AlgoSettings, Capabilities
+from rlbench.algos.settings import AlgoSettings, Capabilities, LearnerSettings
 from rlbench.envs import spaces
 from rlbench.envs.batch import EnvInfo
 from rlbench.policies.actions import ActionMap
@@ -29,6 +29,8 @@ def idle_model_keys(algo: AlgoSettings, model: ModelSettings) -> dict[str, str]:
     has_no_layers = isinstance(model, MLPSettings | CNNSettings) and not model.hidden
     if has_no_layers and not getattr(algo, "critic_hidden", None):
         return {"model.activation": "model.hidden is empty, so there is no layer to follow"}
+    if model.capabilities.form == "module" and isinstance(algo, LearnerSettings):
+        return {"model.search_frozen": f"{algo.name} learns by gradients, and searches nothing"}
     return {}
 
 

@@ -34,7 +34,9 @@ def _read_fitting(setup: Setup, base: PolicyData) -> PolicyData:
     wanted = base.spec["network"]
     found = saved.spec.get("network", saved.spec["kind"])
     # The spaces are the same, so any further outputs are those that the saved policy samples by.
-    if not isinstance(found, dict) or found | {"outputs": wanted["outputs"]} != wanted:
+    # Weights are taken by name, so it does not matter which of them were searched.
+    free = dict.fromkeys(("outputs", "search_frozen"))
+    if not isinstance(found, dict) or found | free != wanted | free:
         raise InputError(
             f"model.init_from: the saved network is {found}, and this run's is {wanted}. "
             "Use the same model settings."

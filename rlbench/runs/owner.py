@@ -46,10 +46,11 @@ def admit(run: RunFolder, named: set[Reference], typed: bool = False) -> str:
 
 
 def is_own(run: RunFolder) -> bool:
-    """Return whether the run's signature holds for its config as that is stored."""
+    """Return whether the run's signature holds for its config, as that is stored or read."""
     record = run.record()
-    expected = signature(record.get("launch_folder", ""), run.stored_config())
-    return expected is not None and record.get("owner") == expected
+    folder = record.get("launch_folder", "")
+    expected = [signature(folder, config) for config in (run.stored_config(), run.config())]
+    return None not in expected and record.get("owner") in expected
 
 
 def signature(launch_folder: str, config: dict[str, Any]) -> str | None:

@@ -23,6 +23,7 @@ _BUILT_IN = {
     "env.entry_point": r"mpe2\.simple\w*_v\d+[.:]parallel_env",
     "env.wrappers": r"gymnasium\.wrappers[.:](?!RecordVideo|HumanRendering)[A-Z]\w*",
 }
+_MODEL_KEYS = (TARGET, "name", "init_from", "search_frozen")  # The others are for the module.
 _DIGEST = "digest "  # No JSON starts with this.
 
 
@@ -136,7 +137,7 @@ def _variables(config: dict[str, Any]) -> Iterator[Reference]:
 
 
 def _call(key: str, block: dict[str, Any]) -> Reference:
-    ours = (TARGET, "name", "init_from") if key == f"model.{TARGET}" else (TARGET,)
+    ours = _MODEL_KEYS if key == f"model.{TARGET}" else (TARGET,)
     return _reference(key, block.get(TARGET), {k: v for k, v in block.items() if k not in ours})
 
 
