@@ -9,14 +9,16 @@ from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Continuity, Snapshot, Step
 
 LANE_ARRAYS = ("cohort", "variant", "inner_lane")
+MANY_LANES = 16  # With so many for each variant, one more makes no difference worth a batch.
 
 
 class Cohorts:
     """Gives a batch of their own to the lanes that start together on one variant.
 
     A lane's first seed picks its variant, so consecutive seeds go through all of them in turn. It
-    keeps its batch and its variant when it restarts, since a batch for each lane would be slow. A
-    VectorEnv with a fixed number of lanes is built as often as it takes.
+    keeps its batch and its variant when it restarts, since a batch for each lane would be slow.
+    Only the lanes that are left over when each variant has an equal share take them by each
+    episode's seed. A VectorEnv with a fixed number of lanes is built as often as it takes.
     """
 
     def __init__(self, builders: Sequence[Callable[[], Any]], continuity: Continuity) -> None:
@@ -32,9 +34,18 @@ class Cohorts:
         return self._start(np.arange(len(seeds)), seeds)
 
     def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
-        # With fewer lanes than variants, some would never be played if each lane kept its own.
-        if len(self.cohort) < len(self.builders):
-            return self._start(lanes, seeds)
+        share = len(self.cohort) // len(self.builders)
+        left_over = lanes >= share * len(self.builders)
+        if share >= MANY_LANES or not left_over.any():
+            return self._restart_in_place(lanes, seeds)
+        groups = _groups(left_over)
+        parts = [
+            (self._start if moves else self._restart_in_place)(lanes[rows], seeds[rows])
+            for moves, rows in groups.items()
+        ]
+        return _merge(parts, groups)
+
+    def _restart_in_place(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
         inner, groups = self.inner_lane[lanes], _groups(self.cohort[lanes])
         parts = [self.batches[n].restart(inner[rows], seeds[rows]) for n, rows in groups.items()]
         return _merge(parts, groups)

@@ -30,9 +30,8 @@ class Episodes(NamedTuple):
     @classmethod
     def join(cls, parts: Sequence[tuple[Any, ...]]) -> "Episodes":
         *arrays, seen, counts, masked = zip(*(cls(*part) for part in parts), strict=True)
-        moments = None
-        if seen[0] is not None:
-            moments = functools.reduce(Moments.merged, (Moments(*part) for part in seen))
+        gathered = [Moments(*part) for part in seen if part is not None]
+        moments = functools.reduce(Moments.merged, gathered) if gathered else None
         counted = counts[0] and spaces.concatenate(counts)
         return cls._make([*map(np.concatenate, arrays), moments, counted, any(masked)])
 

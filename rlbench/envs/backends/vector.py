@@ -92,7 +92,7 @@ class VectorBatch:
         self.lanes = VectorLanes(self.env)
         self.allowed = None
         self.seeds = seeds.copy()
-        self.clocks = np.zeros(len(seeds), dtype=np.int64)  # kept only for `env.max_steps`
+        self.clocks = np.zeros(len(seeds), dtype=np.int64)  # kept only if there is a `_limit`
         self.waiting = np.zeros(len(seeds), dtype=bool)  # for an episode that `restart` asked for
         self.non_finite = NonFiniteLanes()
         self.lanes.reset(seeds)
@@ -133,12 +133,13 @@ class VectorBatch:
         step = self.lanes.step(actions.copy())
         if not everyone:
             step = Step._make(None if part is None else spaces.take(part, lanes) for part in step)
-        if self.settings.max_steps:
+        if self._limit:
             self.clocks[lanes] += 1
-            step.truncated[self.clocks[lanes] >= self.settings.max_steps] = True
+            step.truncated[self.clocks[lanes] >= self._limit] = True
         self._copy_masks()
         if self.allowed is not None:  # The mask of a lane that has reset is its next episode's.
-            self.allowed[lanes[self.lanes.fresh[lanes]]] = True
+            fresh, last = lanes[self.lanes.fresh[lanes]], self.lanes.last_allowed
+            self.allowed[fresh] = True if last is None else last[fresh]
         rewards = self.non_finite.marked(step.rewards, step.observations, lanes)
         return step if rewards is step.rewards else step._replace(rewards=rewards)
 
@@ -195,13 +196,24 @@ class VectorBatch:
             return usual or INSTANCE_LANES
         return usual if usual and usual < MANY_LANES else max(usual or 0, ARRAY_LANES)
 
+    @functools.cached_property
+    def _limit(self) -> int | None:
+        """The step at which we cut an episode. A VectorEnv need not know the limit of its id."""
+        if self.settings.max_steps or not self.settings.id:
+            return self.settings.max_steps
+        spec = sources.find_spec(self.settings.id)
+        limit: int | None = (spec.kwargs | self.kwargs).get(
+            "max_episode_steps", spec.max_episode_steps
+        )
+        return limit
+
     def _own_limit(self) -> int | None:
         parts = vector_sources.parts_of(self.env)
-        limits = contract.time_limits(parts[0]) if parts else []
-        if self.settings.id:
-            limits.append(sources.find_spec(self.settings.id).max_episode_steps or 0)
+        limits = [self._limit, *(contract.time_limits(parts[0]) if parts else [])]
         own = getattr(self.env.unwrapped, "max_episode_steps", None)
-        return own if isinstance(own, int) and own > 0 else min(filter(None, limits), default=None)
+        if isinstance(own, int) and own > 0:
+            limits = [self._limit, own]
+        return min(filter(None, limits), default=None)
 
     def _kind(self) -> tuple[str, int]:
         return repr(self.kwargs), self._asked_for

@@ -45,6 +45,8 @@ class VectorLanes:
         )  # The lane shows an episode's first observation.
         self.finished = np.zeros(self.size, dtype=bool)  # Its episode is over, and no other began.
         self.masks = VectorMasks(self.env)
+        # The masks that go with the last observations of episodes which a same-step reset has cut.
+        self.last_allowed: np.ndarray | None = None
         self.masks.read(seen, info, self.fresh, self.finished)
 
     def reset_some(self, lanes: np.ndarray, seeds: np.ndarray | None = None) -> None:
@@ -85,11 +87,15 @@ class VectorLanes:
             self._check_next_step_mode(rewards, info)
 
         success = info.get("is_success")
+        self.last_allowed = None
         if self.mode == AutoresetMode.SAME_STEP:
             self.fresh = ended
             if np.count_nonzero(ended):
-                last = self._with_last_observations(info, ended, truncated & ~terminated)
+                cut = truncated & ~terminated
+                last = self._with_last_observations(info, ended, cut)
                 success = _last_success(info, ended, success)
+                if cut.any():
+                    self.last_allowed = self.masks.given_in(last, info.get("final_info"))
         else:
             self.fresh = self.finished
             self.finished = ended & ~self.fresh

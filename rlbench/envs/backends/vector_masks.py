@@ -31,8 +31,9 @@ class VectorMasks:
         """Take the masks of the flagged lanes, or of all. Finished lanes need not have one."""
         if isinstance(self.space, Box):
             return
-        given = contract.given_masks(None if isinstance(self.space, MultiBinary) else seen, info)
-        offered = itertools.chain(given, self._own.of_single_agent(), self._from_parts(finished))
+        offered = itertools.chain(
+            self._given(seen, info), self._own.of_single_agent(), self._from_parts(finished)
+        )
         table = next((table for table in offered if table is not None), None)
         if table is None and self.allowed is None:
             return
@@ -41,6 +42,12 @@ class VectorMasks:
         rows = slice(None) if lanes is None else lanes
         self.allowed[rows] = True if table is None else self._as_flags(table, len(finished))[rows]
 
+    def given_in(self, seen: Any, info: Any) -> np.ndarray | None:
+        """Return every lane's flags by these observations and this info alone, if they have any."""
+        if self.allowed is None or (table := next(self._given(seen, info), None)) is None:
+            return None
+        return self._as_flags(table, len(self.allowed))
+
     def any_allowed_actions(self) -> np.ndarray:
         """Return an action for each lane that its mask allows."""
         assert self.allowed is not None
@@ -48,6 +55,9 @@ class VectorMasks:
         firsts = np.stack([decision.argmax(axis=1) for decision in decisions], axis=1)
         actions: np.ndarray = firsts.reshape(-1, *self.space.shape) + self.space.start
         return actions.astype(self.space.dtype)
+
+    def _given(self, seen: Any, info: Any) -> Iterator[Any]:
+        return contract.given_masks(None if isinstance(self.space, MultiBinary) else seen, info)
 
     def _from_parts(self, finished: np.ndarray) -> Iterator[Any]:
         if self._parts_have_masks:
