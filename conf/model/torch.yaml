@@ -2,3 +2,4 @@
 name: torch
 _target_: null            # module.Class; further keys here go to its constructor
 init_from: null           # a run folder or policy file whose weights to start from
+search_frozen: false      # true: evolution also searches parameters with requires_grad=False

@@ -79,6 +79,7 @@ class TorchSettings(ModelSettings):
 
     capabilities = ModelCapabilities("module")
 
+    search_frozen: bool
     target: str
     kwargs: dict[str, Any]
 

@@ -20,6 +20,7 @@ class NetworkSpec(TypedDict, total=False):
     strides: list[int]  # Without the key, 2 while the image is larger than 8 pixels a side
     target: str  # the user's module,
     kwargs: dict[str, Any]  # and its arguments
+    search_frozen: bool  # With the key, its frozen parameters are in the vector, and no buffers
     recurrent: bool  # whether a genome may have cycles
     positive_outputs: bool  # whether a genome's outputs lie in [0, 1]
 

@@ -159,6 +159,11 @@ def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
             widths = [encoder.features, *spec["hidden"], spec["outputs"]]
             return nn.Sequential(encoder, perceptron(widths, spec["activation"])).eval()
         factory = lookup.locate(spec["target"], "model._target_")
+        if lookup.accepted(factory, {"search_frozen": None}):
+            raise InputError(
+                f"model.search_frozen: is rlbench's own key, so it cannot reach {spec['target']}. "
+                "Give that argument another name."
+            )
         offered = {"inputs": spec["inputs"], "outputs": spec["outputs"], "shape": spec["shape"]}
         lookup.check_arguments(factory, spec["kwargs"], "model", offered)
         module = factory(**lookup.accepted(factory, offered) | arguments.decode(spec["kwargs"]))
@@ -170,12 +175,14 @@ def build_module(spec: NetworkSpec, seed: int) -> nn.Module:
 def build_trainable(spec: NetworkSpec, seed: int) -> nn.Module:
     """Return the module with this seed's parameters, of which the frozen ones have become buffers.
 
-    So its `parameters()` are exactly those that an algorithm may change.
+    So its `parameters()` are exactly those that an algorithm may change. With `search_frozen` they
+    stay parameters, which a search changes and a gradient does not.
     """
     module = build_module(spec, POLICY_SEED)
     for own, drawn in zip(module.parameters(), build_module(spec, seed).parameters(), strict=True):
         own.data = drawn.data
-    _make_buffers(module, lambda _, parameter: not parameter.requires_grad)
+    if not spec.get("search_frozen"):
+        _make_buffers(module, lambda _, parameter: not parameter.requires_grad)
     return module
 
 
@@ -201,7 +208,10 @@ def initial_parameters(spec: NetworkSpec, seed: int) -> np.ndarray:
     """Return the first values of what can be trained, or refuse a module that cannot act."""
     module = build_trainable(spec, seed)
     if not list(module.parameters()):
-        raise InputError(f"model._target_: {spec['target']} has no parameters to train.")
+        raise InputError(
+            f"model._target_: {spec['target']} has no parameters to train. If they are frozen, "
+            "model.search_frozen=true lets evolution search them."
+        )
     with torch.no_grad():
         shape = getattr(module(torch.zeros(2, spec["inputs"])), "shape", None)
     if shape != (2, spec["outputs"]):
@@ -255,16 +265,17 @@ def users_module(model: TorchSettings, info: EnvInfo) -> Architecture:
     """Return the network of `model._target_`."""
     inputs, outputs = sizes(info)
     shape = list(info.observation_space.shape or ())
-    return ModuleArchitecture(
-        NetworkSpec(
-            inputs=inputs,
-            outputs=outputs,
-            type="torch",
-            target=model.target,
-            kwargs=model.kwargs,
-            shape=shape,
-        )
+    spec = NetworkSpec(
+        inputs=inputs,
+        outputs=outputs,
+        type="torch",
+        target=model.target,
+        kwargs=model.kwargs,
+        shape=shape,
     )
+    if model.search_frozen:
+        spec["search_frozen"] = True
+    return ModuleArchitecture(spec)
 
 
 class TorchNetwork:

@@ -61,6 +61,27 @@ def test_a_frozen_layer_is_neither_searched_nor_changed(algo):
         assert (arrays[name] != first.buffers(4)[name]).all()
 
 
+def test_evolution_searches_a_frozen_layer_on_request():
+    search = [*OWN, "algo=cma", "algo.population=4", "algo.episodes=1", "budget.iterations=1"]
+    run = train(*search, "model.search_frozen=true")
+    searched = storage.read(run.dir).arrays["parameters"]
+    assert searched.shape == (1, 26)
+
+    later = storage.read(train(*search, f"model.init_from={run.dir}").dir)
+    np.testing.assert_array_equal(later.arrays["buffers/0.weight"].ravel(), searched[0, :15])
+    with pytest.raises(InputError, match=r"model\.search_frozen: has no effect"):
+        compose([*OWN, "algo=ppo", "model.search_frozen=true"])
+
+
+def takes_our_key(inputs, outputs, search_frozen=False):
+    return nn.Linear(inputs, outputs)
+
+
+def test_a_constructor_cannot_lose_an_argument_to_search_frozen():
+    with pytest.raises(InputError, match="Give that argument another name"):
+        compose([*OWN, f"model._target_={__name__}.takes_our_key", "model.search_frozen=true"])
+
+
 def test_a_policy_acts_with_its_buffers_and_hands_them_on_without_its_further_outputs():
     module, inputs = torch_network.build_trainable(reservoir(2), 1), torch.randn(9, 3) + 4
     module.train()(inputs)

@@ -20,7 +20,7 @@ import pytest
 import rlbench
 from rlbench import registry
 from rlbench.errors import Interrupted
-from rlbench.runs import checkpoint
+from rlbench.runs import checkpoint, owner
 from rlbench.runs.folder import FORMAT, RunFolder, find_runs
 from rlbench.runs.saving import Saver
 from rlbench.usercode import references
@@ -92,6 +92,37 @@ def test_a_stored_run_opens_and_continues(name, cli, monkeypatch):
     assert folder.metrics()[: len(rows)] == rows
     assert (len(folder.metrics()), folder.record()["status"]) == (5, "finished")
     assert (folder.record()["format"], folder.config()) == (FORMAT, folder.stored_config())
+
+
+def last_state(folder):
+    return checkpoint.load(folder.checkpoint_dir, pytest.fail)["algorithm"]
+
+
+def test_a_stored_learner_keeps_its_frozen_layer_and_gains_a_replay_of_float64():
+    folder = RunFolder(shutil.copytree(FIXTURES / "format-1/sac_frozen_float64-interrupted", "run"))
+    before = last_state(folder)["trainer"]["learner"]["vector"]
+    rlbench.resume("run", budget={"iterations": 5}, trust=True)
+
+    trainer = last_state(folder)["trainer"]
+    changed = trainer["learner"]["vector"] != before
+    assert changed[:16].tolist() == [True] * 4 + [False] * 6 + [True] * 6  # The actor's layers.
+    inputs = trainer["replay"]["arrays"]["inputs"]
+    assert (inputs != inputs.astype(np.float32)).any()
+
+
+def test_a_stored_run_stays_ones_own_when_its_environment_is_built_in_by_another_name():
+    folder = RunFolder(shutil.copytree(FIXTURES / "format-1/es-finished", "run"))
+    config, record = folder.stored_config(), folder.record()
+    config["env"]["id"] = None
+    signed = owner.signature(record["launch_folder"], config)  # Built-in code was not signed.
+    config["env"]["entry_point"] = "rlbench.envs.doom:take_cover"
+    folder.write_config(config)
+    folder.write_record(record | {"owner": signed})
+    assert owner.is_own(folder)
+
+    config["algo"]["strategy"]["_target_"] = "theirs.Elite"
+    folder.write_config(config)
+    assert not owner.is_own(folder)
 
 
 def store(name, state):

@@ -17,6 +17,8 @@ from rlbench.runs.migrate import (
     off_policy,
     on_policy,
     policies,
+    population,
+    precision,
     records,
 )
 from rlbench.runs.migrate.tree import Tree, add_keys
@@ -37,9 +39,7 @@ def config(stored: Tree, version: int) -> Tree:
         return stored
     new = copy.deepcopy(stored)
     add_keys(new["eval"], reference_episodes=0, actions="greedy", max_steps=10_000)
-    if new["pbt"]["name"] == "truncation":
-        add_keys(new["pbt"], margin=0.0, resample=0.0)
-    for part in (environments, policies, drivers, evolution, off_policy, on_policy):
+    for part in (environments, policies, drivers, evolution, off_policy, on_policy, population):
         part.upgrade_config(new)
     return new
 
@@ -62,7 +62,11 @@ def checkpoint(state: Tree, setup: Setup, config: Tree) -> Tree:
         algorithm = _algorithm(algorithm, setup, config)
     else:
         members = [own and _algorithm(own, setup, config) for own in algorithm["states"]]
-        algorithm = algorithm | {"states": members, "best": _policy_pair(algorithm["best"])}
+        algorithm = algorithm | {
+            "values": population.tuned_values(algorithm["values"], config),
+            "states": members,
+            "best": _policy_pair(algorithm["best"]),
+        }
     # The results of tasks are known by a digest of their calls, which differ today.
     return {"tally": tally, "algorithm": algorithm, "tasks": {}}
 
@@ -82,6 +86,6 @@ def _policy_pair(pair: tuple[Tree, Tree]) -> tuple[Tree, Tree]:
 def _algorithm(state: Tree, setup: Setup, config: Tree) -> Tree:
     """Each part changes only the states of its own families."""
     state = copy.deepcopy(state)  # Members of a population may hold the same one.
-    for part in (drivers, evolution, off_policy, on_policy):
+    for part in (drivers, evolution, off_policy, on_policy, precision):
         state = part.upgrade_state(state, setup, config)
     return state

@@ -16,6 +16,8 @@ LEAST_VARIANCE = 1e-4  # Format 1 scaled its inputs as if none had less.
 def upgrade_config(config: Tree) -> None:
     if config["model"]["name"] == "cnn":
         add_keys(config["model"], kernels=None, strides=None)
+    if config["model"]["name"] == "torch":  # Every learner's flat vectors held the frozen ones too.
+        add_keys(config["model"], search_frozen=True)
     if config["model"]["name"] in ("world_model", "world_model_full"):
         add_keys(
             config["model"],
