@@ -50,13 +50,14 @@ def weights_after(*overrides, iterations=3):
                 *("message=none", "message=q_values", "message=discrete", "message_size=2"),
                 *("delay=1", "dru_sigma=1", "delivery=0.5", "pooling=concat", "gate=true"),
                 *("consistency_weight=10", "shared=false", "memory=1", "own_share=0.5", "per=true"),
-                *("actor=true", "on_policy=true", "target_every=1", "optimiser=sgd", "momentum=0"),
+                *("actor=true", "target_every=1", "optimiser=sgd", "momentum=0"),
                 *("optimiser=rmsprop", "max_gradient_norm=1e-4", "epsilon_steps=10", "gamma=0.1"),
                 *("warmup_steps=200", "replay_size=20", "normalise=false", "scale_rewards=false"),
             )
         ),
         ("dru_sigma=1", "dru_sigma=2"),
-        ("dru_sigma=1 dru_growth_steps=200", "dru_growth=4"),
+        ("batch_size=128", "on_policy=true"),
+        ("dru_sigma=1 dru_growth=2 dru_growth_steps=200", "dru_growth=4"),
         ("dru_sigma=1 dru_growth=4", "dru_growth_steps=200"),
         ("gate=true", "gate_cost=1"),
         ("actor=true", "entropy_weight=1"),
@@ -211,6 +212,11 @@ def recorded(cli, project):
     run = train(*GATHERING, "budget.iterations=1")
     cli("eval", run.dir, "--demonstration", "démo 1.json", "launcher=local")
     return project / "démo 1.json"
+
+
+def test_a_demonstration_needs_rounds_of_whole_episodes(recorded):
+    with pytest.raises(InputError, match=r"Set algo\.episodes"):
+        build(*GATHERING, f"algo.demonstration={recorded}", "algo.episodes=null")
 
 
 def test_the_curriculum_moves_backwards_and_shows_each_step_once(recorded):

@@ -89,6 +89,11 @@ def check_team(setup: Setup, settings: CommSettings) -> None:
     if settings.demonstration:
         world = demonstration.simulator_for(setup.env, "algo.demonstration")
         demonstration.read(settings.demonstration, world)
+        if settings.episodes is None:
+            raise InputError(
+                "algo.demonstration: its curriculum sets where whole episodes start, and these "
+                "rounds are of steps. Set algo.episodes, as in algo.episodes=16."
+            )
 
 
 def check_agents(setup: Setup, spec: TeamSpec) -> None:
