@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rlbench.config.files import Folders
+from rlbench.config.files import BUILT_IN, Folders
 from rlbench.config.layers import merged
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, suggest
@@ -50,6 +50,8 @@ def model_name(preset: Preset) -> str | None:
 def _included(folders: Folders, name: str, includer: Path) -> Path:
     """Find a preset. One that names itself means the file that it replaces, such as a built-in."""
     found = list(folders.find_all("preset", name))
+    if includer.is_relative_to(BUILT_IN):  # A user's preset for one pair must not change another.
+        found = [path for path in found if path.is_relative_to(BUILT_IN)]
     if includer in found:
         found = found[found.index(includer) + 1 :]
     if not found:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from rlbench.config.compose import compose
+from rlbench.config.files import BUILT_IN
 from rlbench.errors import InputError
 
 
@@ -47,6 +48,11 @@ def test_a_limit_or_another_model_replaces_the_included_one():
     own = "defaults: [_base]\nmodel: {activation: relu}"
     model = settings_with("env=cartpole", cma_cartpole=own).model
     assert (model.hidden, model.activation) == ([3], "relu")
+
+
+def test_a_users_preset_does_not_reach_the_built_in_ones_that_include_its_namesake():
+    assert "cma_lander" in (BUILT_IN / "preset/cma_lander_discrete.yaml").read_text()
+    assert settings_with("env=lander_discrete", cma_lander="algo: {sigma: 7}").algo.sigma != 7
 
 
 def test_a_preset_of_ddpg_leaves_the_other_learners_alone():
