@@ -34,7 +34,8 @@ def test_each_extension_learns_cartpole_and_resumes_exactly(line, examples, cli)
     arguments = [*shlex.split(line), "eval.episodes=5"]
     cli(*arguments, "run_dir=whole")
     assert outcome("whole")[1]["return_mean"] > 200
-    cli(*arguments, "run_dir=split", "budget.iterations=3")
+    local = [text for text in arguments if not text.startswith("launcher")] + ["launcher=local"]
+    cli(*local, "run_dir=split", "budget.iterations=3")
     cli("resume", "split", arguments[-2])
     assert outcome("split") == outcome("whole")
 

@@ -107,7 +107,7 @@ def test_the_run_folder_holds_every_elite_and_each_earns_its_fitness_again():
             "", storage.read(run.dir / elite.policy), seeds
         )
         assert played.returns.mean() == pytest.approx(elite.fitness)
-    result = rlbench.evaluate(run.dir / table.policy[0], episodes=2)
+    result = rlbench.evaluate(run.dir / table.policy[0], episodes=2, launcher="local")
     assert result["episodes"] == 2 and result["backend"] == "gymnasium"
 
 

@@ -64,7 +64,16 @@ def learned_numbers(state, inside=False):
     return set().union(*(learned_numbers(part, inside or key in LEARNED) for key, part in parts))
 
 
-@pytest.mark.parametrize("name", STORED)
+def stored_runs():
+    """Most families are stored twice. `make test` continues both for a few, and else one."""
+    for name in STORED:
+        family, _, state = Path(name).name.rpartition("-")
+        both = family in ("cma", "neat", "mapelites", "world_model", "ddpg", "ppo", "dial", "pbt")
+        has_twin = state == "finished" and name.replace(state, "interrupted") in STORED
+        yield pytest.param(name, marks=pytest.mark.slow if has_twin and not both else ())
+
+
+@pytest.mark.parametrize("name", list(stored_runs()))
 def test_a_stored_run_opens_and_continues(name, cli, monkeypatch):
     folder = RunFolder(shutil.copytree(FIXTURES / name, "run"))
     record, rows = folder.record(), folder.metrics()
