@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 from rlbench.config.compose import compose
 from rlbench.launchers.factory import open_launcher
@@ -54,6 +55,11 @@ def build(*overrides):
     """An algorithm by itself."""
     job = compose(["launcher=local", *overrides])
     return job.build(open_launcher(job.settings.launcher, job.launch_folder))
+
+
+def slow(*values):
+    """A case of a parametrised test that only `make test-slow` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def env_of(*overrides):

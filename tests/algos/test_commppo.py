@@ -145,6 +145,7 @@ def test_an_idle_agent_keeps_its_memory_and_changes_nothing_for_the_others():
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_it_learns_to_give_way():
     run = train(*TRAFFIC[:2], "budget.steps=60_000", "eval.episodes=100")
     assert run.result["success_rate"] > 0.8 and run.result["cars_passed"] > 6

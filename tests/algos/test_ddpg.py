@@ -12,7 +12,7 @@ from rlbench.config.compose import compose
 from rlbench.errors import InputError
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
-from tests.helpers import BRIEF, ROOT, build, outcome, train
+from tests.helpers import BRIEF, ROOT, build, outcome, slow, train
 
 SMALL = [
     "model.hidden=[32]",
@@ -82,8 +82,14 @@ def test_td3_with_equal_critics_and_no_target_noise_is_ddpg():
     torch.testing.assert_close(td3.actor_adam.weights, ddpg.actor_adam.weights)
 
 
-@pytest.mark.parametrize("algo", ["ddpg", "d4pg", "td3"])
-@pytest.mark.parametrize("topology", ["actor_learner", "hogwild"])
+@pytest.mark.parametrize(
+    ("algo", "topology"),
+    [
+        *((algo, "actor_learner") for algo in ("ddpg", "d4pg", "td3")),
+        ("ddpg", "hogwild"),
+        *(slow(algo, "hogwild") for algo in ("d4pg", "td3")),
+    ],
+)
 def test_it_learns_a_small_task(algo, topology):
     run = train(
         f"algo={algo}", *POINT, f"algo.topology={topology}", "algo.n_step=1", "budget.iterations=30"

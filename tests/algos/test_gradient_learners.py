@@ -12,7 +12,7 @@ from rlbench.config.compose import compose
 from rlbench.errors import DivergedError, InputError
 from rlbench.policies import storage
 from rlbench.runs import checkpoint
-from tests.helpers import build, outcome, train
+from tests.helpers import build, outcome, slow, train
 from tests.tasks import QUICK, side
 
 MLP = ["model=mlp", "model.hidden=[16]", "model.activation=tanh"]
@@ -23,11 +23,16 @@ REGULARISED = ["model=torch", "model._target_=tests.tasks.regularised"]
 MASKED = ["env=gym", "env.entry_point=tests.tasks:Masked", "model.hidden=[16]", "eval.episodes=20"]
 
 
-@pytest.mark.parametrize("algo", QUICK)
 @pytest.mark.parametrize(
-    ("sees", "model"), [("vector", MLP), ("vector", OWN), ("mixed", CNN)], ids=["mlp", "own", "cnn"]
+    ("algo", "network"),
+    [
+        *((algo, "mlp") for algo in QUICK),
+        *((algo, network) for algo in ("ppo", "sac", "dqn") for network in ("own", "cnn")),
+        *(slow(algo, network) for algo in ("ddpg", "d4pg", "td3") for network in ("own", "cnn")),
+    ],
 )
-def test_it_learns_with_any_network(algo, sees, model):
+def test_it_learns_with_any_network(algo, network):
+    sees, model = {"mlp": ("vector", MLP), "own": ("vector", OWN), "cnn": ("mixed", CNN)}[network]
     if algo == "d4pg" and model is CNN:  # Behind tanh, a categorical critic needs far longer.
         model = [*CNN, "model.hidden=[32]", "model.activation=relu"]
     assert train(*side(algo, sees), *model).result["return_mean"] == 4
@@ -119,7 +124,7 @@ def test_masks_are_obeyed_in_play_and_in_targets(algo):
         assert 2 < run.metrics[-1]["train/value_mean"] < 3.5
 
 
-@pytest.mark.parametrize("algo", ["sac", "dqn"])
+@pytest.mark.parametrize("algo", ["sac", slow("dqn")])
 def test_hogwild_and_priorities_serve_the_newer_learners(algo):
     run = train(*side(algo), *MLP, "algo.topology=hogwild", "algo.per=true")
     assert run.result["return_mean"] == 4

@@ -43,12 +43,9 @@ def test_a_local_grid_reaches_the_config_and_prints_the_best(cli, project):
 
     line = next(line for line in output.splitlines() if line.startswith("  python -m rlbench"))
     best = compose(shlex.split(line)[3:]).settings
-    winner = table.loc[table.return_mean.idxmax()]
-    assert (best.env.name, best.algo.sigma, best.eval.final) == (
-        winner.env,
-        winner["algo.sigma"],
-        "test",
-    )
+    winner = table[(table.env == best.env.name) & (table["algo.sigma"] == best.algo.sigma)].iloc[0]
+    assert winner.return_mean == table.return_mean.max()  # CartPole's two trials may tie.
+    assert best.eval.final == "test"
     (project / "conf/preset").mkdir(parents=True)
     (project / f"conf/preset/cma_{winner.env}.yaml").write_text(output.partition(".yaml:\n")[2])
     assert compose([f"env={winner.env}"]).settings.hash() == best.hash()
