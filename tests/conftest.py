@@ -77,6 +77,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.delenv("RLBENCH_TRUST", raising=False)
     yield tmp_path
     sys.modules.pop("mine", None)
+    for path in tmp_path.glob("*.py"):  # Another test may write a module of the same name.
+        sys.modules.pop(path.stem, None)
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ class Launcher:
         self._links = [Link(workers) for workers in sizes]
         self._homes: dict[int, Link] = {}
         self._homeless: deque[Task] = deque()  # tasks that wait for whichever worker is free
-        self._answered: queue.SimpleQueue[Link] = queue.SimpleQueue()  # an entry for each answer
+        self._answered: queue.Queue[Link] = queue.Queue()  # an entry for each answer
         self._parcels = [Shared.of(each) for each in parcel.outgoing[-1:] if not pool.inline]
         self._inline_cache: dict[str, Any] = {}
 

@@ -85,7 +85,8 @@ class Ranks:
 
     def __init__(self, communicator: Any, numbers: Iterable[int]) -> None:
         self.communicator = communicator
-        self._outbox: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
+        # Not a SimpleQueue, whose `get` can wait for ever if a short timeout passes within it.
+        self._outbox: queue.Queue[_Call | None] = queue.Queue()
         self._by_number = {number: Rank(number, self._outbox.put) for number in numbers}
         self.each = list(self._by_number.values())
         self._thread = threading.Thread(target=self._carry_messages, daemon=True)

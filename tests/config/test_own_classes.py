@@ -141,5 +141,5 @@ class Marked(rlbench.DDPG):
 """
     algo = {"name": "ddpg", "topology": "hogwild", "actors": 1, "warmup_steps": 0, "batch_size": 4}
     algo["learner"] = {"_target_": run_cell(source).Marked}
-    rlbench.train(algo=algo, env="mine:Point-v0", **QUICK | {"budget": {"steps": 100}})
+    rlbench.train(algo=algo, env="mine:Point-v0", **QUICK | {"budget": {"iterations": 3}})
     assert Path("updated").exists()
