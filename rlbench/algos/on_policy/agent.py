@@ -90,9 +90,13 @@ class AgentLearner(EpochLearner):
     def inputs(self, rollout: RolloutBatch, selection: Selection) -> Any:
         if self.recurrent:
             self._point_at_pieces(rollout, selection)
-        columns = rollout.observations.items()
-        kept = Kept(**{name: column.take(selection.rows, axis=0) for name, column in columns})
-        return self.prepared(self.layout.join(kept, self.scaling))
+        seen = Kept(**rollout.observations)
+        if len(self.layout.pixels):  # A whole round of them would be too large as floats.
+            chosen = Kept(*(column.take(selection.rows, axis=0) for column in seen))
+            return self.prepared(self.layout.join(chosen, self.scaling))
+        if self._normalised is None or self._normalised[0] is not rollout:
+            self._normalised = rollout, self.layout.join(seen, self.scaling)
+        return self.prepared(self._normalised[1].take(selection.rows, axis=0))
 
     def values(self, inputs: Any) -> np.ndarray:
         twin = self.method.compiled_twin
@@ -121,6 +125,7 @@ class AgentLearner(EpochLearner):
 
     def _set_moments(self, moments: Moments) -> None:
         self.moments = moments
+        self._normalised: tuple[RolloutBatch, np.ndarray] | None = None  # a round, and its inputs
         # Saved weights keep the statistics that they came with, if any.
         self.scaling: Scaling = scaling_in(self.method.model.base.arrays)
         if self.gathers_statistics:

@@ -43,6 +43,7 @@ class NativeEnv(ABC):
     def reset(self, seeds: np.ndarray) -> Batch:
         self.steps = 0
         self.began = np.zeros(len(seeds), dtype=np.int64)  # the step at which each lane did
+        self._oldest_began = 0
         return self.start(seeds)
 
     def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> Batch:
@@ -50,6 +51,7 @@ class NativeEnv(ABC):
         observations = fresh.reset(seeds)
         self.adopt(lanes, fresh)
         self.began[lanes] = self.steps
+        self._oldest_began = int(self.began.min())
         return observations
 
     def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
@@ -65,6 +67,7 @@ class NativeEnv(ABC):
         """Go on from a snapshot, in place of a `reset`. The snapshot is left as it is."""
         self.steps = int(snapshot["steps"])
         self.began = snapshot["began"].copy()
+        self._oldest_began = int(self.began.min())
         self.load_lanes(snapshot)
 
     def save_lanes(self) -> Snapshot:
@@ -86,7 +89,7 @@ class NativeEnv(ABC):
         return clocks
 
     def out_of_time(self, lanes: np.ndarray) -> np.ndarray:
-        if self.steps < self.max_steps:
+        if self.steps - self._oldest_began < self.max_steps:
             return np.zeros(len(lanes), dtype=bool)
         return self.clocks(lanes) >= self.max_steps
 
