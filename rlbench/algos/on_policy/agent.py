@@ -30,6 +30,7 @@ class AgentLearner(EpochLearner):
     """Trains an actor and a critic, with the loss of `PPO` or of the user's subclass."""
 
     method: PPO
+    _normalised: tuple[RolloutBatch, np.ndarray] | None  # the last round, and its inputs
 
     @classmethod
     def check(cls, setup: Setup, settings: PPOSettings) -> None:
@@ -125,7 +126,7 @@ class AgentLearner(EpochLearner):
 
     def _set_moments(self, moments: Moments) -> None:
         self.moments = moments
-        self._normalised: tuple[RolloutBatch, np.ndarray] | None = None  # a round, and its inputs
+        self._normalised = None
         # Saved weights keep the statistics that they came with, if any.
         self.scaling: Scaling = scaling_in(self.method.model.base.arrays)
         if self.gathers_statistics:
