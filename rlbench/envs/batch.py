@@ -35,6 +35,7 @@ class Step(NamedTuple):
     # Rows that are no transition, since their lane waits for the episode that `restart` asked for.
     # The observation of a lane's last idle row is that episode's first.
     idle: np.ndarray | None = None
+    info: dict[str, np.ndarray] | None = None  # the numbers of its `info`; NaN where a row has none
 
 
 class BatchEnv(Protocol):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.envs import spaces
+from rlbench.envs import info_numbers, spaces
 from rlbench.envs.batch import Batch, Continuity, Snapshot, Step
 
 LANE_ARRAYS = ("cohort", "variant", "inner_lane")
@@ -79,6 +79,10 @@ class Cohorts:
         for name in ("success", "idle"):  # Only some batches may have these flags.
             if any(getattr(step, name) is not None for step in steps):
                 steps = [_with_flags(step, name) for step in steps]
+        if any(step.info for step in steps):
+            sizes = [len(rows) for rows in groups.values()]
+            infos = info_numbers.with_same_names([step.info for step in steps], sizes)
+            steps = [step._replace(info=info) for step, info in zip(steps, infos, strict=True)]
         fields = zip(*steps, strict=True)
         return Step._make(None if parts[0] is None else _merge(parts, groups) for parts in fields)
 

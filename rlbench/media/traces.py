@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 from gymnasium.spaces import flatdim
 
-from rlbench.envs import spaces
+from rlbench.envs import info_numbers, spaces
 from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
@@ -40,6 +40,8 @@ def _line_writer(file: IO[bytes], policy: Policy, episode: int) -> Observer:
         row = {"episode": episode, "step": next(steps)} | fields(
             policy, seen, decision.actions, step
         )
+        if numbers := info_numbers.of_first_lane(step.info):
+            row["info"] = numbers
         file.write(json.dumps(strict(row)).encode() + b"\n")
 
     return write

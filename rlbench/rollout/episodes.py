@@ -8,6 +8,7 @@ import numpy as np
 
 from rlbench.envs import spaces
 from rlbench.policies.normaliser import Moments
+from rlbench.rollout import info_totals
 
 
 class Episodes(NamedTuple):
@@ -32,8 +33,23 @@ class Episodes(NamedTuple):
         *arrays, seen, counts, masked = zip(*(cls(*part) for part in parts), strict=True)
         gathered = [Moments(*part) for part in seen if part is not None]
         moments = functools.reduce(Moments.merged, gathered) if gathered else None
-        counted = counts[0] and spaces.concatenate(counts)
+        counted = _joined(counts, arrays[0]) if any(counts) else None
         return cls._make([*map(np.concatenate, arrays), moments, counted, any(masked)])
+
+
+def _joined(
+    counts: Sequence[dict[str, np.ndarray] | None], returns: Sequence[np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Join the counts of several parts, with zeros for what a part has not counted."""
+    shapes = {name: count.shape[1:] for part in counts for name, count in (part or {}).items()}
+    joined = {}
+    for name, shape in shapes.items():
+        columns = [
+            part[name] if part and name in part else np.zeros((len(own), *shape))
+            for part, own in zip(counts, returns, strict=True)
+        ]
+        joined[name] = np.concatenate(columns)
+    return joined
 
 
 def summarise(episodes: Episodes, agents: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -72,9 +88,14 @@ def with_last_returns(metrics: dict[str, Any], last_row: dict[str, Any]) -> dict
 def _rates(episodes: Episodes) -> dict[str, Any]:
     if not len(episodes.lengths):
         return {}
-    rates: dict[str, Any] = {k: float(v.mean()) for k, v in (episodes.counts or {}).items()}
+    counts = episodes.counts or {}
+    rates: dict[str, Any] = {
+        name: float(count.mean())
+        for name, count in counts.items()
+        if not name.startswith(info_totals.PREFIX)
+    }
     if not np.isnan(episodes.success).all():
         rates["success_rate"] = float(np.nan_to_num(episodes.success).mean())
     if invalid := int(np.isnan(episodes.returns).sum()):
         rates["invalid_episodes"] = invalid
-    return rates
+    return rates | info_totals.figures(counts)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlbench.envs.batch import Step
 from rlbench.kernels.jit import kernel
+from rlbench.rollout import info_totals
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.shaping import UNSHAPED, Shaping
 
@@ -39,6 +40,8 @@ class Ledger:
         if step.counts:
             for name, count in step.counts.items():
                 self.counts.setdefault(name, np.zeros(len(self.totals)))[lanes] += count
+        if step.info:
+            info_totals.add(self.counts, len(self.totals), lanes, step.info)
         any_ended = _add(
             self.totals,
             lanes,

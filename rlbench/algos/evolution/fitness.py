@@ -154,6 +154,8 @@ class Evaluator:
         self.hard.record(first_seeds, first.returns)
         self.generation += 1
         metrics = training_metrics(played) | {"train/fitness_max": np.fmax.reduce(fitness)}
+        if len(first_seeds) > 1:
+            metrics["train/fitness_noise"] = noise_share(first.returns)
         return Scores(fitness, first.descriptors, metrics)
 
     def play(
@@ -202,6 +204,27 @@ class Evaluator:
         """Add the observations of these episodes to the statistics."""
         if self.moments is not None and played.seen is not None:
             self.moments = self.moments.merged(played.seen)
+
+
+def noise_share(returns: np.ndarray) -> float:
+    """Return the share of the variance of the candidates' mean returns that is due to chance.
+
+    `returns` is (candidates, seeds). This is a two-way analysis of variance: what a seed does to
+    all candidates alike changes no ranking, and so is no noise. It is NaN if all candidates tie.
+    """
+    if not math.isfinite(returns.sum()):
+        returns = returns[np.isfinite(returns).all(axis=1)]
+    candidates, seeds = returns.shape
+    if candidates < 2:
+        return math.nan
+    deviations = returns - returns[0]  # Equal returns then give exact zeros.
+    deviations -= deviations.sum(axis=0) / candidates
+    sums = deviations.sum(axis=1)
+    between = float(np.square(sums).sum()) / seeds
+    residual = float(np.square(deviations).sum()) - between
+    if not between:
+        return 1.0 if residual else math.nan
+    return min(max(residual, 0.0) / (seeds - 1) / between, 1.0)
 
 
 def _better_half(fitness: np.ndarray) -> np.ndarray:

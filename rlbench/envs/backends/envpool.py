@@ -6,7 +6,7 @@ import envpool
 import gymnasium
 import numpy as np
 
-from rlbench.envs import spaces
+from rlbench.envs import info_numbers, spaces
 from rlbench.envs.batch import Batch, Continuity, Step, View
 from rlbench.envs.settings import EnvSettings
 
@@ -39,10 +39,13 @@ class EnvPoolBatch:
         return self.observed(self.pool.reset(lanes.astype(np.int32))[0])
 
     def step(self, actions: Batch, lanes: np.ndarray) -> Step:
-        given, rewards, terminated, truncated, _ = self.pool.step(actions, lanes.astype(np.int32))
+        given, rewards, terminated, truncated, info = self.pool.step(
+            actions, lanes.astype(np.int32)
+        )
         observations = self.observed(given)
         rewards = np.where(spaces.finite_rows(observations), rewards.astype(np.float64), np.nan)
-        return Step(observations, rewards, terminated, truncated)
+        numbers = info_numbers.of_vector(info, len(lanes))
+        return Step(observations, rewards, terminated, truncated, info=numbers)
 
     def offer_view(self, view: View) -> None:
         """These tasks have no images."""

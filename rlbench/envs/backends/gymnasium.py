@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary
 
-from rlbench.envs import contract, masks
+from rlbench.envs import contract, info_numbers, masks
 from rlbench.envs.backends.instance_batch import InstanceBatch
 from rlbench.envs.batch import Batch, EnvInfo, Step
 
@@ -48,7 +48,8 @@ class GymnasiumBatch(InstanceBatch):
         success = None
         if any("is_success" in info for info in infos):
             success = np.array([bool(info.get("is_success")) for info in infos])
-        return Step(batch, reward, terminated, truncated, success)
+        numbers = info_numbers.of_instances(infos)
+        return Step(batch, reward, terminated, truncated, success, info=numbers)
 
     def _note_masks(
         self, lanes: np.ndarray, seen: Sequence[Any], infos: Sequence[Any], ended: np.ndarray

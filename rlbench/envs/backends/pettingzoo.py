@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Dict
 from pettingzoo import AECEnv
 
-from rlbench.envs import contract, spaces
+from rlbench.envs import contract, info_numbers, spaces
 from rlbench.envs.backends.instance_batch import InstanceBatch
 from rlbench.envs.batch import Batch, EnvInfo, Step
 from rlbench.envs.teams import Team, declared_part
@@ -84,7 +84,8 @@ class PettingZooBatch(InstanceBatch):
         out_of_time = [self.clocks[lane] == self.settings.max_steps for lane in lanes]
         truncated = (over & ~terminated) | out_of_time
         team = self.non_finite.marked(team, batch, lanes)
-        return Step(batch, team, terminated, truncated, agent_rewards=by_agent)
+        numbers = info_numbers.of_instances(infos)
+        return Step(batch, team, terminated, truncated, agent_rewards=by_agent, info=numbers)
 
     def _pack(self, lanes: np.ndarray, seen: Sequence[Any], infos: Sequence[Any]) -> Batch:
         def ask_for_masks(row: int, agent: str) -> Iterable[Any]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from rlbench.envs import contract, spaces
+from rlbench.envs import contract, info_numbers, spaces
 from rlbench.envs.backends.vector_masks import VectorMasks
 from rlbench.envs.batch import Batch, Step
 from rlbench.errors import InputError
@@ -87,6 +87,7 @@ class VectorLanes:
             self._check_next_step_mode(rewards, info)
 
         success = info.get("is_success")
+        numbers = info_numbers.of_vector(info, self.size)
         self.last_allowed = None
         if self.mode == AutoresetMode.SAME_STEP:
             self.fresh = ended
@@ -94,6 +95,7 @@ class VectorLanes:
                 cut = truncated & ~terminated
                 last = self._with_last_observations(info, ended, cut)
                 success = _last_success(info, ended, success)
+                numbers = info_numbers.with_final(numbers, info.get("final_info"), ended)
                 if cut.any():
                     self.last_allowed = self.masks.given_in(last, info.get("final_info"))
         else:
@@ -102,7 +104,7 @@ class VectorLanes:
         self.masks.read(seen, info, None, self.finished)
         if success is not None:
             success = self._as_column(success, bool, "is_success")
-        return Step(last, rewards, terminated, truncated, success)
+        return Step(last, rewards, terminated, truncated, success, info=numbers)
 
     def _check_next_step_mode(self, rewards: np.ndarray, info: Mapping[str, Any]) -> None:
         """A VectorEnv that declares no mode is taken to have dummy steps, which pay nothing."""

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rlbench.envs import contract, spaces
+from rlbench.envs import contract, info_numbers, spaces
 
 LANE = np.zeros(1, dtype=np.int64)
 
@@ -37,7 +37,9 @@ class OneLane(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         step = self.batch.step(spaces.stack(self.action_space, [action]), LANE)
-        info = {} if step.success is None else {"is_success": bool(step.success[0])}
+        info: dict[str, Any] = info_numbers.of_first_lane(step.info)
+        if step.success is not None:
+            info["is_success"] = bool(step.success[0])
         ends = bool(step.terminated[0]), bool(step.truncated[0])
         return spaces.take(step.observations, 0), float(step.rewards[0]), *ends, info | self._mask()
 

@@ -61,6 +61,7 @@ class Games(AtariVectorEnv):
     def step(self, actions: np.ndarray) -> Any:
         result = super().step(actions)
         self._frames = result[0][:, -1]
+        result[-1].setdefault("final_info", {})  # The info of a game that ended is the next game's.
         return result
 
     def render(self) -> Any:
