@@ -8,6 +8,7 @@ It is named after the CPU type too. Numba numbers its files without a lock, so t
 compile at once into one home folder could leave one's instructions under the other's name.
 """
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -25,21 +26,13 @@ from numba.extending import is_jitted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_HERE = Path(__file__).parent
+_PACKAGE = "rlbench.kernels"
 
 
 def kernel(function: F) -> F:
     """Compile on first use. Arithmetic follows IEEE: a division by zero does not raise."""
-    digest = _shared_digest()
-    if not Path(function.__code__.co_filename).is_relative_to(_HERE):
-        digest = _digest(digest, *_ingredients(sys.modules[function.__module__]))
-    folder = _cache_folder(digest.hex()[:16])
-    config: Any = numba.config
-    before, config.CACHE_DIR = config.CACHE_DIR, folder or ""
-    try:
-        return cast(F, numba.njit(cache=bool(folder), error_model="numpy")(function))
-    finally:
-        config.CACHE_DIR = before
+    with caching(module_digest(function)) as cache:
+        return cast(F, numba.njit(cache=cache, error_model="numpy")(function))
 
 
 def inline(function: F) -> F:
@@ -47,27 +40,58 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, error_model="numpy")(function))
 
 
+def module_digest(function: Callable[..., Any]) -> bytes:
+    """Return a digest of what a function can take from outside its own file."""
+    return _digest(_cpu_digest(), *_ingredients(sys.modules[function.__module__]))
+
+
+@contextlib.contextmanager
+def caching(digest: bytes) -> Iterator[bool]:
+    """Point Numba at the cache folder of a digest, and yield whether there is one."""
+    folder = cache_folder(digest.hex()[:16])
+    config: Any = numba.config
+    before = config.CACHE_DIR
+    config.CACHE_DIR = folder or ""
+    try:
+        yield bool(folder)
+    finally:
+        config.CACHE_DIR = before
+
+
 @functools.cache
-def _shared_digest() -> bytes:
-    """Return a digest of the CPU type and of this package, which any kernel may call into."""
+def _cpu_digest() -> bytes:
+    """Return a digest of the CPU type, and of the options in this file."""
     cpu: Any = cpu_target.target_context
-    sources = (path.read_bytes() for path in sorted(_HERE.rglob("*.py")))
-    return _digest(repr(cpu.codegen().magic_tuple()).encode(), *sources)
+    return _digest(repr(cpu.codegen().magic_tuple()).encode(), Path(__file__).read_bytes())
 
 
 def _ingredients(module: ModuleType) -> Iterator[bytes]:
     """Yield a module's constants, and a digest of each module whose code or constants it uses."""
     yield from _constants(module)
     for value in list(vars(module).values()):
-        origin = sys.modules[value.py_func.__module__] if is_jitted(value) else value
-        if isinstance(origin, ModuleType) and origin is not module:
-            yield _module_digest(origin)
+        origin = _origin(value)
+        if origin is not None and origin is not module:
+            yield _imported_digest(origin)
+
+
+def _origin(value: object) -> ModuleType | None:
+    """Return the module from which a kernel may take this value, if it can be compiled in."""
+    if isinstance(value, ModuleType):
+        return value
+    if is_jitted(value):
+        return sys.modules[cast(Any, value).py_func.__module__]
+    name = getattr(value, "__module__", None) if callable(value) else None
+    is_record = isinstance(value, type) and issubclass(value, tuple)
+    if isinstance(name, str) and (is_record or name.startswith(_PACKAGE)):
+        return sys.modules.get(name)
+    return None
 
 
 @functools.cache
-def _module_digest(module: ModuleType) -> bytes:
+def _imported_digest(module: ModuleType) -> bytes:
     """Return a digest of what a kernel can take from a module that is fully imported."""
-    if not any(map(is_jitted, list(vars(module).values()))):
+    has_code = module.__name__.startswith(f"{_PACKAGE}.")
+    if not (has_code or any(map(is_jitted, list(vars(module).values())))):
         return _digest(*_constants(module))
     return _digest(Path(str(module.__file__)).read_bytes(), *_ingredients(module))
 
@@ -94,7 +118,8 @@ def _digest(*parts: bytes) -> bytes:
 
 
 @functools.cache
-def _cache_folder(name: str) -> str | None:
+def cache_folder(name: str) -> str | None:
+    """Return a private folder for compiled code, or None if none can be made."""
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     roots = (
         Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache, "rlbench"),

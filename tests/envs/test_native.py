@@ -42,7 +42,7 @@ def test_classic_tasks_match_gymnasium_step_by_step(env_id, kwargs, seed):
         if "Car" in env_id and "Mountain" in env_id and seed % 2:  # swing, to meet wall and flag
             action = np.float32([np.sign(seen[1]) or 1])
         if env_id == "Acrobot-v1":  # it is chaotic, so each step starts from the same state
-            native.state[0] = reference.unwrapped.state
+            native.set_states(reference.unwrapped.state[None])
             action = 2 * (seen[5] > 0) if seed % 2 else action  # pump, to reach the goal
         seen, reward, *ends, _ = reference.step(action)
         step = native.step(np.array([action]), LANE)
@@ -69,13 +69,13 @@ def test_the_double_pole_obeys_lagranges_equations():
 
     env = DoublePole()
     env.reset(LANE)
-    state = env.state[0].copy()
+    state = env.states()[0]
     for action in (0.1, -0.3, 0.25, 0.0, -0.1, 0.05):
         env.step(np.float32([[action]]), LANE)
         state = solve_ivp(rates, (0, 0.02), state, args=(10 * action,), rtol=1e-9, atol=1e-12).y[
             :, -1
         ]
-        np.testing.assert_allclose(env.state[0], state, atol=1e-4)
+        np.testing.assert_allclose(env.states()[0], state, atol=1e-4)
 
 
 def test_the_double_pole_falls_and_can_hide_velocities():

@@ -50,8 +50,7 @@ class NativeEnv(ABC):
         fresh = copy.copy(self)
         observations = fresh.reset(seeds)
         self.adopt(lanes, fresh)
-        self.began[lanes] = self.steps
-        self._oldest_began = int(self.began.min())
+        self.set_clocks(lanes, 0)
         return observations
 
     def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
@@ -87,6 +86,11 @@ class NativeEnv(ABC):
         """How many steps each lane's episode has taken."""
         clocks: np.ndarray = self.steps - self.began[lanes]
         return clocks
+
+    def set_clocks(self, lanes: np.ndarray, steps: np.ndarray | int) -> None:
+        """Let these lanes' episodes count as having taken so many steps."""
+        self.began[lanes] = self.steps - steps
+        self._oldest_began = int(self.began.min())
 
     def out_of_time(self, lanes: np.ndarray) -> np.ndarray:
         if self.steps - self._oldest_began < self.max_steps:

@@ -1,0 +1,143 @@
+"""Memory, branches and loops in staged code.
+
+Python's own `if` and `for` run while the code is written, and leave no trace in it. The ones here
+run in the compiled function. A value that is made inside one cannot be used after it: keep it in a
+`Variable` or in `Memory`.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rlbench.kernels.staged.code import DOUBLE, MASK, SINGLE, current
+from rlbench.kernels.staged.values import (
+    Flag,
+    Index,
+    Mask,
+    Number,
+    Vector,
+    index_name,
+    mask_name,
+    name_as,
+)
+
+
+def kind_of(dtype: DTypeLike) -> str:
+    """Return the kind of vector that holds float32 or float64."""
+    return {4: SINGLE, 8: DOUBLE}[np.dtype(dtype).itemsize]
+
+
+class Memory:
+    """Vectors that lie one after another, to read and write by their index. Nothing is checked."""
+
+    def __init__(self, address: str, kind: str) -> None:
+        self._address = address
+        self._kind = kind
+
+    @classmethod
+    def scratch(cls, size: int, dtype: DTypeLike = np.float32) -> Self:
+        """Return room for so many vectors on the stack, which a loop's counter can index."""
+        kind = kind_of(dtype)
+        return cls(current().slot(f"[{size} x {kind}]"), kind)
+
+    def at(self, index: Index | int) -> "Memory":
+        """Return the memory that begins with this vector."""
+        offset = (
+            f"getelementptr inbounds {self._kind}, ptr {self._address}, i64 {index_name(index)}"
+        )
+        return Memory(current().value(offset), self._kind)
+
+    def __getitem__(self, index: Index | int) -> Vector:
+        address = self.at(index)._address
+        return Vector(current().value(f"load {self._kind}, ptr {address}, align 4"), self._kind)
+
+    def __setitem__(self, index: Index | int, number: Number) -> None:
+        address = self.at(index)._address
+        current().do(f"store {self._kind} {name_as(number, self._kind)}, ptr {address}, align 4")
+
+    def read(self, count: int) -> np.ndarray:
+        """Return the first vectors, as a NumPy array of objects."""
+        return np.array([self[index] for index in range(count)], dtype=object)
+
+    def write(self, numbers: Any) -> None:
+        """Write some numbers to the first vectors."""
+        for index, number in enumerate(numbers):
+            self[index] = number
+
+
+class Variable:
+    """A number, a mask or a NumPy array of either, which branches and loops can change."""
+
+    def __init__(self, initial: Any, dtype: DTypeLike = np.float32) -> None:
+        """`dtype` is `bool` for masks."""
+        self._shape = np.shape(initial)
+        self._kind = MASK if np.dtype(dtype) == bool else kind_of(dtype)
+        self._slots = [current().slot(self._kind) for _ in range(np.size(initial))]
+        self.set(initial)
+
+    def set(self, values: Any) -> None:
+        """Hold these values from here on."""
+        for slot, value in zip(self._slots, np.ravel(values), strict=True):
+            name = mask_name(value) if self._kind == MASK else name_as(value, self._kind)
+            current().do(f"store {self._kind} {name}, ptr {slot}")
+
+    def get(self) -> Any:
+        """Return the values that it holds here, in the shape of its first ones."""
+        names = [current().value(f"load {self._kind}, ptr {slot}") for slot in self._slots]
+        values = [Mask(name) if self._kind == MASK else Vector(name, self._kind) for name in names]
+        return np.array(values, dtype=object).reshape(self._shape)[()]
+
+
+@contextlib.contextmanager
+def when(flag: Flag) -> Iterator[None]:
+    """Run a block only if the flag holds."""
+    code = current()
+    inside = code.label()
+    after = code.label()
+    code.do(f"br i1 {flag.name}, label %{inside}, label %{after}")
+    code.enter(inside)
+    yield
+    code.do(f"br label %{after}")
+    code.enter(after)
+
+
+class Repetition:
+    """A loop that is being written."""
+
+    def __init__(self, index: Index, end: str) -> None:
+        self.index = index  # how many times its block has run before
+        self._end = end
+
+    def leave_if(self, flag: Flag) -> None:
+        """End the loop here if the flag holds."""
+        code = current()
+        onwards = code.label()
+        code.do(f"br i1 {flag.name}, label %{self._end}, label %{onwards}")
+        code.enter(onwards)
+
+
+@contextlib.contextmanager
+def repeat(most: Index | int) -> Iterator[Repetition]:
+    """Run a block so many times, or until it leaves."""
+    code = current()
+    counter = code.slot("i64")
+    head = code.label()
+    end = code.label()
+    code.do(f"store i64 0, ptr {counter}")
+    code.do(f"br label %{head}")
+    code.enter(head)
+    repetition = Repetition(Index(code.value(f"load i64, ptr {counter}")), end)
+    repetition.leave_if(~(repetition.index < most))
+    yield repetition
+    code.do(f"store i64 {(repetition.index + 1).name}, ptr {counter}")
+    code.do(f"br label %{head}")
+    code.enter(end)
+
+
+def loop(count: Index | int) -> Iterator[Index]:
+    """Run the body of a `for` statement so many times. Python runs it once, and must not break."""
+    with repeat(count) as repetition:
+        yield repetition.index

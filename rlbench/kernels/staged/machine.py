@@ -1,0 +1,90 @@
+"""From a staged function to machine code, through a cache that is keyed by its instructions."""
+
+import functools
+import hashlib
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from llvmlite import binding
+from numpy.typing import DTypeLike
+
+from rlbench.kernels import jit
+from rlbench.kernels.calls import Call
+from rlbench.kernels.staged.code import writing
+from rlbench.kernels.staged.control import Memory, kind_of
+from rlbench.kernels.staged.values import Index
+from rlbench.system import atomic
+
+ENTRY = "staged"
+
+
+class Function:
+    """Machine code that takes a count and some arrays."""
+
+    def __init__(self, code: bytes, dtypes: list[np.dtype]) -> None:
+        self._dtypes = dtypes
+        self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target())
+        self._engine.add_object_file(binding.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+        self._address = self._engine.get_function_address(ENTRY)
+
+    def bind(self, *arrays: np.ndarray) -> Call:
+        """Return the call with these arrays."""
+        for array, dtype in zip(arrays, self._dtypes, strict=True):
+            if array.dtype != dtype or not array.flags.c_contiguous:
+                raise TypeError(f"A staged function wants a contiguous array of {dtype}.")
+        return Call(self._address, [array.ctypes.data for array in arrays], (self, arrays))
+
+
+def build(function: Callable[..., None], *dtypes: DTypeLike) -> Function:
+    """Compile a function of an `Index`, and of one `Memory` for each of these types."""
+    with writing() as code:
+        memories = []
+        for place, dtype in enumerate(dtypes):
+            entry = code.value(f"getelementptr ptr, ptr %table, i64 {place}")
+            memories.append(Memory(code.value(f"load ptr, ptr {entry}"), kind_of(dtype)))
+        function(Index("%count"), *memories)
+    return Function(_cached(code.module(ENTRY)), [np.dtype(dtype) for dtype in dtypes])
+
+
+def _cached(text: str) -> bytes:
+    """Return a module's object file, which is compiled only if no process has done so before."""
+    folder = jit.cache_folder("staged")
+    if folder is None:
+        return _compiled(text)
+    recipe = repr((binding.llvm_version_info, _cpu(), Path(__file__).read_bytes(), text))
+    path = Path(folder, f"{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.o")
+    if not path.exists():
+        own = path.with_name(uuid.uuid4().hex)  # Several workers may be compiling it at once.
+        atomic.write(own, _compiled(text))
+        own.replace(path)
+    return path.read_bytes()
+
+
+def _compiled(text: str) -> bytes:
+    target = _target()
+    module = binding.parse_assembly(text)
+    module.triple = target.triple
+    module.data_layout = str(target.target_data)
+    module.verify()
+    passes = binding.create_pass_builder(target, binding.PipelineTuningOptions(speed_level=1))
+    passes.getModulePassManager().run(module, passes)
+    code: bytes = target.emit_object(module)
+    return code
+
+
+def _target() -> Any:
+    """Return a new description of this CPU, since an engine takes over the one that it is given."""
+    name, features = _cpu()
+    host = binding.Target.from_triple(binding.get_process_triple())
+    return host.create_target_machine(name, features, opt=2, reloc="pic", codemodel="small")
+
+
+@functools.cache
+def _cpu() -> tuple[str, str]:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
