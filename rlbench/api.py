@@ -62,22 +62,32 @@ def resume(
 
 
 def evaluate(
-    run: Place, *overrides: str, episodes: int | None = None, trust: bool = False, **settings: Any
+    run: Place | Callable[..., Any],
+    *overrides: str,
+    episodes: int | None = None,
+    trust: bool = False,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Score the policy of a run, or in a file, on the test seeds. It has the keys of `run.result`.
 
     `launcher` and the keys of `env` may change. A class or function as `env` takes the place of
     the run's environment. The run folder is left as it is.
+
+    In the place of a run, it takes a function or a class from an observation to an action, as in
+    `evaluate(my_rule, env=MyEnv)`.
     """
-    from rlbench.config.evaluating import evaluate_stored
+    from rlbench.config.evaluating import evaluate_scripted, evaluate_stored
     from rlbench.runs.evaluation import Recordings
     from rlbench.runs.folder import run_around
 
-    path = _place(run)
     notices.take()  # those of whatever this process did before
     with _calling(overrides, settings, trust) as call:
-        texts = call.with_env_replaced() if run_around(path).exists() else call.with_any_env()
-        result = evaluate_stored(path, texts, episodes, Recordings())
+        if callable(run):
+            result = evaluate_scripted(objects.take(run).path, call.with_any_env(), episodes)
+        else:
+            path = _place(run)
+            texts = call.with_env_replaced() if run_around(path).exists() else call.with_any_env()
+            result = evaluate_stored(path, texts, episodes, Recordings())
     for message in notices.take():
         warnings.warn(message, stacklevel=2)
     return result

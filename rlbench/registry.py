@@ -59,6 +59,7 @@ ALGOS = {  # by `algo.family`
     "commppo": Entry(
         "algos.comm.settings:TeamPPOSettings", "algos.comm.rounds:TeamRounds", ON_POLICY
     ),
+    "scripted": Entry("algos.scripted:ScriptedSettings", "Scripted"),
     "custom": Entry("algos.custom:CustomSettings", "Custom"),
 }
 _WORLD_MODEL = Entry(
@@ -73,6 +74,7 @@ MODELS = {
     "cnn": Entry("policies.settings:CNNSettings", "policies.torch_network:cnn"),
     "torch": Entry("policies.settings:TorchSettings", "policies.torch_network:users_module"),
     "genome": Entry("policies.settings:GenomeSettings"),
+    "none": Entry("policies.settings:NoModelSettings"),
     "world_model": _WORLD_MODEL,
     "world_model_full": _WORLD_MODEL,
 }
@@ -103,6 +105,7 @@ POLICIES = {  # by a policy file's `kind`
     "network": "policies.network:NetworkPolicy",
     "world_model": "policies.world_model.policy:WorldModelPolicy",
     "team": "policies.teams.policy:TeamPolicy",
+    "scripted": "policies.scripted:ScriptedPolicy",
 }
 NETWORKS = {  # by its network's `type`
     "mlp": "policies.mlp:MLP",

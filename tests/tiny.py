@@ -1,6 +1,6 @@
 """The smallest runs that use every part of each algorithm.
 
-`cases` has one for every option in conf/algo, so a new algorithm is tested without being listed.
+`cases` has one for every learner in conf/algo, so a new algorithm is tested without being listed.
 """
 
 from rlbench import registry
@@ -70,7 +70,8 @@ def task_for(algo):
 
 
 def cases():
-    own = {algo: [f"algo={algo}", *task_for(algo)] for algo in files.Folders().options("algo")}
+    learners = [algo for algo in files.Folders().options("algo") if algo != "scripted"]
+    own = {algo: [f"algo={algo}", *task_for(algo)] for algo in learners}
     return {name: [*texts, *BRIEF] for name, texts in (own | MORE).items()}
 
 

@@ -75,6 +75,8 @@ def _env_misfit(algo: AlgoSettings, info: EnvInfo) -> str | None:
     space = info.action_space
     if can.teams:
         return _team_misfit(algo, info)
+    if info.agents and not can.learns:
+        return f"algo: {name} plays a single agent, and this environment has {len(info.agents)}."
     if info.agents:
         return (
             f"algo: {name} trains a single agent, and this environment has {len(info.agents)}. "

@@ -24,6 +24,7 @@ class Capabilities(NamedTuple):
     max_inputs: int | None = None
     max_links: int | None = None  # inputs times outputs
     own_processes: bool = False  # it starts some beside the launcher's
+    learns: bool = True  # if not, its one iteration takes no step, and ends the run
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def _of_code(comparison: Comparison) -> Iterator[str]:
 
 
 def _of_costs(comparison: Comparison) -> Iterator[str]:
-    groups = comparison.groups
+    groups = comparison.learners
     keys = differing([group.config for group in groups])
     if any(key.startswith("budget.") for key in keys):
         yield "Budgets are unequal."
@@ -53,7 +53,7 @@ def _of_costs(comparison: Comparison) -> Iterator[str]:
         yield f"The runs took unequal numbers of steps, from {min(steps):,} to {max(steps):,}."
     if any(key.startswith("env.shaping.") for key in keys):
         yield "Reward shaping in training differs."
-    machines = [run.record["hardware"] for run in comparison.runs]
+    machines = [run.record["hardware"] for group in groups for run in group.runs]
     if len({(machine["cpu"], machine.get("workers")) for machine in machines}) > 1:
         yield "Hardware or worker counts differ, so seconds do not compare."
 
@@ -64,7 +64,7 @@ def _of_tests(comparison: Comparison) -> Iterator[str]:
         yield "Tests have different numbers of episodes."
     if any(group.config.get("eval.final") != "test" for group in groups):
         yield "Some scores are from validation seeds, not the test."
-    if few := [group.label for group in groups if len(group.counted) < ENOUGH_SEEDS]:
+    if few := [group.label for group in comparison.learners if len(group.counted) < ENOUGH_SEEDS]:
         yield f"Fewer than {ENOUGH_SEEDS} seeds, too few for intervals: {some(few)}."
-    if len(groups) > MAX_DRAWN:
+    if len(comparison.learners) > MAX_DRAWN:
         yield f"Figures and pairs show the first {MAX_DRAWN} groups only."

@@ -11,12 +11,12 @@ import gymnasium
 import numpy as np
 
 from rlbench import registry
-from rlbench.analysis.groups import Group
+from rlbench.analysis.groups import Group, is_scripted
 from rlbench.analysis.names import Config, Described, Names, name_all, refuse_shared_labels
 from rlbench.analysis.options import Options, chosen
 from rlbench.analysis.runs import LoadedRun, short_digest
 
-MAX_DRAWN = 10  # groups per environment, in figures and in pairs
+MAX_DRAWN = 10  # learners per environment, in figures and in pairs; and as many baselines
 TARGET_SHARE = 0.9  # of the way from the worst first validation to the best score
 # Settings that change what a return means: runs that differ in one are never set side by side.
 TASK_KEYS = (
@@ -42,7 +42,11 @@ class Anchor(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """The groups on one environment: in the user's order, and otherwise the best first."""
+    """The groups on one environment: in the user's order, and otherwise the best first.
+
+    Only the learners decide the target, the matched costs and what a failure counts as, so a
+    baseline changes none of their numbers.
+    """
 
     names: Names
     groups: list[Group]
@@ -65,17 +69,30 @@ class Comparison:
     @property
     def drawn(self) -> list[Group]:
         """The groups that figures and pairs have room for."""
-        return self.scored[:MAX_DRAWN]
+        learners = [group for group in self.scored if not group.is_baseline]
+        baselines = [group for group in self.scored if group.is_baseline]
+        labels = {group.label for group in learners[:MAX_DRAWN] + baselines[:MAX_DRAWN]}
+        return [group for group in self.scored if group.label in labels]
+
+    @property
+    def learners(self) -> list[Group]:
+        """The groups that are no baseline, whether or not they have a score."""
+        return [group for group in self.groups if not group.is_baseline]
+
+    @property
+    def deciding(self) -> list[Group]:
+        """The learners that have a score, or the baselines if there is nothing else."""
+        return [group for group in self.learners if group.counted] or self.scored
 
     @property
     def worst(self) -> float:
         """The return that a failed run counts with."""
-        return self.groups[0].worst
+        return (self.learners or self.groups)[0].worst
 
     @property
     def floor(self) -> float:
         """The worst of the runs' first validations, or else of their scores."""
-        firsts = [run.first_validation for group in self.groups for run in group.counted]
+        firsts = [run.first_validation for group in self.deciding for run in group.counted]
         return min((first for first in firsts if not math.isnan(first)), default=self.worst)
 
     @property
@@ -90,7 +107,7 @@ class Comparison:
             return Anchor(self.given_target, "given target")
         if not self.edited and (published := _published_target(self.groups[0].config)):
             return published
-        best = max(group.estimate.value for group in self.scored)
+        best = max(group.estimate.value for group in self.deciding)
         value = best - (1 - TARGET_SHARE) * max(best - self.floor, 0)
         return Anchor(float(value), f"{TARGET_SHARE:.0%} of the way to the best IQM")
 
@@ -169,11 +186,13 @@ def _groups(runs: list[LoadedRun], options: Options) -> list[Group]:
     variants = _sorted_into(runs, lambda run: run.variant)
     named = name_all([_described_algorithm(seeds[0]) for seeds in variants], options.labels)
     refuse_shared_labels(named)
-    worst = _worst_return(runs)
-    groups = [
-        Group(names, sorted(seeds, key=lambda run: run.config["seed"]), worst)
-        for names, seeds in zip(named, variants, strict=True)
-    ]
+    worst_of_all = _worst_return(runs)
+    worst_learned = _worst_return([run for run in runs if not is_scripted(run)])
+    groups = []
+    for names, seeds in zip(named, variants, strict=True):
+        of_all = is_scripted(seeds[0]) or math.isnan(worst_learned)
+        ordered = sorted(seeds, key=lambda run: run.config["seed"])
+        groups.append(Group(names, ordered, worst_of_all if of_all else worst_learned))
 
     def place(group: Group) -> tuple[int, float, int, str]:
         score = np.nan_to_num(group.estimate.value, nan=-np.inf)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -71,10 +72,14 @@ def _curves(shown: list[Comparison], axis: str, pens: dict[str, Pen], options: O
             _draw_common_curve(axes, group, axis, pens[group.label])
             seeds = _draw_single_curves(axes, group, axis, pens[group.label], seeds_drawn)
             points = np.concatenate([points, seeds])
+        levels = [comparison.target.value]
+        for group in _baselines(comparison.drawn):
+            levels.append(group.estimate.value)
+            axes.axhline(levels[-1], label=group.label, **_baseline_style(pens[group.label]))
         axes.axhline(comparison.target.value, **GUIDE)
         axes.update_datalim(points)
         canvas.scale(axes, "x", xscale, points[:, 0])
-        canvas.scale(axes, "y", options.yscale, np.r_[points[:, 1], comparison.target.value])
+        canvas.scale(axes, "y", options.yscale, np.r_[points[:, 1], levels])
         axes.xaxis.set_major_formatter(lambda cost, _: compact(cost))
         axes.autoscale()
         canvas.set_title(axes, clipped(comparison.label))
@@ -93,14 +98,26 @@ def _curves(shown: list[Comparison], axis: str, pens: dict[str, Pen], options: O
         "thin lines. A dot ends each curve, and a dotted line holds the score at step 0 until the "
         "first validation. The grey line is the target."
     )
+    if _baselines(groups):
+        caption += " A scripted policy is a level line at its test return."
     if any(group.failed for group in groups):
         caption += " From where it failed, a run counts as the worst."
     return Picture(f"curves_{axis}", f"Learning against {axis}", caption, figure)
 
 
+def _baselines(groups: Iterable[Group]) -> list[Group]:
+    return [group for group in groups if group.is_baseline]
+
+
+def _baseline_style(pen: Pen) -> dict[str, Any]:
+    return {"color": pen.colour, "linestyle": pen.dashes, "linewidth": 1.0}
+
+
 def _scale_of_costs(shown: list[Comparison], axis: str) -> str:
     for comparison in shown:
-        ends = [group.cost(axis) for group in comparison.drawn if group.finished]
+        ends = [
+            group.cost(axis) for group in comparison.drawn if group.finished and group.validated
+        ]
         if ends and max(ends) > LOG_RATIO * min(ends):
             return "log"
     return "linear"
@@ -151,6 +168,8 @@ def _entries(groups: Iterable[Group], pens: dict[str, Pen]) -> list[LegendEntry]
 
 def _with_seeds(groups: list[Group]) -> str:
     """Return the label of some groups, with how many seeds each has and how many have failed."""
+    if groups[0].is_baseline and not any(group.failed for group in groups):
+        return clipped(groups[0].label)
     fewest = min(len(group.counted) for group in groups)
     most = max(len(group.counted) for group in groups)
     text = f"{clipped(groups[0].label)}, n={fewest}"
@@ -200,6 +219,8 @@ def _scores(shown: list[Comparison], pens: dict[str, Pen], options: Options) -> 
         "The IQM over seeds with its 95% bootstrap interval, and each seed as a dot: in the final "
         "test, and in the last validation by the same steps and by the same seconds."
     )
+    if any(_baselines(comparison.drawn) for comparison in shown):
+        caption += " A scripted policy is a line at its test return."
     if any(group.failed for comparison in shown for group in comparison.drawn):
         caption += " A cross is a run that failed."
     return Picture("scores", "Final and matched scores", caption, figure)
@@ -219,6 +240,8 @@ def _draw_seeds(axes: Axes, place: int, group: Group, returns: np.ndarray, pen: 
         )
         return
     _draw_interval(axes, place, statistics.iqm_interval(returns), pen)
+    if group.is_baseline:
+        axes.axvline(group.estimate.value, **_baseline_style(pen))
     heights = place + np.linspace(-0.2, 0.2, len(returns) + 2)[1:-1]
     failed = np.array([run.failed for run in group.counted])
     for marker, size, seeds in ((".", 2.5, ~failed), ("x", 3, failed)):
@@ -245,7 +268,7 @@ def _name_rows(panels: np.ndarray, names: list[str]) -> None:
 
 
 def _suite_entries(suite: Suite, pens: dict[str, Pen]) -> list[LegendEntry]:
-    return _entries((task.group(label) for label in suite.labels for task in suite.tasks), pens)
+    return _entries((group for label in suite.labels for group in suite.groups(label)), pens)
 
 
 def _aggregates(suite: Suite, pens: dict[str, Pen], options: Options) -> Picture:
@@ -256,6 +279,8 @@ def _aggregates(suite: Suite, pens: dict[str, Pen], options: Options) -> Picture
         for place, label in enumerate(suite.labels):
             for axes, *estimate in zip(row, *suite.aggregates[moment, label], strict=True):
                 _draw_interval(axes, place, estimate, pens[label])
+                if _baselines(suite.groups(label)):
+                    axes.axvline(estimate[0], **_baseline_style(pens[label]))
         _name_rows(row, [entry.text for entry in _suite_entries(suite, pens)])
         row[0].set_ylabel("\n".join(suite.title(moment).rsplit(" ", 1)))
         for axes in row:

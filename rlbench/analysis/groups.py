@@ -12,12 +12,20 @@ from rlbench.analysis.runs import AXES, LoadedRun
 from rlbench.analysis.statistics import Curve, Estimate
 
 
+def is_scripted(run: LoadedRun) -> bool:
+    """Return whether a run only tested a policy that the user wrote."""
+    return bool(run.config["algo.family"] == "scripted")
+
+
 @dataclass(frozen=True)
 class Group:
     """Runs that differ in nothing but their seed.
 
     A run that failed by itself counts, with the worst return that its environment has seen. One
     that is still going, was killed or lost its machine does not count.
+
+    The runs of `algo=scripted` are a baseline. It costs nothing, and has its test return at every
+    cost.
     """
 
     names: Names
@@ -31,6 +39,10 @@ class Group:
     @property
     def config(self) -> Config:
         return self.runs[0].config
+
+    @property
+    def is_baseline(self) -> bool:
+        return is_scripted(self.runs[0])
 
     @functools.cached_property
     def finished(self) -> list[LoadedRun]:
@@ -47,11 +59,17 @@ class Group:
         """The runs that enter the statistics, by seed."""
         if math.isnan(self.worst):
             return []
-        return [run for run in self.runs if run.score is not None or run.failed]
+        counted = [run for run in self.runs if run.score is not None or run.failed]
+        # A baseline plays the same test under every seed, and a repeat of it is no further sample.
+        if self.is_baseline and len({run.rank for run in counted}) == 1:
+            return counted[:1]
+        return counted
 
     @property
     def validated(self) -> list[LoadedRun]:
         """The counted runs that have a curve."""
+        if self.is_baseline:
+            return []
         return [run for run in self.counted if len(run.validations) or run.failed]
 
     @property
@@ -75,6 +93,8 @@ class Group:
 
     def cost(self, axis: str) -> float:
         """Return the median steps or seconds of the finished runs, or else of the failed ones."""
+        if self.is_baseline:
+            return 0.0
         costs = [run.costs[axis] for run in self.finished or self.failed]
         return float(np.median(costs or math.nan))
 

@@ -32,6 +32,8 @@ class Reading(NamedTuple):
 
 def read(group: Group, axis: str, cost: float) -> Reading:
     """Return where a group's runs stood after so many steps or seconds."""
+    if group.is_baseline:
+        return Reading(group.scores, untrained=0, failed=len(group.failed), ended=False)
     limit = SLACK * cost
     returns = []
     untrained = 0
@@ -49,11 +51,11 @@ def read(group: Group, axis: str, cost: float) -> Reading:
 
 
 def common_cost(comparison: Comparison, axis: str, options: Options) -> float:
-    """Return the user's choice, or else the most that every group has spent, to three digits."""
+    """Return the user's choice, or else the most that every learner has spent, to three digits."""
     if given := chosen(getattr(options, f"at_{axis}"), comparison.names):
         return float(given)
     # A group whose runs all failed early must not cut the others short.
-    groups = [group for group in comparison.scored if group.finished] or comparison.scored
+    groups = [group for group in comparison.deciding if group.finished] or comparison.deciding
     least = min(group.cost(axis) for group in groups)
     unit = 10.0 ** (math.floor(math.log10(max(least, 1e-9))) - 2)
     return min(least, float(f"{math.floor(least / unit) * unit:.3g}"))

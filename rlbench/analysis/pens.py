@@ -17,6 +17,8 @@ _SINGLE = ("cma", "openes", "neat", "ddpg", "d4pg", "ars", "ppo", "td3", "sac", 
 _TEAMS = ("commdqn", "commac", "dial", "rial")
 # Built-in algorithms have the same colour in every report, unless another has taken it there.
 USUAL = dict(zip(_SINGLE, PALETTE, strict=False)) | dict(zip(_TEAMS, PALETTE[5:], strict=False))
+USUAL["scripted"] = "#000000"
+BASELINE_DASHES = (0, (6, 1.5, 1, 1.5))
 DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (7, 3)))
 
 
@@ -30,6 +32,7 @@ class Pen(NamedTuple):
 def choose_pens(panels: list[list[Group]], options: Options) -> dict[str, Pen]:
     """Return each label's pen. Groups in one panel differ in colour, or else in their dashes."""
     names = {group.label: group.names for panel in panels for group in panel}
+    baselines = {group.label for panel in panels for group in panel if group.is_baseline}
     neighbours: dict[str, set[str]] = defaultdict(set)
     for panel in panels:
         labels = {group.label for group in panel}
@@ -39,13 +42,18 @@ def choose_pens(panels: list[list[Group]], options: Options) -> dict[str, Pen]:
     given = {label: chosen(options.colours, own) for label, own in names.items()}
 
     pens: dict[str, Pen] = {}
-    for label in sorted(names, key=lambda k: (given[k] is None, names[k].name not in USUAL, k)):
+
+    def turn(label: str) -> tuple[bool, bool, bool, str]:
+        return given[label] is None, label in baselines, names[label].name not in USUAL, label
+
+    for label in sorted(names, key=turn):
         near = Counter(pens[other].colour for other in neighbours[label] & pens.keys())
         # A variant takes its algorithm's colour if that is free, and else one that no other claims.
         claimed = {USUAL.get(names[other].name) for other in neighbours[label]}
-        usual = USUAL.get(names[label].name)
+        usual = USUAL.get("scripted" if label in baselines else names[label].name)
         colour = min(PALETTE, key=lambda option: (near[option], option != usual, option in claimed))
         if (users_colour := given[label]) is not None:
             colour = to_hex(users_colour)
-        pens[label] = Pen(colour, DASHES[near[colour] % len(DASHES)])
+        dashes = (BASELINE_DASHES, *DASHES[1:]) if label in baselines else DASHES
+        pens[label] = Pen(colour, dashes[near[colour] % len(dashes)])
     return pens

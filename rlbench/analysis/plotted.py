@@ -18,8 +18,11 @@ def make_files(comparisons: list[Comparison], suite: Suite | None) -> dict[str, 
 
 
 def _curves(comparisons: list[Comparison], axis: str) -> str:
+    """Return the points of every curve. A baseline has one row, which holds at any cost."""
     rows: list[list[str | float]] = []
     for comparison in comparisons:
+        for group in filter(lambda group: group.is_baseline, comparison.scored):
+            rows.append([comparison.label, group.label, len(group.counted), "", *group.estimate])
         for group in filter(lambda group: group.validated, comparison.groups):
             x, estimate = group.curves[axis]
             lead: list[str | float] = [comparison.label, group.label, len(group.validated)]

@@ -34,7 +34,8 @@ def _settings(comparisons: list[Comparison]) -> Table:
         keys = _chosen_differently(comparison)
         for group in comparison.groups if keys else []:
             config = group.config
-            own = [f"{key}={brief(config[key])}" for key in keys if config.get(key) is not None]
+            shown = ["algo.policy"] if group.is_baseline else keys
+            own = [f"{key}={brief(config[key])}" for key in shown if config.get(key) is not None]
             rows.append([*lead(comparison, group), "  ".join(own)])
     caption = (
         "The settings on which the groups of an environment disagree. Unset ones are left out."
@@ -44,7 +45,7 @@ def _settings(comparisons: list[Comparison]) -> Table:
 
 def _chosen_differently(comparison: Comparison) -> list[str]:
     """Return the keys that differ. One that only a single algorithm has is nobody's choice."""
-    configs = [group.config for group in comparison.groups]
+    configs = [group.config for group in comparison.learners or comparison.groups]
     return [
         key
         for key in differing(configs)

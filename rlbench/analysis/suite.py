@@ -55,13 +55,13 @@ class Suite:
         """Return an algorithm's normalised scores on each environment."""
         return [task.normalised(label, moment) for task in self.tasks]
 
-    def ranks(self, label: str) -> list[np.ndarray]:
-        """Return its test returns on each environment, where a failure is below all of them."""
-        return [task.group(label).ranks for task in self.tasks]
+    def groups(self, label: str) -> list[Group]:
+        """Return an algorithm's group on each environment."""
+        return [task.group(label) for task in self.tasks]
 
     def has_failures(self, label: str) -> bool:
         """Return whether any run of an algorithm failed by itself."""
-        return any(task.group(label).failed for task in self.tasks)
+        return any(group.failed for group in self.groups(label))
 
     def title(self, moment: str) -> str:
         """Return a moment's name, with its cost if that is the same on every environment."""
@@ -70,7 +70,7 @@ class Suite:
 
     def seeds(self, label: str) -> int:
         """Return how many seeds an algorithm has on the environment where it has fewest."""
-        return min(len(task.group(label).counted) for task in self.tasks)
+        return min(len(group.counted) for group in self.groups(label))
 
     @functools.cached_property
     def aggregates(self) -> dict[tuple[str, str], statistics.Estimate]:
@@ -138,9 +138,11 @@ def assemble(
         cautions.append(
             f"Every algorithm needs scores on every environment, which leaves out {some(left_out)}."
         )
-    if len(labels) > MAX_DRAWN:
+    ordered = sorted(labels, key=place)
+    surplus = [label for label in ordered if not tasks[0].group(label).is_baseline][MAX_DRAWN:]
+    if surplus:
         cautions.append(f"Only the first {MAX_DRAWN} algorithms are shown.")
-    return Suite(tasks, sorted(labels, key=place)[:MAX_DRAWN]), cautions
+    return Suite(tasks, [label for label in ordered if label not in surplus]), cautions
 
 
 def _largest_block(comparisons: list[Comparison]) -> tuple[list[Comparison], set[str]]:
@@ -157,9 +159,12 @@ def _largest_block(comparisons: list[Comparison]) -> tuple[list[Comparison], set
             labels = {label for label, own in covered.items() if indices <= own}
             blocks.append((environments, labels))
 
-    def merit(block: tuple[list[Comparison], set[str]]) -> tuple[bool, int, int]:
+    learners = {group.label for comparison in comparisons for group in comparison.learners}
+
+    def merit(block: tuple[list[Comparison], set[str]]) -> tuple[bool, int, int, int]:
         environments, labels = block
+        count = len(labels & learners)  # A baseline joins a block, and does not choose it.
         # One algorithm alone compares with nothing, on however many environments it ran.
-        return len(labels) > 1, len(environments) * len(labels), len(labels)
+        return count > 1, len(environments) * count, count, len(environments) * len(labels)
 
     return max(blocks, key=merit, default=([], set()))

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlbench.analysis import matched, statistics
 from rlbench.analysis.comparison import Comparison
-from rlbench.analysis.groups import Group
+from rlbench.analysis.groups import Group, is_scripted
 from rlbench.analysis.matched import Reading
 from rlbench.analysis.numbers import compact
 from rlbench.analysis.options import Options
@@ -59,6 +59,23 @@ def _at_cost(reading: Reading) -> Interval:
     return _interval(estimate, len(reading.returns), bool(reading.failed))
 
 
+def _chance_of_improvement(first: list[Group], second: list[Group]) -> Interval:
+    """Return P(X > Y) for two algorithms, each with a group on every environment."""
+
+    def sample(group: Group) -> np.ndarray:
+        # A baseline's one score is certain. As two equal draws it adds no width to the interval.
+        is_certain = group.is_baseline and len(group.counted) == 1
+        return np.repeat(group.ranks, 2 if is_certain else 1)
+
+    groups = first + second
+    learners = [group for group in groups if not group.is_baseline]
+    chance = statistics.improvement_over_tasks([*map(sample, first)], [*map(sample, second)])
+    if not learners:
+        chance = Estimate(chance.value, math.nan, math.nan)
+    seeds = min(len(group.counted) for group in learners or groups)
+    return _interval(chance, seeds, with_failures=any(group.failed for group in groups))
+
+
 def _aggregates(suite: Suite) -> Table:
     rows: list[list[Value]] = []
     for (moment, label), estimates in suite.aggregates.items():
@@ -94,10 +111,8 @@ def _normalisation(suite: Suite) -> Table:
 def _improvement_over_tasks(suite: Suite) -> Table:
     rows: list[list[Value]] = []
     for x, y in itertools.combinations(suite.labels, 2):
-        chance = statistics.improvement_over_tasks(suite.ranks(x), suite.ranks(y))
-        seeds = min(suite.seeds(x), suite.seeds(y))
-        with_failures = suite.has_failures(x) or suite.has_failures(y)
-        rows.append([x, y, seeds, _interval(chance, seeds, with_failures)])
+        chance = _chance_of_improvement(suite.groups(x), suite.groups(y))
+        rows.append([x, y, chance.seeds, chance])
     caption = (
         "The chance that a run of X outscores a run of Y on an environment drawn at random, with "
         "its 95% stratified bootstrap interval."
@@ -134,6 +149,8 @@ def _matched(comparisons: list[Comparison], options: Options) -> Table:
                     notes.append(f"{reading.untrained} untrained at {compact(cost)} {axis}")
                 if reading.ended:
                     notes.append(f"ended before {compact(cost)} {axis}")
+            if group.is_baseline:
+                notes.append("scripted, so it has its test return at every cost")
             rows.append([*row, "; ".join(notes)])
     header = [*LEAD, "final", "steps", "at steps", "seconds", "at seconds", "note"]
     caption = (
@@ -170,10 +187,8 @@ def _improvement(comparisons: list[Comparison]) -> Table:
     rows = []
     for comparison in comparisons:
         for x, y in itertools.combinations(comparison.drawn, 2):
-            chance = statistics.probability_of_improvement(x.ranks, y.ranks)
-            seeds = min(len(x.counted), len(y.counted))
-            cell = _interval(chance, seeds, with_failures=bool(x.failed or y.failed))
-            rows.append([*lead(comparison, x), y.label, y.counts, cell])
+            chance = _chance_of_improvement([x], [y])
+            rows.append([*lead(comparison, x), y.label, y.counts, chance])
     header = ["environment", "X", "X finished", "Y", "Y finished", "P(X > Y)"]
     caption = "The chance that a run of X outscores a run of Y, with its 95% bootstrap interval."
     return Table("improvement", "Probability of improvement", caption, header, rows)
@@ -202,6 +217,8 @@ def _time_to_target(comparisons: list[Comparison]) -> Table:
 def _cost_to_reach(run: LoadedRun, axis: str, target: float) -> float:
     if run.failed:
         return math.inf
+    if is_scripted(run):
+        return 0.0 if run.rank >= target else math.inf
     return statistics.time_to_target(run.validated_at[axis], run.validations, target)
 
 

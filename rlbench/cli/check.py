@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
         _line("Seeding", f"WARNING: {fault}" if fault else "ok: a seed fixes its episode")
         if settings.env.native and settings.env != settings.env.reference():
             _fidelity(job)
-        _cost(job)
+        if settings.algo.capabilities.learns:
+            _cost(job)
     for message in notices.take():
         _line("Environment", f"WARNING: {message}")
     _line("Folder", shorten(job.path))

@@ -56,6 +56,8 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         presets = Presets(command, _plain(_stack(command, []), cache))
         draft = _plain(_stack(command, presets.for_any_model()), cache)
         algo = schema.to_group("algo", draft["algo"])
+        if not algo.capabilities.learns:
+            _refuse_training_groups(command, algo)
         info = _describe(schema.to_group("env", draft["env"]), algo)
         presets.vectorised = (info.batch_lanes or 0) >= MANY_LANES
         default_model = presets.named_model() or fit.default_model(algo, info)
@@ -163,6 +165,15 @@ def _refuse_idle_keys(
         default = layers.value_of(_stack(command._replace(values=[]), found), key)
         if dict(flatten(config)).get(key) != default:
             raise IdleKeyError(f"{key}: has no effect here, since {idle[key]}. Leave it out.", key)
+
+
+def _refuse_training_groups(command: Command, algo: AlgoSettings) -> None:
+    """Refuse a model or PBT, and their keys, for an algorithm that learns nothing."""
+    chosen = [group for group, option in command.choices.items() if option != "none"]
+    for key in [*chosen, *(override.key for override in command.values)]:
+        if key.partition(".")[0] in ("model", "pbt"):
+            reason = f"algo={algo.name} trains nothing"
+            raise IdleKeyError(f"{key}: has no effect here, since {reason}. Leave it out.", key)
 
 
 def _idle_keys(job: Job) -> dict[str, str]:

@@ -1,12 +1,18 @@
-"""Scoring a stored policy, from its path and the changes that the user gives."""
+"""Scoring a stored or a scripted policy, with the settings that the user gives."""
 
 import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from rlbench.config import stored
+from rlbench.envs.factory import describe_env
+from rlbench.envs.settings import EnvSettings
 from rlbench.launchers.factory import open_launcher
-from rlbench.policies import storage
+from rlbench.launchers.launcher import Launcher
+from rlbench.launchers.settings import LauncherSettings
+from rlbench.policies import scripted, storage
+from rlbench.policies.policy import PolicyData
 from rlbench.runs import shipping
 from rlbench.runs.evaluation import Recordings, evaluate
 from rlbench.runs.folder import run_around
@@ -27,11 +33,30 @@ def evaluate_stored(
     if episodes is None:
         episodes = own.get("episodes", DEFAULT_EPISODES)
     files = outputs.checked(folder)
-    modules = references.in_policies(policy.spec)
     with lookup.inside(launch_folder), machine.one_thread():
-        env, launching = stored.for_evaluation(folder, texts)
-        with (
-            shipping.to_workers(env, modules, needed=launching.name != "local"),
-            contextlib.closing(open_launcher(launching, launch_folder)) as launcher,
-        ):
+        env, launching = stored.for_evaluation(folder if folder.exists() else None, texts)
+        with _launcher_for(policy, env, launching, launch_folder) as launcher:
             return evaluate(policy, env, launcher, episodes, files, own.get("max_steps"))
+
+
+def evaluate_scripted(path: str, texts: list[str], episodes: int | None) -> dict[str, Any]:
+    """Score the function or class at an import path, on the environment that `texts` choose."""
+    episodes = DEFAULT_EPISODES if episodes is None else episodes
+    with machine.one_thread():
+        env, launching = stored.for_evaluation(None, texts)
+        policy = scripted.describe(path, env, describe_env(env))
+        with _launcher_for(policy, env, launching, os.getcwd()) as launcher:
+            return evaluate(policy, env, launcher, episodes, Recordings())
+
+
+@contextlib.contextmanager
+def _launcher_for(
+    policy: PolicyData, env: EnvSettings, settings: LauncherSettings, launch_folder: str
+) -> Iterator[Launcher]:
+    """Open a launcher whose workers have the code of a policy and of its environment."""
+    named = references.in_policies(policy.spec)
+    with (
+        shipping.to_workers(env, named, needed=settings.name != "local"),
+        contextlib.closing(open_launcher(settings, launch_folder)) as launcher,
+    ):
+        yield launcher

@@ -167,7 +167,9 @@ def admit_for_evaluation(folder: RunFolder, policy: PolicyData, texts: list[str]
     return owner.admit(folder, named, typed=bool(texts))
 
 
-def for_evaluation(folder: RunFolder, texts: list[str]) -> tuple[EnvSettings, LauncherSettings]:
+def for_evaluation(
+    folder: RunFolder | None, texts: list[str]
+) -> tuple[EnvSettings, LauncherSettings]:
     """Return the run's reference environment with `env.*` changes, and the launcher to use.
 
     Call it inside the launch folder. A policy with no run around it has no environment, so `texts`
@@ -175,9 +177,9 @@ def for_evaluation(folder: RunFolder, texts: list[str]) -> tuple[EnvSettings, La
     """
     command = read_command(texts)
     choices = command.choices
-    _check_evaluation_keys(command, has_run=folder.exists())
+    _check_evaluation_keys(command, has_run=folder is not None)
     choices.setdefault("launcher", "mpi" if mpi.started_ranks() > 1 else "multiprocess")
-    if folder.exists():
+    if folder:
         stored = folder.config()
         config = _changed(stored, command)
         _refuse_training_keys(stored["env"], config["env"])
@@ -189,7 +191,7 @@ def for_evaluation(folder: RunFolder, texts: list[str]) -> tuple[EnvSettings, La
         launcher = compose.group_settings("launcher", choices["launcher"], texts)
     else:
         raise InputError(
-            f"{folder.path}: lies in no run folder, so name its environment, as in env=cartpole."
+            "env: this policy lies in no run folder, so name its environment, as in env=cartpole."
         )
     if any(override.key == "env.backend" for override in command.values):
         return resolve_backend(env), launcher

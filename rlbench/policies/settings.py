@@ -8,7 +8,7 @@ from annotated_types import Ge, Le, MaxLen, MinLen, MultipleOf
 from rlbench.settings import Count, Natural, NonNegative, Positive, Schema, Share, Width
 
 Widths = Annotated[list[Width], MaxLen(32)]
-Form = Literal["linear", "dense", "convolutional", "module", "genome", "world_model"]
+Form = Literal["linear", "dense", "convolutional", "module", "genome", "world_model", "none"]
 
 
 class ModelCapabilities(NamedTuple):
@@ -89,6 +89,13 @@ class GenomeSettings(ModelSettings):
     """A graph that NEAT grows, by keys of its own."""
 
     capabilities = ModelCapabilities("genome")
+
+
+@dataclass(frozen=True)
+class NoModelSettings(ModelSettings):
+    """What a scripted policy has in the place of a network."""
+
+    capabilities = ModelCapabilities("none")
 
 
 @dataclass(frozen=True)

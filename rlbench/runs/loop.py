@@ -112,7 +112,8 @@ class Training:
 
         row = journal.add_row(steps, metrics)
         done = min(self._budget_used(), 1.0)
-        journal.progress.iteration(row, tally.best_score, done, _how_episodes_are_cut(self.job))
+        if self.settings.algo.capabilities.learns:
+            journal.progress.iteration(row, tally.best_score, done, _how_episodes_are_cut(self.job))
         return row
 
     def _pass_on(self, row: Row, on_error: Callable[[], None] = lambda: None) -> bool:
@@ -184,7 +185,8 @@ class Training:
     def _spent(self) -> bool:
         tally, target = self.journal.tally, self.settings.budget.target
         reached = target is not None and tally.best_score is not None and tally.best_score >= target
-        return tally.iterations > 0 and (reached or self._budget_used() >= 1)
+        done = reached or not self.settings.algo.capabilities.learns
+        return tally.iterations > 0 and (done or self._budget_used() >= 1)
 
     def _settle(self, stage: str = "", done: float = 0.0) -> None:
         """A pause at which the state holds all that has come of earlier tasks."""

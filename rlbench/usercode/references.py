@@ -78,7 +78,7 @@ def in_config(config: dict[str, Any], built_in: bool = False) -> set[Reference]:
 
 def in_policies(tree: Any) -> set[Reference]:
     """Return what a policy's description names, or a checkpoint that holds some."""
-    return set(_torch_modules(tree))
+    return set(_in_policy(tree))
 
 
 def refusal(source: object, named: Iterable[Reference]) -> UntrustedError:
@@ -122,13 +122,15 @@ def _in_block(key: str, block: Any) -> Iterator[Reference]:
         yield _call(f"{key}.{TARGET}", block)
 
 
-def _torch_modules(tree: Any) -> Iterator[Reference]:
+def _in_policy(tree: Any) -> Iterator[Reference]:
     if isinstance(tree, dict) and {"type", "target"} <= set(tree):
         yield _reference(f"model.{TARGET}", tree["target"], tree.get("kwargs"))
         yield from _variables({"model": tree.get("kwargs")})
+    if isinstance(tree, dict) and isinstance(kind := tree.get("kind"), str) and kind == "scripted":
+        yield _reference("algo.policy", tree.get("policy"), [])
     if isinstance(tree, dict | list | tuple):
         for part in tree.values() if isinstance(tree, dict) else tree:
-            yield from _torch_modules(part)
+            yield from _in_policy(part)
 
 
 def _variables(config: dict[str, Any]) -> Iterator[Reference]:

@@ -121,6 +121,7 @@ def test_list_says_what_fits(cli):
     assert rows["cartpole"] == [
         "native",
         *["ars", "cma", "dqn", "es", "ga", "mapelites", "neat", "openes", "pgpe", "ppo", "random"],
+        "scripted",
     ]
     assert rows["switch"] == ["native", "commac", "commdqn", "commppo", "dial", "rial"]
     assert "d4pg" in rows["pendulum"]

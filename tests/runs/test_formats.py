@@ -38,6 +38,7 @@ STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
 
 
 RELEASED = ["format-1"]
+NEWER = {"format-1": {"scripted"}}  # the families that a release did not have
 # The parts of a state that hold weights, optimiser state or replay.
 LEARNED = {"vector", "memory", "targets", "online", "optimiser", "adam", "mean", "actions"}
 
@@ -47,7 +48,7 @@ def test_every_family_is_stored(release):
     families = {
         RunFolder(run).config()["algo"]["family"] for run in (FIXTURES / release).glob("*/")
     }
-    assert families == set(registry.ALGOS)
+    assert families == set(registry.ALGOS) - NEWER[release]
 
 
 @pytest.mark.parametrize("name", STORED)

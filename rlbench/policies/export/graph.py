@@ -81,7 +81,9 @@ class Graph(nn.Module):
 
 def to_onnx(data: PolicyData) -> bytes:
     """Return the content of a policy's ONNX file."""
-    if (kind := data.spec.get("kind")) not in ACTORS:
+    if (kind := data.spec.get("kind")) == "scripted":
+        raise InputError("This policy is Python code (algo=scripted), which has no ONNX graph.")
+    if kind not in ACTORS:
         data.build()  # which explains a kind that is unknown
         raise InputError(
             f"This is the policy of a {kind}, and only those of single agents can be exported. In "
