@@ -59,7 +59,7 @@ def test_it_takes_no_step_and_scores_as_in_a_plain_loop(cli, rules):
         == record["result"]
     )
     assert rlbench.load_policy("run").act([0, 0, 0.1, 0]) == 1
-    assert "no ONNX graph" in cli("export", "run", status=2)
+    assert "no ONNX graph" in cli("export", "run", "--onnx", "run.onnx", status=2)
     assert "Random policy" in cli("check", *command)
 
 

@@ -41,7 +41,7 @@ def test_a_baseline_adds_a_row_to_each_table_and_changes_no_other(score, forge, 
         assert len(rows) == len(before[name]) * 3 / 2
     assert ["rule", score, score] in table("matched", "algorithm", "at steps", "at seconds")
     assert ["rule", score, ""] in table("scores", "algorithm", "IQM", "low")
-    assert ["rule", 0 if score > 100 else np.inf] in table("time_to_target", "algorithm", "steps")
+    assert ["rule", 0 if score > 0 else np.inf] in table("time_to_target", "algorithm", "steps")
 
 
 def test_the_chance_of_beating_a_baseline_has_the_learners_interval(forge, tabulate):
