@@ -1,9 +1,11 @@
 """Steps on flat float32 weights: Adam (Kingma and Ba 2015), and a target network's."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from rlbench.kernels import simd
 from rlbench.kernels.jit import kernel
 
 BETA1 = 0.9
@@ -12,11 +14,18 @@ EPSILON = 1e-8
 TINY = 1e-30  # Smaller moments become zero, since some CPUs are very slow on denormal numbers.
 
 
+class AdamArrays(NamedTuple):
+    """What one Adam works on."""
+
+    weights: np.ndarray
+    gradient: np.ndarray
+    state: np.ndarray  # both moments, and then the step count
+
+
 @kernel
-def adam_step(
-    weights: np.ndarray, gradient: np.ndarray, state: np.ndarray, rate: float, beta1: float
-) -> None:
-    """Move the weights one step. `state` holds both moments, and then the step count."""
+def adam_step(adam: AdamArrays, rate: float, beta1: float) -> None:
+    """Move the weights one step against the gradient."""
+    weights, gradient, state = adam
     first = state[: len(weights)]
     second = state[len(weights) : -1]
     state[-1] += 1
@@ -38,6 +47,25 @@ def adam_step(
         second[i] = zero if square < tiny else square
         ratio = mean / (np.sqrt(square) + epsilon)
         weights[i] -= size * (limit if ratio > limit else -limit if ratio < -limit else ratio)
+
+
+@kernel
+def clip_gradient(gradient: np.ndarray, max_norm: float) -> float:
+    """Scale a gradient down to this length, and return its old length."""
+    whole = len(gradient) & -simd.WIDTH
+    sums = simd.splat(0.0)
+    for i in range(0, whole, simd.WIDTH):
+        part = simd.load(gradient, i)
+        sums += part * part
+    squares = np.float64(simd.total(sums))
+    for i in range(whole, len(gradient)):
+        squares += gradient[i] * gradient[i]
+    norm = math.sqrt(squares)
+    if norm > max_norm:
+        factor = np.float32(max_norm / norm)
+        for i in range(len(gradient)):
+            gradient[i] *= factor
+    return norm
 
 
 @kernel

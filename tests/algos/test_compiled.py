@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from rlbench.algos.gradient.fine_tuning import FineTuning
 from rlbench.algos.off_policy.agent import Agent
 from tests.helpers import build
 from tests.tasks import QUICK
@@ -16,6 +17,10 @@ CASES = {
     "td3": ["algo.action_l2=0.3"],
     "td3 categorical": ["algo.critic=categorical", "algo.atoms=17"],
     "sac": ["algo.n_step=3", "algo.temperature=0.5"],
+    "sac in chunks": [
+        *("algo.batch_size=141", "model.hidden=[35]", "algo.critic_hidden=[17,9]"),
+        *("model.activation=tanh", "algo.learn_temperature=false"),
+    ],
     "dqn": [*MASKED, "algo.double=false", "algo.huber_delta=0.5"],
     "dqn duelling": [*MASKED, "algo.duelling=true"],
 }
@@ -28,15 +33,17 @@ def built(case, *changes):
 
 
 def gradients_and_metrics(algorithm):
-    """Of every Adam step, from weights that are large enough to saturate some outputs."""
-    networks, gradients = algorithm.learner.learner.networks, []
+    """Of every Adam in every update, from weights that are large enough to saturate outputs."""
+    agent, gradients = algorithm.learner, []
+    networks, update = agent.learner.networks, agent.update
     for seed, flat in enumerate((networks.weights, networks.target_weights)):
         flat.add_(torch.from_numpy(np.random.default_rng(seed).normal(0, 0.4, len(flat))))
-    for adam in networks.adams:
-        adam.step = lambda rate, adam=adam, step=adam.step: (
-            gradients.append(adam.gradient.clone()),
-            step(rate),
-        )
+
+    def recorded(*arguments):
+        update(*arguments)
+        gradients.extend(adam.gradient.clone() for adam in networks.adams)
+
+    agent.updates_at_once, agent.update = 1, recorded
     metrics = [algorithm.step() for _ in range(2)][-1]
     return gradients, metrics
 
@@ -61,3 +68,23 @@ def test_the_twin_equals_autograd_under_uneven_importance_weights(case, monkeypa
     assert digest in learner.TWIN.TESTED, "The twin still agrees: put this digest in its TESTED."
     learner.choose_twin()
     assert learner.compiled_twin
+
+
+@pytest.mark.parametrize("hold", [0, 1], ids=["free", "fine-tuning"])
+def test_a_run_of_sacs_updates_moves_all_weights_as_autograd_does(hold):
+    moves = []
+    for compiled in (True, False):
+        algorithm = built("sac", "algo.learning_rate=1e-3", f"algo.compiled={compiled}")
+        learner = algorithm.learner.learner
+        learner.fine_tuning = FineTuning(hold)
+        parts = [
+            *(adam.weights for adam in learner.networks.adams),
+            learner.networks.target_weights,
+        ]
+        starts = [part.clone() for part in parts]
+        while learner.updates < 20:
+            algorithm.step()
+        assert bool(learner.compiled_twin) == compiled and algorithm.learner.updates_at_once > 20
+        moves.append([part - start for part, start in zip(parts, starts, strict=True)])
+    for own, reference in zip(*moves, strict=True):
+        assert (own - reference).norm() < 2e-3 * reference.norm()

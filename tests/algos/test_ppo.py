@@ -1,6 +1,7 @@
 """PPO's loss, advantages and units, and what a subclass of it can change."""
 
 import copy
+import dataclasses
 import math
 
 import gymnasium
@@ -187,6 +188,10 @@ def test_the_loss_by_hand(compiled):
     assert method.take_logged() == pytest.approx(expected, abs=1e-5)
 
 
+def at_pauses(algorithm, action):
+    algorithm.context = dataclasses.replace(algorithm.context, pause=lambda *_: action())
+
+
 def gradients_and_metrics(*changes):
     """Of every Adam step, from weights that are large enough to saturate some outputs."""
     task = ["env=gym", "env.entry_point=mine:Spaces", "model.hidden=[20,5]", *QUICK["ppo"]]
@@ -194,13 +199,11 @@ def gradients_and_metrics(*changes):
     algorithm = build("algo=ppo", *task, *tuning, *changes)
     networks, gradients = algorithm.learner.networks, []
     networks.weights.add_(T(np.random.default_rng(0).normal(0, 0.4, len(networks.weights))))
-    for adam in networks.adams:
-        adam.step = lambda rate, adam=adam, step=adam.step: (
-            gradients.append(adam.gradient.clone()),
-            step(rate),
-        )
+    if twin := algorithm.learner.method.compiled_twin:
+        twin.rows_per_call = 1  # It then pauses after every update, as autograd does.
+    at_pauses(algorithm, lambda: gradients.extend(own.gradient.clone() for own in networks.adams))
     metrics = [algorithm.step() for _ in range(2)][-1]
-    return algorithm.learner.method.compiled_twin, gradients, metrics
+    return twin, gradients, metrics
 
 
 @pytest.mark.parametrize(
@@ -210,6 +213,7 @@ def gradients_and_metrics(*changes):
         "env.entry_point=tests.tasks:Masked",
         "env.kwargs.does=multidiscrete",
         "env.kwargs.does=multibinary model.activation=relu",
+        "env.kwargs.sees=image algo.steps=301 algo.batch_size=300 model=mlp model.hidden=[35]",
     ],
 )
 def test_the_compiled_twin_equals_the_loss(changes):
@@ -222,6 +226,17 @@ def test_the_compiled_twin_equals_the_loss(changes):
     for own, reference in zip(gradients, expected, strict=True):
         assert (own - reference).norm() < 2e-3 * reference.norm()
     assert metrics == pytest.approx(expected_metrics, rel=2e-3, abs=1e-4)
+
+
+def test_the_kernel_pauses_after_a_bounded_amount_of_work_and_no_bit_depends_on_it():
+    results, pauses = [], []
+    for rows_per_call in (10_000, 130):
+        algorithm = build(*dial())  # An epoch has three minibatches of 64.
+        algorithm.learner.method.compiled_twin.rows_per_call = rows_per_call
+        at_pauses(algorithm, lambda rows=rows_per_call: pauses.append(rows))
+        results.append((algorithm.step(), algorithm.learner.networks.vector.tolist()))
+    assert results[0] == results[1]
+    assert pauses == [10_000] * 2 + [130] * 4
 
 
 # Subclasses

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 import torch
@@ -6,17 +7,25 @@ from hypothesis import strategies as st
 
 from rlbench.algos.gradient.modules import Free, Perceptron
 from rlbench.algos.gradient.weights import Networks
-from rlbench.kernels.optimisers import adam_step
+from rlbench.kernels import matrix
+from rlbench.kernels.backprop import gather
+from rlbench.kernels.matrix import Matrix, pointer
+from rlbench.kernels.optimisers import AdamArrays, adam_step
+
+
+def _size(inputs):
+    """Of weights whose outputs stay near 1."""
+    return min(0.4, 1.5 / inputs**0.5)
 
 
 @given(
-    st.lists(st.integers(1, 21), min_size=2, max_size=4),
-    st.lists(st.integers(1, 70), min_size=2, max_size=2),
+    st.lists(st.integers(1, 21) | st.sampled_from([32, 70, 81]), min_size=2, max_size=4),
+    st.lists(st.integers(1, 70) | st.just(150), min_size=2, max_size=2),
     st.sampled_from(["relu", "tanh"]),
 )
 def test_both_passes_equal_autograds(widths, batches, activation):
     rng = np.random.default_rng(0)
-    module = Perceptron(widths, activation, lambda i, o, _: rng.normal(0, 0.4, (i + 1, o)))
+    module = Perceptron(widths, activation, lambda i, o, _: rng.normal(0, _size(i), (i + 1, o)))
     networks = Networks([[module]], "cpu")
     compiled = networks.on_arrays(module)
     for rows in batches:
@@ -31,6 +40,32 @@ def test_both_passes_equal_autograds(widths, batches, activation):
         np.testing.assert_allclose(compiled.input_gradient(pull), inputs.grad, atol=3e-4)
         compiled.backward(pull)
         np.testing.assert_allclose(networks.gradient, expected, atol=2e-3)
+
+
+@given(st.integers(1, 20), st.lists(st.integers(0, 29), max_size=40))
+def test_rows_of_a_table_become_lines(columns, rows):
+    table = np.arange(30 * columns, dtype="f4").reshape(30, columns)
+    lines, expected = np.full((2, 21, 48), -1, "f4")
+    gather(table, np.array(rows, int), lines)
+    expected[:columns, : len(rows)] = table[rows].T
+    np.testing.assert_array_equal(lines, expected)
+
+
+def test_the_tiles_of_any_cpu_give_the_same_product(monkeypatch):
+    rng = np.random.default_rng(0)
+    left, right = rng.standard_normal((17, 5), "f4"), rng.standard_normal((5, 144), "f4")
+
+    def product(left, right, result):
+        operands = Matrix(pointer(left, 0), 5, 1), Matrix(pointer(right, 0), 144, 1)
+        target = Matrix(pointer(result, 0), 144, 1)
+        matrix.multiply(operands[0], operands[1], target, (17, 5, 144), matrix.ADDED, target.first)
+
+    results = np.ones((2, 17, 144), "f4")
+    for widest, result in zip((1, 4), results, strict=True):
+        monkeypatch.setattr(matrix, "WIDEST", widest)
+        numba.njit(product)(left, right, result)
+    np.testing.assert_array_equal(*results)
+    np.testing.assert_allclose(results[0], left @ right + 1, atol=1e-5)
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
@@ -59,7 +94,7 @@ def test_adam_equals_torchs(path, beta1):
     (adam,) = Networks([[Free([0.0] * 37)]], "cpu").adams
     reference = torch.optim.Adam([plain], 0.1, (beta1, 0.999))
     if path == "any device":
-        adam._arrays = None
+        adam.arrays = None
     for _ in range(20):
         plain.grad = torch.tensor(
             rng.standard_normal(37, "f4") * np.logspace(-9, 3, 37, dtype="f4")
@@ -72,5 +107,5 @@ def test_adam_equals_torchs(path, beta1):
 
 def test_a_half_written_shared_adam_takes_no_huge_step():
     weights, state = np.zeros(1, "f4"), np.float32([0.1, 0, 0])  # A Hogwild worker came this far.
-    adam_step(weights, np.zeros(1, "f4"), state, 1e-3, 0.9)
+    adam_step(AdamArrays(weights, np.zeros(1, "f4"), state), 1e-3, 0.9)
     assert 0 < abs(weights[0]) < 1e-2

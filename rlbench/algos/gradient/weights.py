@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from rlbench.algos.gradient.modules import Free, Perceptron
 from rlbench.errors import InputError
 from rlbench.kernels.backprop import Backprop
-from rlbench.kernels.optimisers import BETA1, BETA2, EPSILON, adam_step, move_towards
+from rlbench.kernels.optimisers import BETA1, BETA2, EPSILON, AdamArrays, adam_step, move_towards
 from rlbench.policies.torch_network import buffers_of
 
 
@@ -38,7 +38,9 @@ class Adam:
             parameter.data = view
         for parameter, view in zip(self.parameters, self._gradients, strict=True):
             parameter.grad = view
-        self._arrays = [t.numpy() for t in (weights, gradient, state)] if weights.is_cpu else None
+        self.arrays = None
+        if weights.is_cpu:
+            self.arrays = AdamArrays(weights.numpy(), gradient.numpy(), state.numpy())
         self.quick_weights = _quick(weights)
         self.quick_gradient = _quick(gradient)
         self._quick_state = _quick(state)
@@ -60,9 +62,8 @@ class Adam:
 
     def step(self, rate: float, beta1: float = BETA1) -> None:
         """Move the weights against `gradient`."""
-        if self._arrays:
-            weights, gradient, state = self._arrays
-            adam_step(weights, gradient, state, rate, beta1)
+        if self.arrays:
+            adam_step(self.arrays, rate, beta1)
             return
         first, second, count = self.state.split([self.size, self.size, 1])
         steps = count.add_(1).item()

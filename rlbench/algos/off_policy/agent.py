@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from gymnasium.spaces import flatdim
 
-from rlbench import registry, seeding
+from rlbench import registry
 from rlbench.algos import learning
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.diagnostics import explained_variance
@@ -34,6 +34,7 @@ from rlbench.rollout.shaping import Shaping
 from rlbench.system import machine
 
 SURVEY_EVERY = 500  # updates
+RUN_NUMBERS = 2**17  # Batches are made together until their inputs hold so many numbers.
 
 
 class Agent(SharedLearner):
@@ -75,7 +76,7 @@ class Agent(SharedLearner):
         self.statistics = Statistics(
             settings, self.layout.features.empty(), _goal_value(self.hindsight, settings.gamma)
         )
-        self._torch_seed = seeding.derive(setup.seed, "updates in torch")
+        self.updates_at_once = max(RUN_NUMBERS // (settings.batch_size * self.layout.size), 1)
         self._reported: dict[str, float] = {}  # The last of each number that not every update has.
 
     def policy(self) -> PolicyData:
@@ -128,16 +129,13 @@ class Agent(SharedLearner):
     ) -> np.ndarray | None:
         settings = self.settings
         learner = self.learner
-        learner.updates = self.updates
+        count = len(rows) // settings.batch_size
+        learner.updates = self.updates - count
         learner.rng = rng
         steps = transitions(replay, rows, settings.n_step, settings.gamma, self.hindsight, rng)
         batch = self._batches.make(replay, rows, steps, weights)
-        if learner.compiled_twin:
-            self._fit = learner.update(batch)
-        else:
-            with learner.networks.training(self._torch_seed + self.updates, learner.held()):
-                self._fit = learner.update(learner.tensors(batch))
-        if self.updates % SURVEY_EVERY == 1:
+        self._fit = learner.update_in_turn(batch, count)
+        if (self.updates - 1) % SURVEY_EVERY < count:
             self._reported |= survey(learner, replay, self._batches)
         return None if weights is None else self._fit.errors
 

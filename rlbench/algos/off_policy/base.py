@@ -38,6 +38,7 @@ class ReplayLearner(GradientLearner):
         self.fine_tuning = FineTuning(settings.hold_updates if setup.model.init_from else 0)
         self.updates = 0  # so far, the one in progress included
         self._initialiser = modules.uniform(seeding.generator(setup.seed, "weights"))
+        self._torch_seed = seeding.derive(setup.seed, "updates in torch")
         self._fitted: tuple[Batch[Tensor], Fit] | None = None
         self._critics_own: set[int] = set()  # the `added_adams` that the critics' loss has reached
 
@@ -61,6 +62,19 @@ class ReplayLearner(GradientLearner):
     @abstractmethod
     def update(self, batch: Batch[Any]) -> Fit:
         """Update the networks once. The batch holds arrays if there is a compiled twin."""
+
+    def update_in_turn(self, batch: Batch[np.ndarray], count: int) -> Fit:
+        """Make an update for each of so many equal parts of a batch. Return the last one's fit."""
+        size = len(batch.inputs) // count
+        for first in range(0, len(batch.inputs), size):
+            self.updates += 1
+            part = batch.part(slice(first, first + size))
+            if self.compiled_twin:
+                fit = self.update(part)
+            else:
+                with self.networks.training(self._torch_seed + self.updates, self.held()):
+                    fit = self.update(self.tensors(part))
+        return fit
 
     @abstractmethod
     def target(self, batch: Batch[Tensor]) -> Tensor:

@@ -19,7 +19,8 @@ class Learner(ABC):
 
     UPDATES_PER_PAUSE: ClassVar[int] = 64
 
-    updates = 0  # so far, the one in progress included
+    updates_at_once = 1  # the most batches that `update` takes in one call
+    updates = 0  # so far, those in progress included
 
     @classmethod
     @abstractmethod
@@ -71,7 +72,10 @@ class Learner(ABC):
     def update(
         self, replay: Replay, rows: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
     ) -> np.ndarray | None:
-        """Learn from these rows. Given importance weights, it returns each row's error."""
+        """Learn from these rows, which are the batches of one update after another.
+
+        Importance weights come with a single batch, and it then returns each row's error.
+        """
 
     @abstractmethod
     def metrics(self) -> dict[str, float]:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium.spaces import flatdim
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from rlbench.algos.gradient.modules import Free
 from rlbench.algos.off_policy.base import ActorCritic
 from rlbench.algos.off_policy.batch import Batch, Fit
 from rlbench.algos.off_policy.compiled.sac import CompiledSAC
+from rlbench.algos.off_policy.compiled.sac_kernels import LARGEST_EXPONENT
 from rlbench.algos.off_policy.exploration import SampledActions
 from rlbench.algos.off_policy.heads import Scalar
 from rlbench.algos.off_policy.settings import ActorCriticSettings
@@ -22,7 +24,6 @@ from rlbench.settings import Positive
 
 # A saved policy starts at this share of the temperature, or the entropy bonus would undo it.
 FINE_TUNING_TEMPERATURE = 0.01
-LARGEST_EXPONENT = 80.0  # so that a diverging temperature shows in the loss, and does not overflow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,12 +105,18 @@ class SAC(ActorCritic):
         fit = self._update_critics(batch, self.critic_loss, self.critic_adam)
         self.entropy = math.nan
         self._update_actor(batch, settings.learning_rate)
-        if math.isnan(self.entropy) and not self.compiled_twin:  # The actor's loss is another.
+        if math.isnan(self.entropy):  # The actor's loss is another.
             self.entropy = -self.sample(batch.inputs)[1].mean().item()
         if settings.learn_temperature:
             self._update_temperature()
         self.networks.move_targets(settings.tau)
         return fit
+
+    def update_in_turn(self, batch: Batch[np.ndarray], count: int) -> Fit:
+        if self.compiled_twin:
+            fit: Fit = self.compiled_twin.update_in_turn(batch, count)
+            return fit
+        return super().update_in_turn(batch, count)
 
     def _update_temperature(self) -> None:
         """Descend log α times the entropy beyond its target: equation 18, with α kept positive."""

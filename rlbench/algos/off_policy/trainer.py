@@ -57,12 +57,16 @@ class Trainer:
         while self.updates_due >= 1:
             pause()
             rng = seeding.generator(self.seed, "updates", learner.updates)
-            for _ in range(min(int(self.updates_due), learner.UPDATES_PER_PAUSE)):
-                rows, weights = self._draw(rng)
-                learner.updates += 1
+            due = min(int(self.updates_due), learner.UPDATES_PER_PAUSE)
+            # With priorities, each update changes what the next one draws.
+            at_once = 1 if self.replay.prioritisation else learner.updates_at_once
+            for done in range(0, due, at_once):
+                count = min(due - done, at_once)
+                rows, weights = self._draw(count, rng)
+                learner.updates += count
                 if (errors := learner.update(self.replay, rows, weights, rng)) is not None:
                     self.replay.prioritise(rows, errors)
-                self.updates_due -= 1
+                self.updates_due -= count
             self.metrics = learner.metrics()
 
     def state(self) -> dict[str, Any]:
@@ -83,7 +87,7 @@ class Trainer:
         self.learner.updates, self.updates_due = state["updates"], state["updates_due"]
         self.newest, self.metrics = state["newest"], state["metrics"]
 
-    def _draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+    def _draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         if self.schedule.on_policy:
             return self.replay.last_rows(self.newest), None
-        return self.replay.draw(self.batch_size, rng, self.learner.updates)
+        return self.replay.draw(count * self.batch_size, rng, self.learner.updates)

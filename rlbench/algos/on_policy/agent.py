@@ -1,5 +1,6 @@
 """PPO for a single agent: its inputs, its policy and its play, around the public `PPO`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from rlbench.algos.gradient.inputs import InputLayout, Kept
 from rlbench.algos.gradient.learner import chosen_class, make_learner
 from rlbench.algos.gradient.model import Model
 from rlbench.algos.gradient.modules import Perceptron
-from rlbench.algos.on_policy.epochs import EpochLearner
+from rlbench.algos.on_policy.advantages import Estimates
+from rlbench.algos.on_policy.epochs import EpochLearner, step_columns
 from rlbench.algos.on_policy.experience import SamplingActor
 from rlbench.algos.on_policy.ppo import PPO, Minibatch
-from rlbench.algos.on_policy.rollout_batch import RolloutBatch, Selection
+from rlbench.algos.on_policy.ppo_compiled import kernel_steps
+from rlbench.algos.on_policy.rollout_batch import RolloutBatch, Selection, minibatch_edges
 from rlbench.algos.on_policy.settings import PPOSettings
 from rlbench.envs import spaces
 from rlbench.policies.features import scaling_in
@@ -91,18 +94,23 @@ class AgentLearner(EpochLearner):
     def inputs(self, rollout: RolloutBatch, selection: Selection) -> Any:
         if self.recurrent:
             self._point_at_pieces(rollout, selection)
-        seen = Kept(**rollout.observations)
-        if len(self.layout.pixels):  # A whole round of them would be too large as floats.
-            chosen = Kept(*(column.take(selection.rows, axis=0) for column in seen))
-            return self.prepared(self.layout.join(chosen, self.scaling))
-        if self._normalised is None or self._normalised[0] is not rollout:
-            self._normalised = rollout, self.layout.join(seen, self.scaling)
-        return self.prepared(self._normalised[1].take(selection.rows, axis=0))
+        table, rows = self._input_table(rollout, selection.rows)
+        # A table of images holds just these rows, and is too large to copy for nothing.
+        return self.method.tensor(table if len(self.layout.pixels) else table.take(rows, axis=0))
 
     def values(self, inputs: Any) -> np.ndarray:
-        twin = self.method.compiled_twin
-        values: np.ndarray = twin.critic(inputs) if twin else self.method.critic(inputs).cpu()
+        values: np.ndarray = self.method.critic(inputs).cpu()
         return values
+
+    def observation_values(self, rollout: RolloutBatch) -> np.ndarray:
+        if (twin := self.method.compiled_twin) is None:
+            return super().observation_values(rollout)
+        rows = np.arange(len(rollout.actions) + len(rollout.lengths))
+        values = [
+            twin.values(*self._input_table(rollout, rows[first : first + twin.rows_per_call]))
+            for first in range(0, len(rows), twin.rows_per_call)
+        ]
+        return np.concatenate(values)[:, None]
 
     def bounded_actions(self, rollout: RolloutBatch) -> np.ndarray:
         space = self.setup.info.action_space
@@ -123,6 +131,48 @@ class AgentLearner(EpochLearner):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self._set_moments(Moments(*state["moments"]))
+
+    def _go_over(
+        self,
+        rollout: RolloutBatch,
+        estimates: Estimates,
+        rate: float,
+        rng: np.random.Generator,
+        pause: Callable[[], None],
+    ) -> None:
+        """A twin makes the same updates, of many minibatches in each call of its kernel."""
+        if (twin := self.method.compiled_twin) is None:
+            super()._go_over(rollout, estimates, rate, rng, pause)
+            return
+        rng.integers(2**63)  # This would seed torch. The minibatches are then the same either way.
+        steps = kernel_steps(*step_columns(rollout, estimates))
+        descent = twin.descent(rate * self.actor_rate_share(), rate)
+        observation_rows = rollout.observation_rows()
+        edges = minibatch_edges(len(observation_rows), self.settings.batch_size)
+        per_call = max(twin.rows_per_call // int(edges[1]), 1)
+        for _ in range(self.settings.epochs):
+            order = rng.permutation(len(observation_rows))
+            for first in range(0, len(edges) - 1, per_call):
+                own = edges[first : first + per_call + 1]
+                chosen = order[own[0] : own[-1]]
+                inputs, input_rows = self._input_table(rollout, observation_rows.take(chosen))
+                norm = twin.descend(descent, inputs, input_rows, steps, chosen, own - own[0])
+                pause()
+            self._log_gradient_norms(norm)
+        twin.log()
+
+    def _input_table(
+        self, rollout: RolloutBatch, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return normalised inputs, and where these rows of the observations lie among them."""
+        seen = Kept(**rollout.observations)
+        if len(self.layout.pixels):  # A whole round of them would be too large as floats.
+            chosen = Kept(*(column.take(rows, axis=0) for column in seen))
+            return self.layout.join(chosen, self.scaling), np.arange(len(rows))
+        if self._normalised is None or self._normalised[0] is not rollout:
+            inputs = np.ascontiguousarray(self.layout.join(seen, self.scaling))
+            self._normalised = rollout, inputs
+        return self._normalised[1], rows
 
     def _set_moments(self, moments: Moments) -> None:
         self.moments = moments

@@ -82,14 +82,18 @@ class EpochLearner(Learner):
         return metrics
 
     @torch.no_grad()
-    def estimate(self, rollout: RolloutBatch) -> Estimates:
-        """Return the critic's values of a round's steps, and the advantages that follow."""
+    def observation_values(self, rollout: RolloutBatch) -> np.ndarray:
+        """Return the critic's values of a round's observations, with a column for each agent."""
         lengths = rollout.lengths + 1
         values = np.empty((lengths.sum(), rollout.outcomes.acting.shape[1]), np.float32)
         order = np.random.default_rng(0)  # It has no bearing on the values.
         for selection in split(lengths, self.settings.batch_size, self.recurrent, order):
             values[selection.rows] = self.values(self.inputs(rollout, selection))
+        return values
 
+    def estimate(self, rollout: RolloutBatch) -> Estimates:
+        """Return the critic's values of a round's steps, and the advantages that follow."""
+        values = self.observation_values(rollout)
         rows = rollout.observation_rows()
         return estimate(
             rollout.outcomes,
@@ -114,10 +118,6 @@ class EpochLearner(Learner):
         self.steps = state["steps"]
         self.rounds = state["rounds"]
 
-    def prepared(self, array: np.ndarray) -> Any:
-        """Return an array as the loss takes it: as a tensor, unless the twin stands in."""
-        return array if self.method.compiled_twin else self.method.tensor(array)
-
     def _go_over(
         self,
         rollout: RolloutBatch,
@@ -130,7 +130,7 @@ class EpochLearner(Learner):
         # For a loss that asks for them, the targets are the networks that played.
         self.networks.target_weights.copy_(self.networks.weights)
         self.networks.move_targets(1.0)
-        columns = _step_columns(rollout, estimates)
+        columns = step_columns(rollout, estimates)
         held: list[nn.Module] = [] if self.actor_rate_share() else self.networks.online[:1]
         with self.networks.training(int(rng.integers(2**63)), held):
             for _ in range(self.settings.epochs):
@@ -145,7 +145,7 @@ class EpochLearner(Learner):
         """Yield one epoch's minibatches, but for any in which nobody acted."""
         selections = list(split(rollout.lengths, self.settings.batch_size, self.recurrent, rng))
         order = np.concatenate([steps.rows for steps in selections])
-        shuffled = [self.prepared(column.take(order, axis=0)) for column in columns]
+        shuffled = [self.method.tensor(column.take(order, axis=0)) for column in columns]
         observation_rows = rollout.observation_rows()[order]
         acting_agents = rollout.outcomes.acting[order].sum(axis=1).tolist()
 
@@ -161,11 +161,7 @@ class EpochLearner(Learner):
         """Take one step of Adam. Return the gradient's length before it was clipped."""
         method = self.method
         adams = self.networks.adams
-        if method.compiled_twin:
-            method.compiled_twin.gradient(batch)
-            reached = adams
-        else:
-            reached = differentiate(check_loss(method.loss(batch), method.loss), adams)
+        reached = differentiate(check_loss(method.loss(batch), method.loss), adams)
         norm = self.networks.clip_gradient(self.settings.max_gradient_norm)
         for adam in reached:
             adam.step(rate * self.actor_rate_share() if adam is adams[0] else rate)
@@ -190,7 +186,7 @@ class EpochLearner(Learner):
         return metrics
 
 
-def _step_columns(rollout: RolloutBatch, estimates: Estimates) -> list[np.ndarray]:
+def step_columns(rollout: RolloutBatch, estimates: Estimates) -> list[np.ndarray]:
     """Return a whole round's columns of a `Minibatch`, from `actions` on."""
     counted = estimates.advantages[rollout.outcomes.acting]
     advantages = (estimates.advantages - counted.mean()) / (counted.std() + 1e-8)

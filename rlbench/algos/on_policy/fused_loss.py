@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from rlbench.algos.gradient.modules import Perceptron
-from rlbench.algos.on_policy.ppo_compiled import CompiledPPO, Gradients
+from rlbench.algos.on_policy.ppo_compiled import CompiledPPO, Gradients, kernel_steps
 
 PARTS = ("actor", "log_std", "critic", "distribution")  # of a learner, which its loss reads
 
@@ -83,8 +83,9 @@ class _Function(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, fused: Any, batch: Any, *parameters: Tensor) -> tuple[Tensor, Tensor]:
-        arrays = batch._make([None if column is None else column.numpy() for column in batch])
-        found = fused.twin.forward(arrays)
+        arrays = [None if column is None else column.numpy() for column in batch]
+        inputs, *columns = arrays
+        found = fused.twin.forward(inputs, kernel_steps(*columns))
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(batch.inputs)  # so that torch notices a change in place
         ctx.fused = fused
@@ -92,7 +93,7 @@ class _Function(torch.autograd.Function):
         ctx.gradients = found.gradients
         ctx.arrays = fused.last_batch = arrays
         loss = np.array(found.loss, np.float32)
-        return torch.from_numpy(loss), torch.from_numpy(found.outputs.copy())
+        return torch.from_numpy(loss), torch.from_numpy(found.outputs)
 
     @staticmethod
     def backward(ctx: Any, *given: Any) -> tuple[Tensor | None, ...]:

@@ -26,7 +26,7 @@ FINE_TUNING_STD_SHARE = 0.3
 
 
 class Minibatch(NamedTuple):
-    """Steps to learn from, as tensors with a row for each. The compiled twin gets arrays."""
+    """Steps to learn from, as tensors with a row for each."""
 
     inputs: Any  # the observations, flat and normalised
     actions: Any  # as drawn: continuous ones before their tanh, and choices one-hot

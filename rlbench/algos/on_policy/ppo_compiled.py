@@ -1,28 +1,41 @@
-"""The gradient of `PPO.loss` without autograd. A test holds the two equal."""
+"""PPO's updates without autograd, and without Python between minibatches.
+
+A test holds them equal to those that `PPO.loss` gives.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlbench.algos.gradient.twin import Twin
-from rlbench.kernels.jit import kernel
-from rlbench.policies.distributions import distribution_of, masked
+from rlbench.algos.on_policy import ppo_kernels
+from rlbench.algos.on_policy.ppo_kernels import LOGGED, Descent, Objective, Steps
+from rlbench.kernels.backprop import CHUNK
+from rlbench.policies.distributions import Bernoullis, Categoricals, Gaussian
+
+# A call of a kernel takes about this many weights times rows, which is a few milliseconds' work.
+WORK_PER_CALL = 2**26
+
+DISTRIBUTIONS = {
+    Gaussian: ppo_kernels.GAUSSIAN,
+    Categoricals: ppo_kernels.CATEGORICALS,
+    Bernoullis: ppo_kernels.BERNOULLIS,
+}
 
 
 class Gradients(NamedTuple):
     """A loss's gradient in the actor's outputs, the log deviations and the critic's values."""
 
     outputs: np.ndarray
-    log_std: np.ndarray | float
+    log_std: np.ndarray
     values: np.ndarray
 
 
 class Pass(NamedTuple):
-    """What a forward pass gives. The next one overwrites its `outputs` and `values`."""
+    """What a forward pass over one minibatch gives."""
 
     loss: float
     outputs: np.ndarray
-    values: np.ndarray
     gradients: Gradients
 
 
@@ -37,41 +50,70 @@ class CompiledPPO(Twin):
         self.actor = learner.networks.on_arrays(learner.actor)
         self.critic = learner.networks.on_arrays(learner.critic)
         self.log_std = learner.networks.on_arrays(learner.log_std)
-        self.distribution = distribution_of(learner.setup.info.action_space, self.log_std.values)
+        self._in_chunks = self.actor.in_chunks(), self.critic.in_chunks()
+        self._objective = self._objective_for(CHUNK)
+        self._minibatches = 0  # in the objective's sums
+        self.rows_per_call = max(WORK_PER_CALL // len(learner.networks.weights), 1)
 
-    def gradient(self, batch: Any) -> None:
-        """Set the networks' gradient for a `Minibatch` of arrays, and log what `loss` logs."""
-        self.backward(self.forward(batch).gradients)
+    def values(self, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return the critic's value of these rows of inputs."""
+        return ppo_kernels.critic_values(self._in_chunks[1], inputs, rows)
 
-    def forward(self, batch: Any) -> Pass:
-        """Run the networks and the loss on a `Minibatch` of arrays, and log what `loss` logs."""
+    def descent(self, actor_rate: float, critic_rate: float) -> Descent:
+        """Return how `descend` is to move the weights at these learning rates."""
+        networks = self.learner.networks
+        actor_adam, critic_adam = networks.adams
+        return Descent(
+            gradient=networks.gradient.numpy(),
+            actor_adam=actor_adam.arrays,
+            critic_adam=critic_adam.arrays,
+            actor_rate=float(actor_rate),
+            critic_rate=float(critic_rate),
+            max_norm=float(self.learner.settings.max_gradient_norm),
+        )
+
+    def descend(
+        self,
+        descent: Descent,
+        inputs: np.ndarray,
+        input_rows: np.ndarray,
+        steps: Steps,
+        step_rows: np.ndarray,
+        edges: np.ndarray,
+    ) -> float:
+        """Make an update for the rows between each two edges.
+
+        Return the length of the last gradient before it was clipped.
+        """
+        self._minibatches += len(edges) - 1
+        return ppo_kernels.descend(
+            *self._in_chunks, self._objective, descent, inputs, input_rows, steps, step_rows, edges
+        )
+
+    def log(self) -> None:
+        """Log what `loss` logs, as means over the updates since the last call."""
+        sums = self._objective.sums
+        for name, total in zip(LOGGED, sums.tolist(), strict=True):
+            self.learner.log(name, total / self._minibatches)
+        sums.fill(0)
+        self._minibatches = 0
+
+    def forward(self, inputs: np.ndarray, steps: Steps) -> Pass:
+        """Run the networks and the loss on one minibatch, and log what `loss` logs."""
+        outputs = self.actor(inputs).copy()
+        self.critic(inputs)
+        if self._objective.scratch.shape[1] < len(inputs):
+            self._objective = self._objective_for(len(inputs))
+        self.log_std.gradient.fill(0)
+        ppo_kernels.both_deltas(self.actor.passes, self.critic.passes, self._objective, steps)
+        gradients = self.actor.output_deltas, self.log_std.gradient, self.critic.output_deltas
+
         settings = self.learner.settings
-        rows = len(batch.inputs)
-
-        outputs = self.actor(batch.inputs)
-        scored = self.distribution.score(masked(outputs, batch.allowed), batch.actions)
-        log_ratios = scored.log_probs - batch.log_probs
-        log_prob_gradients, policy_loss, kl, clip_fraction = _surrogate(
-            log_ratios, np.exp(log_ratios), batch.advantages, settings.clip
-        )
-        entropy = float(scored.entropies.sum()) / rows
-        for_outputs, for_log_std = scored.backward(
-            log_prob_gradients, -settings.entropy_weight / rows
-        )
-
-        values = self.critic(batch.inputs)
-        errors = values[:, 0] - batch.returns
-        value_loss = float(errors @ errors) / rows
-        for_values = 2 * settings.value_weight / rows * errors[:, None]
-
-        log = self.learner.log
-        log("policy_loss", policy_loss)
-        log("value_loss", value_loss)
-        log("entropy", entropy)
-        log("kl", kl)
-        log("clip_fraction", clip_fraction)
+        policy_loss, value_loss, entropy, *_ = self._objective.sums.tolist()
         loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
-        return Pass(loss, outputs, values, Gradients(for_outputs, for_log_std, for_values))
+        self._minibatches = 1
+        self.log()
+        return Pass(loss, outputs, Gradients(*(own.copy() for own in gradients)))
 
     def backward(self, gradients: Gradients) -> None:
         """Set the networks' gradient from those in what they gave in the last `forward`."""
@@ -79,24 +121,32 @@ class CompiledPPO(Twin):
         self.log_std.gradient[:] = gradients.log_std
         self.critic.backward(gradients.values)
 
+    def _objective_for(self, rows: int) -> Objective:
+        settings = self.learner.settings
+        distribution = self.learner.distribution
+        parts = distribution.parts if isinstance(distribution, Categoricals) else []
+        return Objective(
+            distribution=DISTRIBUTIONS[type(distribution)],
+            edges=np.array([0, *(part.stop for part in parts)]),
+            log_std=self.log_std.values,
+            log_std_gradient=self.log_std.gradient,
+            clip=float(settings.clip),
+            value_weight=float(settings.value_weight),
+            entropy_weight=float(settings.entropy_weight),
+            scratch=np.zeros((self.actor.widths[-1] + 1, rows), np.float32),
+            sums=np.zeros(len(LOGGED)),
+        )
 
-@kernel
-def _surrogate(
-    log_ratios: np.ndarray, ratios: np.ndarray, advantages: np.ndarray, clip: float
-) -> tuple[np.ndarray, float, float, float]:
-    """Return the policy loss's gradient in each log-probability, and three means.
 
-    Those are the loss, the KL divergence, and the share of ratios beyond the clip.
-    """
-    rows = len(ratios)
-    gradients = np.empty_like(ratios)
-    loss = kl = beyond = 0.0
-    for row in range(rows):
-        ratio = np.float64(ratios[row])
-        unclipped = ratio * advantages[row]
-        clipped = min(max(ratio, 1 - clip), 1 + clip) * advantages[row]
-        gradients[row] = 0.0 if clipped < unclipped else -unclipped / rows
-        loss -= clipped if clipped < unclipped else unclipped
-        kl += ratio - 1 - log_ratios[row]
-        beyond += abs(ratio - 1) > clip
-    return gradients, loss / rows, kl / rows, beyond / rows
+def kernel_steps(
+    actions: np.ndarray,
+    log_probs: np.ndarray,
+    advantages: np.ndarray,
+    returns: np.ndarray,
+    allowed: np.ndarray | None = None,
+) -> Steps:
+    """Return these columns of a `Minibatch` in the types that the kernels read."""
+    numbers = (actions, log_probs, advantages, returns)
+    masks = np.zeros((len(actions), 0), bool) if allowed is None else allowed
+    columns = [np.ascontiguousarray(own, np.float32) for own in numbers]
+    return Steps._make([*columns, np.ascontiguousarray(masks, bool)])

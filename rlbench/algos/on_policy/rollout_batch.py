@@ -57,15 +57,25 @@ class Selection(NamedTuple):
     lengths: np.ndarray | None = None  # of those pieces
 
 
+def minibatch_edges(rows: int, size: int) -> np.ndarray:
+    """Return where each minibatch of about `size` begins among so many rows, and the last ends."""
+    count = max(round(rows / size), 1)
+    least, longer = divmod(rows, count)
+    numbers = np.arange(count + 1)
+    edges: np.ndarray = least * numbers + np.minimum(numbers, longer)
+    return edges
+
+
 def split(
     lengths: np.ndarray, size: int, whole_pieces: bool, rng: np.random.Generator
 ) -> Iterator[Selection]:
     """Yield each row of pieces of these lengths once, in random minibatches of about `size`."""
     rows = int(lengths.sum())
-    count = max(round(rows / size), 1)
+    edges = minibatch_edges(rows, size)
     if not whole_pieces:
-        yield from map(Selection, np.array_split(rng.permutation(rows), count))
+        yield from map(Selection, np.split(rng.permutation(rows), edges[1:-1]))
         return
+    count = len(edges) - 1
     starts = lengths.cumsum() - lengths
     for pieces in np.array_split(rng.permutation(len(lengths)), min(count, len(lengths))):
         chosen = np.concatenate([starts[piece] + np.arange(lengths[piece]) for piece in pieces])

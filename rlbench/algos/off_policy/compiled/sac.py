@@ -1,4 +1,4 @@
-"""The gradients of SAC's losses."""
+"""SAC's updates without autograd, and without Python between them."""
 
 from typing import Any
 
@@ -6,52 +6,65 @@ import numpy as np
 
 from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.batch import Batch, Fit
-from rlbench.algos.off_policy.exploration import squashed_draw
-from rlbench.policies.distributions import LOG_STD_START
+from rlbench.algos.off_policy.compiled import sac_kernels
+from rlbench.algos.off_policy.compiled.sac_kernels import Draws, Rows, Rules
+from rlbench.kernels.backprop import CHUNK
 
 
 class CompiledSAC(Twin):
-    """For an actor and two critics."""
+    """For an actor and two critics. It stands in for `SAC.update` as a whole."""
 
-    STANDS_FOR = ("target", "critic_loss", "actor_loss", "sample", "_critic_losses", "head.loss")
-    TESTED = ("223503bca6bc",)
+    STANDS_FOR = (
+        *("target", "critic_loss", "actor_loss", "sample", "_critic_losses", "head.loss"),
+        *("update", "_update_critics", "_update_actor", "_update_temperature", "temperature"),
+    )
+    TESTED = ("891c9104e691",)
 
     def __init__(self, learner: Any) -> None:
         super().__init__(learner)
-        on_arrays = learner.networks.on_arrays
-        self.actor = on_arrays(learner.actor)
-        self.critics = [on_arrays(critic) for critic in learner.critics]
-        self.target_critics = [on_arrays(critic, target=True) for critic in learner.critics]
+        networks = learner.networks
+        self.actor = networks.on_arrays(learner.actor).in_chunks()
+        self.critics = tuple(networks.on_arrays(own).in_chunks() for own in learner.critics)
+        # A target critic works in its critic's memory, so that all of it stays in the cache.
+        self.target_critics = tuple(
+            passes._replace(weights=networks.on_arrays(critic, target=True).weights)
+            for critic, passes in zip(learner.critics, self.critics, strict=True)
+        )
+        self.adams = tuple(adam.arrays for adam in networks.adams)
+        self.averaged = networks.target_weights.numpy(), networks.weights.numpy()
+        actions, spreads = np.zeros((2, learner.distribution.size, CHUNK), np.float32)
+        self.draws = Draws(actions, spreads, np.zeros(CHUNK, np.float32))
 
-    def critic_gradient(self, batch: Batch[np.ndarray]) -> Fit:
-        """Set the critics' gradient to that of `critic_loss`."""
-        temperature = self.learner.temperature
-        noise = self.learner.gaussian(batch.actions.shape)
-        drawn = squashed_draw(self.actor(batch.next_inputs), noise)
-        first, second = (critic(batch.next_inputs, drawn.actions) for critic in self.target_critics)
-        soft_values = np.minimum(first, second)[:, 0] - temperature * drawn.log_probs
-        target = batch.rewards + temperature * batch.entropies + batch.discounts * soft_values
-
-        shares = batch.weights / len(target)
-        for critic in reversed(self.critics):  # The fit is the first one's.
-            values = critic(batch.inputs, batch.actions)[:, 0]
-            critic.backward(((values - target) * shares)[:, None])
-        return Fit.of(values.copy(), target)
-
-    def actor_gradient(self, batch: Batch[np.ndarray]) -> None:
-        """Set the actor's gradient to that of `actor_loss`, and the learner's `entropy`."""
-        temperature = self.learner.temperature
-        noise = self.learner.gaussian(batch.actions.shape)
-        rows, size = noise.shape
-        outputs = self.actor(batch.inputs)
-        actions, log_probs, log_std = squashed_draw(outputs, noise)
-        first, second = self.critics
-        lower = first(batch.inputs, actions) <= second(batch.inputs, actions)
-        gain = first.input_gradient(lower)[:, -size:] + second.input_gradient(~lower)[:, -size:]
-
-        # With a = tanh(u), log π rises by 2a with u, and falls by 1 with log σ.
-        of_u = 2 * temperature * actions - gain * (1 - actions * actions)
-        unclipped = log_std == outputs[:, size:] + LOG_STD_START
-        of_log_std = (of_u * np.exp(log_std) * noise - temperature) * unclipped
-        self.actor.backward(np.concatenate([of_u, of_log_std], axis=1) / rows)
-        self.learner.entropy = -float(log_probs.sum()) / rows
+    def update_in_turn(self, batch: Batch[np.ndarray], count: int) -> Fit:
+        """Do what `ReplayLearner.update_in_turn` does, in one call of a kernel."""
+        learner = self.learner
+        settings = learner.settings
+        size = len(batch.inputs) // count
+        actions = learner.distribution.size
+        rows = Rows._make(
+            np.ascontiguousarray(own, np.float32) for own in batch[: len(Rows._fields)]
+        )
+        numbers = range(learner.updates + 1, learner.updates + count + 1)
+        rules = Rules(
+            rate=float(settings.learning_rate),
+            tau=float(settings.tau),
+            learn_temperature=settings.learn_temperature,
+            temperature=float(settings.temperature),
+            target_entropy=float(settings.target_entropy * actions),
+        )
+        fit = np.empty((2, size), np.float32)
+        learner.entropy = sac_kernels.update(
+            self.actor,
+            self.critics,
+            self.target_critics,
+            self.adams,
+            self.averaged,
+            rows,
+            learner.gaussian((count, 2, size, actions)),
+            np.array([learner.fine_tuning.release(number) for number in numbers]),
+            rules,
+            self.draws,
+            fit,
+        )
+        learner.updates += count
+        return Fit.of(*fit)
