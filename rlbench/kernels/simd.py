@@ -260,6 +260,27 @@ def load_repeated(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def load_one(_: Any, array: Any, offset: Any) -> Any:
+    """One number of a float32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, ir.FloatType()))
+
+    return (types.float32(array, types.intp), emit) if _holds(array, types.float32) else None
+
+
+@intrinsic
+def store_one(_: Any, array: Any, offset: Any, number: Any) -> Any:
+    """Write one number to a float32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, ir.FloatType()))
+
+    fits = _holds(array, types.float32)
+    return (types.void(array, types.intp, types.float32), emit) if fits else None
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     """Write to a float32 array, or round numbers in [0, 255] into a uint8 array."""
 

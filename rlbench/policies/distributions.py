@@ -64,6 +64,10 @@ class Gaussian:
 
     noisy = draw
 
+    def settle(self, noisy: np.ndarray) -> np.ndarray:
+        """Return the draw that noisy outputs stand for, which they are already."""
+        return noisy
+
     def score(self, outputs: np.ndarray, drawn: np.ndarray) -> Scored:
         """Return the log-density of each draw, the entropies, and the way to their gradients."""
         log_std = np.asarray(self.log_std)
@@ -130,9 +134,12 @@ class Categoricals:
         return noisy
 
     def draw(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Return a 1 at each option that is drawn."""
+        return self.settle(self.noisy(outputs, noise))
+
+    def settle(self, noisy: np.ndarray) -> np.ndarray:
         """Return a 1 for the largest of each choice's noisy logits."""
-        noisy = self.noisy(outputs, noise)
-        drawn = np.empty(outputs.shape, np.float32)
+        drawn = np.empty(noisy.shape, np.float32)
         for part in self.parts:
             chosen = noisy[..., part].argmax(-1, keepdims=True)
             drawn[..., part] = np.arange(part.stop - part.start) == chosen
@@ -175,8 +182,12 @@ class Bernoullis:
         return noisy
 
     def draw(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Return a 1 for each bit that is drawn."""
+        return self.settle(self.noisy(outputs, noise))
+
+    def settle(self, noisy: np.ndarray) -> np.ndarray:
         """Return a 1 for each noisy output that is positive."""
-        return (self.noisy(outputs, noise) > 0).astype(np.float32)
+        return (noisy > 0).astype(np.float32)
 
     def score(self, outputs: np.ndarray, drawn: np.ndarray) -> Scored:
         """Return each draw's log-probability, the entropies, and the way to their gradients."""

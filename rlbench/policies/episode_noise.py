@@ -29,3 +29,10 @@ class EpisodeNoise:
         noise: np.ndarray = self._blocks[lanes, self._used[lanes]]
         self._used[lanes] += 1
         return noise
+
+    def many(self, lanes: np.ndarray, steps: int) -> np.ndarray:
+        """Return the noise for so many steps, as (lanes, steps, ...). Use either this or a call."""
+        noise = np.empty((len(lanes), steps, *self._blocks.shape[2:]), np.float32)
+        for lane, own in zip(lanes.tolist(), noise, strict=True):
+            self._generators[lane].standard_normal(dtype=np.float32, out=own)
+        return noise

@@ -10,12 +10,16 @@ A lane's values are numbered by slot: inputs, then outputs, then hidden nodes. T
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench.kernels.jit import inline, kernel
+from rlbench.kernels import simd
+from rlbench.kernels.calls import Call, Doubles, Doubles2, Ints, Ints2, Table, callback, unpack
+from rlbench.kernels.jit import inline
+from rlbench.kernels.records import subroutine
 from rlbench.policies.specs import NetworkSpec
+from rlbench.policies.wires import CompiledNetwork, Wires, pack_of
 
 # Policy files store indices into these, so only ever append to them.
 ACTIVATIONS = (
@@ -57,80 +61,126 @@ def join_genomes(genomes: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarr
     return {name: np.concatenate([genome[name] for genome in genomes]) for name in genomes[0]}
 
 
-class GenomeNetwork:
-    """A population of genomes, each with its own graph."""
+class Graphs(NamedTuple):
+    """The arrays of a population, and where each genome's nodes and each node's links begin."""
+
+    node_starts: Ints
+    nodes: Ints2
+    node_weights: Doubles2
+    link_starts: Ints
+    sources: Ints
+    weights: Doubles
+
+
+class GenomeNetwork(CompiledNetwork):
+    """A population of genomes, each with its own graph. A lane's state is its slots' values."""
 
     bounded = True
 
     def __init__(self, spec: NetworkSpec, arrays: dict[str, np.ndarray]) -> None:
         self.spec = spec
+        self.inputs = spec["inputs"]
+        self.outputs = spec["outputs"]
         nodes = arrays["nodes"]
         sources = arrays["sources"]
-        node_starts = np.r_[0, np.cumsum(arrays["sizes"])]
-        link_starts = np.r_[0, np.cumsum(nodes[:, 3])]
-        self.graph = (
-            (node_starts, nodes, arrays["node_weights"]),
-            (link_starts, sources, arrays["weights"]),
+        self.graphs = Graphs(
+            node_starts=np.r_[0, np.cumsum(arrays["sizes"])],
+            nodes=nodes,
+            node_weights=arrays["node_weights"],
+            link_starts=np.r_[0, np.cumsum(nodes[:, 3])],
+            sources=sources,
+            weights=arrays["weights"],
         )
         used = max(nodes[:, 0].max(initial=0), sources.max(initial=0)) + 1
-        self.slots = max(used, spec["inputs"] + spec["outputs"])
-        self.terms = np.empty(nodes[:, 3].max(initial=0))
+        self.slots = max(used, self.inputs + self.outputs)
 
     def start(self, members: np.ndarray) -> None:
-        self.members = members
-        self.values = np.zeros((len(members), self.slots))
-
-    def restart(self, lanes: np.ndarray) -> None:
-        self.values[lanes] = 0
+        self.begin(members, np.zeros((len(members), self.slots)))
 
     def memory(self) -> dict[str, np.ndarray]:
-        return {"node_values": self.values} if self.spec["recurrent"] else {}
+        return {"node_values": self.state} if self.spec["recurrent"] else {}
+
+    def bind(self, wires: Wires) -> Call:
+        arguments = _Genomes(
+            wires=wires,
+            graphs=self.graphs,
+            members=self.members,
+            values=self.state,
+            inputs=self.inputs,
+            outputs=self.outputs,
+            recurrent=self.spec["recurrent"],
+            positive_outputs=self.spec["positive_outputs"],
+            visible=np.empty(self.slots),
+            terms=np.empty(self.graphs.nodes[:, 3].max(initial=0)),
+        )
+        return _forward.bind(arguments)
 
     def __call__(self, inputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        outputs = np.empty((len(lanes), self.spec["outputs"]))
-        state = (self.members, self.values, self.terms)
-        _activate_all(inputs, lanes, *state, *self.graph, self.spec["recurrent"], outputs)
+        """Return the outputs with all their digits, as neat-python does."""
+        super().__call__(inputs, lanes)
+        outputs = self.state[lanes, self.inputs : self.inputs + self.outputs]
         return 2 * outputs - 1 if self.spec["positive_outputs"] else outputs
 
 
-@kernel
-def _activate_all(
-    inputs: np.ndarray,
-    lanes: np.ndarray,
-    members: np.ndarray,
-    values: np.ndarray,
-    terms: np.ndarray,
-    node_arrays: tuple[np.ndarray, np.ndarray, np.ndarray],
-    link_arrays: tuple[np.ndarray, np.ndarray, np.ndarray],
-    recurrent: bool,
-    outputs: np.ndarray,
-) -> None:
-    node_starts, nodes, node_weights = node_arrays
-    link_starts, sources, weights = link_arrays
+class _Genomes(NamedTuple):
+    """The arguments of the forward pass."""
+
+    wires: Wires
+    graphs: Graphs
+    members: Ints
+    values: Doubles2
+    inputs: int
+    outputs: int
+    recurrent: bool
+    positive_outputs: bool
     # What nodes read: in a recurrent network the last call's values, so signals move one hop.
-    visible = np.empty(values.shape[1])
-    for row, lane in enumerate(lanes):
-        for slot in range(len(visible)):
-            visible[slot] = inputs[row, slot] if slot < inputs.shape[1] else values[lane, slot]
-        for node in range(node_starts[members[lane]], node_starts[members[lane] + 1]):
-            slot = nodes[node, 0]
-            count = nodes[node, 3]
-            first = link_starts[node]
-            total = 0.0
-            for i in range(count):
-                terms[i] = visible[sources[first + i]] * weights[first + i]
-                total += terms[i]
-            if nodes[node, 2] != SUM:
-                total = _aggregate(nodes[node, 2], terms[:count], total)
-            z = node_weights[node, 0] + node_weights[node, 1] * total
-            values[lane, slot] = _activate(nodes[node, 1], z)
-            if not recurrent:
-                visible[slot] = values[lane, slot]
-        for i in range(outputs.shape[1]):
-            outputs[row, i] = values[lane, inputs.shape[1] + i]
+    visible: Doubles
+    terms: Doubles  # scratch for one node's weighted inputs
 
 
-@kernel
+@callback
+def _forward(table: Table, count: int) -> None:
+    own = unpack(table, _Genomes)
+    wires = own.wires
+    for place in range(count):
+        pack, row = divmod(place, simd.WIDTH)
+        lane = wires.lanes[place]
+        inputs = pack_of(wires.inputs, pack, wires.packed)
+        for slot in range(own.inputs):
+            offset = inputs.start + row * inputs.row_step + slot * inputs.column_step
+            own.visible[slot] = simd.load_one(inputs.array, offset)
+        for slot in range(own.inputs, len(own.visible)):
+            own.visible[slot] = own.values[lane, slot]
+        _evaluate(own, lane)
+        outputs = pack_of(wires.outputs, pack, wires.packed)
+        for i in range(own.outputs):
+            value = own.values[lane, own.inputs + i]
+            offset = outputs.start + row * outputs.row_step + i * outputs.column_step
+            simd.store_one(outputs.array, offset, 2 * value - 1 if own.positive_outputs else value)
+
+
+@inline
+def _evaluate(own: _Genomes, lane: int) -> None:
+    """Compute each node of a lane's genome in turn."""
+    graphs = own.graphs
+    member = own.members[lane]
+    for node in range(graphs.node_starts[member], graphs.node_starts[member + 1]):
+        row = graphs.nodes[node]
+        slot, activation, aggregation, links = row[0], row[1], row[2], row[3]
+        first = graphs.link_starts[node]
+        total = 0.0
+        for i in range(links):
+            own.terms[i] = own.visible[graphs.sources[first + i]] * graphs.weights[first + i]
+            total += own.terms[i]
+        if aggregation != SUM:
+            total = _aggregate(aggregation, own.terms[:links], total)
+        z = graphs.node_weights[node, 0] + graphs.node_weights[node, 1] * total
+        own.values[lane, slot] = _activate(activation, z)
+        if not own.recurrent:
+            own.visible[slot] = own.values[lane, slot]
+
+
+@subroutine
 def _aggregate(kind: int, terms: np.ndarray, total: float) -> float:
     if not len(terms):
         return 1.0 if kind == PRODUCT else 0.0

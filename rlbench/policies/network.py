@@ -1,6 +1,6 @@
 """A policy around a network: observations flattened and normalised, outputs fitted to actions."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -8,11 +8,15 @@ from gymnasium.spaces import Box
 from rlbench import registry
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
+from rlbench.envs.native.seats import Seats
 from rlbench.policies.actions import ActionMap
 from rlbench.policies.distributions import Distribution, SquashedGaussian, distribution_of
 from rlbench.policies.episode_noise import EpisodeNoise
 from rlbench.policies.features import Features, scaled, scaling_in
+from rlbench.policies.fused import FusedPolicy, Noise, Window
+from rlbench.policies.fused_network import FusedNetwork
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
+from rlbench.policies.wires import CompiledNetwork
 
 
 class Network(Protocol):
@@ -42,6 +46,8 @@ class NetworkPolicy(Policy):
         spec = data.spec["network"]
         self.network: Network = registry.load(registry.NETWORKS[spec["type"]])(spec, data.arrays)
         self.sampled_from = sampling_distribution(data) if data.samples else None
+        self.fusable = isinstance(self.network, CompiledNetwork) and not self.features.pictures
+        self.noisy = data.samples
 
     def start(self, members: np.ndarray) -> None:
         self.network.start(members)
@@ -78,6 +84,50 @@ class NetworkPolicy(Policy):
                 outputs = outputs[:, : self.to_actions.size]  # A kernel may add spare columns.
             outputs = self.sampled_from.noisy(outputs, self.noise(lanes))
         return Decision(self.to_actions(outputs, squash=not self.network.bounded))
+
+    def fuse(self, seats: Seats, window: Window, first: np.ndarray) -> FusedPolicy:
+        return FusedNetwork(self, seats, window, first)
+
+    def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
+        """Return the noise for the next steps of these lanes, if the policy is `noisy`."""
+        normals = self.noise.many(lanes, steps)
+        if self.sampled_from is None or isinstance(self.sampled_from, SquashedGaussian):
+            return Noise(scaled=normals)
+        return Noise(before=self.sampled_from.noisy(np.zeros_like(normals), normals))
+
+    def extras(self, outputs: np.ndarray, noise: Noise) -> dict[str, Any]:
+        """Return what a `Decision` holds beside the actions, for rows of outputs and noise."""
+        return {}
+
+
+class DrawingPolicy(NetworkPolicy):
+    """A policy that draws its actions for a learner, from noise that is drawn beforehand.
+
+    A subclass gives `draw_noise` and `decide`. The fused loop needs no more.
+    """
+
+    def __init__(self, policy: PolicyData, rng: np.random.Generator) -> None:
+        super().__init__(policy)
+        self.rng = rng
+        self.size = self.to_actions.size
+        self.noisy = True
+
+    def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
+        """Return the actions by the formula of `Noise`, for rows that may have spare outputs."""
+        raise NotImplementedError
+
+    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
+        outputs = self.outputs(observations, lanes)
+        noise = self.draw_noise(lanes, 1).map(lambda part: part[:, 0])
+        return self.decide(outputs, noise, None if self.allowed is None else self.allowed[lanes])
+
+    def extras(self, outputs: np.ndarray, noise: Noise) -> dict[str, Any]:
+        return self.decide(outputs, noise, None).extras or {}
+
+    def normals(self, lanes: np.ndarray, steps: int) -> np.ndarray:
+        """Return standard normal noise, as (lanes, steps, outputs). It is drawn step by step."""
+        normals = self.rng.standard_normal((steps, len(lanes), self.size), np.float32)
+        return normals.swapaxes(0, 1)
 
 
 def sampling_distribution(data: PolicyData) -> Distribution | SquashedGaussian:

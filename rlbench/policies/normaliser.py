@@ -9,10 +9,11 @@ If one is `GAP` times further out than the one before it, and at most `RARE` of 
 out, those are left out of the statistics.
 """
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
+from rlbench.kernels.calls import Doubles2, Ints, Ints2
 from rlbench.kernels.jit import inline, kernel
 from rlbench.system import notices
 
@@ -83,6 +84,25 @@ class Moments(NamedTuple):
         return np.maximum(own, np.abs(offset))
 
 
+class Strays(NamedTuple):
+    """The values that lay out of reach: how many, and a uniform sample of each feature's."""
+
+    values: Doubles2
+    lanes: Annotated[np.ndarray, np.int32, 2]  # of each of those values
+    counts: Ints  # of each feature
+    counts_by_lane: Ints2
+
+    @classmethod
+    def empty(cls, lanes: int, features: int) -> Self:
+        """Return the record of no strays."""
+        return cls(
+            values=np.empty((features, STRAYS_KEPT)),
+            lanes=np.empty((features, STRAYS_KEPT), np.int32),
+            counts=np.zeros(features, np.int64),
+            counts_by_lane=np.zeros((lanes, features), np.int64),
+        )
+
+
 class Normaliser:
     """Gathers a task's statistics by lane, so that invalid lanes can be left out."""
 
@@ -90,36 +110,37 @@ class Normaliser:
         """Take the statistics so far, which say what values are to be expected."""
         self.mean = mean
         self._deviation = inverse(scale)
-        self._reach = REACH * self._deviation
+        self.reach = REACH * self._deviation
+        self.sums = np.zeros((lanes, 3, len(mean)))  # of the values within reach of the centre
+        self.strays = Strays.empty(lanes, len(mean))
         self._centre: np.ndarray | None = None
-        self._sums = np.zeros((lanes, 3, len(mean)))
-        self._strays_by_lane = np.zeros((lanes, len(mean)), np.int64)
-        self._stray_counts = np.zeros(len(mean), np.int64)
-        self._strays = np.empty((len(mean), STRAYS_KEPT))
-        self._stray_lanes = np.empty((len(mean), STRAYS_KEPT), np.int32)
+
+    def centre(self, first: np.ndarray) -> np.ndarray:
+        """Return what values are measured from: the mean, or with no deviation the first value."""
+        if self._centre is None:
+            finite = np.where(np.isfinite(first), first, 0).astype(float)
+            self._centre = np.where(self._deviation > 0, self.mean, finite)
+        return self._centre
 
     def gather(self, inputs: np.ndarray, lanes: np.ndarray) -> None:
         """Add a row to the statistics of each of these lanes."""
-        if self._centre is None:  # A feature with no deviation is measured from its first value.
-            first = np.where(np.isfinite(inputs[0]), inputs[0], 0).astype(float)
-            self._centre = np.where(self._deviation > 0, self.mean, first)
-        if not _sum_near(inputs, lanes, self._centre, self._reach, self._sums):
-            kept = self._strays, self._stray_lanes, self._stray_counts, self._strays_by_lane
-            _keep_strays(inputs, lanes, self._centre, self._reach, *kept)
+        centre = self.centre(inputs[0])
+        if not _sum_near(inputs, lanes, centre, self.reach, self.sums):
+            _keep_strays(inputs, lanes, centre, self.reach, self.strays)
 
     def seen(self, lengths: np.ndarray, valid: np.ndarray) -> Moments:
         """Return the moments of the valid lanes, which had these many rows, without outliers."""
         samples = float(lengths[valid].sum())
         if self._centre is None or not samples:
             return Moments.empty(len(self.mean))
-        counts = self._strays_by_lane[valid].sum(axis=0)
+        counts = self.strays.counts_by_lane[valid].sum(axis=0)
         near = samples - counts
-        shift, square, distance = self._sums[valid].sum(axis=0) / np.maximum(near, 1)
+        shift, square, distance = self.sums[valid].sum(axis=0) / np.maximum(near, 1)
         mean = self._centre + shift
         variance = np.maximum(square - shift**2, 0)
         for i in np.flatnonzero(counts):
-            kept = slice(self._stray_counts[i])
-            strays = self._strays[i, kept][valid[self._stray_lanes[i, kept]]]
+            kept = slice(self.strays.counts[i])
+            strays = self.strays.values[i, kept][valid[self.strays.lanes[i, kept]]]
             if len(strays):
                 summed = Moments(near[i], mean[i], variance[i], distance[i])
                 whole = _with_strays(summed, strays, counts[i], self._deviation[i])
@@ -233,28 +254,25 @@ def _add(shift: float, reach: float, sums: np.ndarray, lane: np.uint64, feature:
     return near
 
 
+@inline
+def keep_stray(strays: Strays, lane: int, feature: int, value: float) -> None:
+    """Count a value that is out of reach, and perhaps keep it in the reservoir sample."""
+    slot = strays.counts[feature]
+    strays.counts[feature] += 1
+    strays.counts_by_lane[lane, feature] += 1
+    if slot >= STRAYS_KEPT:  # A hash of the count stands in for a random number.
+        scrambled = np.uint64(slot) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(16)
+        slot = np.int64(scrambled) % (slot + 1)
+    if slot < STRAYS_KEPT:
+        strays.values[feature, slot] = value
+        strays.lanes[feature, slot] = lane
+
+
 @kernel
 def _keep_strays(
-    inputs: np.ndarray,
-    lanes: np.ndarray,
-    centre: np.ndarray,
-    reach: np.ndarray,
-    strays: np.ndarray,
-    stray_lanes: np.ndarray,
-    counts: np.ndarray,
-    counts_by_lane: np.ndarray,
+    inputs: np.ndarray, lanes: np.ndarray, centre: np.ndarray, reach: np.ndarray, strays: Strays
 ) -> None:
-    """Count the values out of reach, and keep a reservoir sample of them with their lanes."""
     for row in range(len(lanes)):
         for i in range(len(centre)):
-            if abs(inputs[row, i] - centre[i]) <= reach[i]:
-                continue
-            slot = counts[i]
-            counts[i] += 1
-            counts_by_lane[lanes[row], i] += 1
-            if slot >= STRAYS_KEPT:  # A hash of the count stands in for a random number.
-                scrambled = np.uint64(slot) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(16)
-                slot = np.int64(scrambled) % (slot + 1)
-            if slot < STRAYS_KEPT:
-                strays[i, slot] = inputs[row, i]
-                stray_lanes[i, slot] = lanes[row]
+            if not abs(inputs[row, i] - centre[i]) <= reach[i]:
+                keep_stray(strays, lanes[row], i, inputs[row, i])

@@ -10,8 +10,10 @@ import numpy as np
 from rlbench import registry
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, EnvInfo, View
+from rlbench.envs.native.seats import Seats
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
+from rlbench.policies.fused import FusedPolicy, Window
 from rlbench.policies.normaliser import Normaliser
 
 Acting = Literal["greedy", "sampled"]
@@ -32,6 +34,8 @@ class Policy(ABC):
     normaliser: Normaliser | None = None  # if it gathers statistics of what it sees
     allowed: np.ndarray | None = None  # (lanes, choices): a single agent's action masks, if any
     choices = 0  # if it is not 0, trajectories keep those masks, which have this many entries
+    fusable = False  # whether it has `fuse`, which then does just what `act` does
+    noisy = False  # whether its fused form draws noise, and so needs a window
 
     @abstractmethod
     def start(self, members: np.ndarray) -> None:
@@ -53,6 +57,10 @@ class Policy(ABC):
     @abstractmethod
     def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
         """Return the environment's actions for raw observations of the listed lanes."""
+
+    def fuse(self, seats: Seats, window: Window, first: np.ndarray) -> FusedPolicy:
+        """Return the policy as the fused loop runs it, after `start`. It will see `first` first."""
+        raise NotImplementedError
 
     def masked(self, outputs: np.ndarray, lanes: np.ndarray) -> np.ndarray:
         """Return the outputs for these lanes, among which no forbidden choice is the largest."""

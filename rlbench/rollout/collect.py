@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, EnvFactory, Step
-from rlbench.policies.policy import Decision, Policy
+from rlbench.envs.batch import Batch, EnvFactory
+from rlbench.policies.policy import Policy
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.play import play
 from rlbench.rollout.shaping import UNSHAPED, Shaping
+from rlbench.rollout.steps import Steps
 
 
 class Trajectory(NamedTuple):
@@ -54,31 +55,15 @@ def collect(
     A policy with a view may be shown no frame on some steps, so its observations are left empty.
     It can give its reduced frames among its extras.
     """
-    owners: list[np.ndarray] = []
-    steps: list[tuple[Any, ...]] = []
-
-    def keep(episodes: np.ndarray, seen: Batch, decision: Decision, step: Step) -> None:
-        if policy.view:
-            seen, step = (), step._replace(observations=())
-        steps.append(columns_of(seen, decision, step))
-        owners.append(episodes)
-
-    episodes = play(env, policy, seeds, members, shaping, keep)
-    order = np.argsort(np.concatenate(owners), kind="stable")
+    record: list[Steps] = []
+    episodes = play(env, policy, seeds, members, shaping, record=record)
+    order = np.argsort(np.concatenate([steps.lanes for steps in record]), kind="stable")
     steps_left = episodes.lengths.cumsum().repeat(episodes.lengths) - np.arange(len(order))
-    columns = spaces.take(spaces.concatenate(steps), order)
+    columns = spaces.take(spaces.concatenate([steps.columns for steps in record]), order)
     lane = np.arange(len(episodes.lengths)).repeat(episodes.lengths)
     age = episodes.lengths[lane] - steps_left
     counters = steps_left.astype(np.int32), lane, age, steps_left == 1
     return Trajectory._make([*columns, *counters]), episodes
-
-
-def columns_of(seen: Batch, decision: Decision, step: Step) -> tuple[Any, ...]:
-    """Return one step of some lanes as the first fields of a `Trajectory`."""
-    rewards = step.rewards if step.agent_rewards is None else step.agent_rewards
-    success = np.zeros(len(rewards), bool) if step.success is None else step.success
-    extras = (decision.extras or {}) | (step.extras or {})
-    return seen, decision.actions, rewards, step.observations, step.terminated, success, extras
 
 
 def valid_steps(trajectory: Trajectory, episodes: Episodes) -> Trajectory:

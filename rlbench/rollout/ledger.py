@@ -1,16 +1,18 @@
 """The running totals of episodes that are being played."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rlbench.envs.batch import Step
-from rlbench.kernels.jit import kernel
+from rlbench.kernels.jit import inline, kernel
 from rlbench.rollout import info_totals
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.shaping import UNSHAPED, Shaping
 
 RETURN, SHAPED, BEST, BEST_STEP, LENGTH = range(5)  # the columns of an episode's totals
+SHAPING_FIELDS = len(Shaping._fields)
 
 
 class Ledger:
@@ -21,6 +23,7 @@ class Ledger:
         self.success = np.full(lanes, np.nan)
         self.agent_returns = np.zeros((lanes, 0))
         self.counts: dict[str, np.ndarray] = {}
+        self.shaping = shaping
         self._shaping = np.array(shaping)
         self._ended = np.empty(lanes, bool)
 
@@ -94,6 +97,40 @@ def warm_up() -> None:
     Ledger(0, UNSHAPED).add(np.arange(0), Step(None, np.zeros(0), flags, flags))
 
 
+class Totals(NamedTuple):
+    """One episode's row."""
+
+    total: float
+    shaped: float
+    best: float  # the total when it last made progress
+    best_step: float
+    length: float
+
+
+@inline
+def tally(before: Totals, reward: float, ended: bool, shaping: Shaping) -> tuple[Totals, bool]:
+    """Return an episode's totals after a step, and whether it is over.
+
+    It has no branches but choices between numbers, so that a loop over it can be vectorised.
+    """
+    length = before.length + 1
+    total = before.total + reward
+    clipped = min(max(reward, shaping.low), shaping.high)
+    shaped = before.shaped + clipped * shaping.scale + shaping.offset
+    progressed = total > before.best + shaping.min_progress
+    best = total if progressed else before.best
+    best_step = length if progressed else before.best_step
+
+    finished = ended | (length >= shaping.max_steps)
+    stalled = (not finished) & (length - best_step >= shaping.patience)
+    charge = shaping.cut_step_reward * max(shaping.horizon - length, 0.0)
+    shaped = shaped + charge if stalled else shaped
+    invalid = not abs(total) < np.inf
+    total = np.nan if invalid else total
+    shaped = np.nan if invalid else shaped
+    return Totals(total, shaped, best, best_step, length), finished | stalled | invalid
+
+
 @kernel
 def _add(
     totals: np.ndarray,
@@ -101,32 +138,16 @@ def _add(
     rewards: np.ndarray,
     terminated: np.ndarray,
     truncated: np.ndarray,
-    shaping: np.ndarray,
+    numbers: np.ndarray,
     ended: np.ndarray,
 ) -> bool:
     """Add a step to its lanes' totals, and mark the rows that it ended. Return whether any did."""
-    scale, offset, low, high, max_steps, patience, min_progress, cut_reward, horizon = shaping
+    shaping = Shaping(*to_fixed_tuple(numbers, SHAPING_FIELDS))
     any_ended = False
     for row in range(len(lanes)):
-        lane = np.uint64(lanes[row])  # An unsigned index needs no test for negatives.
-        length = totals[lane, LENGTH] + 1
-        total = totals[lane, RETURN] + rewards[row]
-        shaped = totals[lane, SHAPED] + min(max(rewards[row], low), high) * scale + offset
-        if total > totals[lane, BEST] + min_progress:
-            totals[lane, BEST] = total
-            totals[lane, BEST_STEP] = length
-
-        over = terminated[row] or truncated[row] or length >= max_steps
-        if not np.isfinite(total):
-            total = shaped = np.nan
-            over = True
-        elif not over and length - totals[lane, BEST_STEP] >= patience:
-            shaped += cut_reward * max(horizon - length, 0.0)
-            over = True
-
-        totals[lane, LENGTH] = length
-        totals[lane, RETURN] = total
-        totals[lane, SHAPED] = shaped
-        ended[row] = over
-        any_ended |= over
+        own = totals[np.uint64(lanes[row])]  # An unsigned index needs no test for negatives.
+        before = Totals(own[RETURN], own[SHAPED], own[BEST], own[BEST_STEP], own[LENGTH])
+        after, ended[row] = tally(before, rewards[row], terminated[row] or truncated[row], shaping)
+        own[RETURN], own[SHAPED], own[BEST], own[BEST_STEP], own[LENGTH] = after
+        any_ended |= ended[row]
     return any_ended

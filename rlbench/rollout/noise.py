@@ -12,12 +12,17 @@ class OrnsteinUhlenbeck:
         self.values = rng.standard_normal(shape)
 
     def restart(self, lanes: np.ndarray) -> None:
-        self.values[lanes] = self._draw(lanes)
+        self.values[lanes] = self.rng.standard_normal((len(lanes), self.values.shape[1]))
 
     def __call__(self, lanes: np.ndarray) -> np.ndarray:
-        values: np.ndarray = (1 - self.theta) * self.values[lanes] + self.kick * self._draw(lanes)
-        self.values[lanes] = values
-        return values
+        return self.many(lanes, 1)[:, 0]
 
-    def _draw(self, lanes: np.ndarray) -> np.ndarray:
-        return self.rng.standard_normal((len(lanes), self.values.shape[1]))
+    def many(self, lanes: np.ndarray, steps: int) -> np.ndarray:
+        """Return the next values of these lanes, as (lanes, steps, size)."""
+        path = self.kick * self.rng.standard_normal((steps, len(lanes), self.values.shape[1]))
+        values = self.values[lanes]
+        for kicks in path if self.theta < 1 else ():
+            kicks += (1 - self.theta) * values
+            values = kicks
+        self.values[lanes] = path[-1]
+        return path.swapaxes(0, 1)

@@ -3,19 +3,20 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, EnvFactory
-from rlbench.policies.distributions import distribution_of
-from rlbench.policies.network import NetworkPolicy
+from rlbench.envs.batch import EnvFactory
+from rlbench.policies.distributions import distribution_of, masked
+from rlbench.policies.fused import Noise
+from rlbench.policies.network import DrawingPolicy
 from rlbench.policies.policy import Decision, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory, collect, valid_steps
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.shaping import Shaping
 
 
-class Sampler(NetworkPolicy):
+class Sampler(DrawingPolicy):
     """Draws actions from a network's outputs, with noise of a given strength.
 
     The strength is a Gaussian's deviation, and for choices and bits their temperature. The extras
@@ -23,23 +24,24 @@ class Sampler(NetworkPolicy):
     """
 
     def __init__(self, policy: PolicyData, strength: np.ndarray, rng: np.random.Generator) -> None:
-        super().__init__(policy)
+        super().__init__(policy, rng)
         self.strength = strength
-        self.rng = rng
-        self.distribution = distribution_of(self.to_actions.space, np.zeros(self.to_actions.size))
+        self.distribution = distribution_of(self.to_actions.space, np.zeros(self.size))
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
+    def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
+        normals = self.normals(lanes, steps)
+        noise = self.strength * self.distribution.noisy(np.zeros_like(normals), normals)
+        return Noise(before=noise.astype(np.float32))
+
+    def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
         space = self.to_actions.space
-        outputs = self.outputs(observations, lanes)[:, : self.to_actions.size]
-        normals = self.rng.standard_normal(outputs.shape, np.float32)
-        noise = self.distribution.noisy(np.zeros_like(outputs), normals)
-        outputs = (outputs + self.strength * noise).astype(np.float32)
-        actions = self.to_actions(self.masked(outputs, lanes))
+        outputs = (outputs[:, : self.size] + noise.before).astype(np.float32)
+        actions = self.to_actions(masked(outputs, allowed))
         if isinstance(space, Discrete | MultiDiscrete):
             draws = (actions - space.start).astype(np.int64)
         else:
-            draws = outputs if isinstance(space, Box) else (outputs > 0).astype(np.float32)
-        allowed = np.ones(outputs.shape, bool) if self.allowed is None else self.allowed[lanes]
+            draws = self.distribution.settle(outputs)
+        allowed = np.ones(outputs.shape, bool) if allowed is None else allowed
         return Decision(actions, {"draws": draws, "allowed": allowed})
 
 

@@ -6,12 +6,16 @@ import numpy as np
 
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, BatchEnv, Step
+from rlbench.envs.native.packed import PackedEnv
+from rlbench.envs.native.seats import rows_of
 from rlbench.policies.policy import Memory, Policy
-from rlbench.rollout.collect import Trajectory, columns_of
+from rlbench.rollout import fused
+from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.ledger import Ledger
 from rlbench.rollout.play import advance
 from rlbench.rollout.shaping import Shaping
+from rlbench.rollout.steps import Columns, columns_of
 
 
 class Lanes(NamedTuple):
@@ -50,15 +54,37 @@ def unroll(
 
     New episodes take consecutive seeds from `first_seed`. `lanes` is left as it is.
     """
+    ledger = Ledger(len(lanes.seeds), shaping)
+    ledger.restore(lanes.totals)
+    policy.start(np.zeros(len(lanes.seeds), np.int64))
+    if lanes.memory is not None:
+        policy.remember(lanes.memory)
+    if policy.fusable and isinstance(simulator, PackedEnv):
+        return _unroll_fused(simulator, policy, ledger, steps, first_seed)
+    return _unroll_generally(simulator, policy, lanes, ledger, steps, first_seed)
+
+
+def _unroll_fused(
+    simulator: PackedEnv, policy: Policy, ledger: Ledger, steps: int, first_seed: int
+) -> Unrolled:
+    played = fused.play_steps(simulator, policy, ledger, steps, first_seed)
+    everyone = np.arange(len(played.ages))
+    observations = rows_of(simulator.seats.observations, everyone)
+    return Unrolled(
+        _in_pieces(
+            played.columns, everyone.repeat(steps), played.ages.ravel(), played.ended.ravel()
+        ),
+        played.finished.episodes(np.argsort(played.finished_lanes, kind="stable")),
+        Lanes(simulator.seeds.copy(), observations, ledger.state(), policy.memory()),
+    )
+
+
+def _unroll_generally(
+    simulator: BatchEnv, policy: Policy, lanes: Lanes, ledger: Ledger, steps: int, first_seed: int
+) -> Unrolled:
     everyone = np.arange(len(lanes.seeds))
     seeds = lanes.seeds.copy()
     observations = lanes.observations
-    ledger = Ledger(len(everyone), shaping)
-    ledger.restore(lanes.totals)
-    policy.start(np.zeros_like(everyone))
-    if lanes.memory is not None:
-        policy.remember(lanes.memory)
-
     columns = []
     ages = np.empty((steps, len(everyone)), np.int64)
     ends = np.zeros((steps, len(everyone)), bool)
@@ -103,7 +129,7 @@ def _rows(step: Step, rows: np.ndarray) -> Step:
 
 
 def _lane_after_lane(
-    columns: list[tuple[Any, ...]], ages: np.ndarray, ends: np.ndarray, played: np.ndarray
+    columns: list[Columns], ages: np.ndarray, ends: np.ndarray, played: np.ndarray
 ) -> Trajectory:
     """Turn time-major steps into pieces of episodes. The last three are (steps, lanes) arrays."""
     lane, time = np.nonzero(played.T)
@@ -112,9 +138,16 @@ def _lane_after_lane(
         by_lane = np.stack(steps, axis=1)
         return by_lane.reshape(len(lane), *by_lane.shape[2:]) if played.all() else by_lane[played.T]
 
-    ended = ends[time, lane]
-    last_rows = np.flatnonzero(ended | (np.diff(lane, append=-1) != 0))
-    rows = np.arange(len(lane))
-    steps_left = last_rows[np.searchsorted(last_rows, rows)] - rows + 1
-    counters = steps_left.astype(np.int32), lane, ages[time, lane], ended
-    return Trajectory._make([*spaces.map_batch(lay_out, *columns), *counters])
+    return _in_pieces(spaces.map_batch(lay_out, *columns), lane, ages[time, lane], ends[time, lane])
+
+
+def _in_pieces(
+    columns: Columns, lane: np.ndarray, age: np.ndarray, ended: np.ndarray
+) -> Trajectory:
+    """Return the trajectory of steps that lie lane after lane."""
+    is_last = ended.copy()
+    is_last[:-1] |= lane[1:] != lane[:-1]
+    is_last[-1:] = True
+    last_rows = np.flatnonzero(is_last)
+    steps_left = last_rows.repeat(np.diff(last_rows, prepend=-1)) - np.arange(len(lane)) + 1
+    return Trajectory._make([*columns, steps_left.astype(np.int32), lane, age, ended])

@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 import numpy as np
 import pytest
 import torch
@@ -12,7 +10,6 @@ from rlbench.envs.batch import View
 from rlbench.kernels.dense import Dense
 from rlbench.policies import mlp, torch_network
 from rlbench.policies.actions import ActionMap
-from rlbench.policies.vectorised import VectorisedPerceptron
 from rlbench.policies.world_model.frames import reduce_frames
 
 sizes = st.integers(1, 70)
@@ -38,15 +35,18 @@ def test_dense_matches_numpy_whatever_the_batch(inputs, outputs, rows, activatio
 @given(st.lists(sizes, min_size=2, max_size=3), sizes, st.sampled_from(list(ACTIVATIONS)), seeds)
 def test_vectorised_rows_have_the_bits_of_layer_by_layer(widths, rows, activation, seed):
     rng = np.random.default_rng(seed)
-    layers = [Dense(rng.normal(size=(3, a + 1, b)), activation) for a, b in pairwise(widths)]
-    members, x = (
-        np.sort(rng.integers(3, size=rows)),
-        rng.normal(size=(rows, widths[0])).astype("f4"),
-    )
-    found = VectorisedPerceptron(layers)(x, members)
-    for layer in layers:
+    inputs, *hidden, outputs = widths
+    spec = {"type": "mlp", "inputs": inputs, "hidden": hidden, "outputs": outputs}
+    spec["activation"] = activation
+    parameters = rng.normal(size=(3, mlp.parameter_count(spec))).astype("f4")
+    network = mlp.MLP(spec, {"parameters": parameters})
+    members = np.sort(rng.choice(3, size=rows, p=[0.8, 0.1, 0.1]))
+    x = rng.normal(size=(rows, inputs)).astype("f4")
+    network.start(members)
+    found = network(x, np.arange(rows))
+    for layer in network.layers:
         x = layer(x, members)
-    np.testing.assert_array_equal(found, x[:, : widths[-1]])
+    np.testing.assert_array_equal(found, x[:, :outputs])
 
 
 def test_an_rnn_remembers_per_lane():

@@ -3,17 +3,15 @@
 import numpy as np
 
 from rlbench.envs import spaces
-from rlbench.policies.network import NetworkPolicy
+from rlbench.policies.network import DrawingPolicy
 from rlbench.policies.policy import PolicyData
 
 
-class Explorer(NetworkPolicy):
+class Explorer(DrawingPolicy):
     """A network's policy that draws its actions. Its extra `drawn` is what the learner stores."""
 
     def __init__(self, policy: PolicyData, rng: np.random.Generator) -> None:
-        super().__init__(policy)
-        self.rng = rng
-        self.size = self.to_actions.size
+        super().__init__(policy, rng)
         self.choices = spaces.choices(self.to_actions.space)
 
     def start(self, members: np.ndarray) -> None:

@@ -12,9 +12,10 @@ from rlbench.algos.off_policy.experience import Entries
 from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.statistics import Summary
 from rlbench.envs import spaces
-from rlbench.envs.batch import Batch, EnvFactory
+from rlbench.envs.batch import EnvFactory
 from rlbench.kernels.jit import kernel
 from rlbench.policies.distributions import LOG_ROOT_TAU, LOG_STD_MAX, LOG_STD_MIN, LOG_STD_START
+from rlbench.policies.fused import Noise
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.noise import OrnsteinUhlenbeck
@@ -28,17 +29,22 @@ class BoundedExplorer(Explorer):
         super().__init__(policy, rng)
         self.random_share = random_share
 
-    def randomise(self, drawn: np.ndarray) -> np.ndarray | slice:
-        """Replace that share of the rows with uniform actions, and return which they are."""
+    def randomised(self, noise: Noise, lanes: np.ndarray, steps: int) -> Noise:
+        """Return noise that also replaces that share of the actions with uniform ones."""
         if not self.random_share:
-            return slice(0)
-        rows = self.rng.random(len(drawn)) < self.random_share
-        drawn[rows] = self.rng.uniform(-1, 1, (rows.sum(), self.size))
-        return rows
+            return noise
+        draws = self.rng.random((steps, len(lanes), 1 + self.size), np.float32).swapaxes(0, 1)
+        uniform = 2 * draws[..., 1:] - 1
+        kept = np.broadcast_to(draws[..., :1] >= self.random_share, uniform.shape)
+        after = np.where(kept, 0 if noise.after is None else noise.after, uniform)
+        return noise._replace(kept=kept, after=after)
 
 
 class AddedNoise(BoundedExplorer):
-    """The actor's action, plus noise of deviation `sigma`. A `theta` of 1 makes that white."""
+    """The actor's action, plus noise of deviation `sigma`. A `theta` of 1 makes that white.
+
+    The noise runs on from one episode into the next.
+    """
 
     def __init__(
         self, policy: PolicyData, rng: np.random.Generator, sigma: float, theta: float, share: float
@@ -51,10 +57,6 @@ class AddedNoise(BoundedExplorer):
         super().start(members)
         self.drift = OrnsteinUhlenbeck(self.theta, (len(members), self.size), self.rng)
 
-    def restart(self, lanes: np.ndarray) -> None:
-        super().restart(lanes)
-        self.drift.restart(lanes)
-
     def memory(self) -> Memory:
         return super().memory() | {"drift": self.drift.values.copy()}
 
@@ -62,10 +64,15 @@ class AddedNoise(BoundedExplorer):
         super().remember(memory)
         self.drift.values[:] = memory["drift"]
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        chosen = np.tanh(self.outputs(observations, lanes)[:, : self.size])
-        drawn = (chosen + self.sigma * self.drift(lanes)).clip(-1, 1).astype(np.float32)
-        self.randomise(drawn)
+    def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
+        after = (self.sigma * self.drift.many(lanes, steps)).astype(np.float32)
+        return self.randomised(Noise(after=after), lanes, steps)
+
+    def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
+        chosen = np.tanh(outputs[:, : self.size])
+        if noise.kept is not None:
+            chosen *= noise.kept
+        drawn = (chosen + noise.after).clip(-1, 1).astype(np.float32)
         return Decision(self.to_actions(drawn, squash=False), {"drawn": drawn})
 
 
@@ -106,10 +113,15 @@ def _squash(outputs: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndar
 class SampledActions(BoundedExplorer):
     """SAC's own draws. Their log-probabilities are kept, for the entropy in n-step targets."""
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        noise = self.rng.standard_normal((len(lanes), self.size), np.float32)
-        drawn, log_probs, _ = squashed_draw(self.outputs(observations, lanes), noise)
-        log_probs[self.randomise(drawn)] = -self.size * math.log(2)
+    def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
+        return self.randomised(Noise(scaled=self.normals(lanes, steps)), lanes, steps)
+
+    def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
+        drawn, log_probs, _ = squashed_draw(outputs, noise.scaled)
+        if noise.kept is not None:
+            replaced = noise.kept[:, 0] == 0
+            drawn[replaced] = noise.after[replaced]
+            log_probs[replaced] = -self.size * math.log(2)
         extras = {"drawn": drawn, "log_probs": log_probs}
         return Decision(self.to_actions(drawn, squash=False), extras)
 
@@ -139,32 +151,36 @@ class EpsilonGreedy(Explorer):
         super().remember(memory)
         self.draws[:] = memory["draws"]
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        values = self.outputs(observations, lanes)[:, : self.size].copy()
-        fresh = self.rng.random((len(lanes), self.size + 2))
-        _explore(values, lanes, self.draws, fresh, self.epsilon, self.repeat)
-        values = self.masked(values, lanes)
+    def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
+        fresh = self.rng.random((steps, len(lanes), self.size + 2))
+        kept, after = _explore(lanes, self.draws, fresh, self.epsilon, self.repeat)
+        return Noise(kept=kept, after=after)
+
+    def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
+        values = np.where(noise.kept, outputs[:, : self.size], noise.after)
+        if allowed is not None:
+            values = np.where(allowed, values, -np.inf)
         return Decision(self.to_actions(values), {"drawn": values.argmax(axis=1)})
 
 
 @kernel
 def _explore(
-    values: np.ndarray,
-    lanes: np.ndarray,
-    draws: np.ndarray,
-    fresh: np.ndarray,
-    epsilon: float,
-    repeat: float,
-) -> None:
-    """Renew some lanes' draws from `fresh`, and give those that explore their random values."""
-    size = values.shape[1]
+    lanes: np.ndarray, draws: np.ndarray, fresh: np.ndarray, epsilon: float, repeat: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Renew the lanes' draws from `fresh`. Return whose values are kept, and the random ones."""
+    size = draws.shape[1] - 1
+    kept = np.ones((len(lanes), len(fresh), size), np.float32)
+    values = np.zeros((len(lanes), len(fresh), size), np.float32)
     for row, lane in enumerate(lanes):
-        if fresh[row, size + 1] * repeat < 1:
-            for i in range(size + 1):
-                draws[lane, i] = fresh[row, i]
-        if draws[lane, size] < epsilon:
-            for i in range(size):
-                values[row, i] = draws[lane, i]
+        for step in range(len(fresh)):
+            if fresh[step, row, size + 1] * repeat < 1:
+                for i in range(size + 1):
+                    draws[lane, i] = fresh[step, row, i]
+            if draws[lane, size] < epsilon:
+                for i in range(size):
+                    kept[row, step, i] = 0
+                    values[row, step, i] = draws[lane, i]
+    return kept, values
 
 
 class StepActor(NamedTuple):

@@ -15,6 +15,7 @@ from rlbench.algos.on_policy.rollout_batch import (
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
 from rlbench.policies.distributions import distribution_of, masked
+from rlbench.policies.fused import Noise
 from rlbench.policies.normaliser import Moments
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
@@ -29,10 +30,15 @@ class Sampler(Explorer):
         log_std = policy.arrays.get("log_std", np.zeros(0))
         self.distribution = distribution_of(self.to_actions.space, log_std)
 
-    def act(self, observations: Batch, lanes: np.ndarray) -> Decision:
-        outputs = self.outputs(observations, lanes)[:, : self.size].copy()
-        outputs = masked(outputs, None if self.allowed is None else self.allowed[lanes])
-        drawn = self.distribution.draw(outputs, self.rng.standard_normal(outputs.shape, np.float32))
+    def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
+        normals = self.normals(lanes, steps)
+        return Noise(
+            before=self.distribution.noisy(np.zeros_like(normals), normals).astype(np.float32)
+        )
+
+    def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
+        outputs = masked(outputs[:, : self.size].copy(), allowed)
+        drawn = self.distribution.settle(outputs + noise.before)
         return Decision(self.to_actions(drawn), {"drawn": drawn, "outputs": outputs})
 
 
@@ -44,6 +50,7 @@ class RecurrentSampler(Sampler):
 
     def __init__(self, policy: PolicyData, critic: PolicyData, rng: np.random.Generator) -> None:
         super().__init__(policy, rng)
+        self.fusable = False
         self.critic = Explorer(critic, rng)
         self.networks = {"actor": self.network, "critic": self.critic.network}
 

@@ -51,7 +51,7 @@ PENDULUM_DT, MAX_TORQUE, MAX_SPIN = 0.05, 2.0, 8.0
 class Pendulum(StagedEnv):
     """A pendulum to swing up with a weak motor.
 
-    Its state is the angle from upright, the spin, and the angle's sine, which saves a second series.
+    Its state is the angle from upright, the spin, and the angle's sine, which the next step needs.
     """
 
     observation_space = Box(-np.array([1, 1, MAX_SPIN], "f4"), np.array([1, 1, MAX_SPIN], "f4"))

@@ -79,6 +79,12 @@ class PackedEnv(NativeEnv):
             success=None if np.isnan(success[0]) else success > 0,
         )
 
+    def went_on(self, steps: int, ages: np.ndarray) -> None:
+        """Take note that the fused loop has moved every lane on, to episodes of these ages."""
+        self.steps += steps
+        self.set_clocks(np.arange(len(ages)), ages)
+        self._step = None
+
     def save_lanes(self) -> Snapshot:
         return {"seeds": self.seeds.copy(), **self.seats.read(self._places)._asdict()}
 
