@@ -5,14 +5,16 @@ batch. Weights are then read one number at a time, from the flat vector as polic
 narrow layer wastes nothing.
 """
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from rlbench.kernels import matrix, simd
+from rlbench.kernels.calls import Address, Floats, Floats2, Ints, Table, callback, unpack
 from rlbench.kernels.dense import ACTIVATIONS
-from rlbench.kernels.jit import inline, kernel
+from rlbench.kernels.jit import kernel
 from rlbench.kernels.matrix import BLOCK, Matrix, line, multiply, pointer, transpose_block
 
 TANH = ACTIVATIONS["tanh"]
@@ -22,46 +24,40 @@ PANEL = matrix.WIDEST * simd.WIDTH  # the units whose deltas are transposed at a
 COUNTING = np.arange(BLOCK)
 
 
-class Passes(NamedTuple):
-    """A perceptron as kernels take it, with the memory for a pass over some rows."""
+class Network(NamedTuple):
+    """A `Backprop` as kernels take it: the lines at both its ends, and passes to `call`.
 
-    widths: np.ndarray
+    Each pass takes the number of rows. A delta is a loss's gradient in a unit.
+    """
+
+    inputs: np.ndarray
+    outputs: np.ndarray
+    input_deltas: np.ndarray
+    output_deltas: np.ndarray
+    forward: Address  # from the inputs to the outputs
+    backward: Address  # from the outputs' deltas to those of the hidden units
+    backward_to_inputs: Address  # and on to the inputs'
+    add_gradient: Address  # from those deltas to the weights' gradient, to which it adds
+
+
+class _Passes(NamedTuple):
+    """What the passes work on."""
+
+    widths: Ints
     activation: int
-    weights: np.ndarray
-    gradient: np.ndarray
-    values: np.ndarray  # a line for each unit, and after each layer one of ones for the next's bias
-    deltas: np.ndarray  # in the same lines, a loss's gradient in each unit before its activation
-    panel: np.ndarray  # some deltas, transposed
-
-    @classmethod
-    def of(
-        cls,
-        widths: Sequence[int],
-        activation: str,
-        weights: np.ndarray,
-        gradient: np.ndarray,
-        rows: int = CHUNK,
-    ) -> Self:
-        """Return the passes of a perceptron on flat weights, for up to so many rows."""
-        ends = np.cumsum(np.add(widths, 1)) - 1
-        # With an odd number of vectors each, the lines do not compete for places in the cache.
-        shape = int(ends[-1]), simd.padded(rows) | simd.WIDTH
-        values = simd.aligned_zeros(shape)
-        values[ends[:-1]] = 1
-        deltas = simd.aligned_zeros(shape)
-        panel = simd.aligned_zeros((CHUNK, PANEL))
-        return cls(
-            np.array(widths), ACTIVATIONS[activation], weights, gradient, values, deltas, panel
-        )
+    weights: Floats
+    gradient: Floats
+    values: Floats2  # a line for each unit, and after each layer one of ones for the next's bias
+    deltas: Floats2  # in the same lines, before each unit's activation
+    panel: Floats2  # some deltas, transposed
+    wanted_inputs: int  # how many of the last inputs get deltas
 
 
 class Backprop:
-    """A perceptron on flat `weights`, whose gradient it writes to `gradient`, for use from Python.
+    """A perceptron on flat `weights`, whose gradient it writes to `gradient`.
 
     What its methods return is a view, which the next call of the same method overwrites.
     """
-
-    passes: Passes  # of the last call
 
     def __init__(
         self, widths: Sequence[int], activation: str, weights: np.ndarray, gradient: np.ndarray
@@ -70,57 +66,90 @@ class Backprop:
         self.activation = activation
         self.weights = weights
         self.gradient = gradient
-        self.rows = 0
+        self._rows = 0  # of the last call
+        self._room = 0  # the most rows that its memory holds
 
     def __call__(self, *parts: np.ndarray) -> np.ndarray:
         """Return the (rows, outputs) for inputs that are these parts side by side."""
-        if len(parts[0]) != self.rows:
-            self._resize(len(parts[0]))
+        self._rows = rows = len(parts[0])
+        self.make_room(rows)
         first = 0
         for part in parts:
-            self._inputs[:, first : (first := first + part.shape[1])] = part
-        forward(self._current(), self.rows)
-        return self._outputs
+            self._inputs[first : (first := first + part.shape[1]), :rows] = part.T
+        self._forward(rows)
+        return self._outputs[:, :rows].T
 
     def backward(self, gradient: np.ndarray) -> None:
         """Set the weights' gradient, from that of a loss in the last call's outputs."""
         self.output_deltas[:] = gradient
-        passes = self._current()
         self.gradient.fill(0)
-        backward(passes, self.rows, 0)
-        add_gradient(passes, self.rows)
+        self._backward(self._rows)
+        self._add_gradient(self._rows)
 
     def input_gradient(self, gradient: np.ndarray) -> np.ndarray:
         """Carry a gradient in the last call's outputs back to its inputs."""
         self.output_deltas[:] = gradient
-        backward(self._current(), self.rows, self.widths[0])
-        return self._input_deltas
+        self._backward_to_inputs(self._rows)
+        return self._input_deltas[:, : self._rows].T
 
-    def in_chunks(self) -> Passes:
-        """Return the same perceptron for a kernel that takes `CHUNK` rows at a time."""
-        return Passes.of(self.widths, self.activation, self.weights, self.gradient)
+    @property
+    def output_deltas(self) -> np.ndarray:
+        """The (rows, outputs) from which the backward pass begins."""
+        return self._output_deltas[:, : self._rows].T
 
-    def _current(self) -> Passes:
-        """Return the passes, with the arrays that `weights` and `gradient` are by now."""
-        if self.passes.weights is not self.weights or self.passes.gradient is not self.gradient:
-            self.passes = self.passes._replace(weights=self.weights, gradient=self.gradient)
-        return self.passes
+    def make_room(self, rows: int, wanted_inputs: int | None = None) -> None:
+        """Get memory for so many rows. `input_gradient` serves the last `wanted_inputs`, or all."""
+        if rows <= self._room:
+            return
+        ends = np.cumsum(np.add(self.widths, 1)) - 1
+        # With an odd number of vectors each, the lines do not compete for places in the cache.
+        self._room = simd.padded(rows) | simd.WIDTH
+        values = simd.aligned_zeros((int(ends[-1]), self._room))
+        values[ends[:-1]] = 1
+        deltas = simd.aligned_zeros(values.shape)
+        self._inputs = values[: self.widths[0]]
+        self._outputs = values[-self.widths[-1] :]
+        self._input_deltas = deltas[: self.widths[0]]
+        self._output_deltas = deltas[-self.widths[-1] :]
 
-    def _resize(self, rows: int) -> None:
-        self.rows = rows
-        self.passes = Passes.of(self.widths, self.activation, self.weights, self.gradient, rows)
-        values = self.passes.values[:, :rows].T
-        deltas = self.passes.deltas[:, :rows].T
-        self._inputs = values[:, : self.widths[0]]
-        self._outputs = values[:, -self.widths[-1] :]
-        self._input_deltas = deltas[:, : self.widths[0]]
-        self.output_deltas = deltas[:, -self.widths[-1] :]
+        self._passes = _Passes(
+            widths=np.array(self.widths),
+            activation=ACTIVATIONS[self.activation],
+            weights=self.weights,
+            gradient=self.gradient,
+            values=values,
+            deltas=deltas,
+            panel=simd.aligned_zeros((CHUNK, PANEL)),
+            wanted_inputs=self.widths[0] if wanted_inputs is None else wanted_inputs,
+        )
+        self._bind()
 
+    def on_weights(self, weights: np.ndarray) -> Self:
+        """Return a perceptron of this shape on other weights, which works in the same memory."""
+        other = copy.copy(self)
+        other.weights = weights
+        other._passes = self._passes._replace(weights=weights)
+        other._bind()
+        return other
 
-@inline
-def first_output(passes: Passes) -> int:
-    """Return the number of the first output's line."""
-    return len(passes.values) - int(passes.widths[-1])
+    def network(self) -> Network:
+        """Return it for a kernel. That holds until it makes more room, or is itself dropped."""
+        return Network(
+            inputs=self._inputs,
+            outputs=self._outputs,
+            input_deltas=self._input_deltas,
+            output_deltas=self._output_deltas,
+            forward=self._forward.address,
+            backward=self._backward.address,
+            backward_to_inputs=self._backward_to_inputs.address,
+            add_gradient=self._add_gradient.address,
+        )
+
+    def _bind(self) -> None:
+        self._forward = _forward.bind(self._passes)
+        self._backward = _backward.bind(self._passes._replace(wanted_inputs=0))
+        self._backward_to_inputs = _backward.bind(self._passes)
+        self._add_gradient = _add_gradient.bind(self._passes)
 
 
 @kernel
@@ -143,10 +172,10 @@ def gather(table: np.ndarray, rows: np.ndarray, lines: np.ndarray) -> None:
             own[row] = numbers[indices[row] * columns]
 
 
-@kernel
-def forward(passes: Passes, rows: int) -> None:
+@callback
+def _forward(table: Table, rows: int) -> None:
     """Compute y = f(Wᵀx) layer by layer, from the inputs in the first lines."""
-    widths, activation, weights, _, values, _, _ = passes
+    widths, activation, weights, _, values, _, _, _ = unpack(table, _Passes)
     stride = values.shape[1]
     start = 0  # of the layer's weights
     x = 0  # the line of its first input
@@ -171,14 +200,14 @@ def forward(passes: Passes, rows: int) -> None:
         x = y
 
 
-@kernel
-def backward(passes: Passes, rows: int, wanted_inputs: int) -> None:
-    """Compute δx = f'(x) W δy from the outputs' deltas down, and for so many of the last inputs."""
-    widths, activation, weights, _, values, deltas, _ = passes
+@callback
+def _backward(table: Table, rows: int) -> None:
+    """Compute δx = f'(x) W δy from the outputs' deltas down."""
+    widths, activation, weights, _, values, deltas, _, wanted_inputs = unpack(table, _Passes)
     stride = values.shape[1]
     through = matrix.THROUGH_TANH if activation == TANH else matrix.THROUGH_RELU
     start = len(weights)
-    y = first_output(passes)
+    y = len(deltas) - widths[-1]
     for unit in range(y, len(deltas)):  # The spare rows of the last vector add to no gradient.
         spare = line(deltas, unit)
         for row in range(rows, rows + -rows % simd.WIDTH):
@@ -200,14 +229,14 @@ def backward(passes: Passes, rows: int, wanted_inputs: int) -> None:
         y = x
 
 
-@kernel
-def add_gradient(passes: Passes, rows: int) -> None:
-    """Add δW = x δyᵀ to the gradient, after `backward`.
+@callback
+def _add_gradient(table: Table, rows: int) -> None:
+    """Add δW = x δyᵀ to the gradient, after `_backward`.
 
     The deltas of whole vectors of outputs are transposed for a product. Those of the remaining
     outputs, which are all that a narrow layer has, meet each input's line in a dot product.
     """
-    widths, _, _, gradient, values, deltas, panel = passes
+    widths, _, _, gradient, values, deltas, panel, _ = unpack(table, _Passes)
     stride = values.shape[1]
     start = 0
     x = 0

@@ -4,6 +4,7 @@ Any loss can be built on it, and autograd then has one node to visit in place of
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,14 +33,15 @@ def compiled_pass(inputs: Tensor, layers: Sequence[Tensor], activation: str) -> 
 
 
 class _Loan:
-    """Memory for one call's activations, which is lent again once its graph is gone."""
+    """Memory for one call's weights and activations, which is lent again once its graph is gone."""
 
     def __init__(self, widths: Sequence[int], activation: str, rows: int) -> None:
         self._spares = _spares(tuple(widths), activation, rows)
-        nothing = np.zeros(0, np.float32)
-        self.passes = (
-            self._spares.pop() if self._spares else Backprop(widths, activation, nothing, nothing)
-        )
+        if self._spares:
+            self.passes = self._spares.pop()
+        else:
+            size = sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(widths))
+            self.passes = Backprop(widths, activation, *np.empty((2, size), np.float32))
 
     def __del__(self) -> None:
         self._spares.append(self.passes)
@@ -58,10 +60,9 @@ class _CompiledPass(torch.autograd.Function):
     def forward(ctx: Any, activation: str, inputs: Tensor, *layers: Tensor) -> Tensor:
         matrices = [layer.detach().numpy() for layer in layers]
         widths = [inputs.shape[1], *(matrix.shape[1] for matrix in matrices)]
-        weights = np.concatenate(matrices, axis=None)
         ctx.loan = _Loan(widths, activation, len(inputs))
         ctx.passes = ctx.loan.passes
-        ctx.passes.weights = weights
+        np.concatenate(matrices, axis=None, out=ctx.passes.weights)
         ctx.activation = activation
         ctx.save_for_backward(inputs, *layers)
         return torch.from_numpy(ctx.passes(inputs.numpy(force=True)).copy())
@@ -82,13 +83,12 @@ class _CompiledPass(torch.autograd.Function):
         if not any(for_layers):
             return None, input_gradient, *[None] * len(layers)
 
-        passes.gradient = np.empty_like(passes.weights)
         passes.backward(gradient)
         layer_gradients = []
         start = 0
         for layer in layers:
             part = passes.gradient[start : start + layer.numel()]
-            layer_gradients.append(torch.from_numpy(part.reshape(layer.shape)))
+            layer_gradients.append(torch.from_numpy(part.reshape(layer.shape).copy()))
             start += len(part)
         return None, input_gradient, *layer_gradients
 

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlbench.kernels.jit import kernel
+
 SATURATED = 0.99  # An action of this size, in [-1, 1], counts as lying at its bound.
 
 
@@ -32,8 +34,19 @@ class Log:
 
 def explained_variance(values: np.ndarray, targets: np.ndarray) -> float:
     """Return 1 for a perfect critic, and 0 for one that is no better than a constant."""
-    variance = float(targets.var())
-    return 1 - float((targets - values).var()) / variance if variance else 0.0
+    variance = _variance(targets.ravel())
+    return 1 - _variance((targets - values).ravel()) / variance if variance else 0.0
+
+
+@kernel
+def _variance(numbers: np.ndarray) -> float:
+    """NumPy's own takes several times as long, which shows in a round of a few milliseconds."""
+    total = squares = 0.0
+    for number in numbers:
+        shift = np.float64(number) - numbers[0]
+        total += shift
+        squares += shift * shift
+    return squares / len(numbers) - (total / len(numbers)) ** 2
 
 
 def saturated_share(actions: np.ndarray) -> float:

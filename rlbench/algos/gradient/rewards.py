@@ -76,13 +76,12 @@ class RewardScale:
         terms = _discounted_terms(relative, terminated, lane, age, self.gamma, self._open)
         self._steps += len(rewards)
         self._total += float(relative.sum())
-        self._sums += terms.sum(axis=0)
-        self._products += terms.T @ terms
+        _add_moments(terms, self._sums, self._products)
         self._longest = max(self._longest, int(age.max()) + 1)
         if terminated.any():
             soonest = float(age[terminated].min() + 1)
             self._soonest_termination = min(self._soonest_termination, soonest)
-        if len(cut := terms[ended & ~terminated]):
+        if len(cut := terms.compress(ended & ~terminated, axis=0)):
             rates = cut[:, REWARD_SUM] / cut[:, STEP_SUM]
             self._best_rate = max(self._best_rate, float(rates.max()))
         self._fit(terms)
@@ -129,7 +128,7 @@ class RewardScale:
 
     def state(self) -> dict[str, Any]:
         names = vars(self).keys() - {"gamma", "enabled", "goal_value"}
-        return {name: np.copy(getattr(self, name)) for name in sorted(names)}
+        return {name: np.array(getattr(self, name)) for name in sorted(names)}
 
     def restore(self, state: dict[str, Any]) -> None:
         """An empty state is that of a scale which has seen nothing."""
@@ -206,3 +205,20 @@ def _discounted_terms(
         terms[row, STEP_SUM] = sums[STEP_SUM]
         terms[row, TERMINATED] = terminated[row]
     return terms
+
+
+@kernel
+def _add_moments(terms: np.ndarray, sums: np.ndarray, products: np.ndarray) -> None:
+    """Add the sum of each column of terms, and that of each two columns' product."""
+    for i in range(terms.shape[1]):
+        total = with_rewards = with_steps = with_terminated = 0.0
+        for row in range(len(terms)):
+            term = terms[row, i]
+            total += term
+            with_rewards += term * terms[row, REWARD_SUM]
+            with_steps += term * terms[row, STEP_SUM]
+            with_terminated += term * terms[row, TERMINATED]
+        sums[i] += total
+        products[i, REWARD_SUM] += with_rewards
+        products[i, STEP_SUM] += with_steps
+        products[i, TERMINATED] += with_terminated

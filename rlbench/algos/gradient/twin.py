@@ -1,4 +1,4 @@
-"""A compiled twin gives a learner's gradients without autograd, from formulas in NumPy.
+"""A compiled twin gives a learner's gradients without autograd, from formulas of its own.
 
 The learner's torch losses are the algorithm, and a test holds its twin equal to them. The twin
 records a digest of the source that it was tested against. Once a loss is overridden, patched or

@@ -136,6 +136,7 @@ class Networks:
             for parameter, copied in zip(module.parameters(), target.parameters(), strict=True):
                 copied.data = target_views[parameter]
 
+        self._first_size = _size(self.online[0].parameters())
         self._with_buffers = [i for i, module in enumerate(self.online) if list(module.buffers())]
         moments = weights.new_zeros(2 * len(weights) + len(groups))
         self.work_in(torch.cat([weights, moments, self._flat_buffers(self.online)]))
@@ -200,7 +201,7 @@ class Networks:
 
     def first_weights(self) -> np.ndarray:
         """Return a copy of the first module's weights, as a policy holds them."""
-        return _array(self.weights[: _size(self.online[0].parameters())])
+        return _array(self._quick_weights[: self._first_size])
 
     def first_buffers(self) -> dict[str, np.ndarray]:
         """Return a copy of the first module's buffers, as a policy holds them."""
@@ -211,10 +212,14 @@ class Networks:
 
     def state(self) -> dict[str, Any]:
         """Return a copy of the weights with the optimisers' state, the targets and the buffers."""
+        buffers = np.zeros((2, 0), np.float32)
+        if self._with_buffers:
+            buffers = _array(torch.stack([self._buffer_values, self._flat_buffers(self.targets)]))
+        vector = _array(self.vector)
         return {
-            "vector": _array(self.vector[: len(self.vector) - len(self._buffer_values)]),
+            "vector": vector[: len(vector) - buffers.shape[1]],
             "targets": _array(self.target_weights),
-            "buffers": _array(torch.stack([self._buffer_values, self._flat_buffers(self.targets)])),
+            "buffers": buffers,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -284,5 +289,5 @@ def _norm(vector: Any) -> float:
     return math.sqrt(vector @ vector)
 
 
-def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.numpy(force=True).copy()
+def _array(values: Tensor | np.ndarray) -> np.ndarray:
+    return (values.numpy(force=True) if isinstance(values, Tensor) else values).copy()

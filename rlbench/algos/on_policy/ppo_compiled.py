@@ -50,14 +50,14 @@ class CompiledPPO(Twin):
         self.actor = learner.networks.on_arrays(learner.actor)
         self.critic = learner.networks.on_arrays(learner.critic)
         self.log_std = learner.networks.on_arrays(learner.log_std)
-        self._in_chunks = self.actor.in_chunks(), self.critic.in_chunks()
         self._objective = self._objective_for(CHUNK)
         self._minibatches = 0  # in the objective's sums
         self.rows_per_call = max(WORK_PER_CALL // len(learner.networks.weights), 1)
 
     def values(self, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Return the critic's value of these rows of inputs."""
-        return ppo_kernels.critic_values(self._in_chunks[1], inputs, rows)
+        self.critic.make_room(CHUNK)
+        return ppo_kernels.critic_values(self.critic.network(), inputs, rows)
 
     def descent(self, actor_rate: float, critic_rate: float) -> Descent:
         """Return how `descend` is to move the weights at these learning rates."""
@@ -86,8 +86,11 @@ class CompiledPPO(Twin):
         Return the length of the last gradient before it was clipped.
         """
         self._minibatches += len(edges) - 1
+        self.actor.make_room(CHUNK)
+        self.critic.make_room(CHUNK)
+        networks = self.actor.network(), self.critic.network()
         return ppo_kernels.descend(
-            *self._in_chunks, self._objective, descent, inputs, input_rows, steps, step_rows, edges
+            *networks, self._objective, descent, inputs, input_rows, steps, step_rows, edges
         )
 
     def log(self) -> None:
@@ -105,7 +108,7 @@ class CompiledPPO(Twin):
         if self._objective.scratch.shape[1] < len(inputs):
             self._objective = self._objective_for(len(inputs))
         self.log_std.gradient.fill(0)
-        ppo_kernels.both_deltas(self.actor.passes, self.critic.passes, self._objective, steps)
+        ppo_kernels.both_deltas(self.actor.network(), self.critic.network(), self._objective, steps)
         gradients = self.actor.output_deltas, self.log_std.gradient, self.critic.output_deltas
 
         settings = self.learner.settings

@@ -5,15 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlbench.kernels.backprop import (
-    CHUNK,
-    Passes,
-    add_gradient,
-    backward,
-    first_output,
-    forward,
-    gather,
-)
+from rlbench.kernels.backprop import CHUNK, Network, gather
+from rlbench.kernels.calls import call
 from rlbench.kernels.jit import kernel
 from rlbench.kernels.matrix import line, pointer
 from rlbench.kernels.optimisers import BETA1, AdamArrays, adam_step, clip_gradient
@@ -61,14 +54,14 @@ class Descent(NamedTuple):
 
 
 @kernel
-def critic_values(critic: Passes, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def critic_values(critic: Network, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the critic's value of these rows of inputs."""
     values = np.empty(len(rows), np.float32)
-    outputs = line(critic.values, first_output(critic))
+    outputs = line(critic.outputs, 0)
     for first in range(0, len(rows), CHUNK):
         chunk = rows[first : first + CHUNK]
-        gather(inputs, chunk, critic.values)
-        forward(critic, len(chunk))
+        gather(inputs, chunk, critic.inputs)
+        call(critic.forward, len(chunk))
         found = pointer(values, first)
         for row in range(len(chunk)):
             found[row] = outputs[row]
@@ -77,8 +70,8 @@ def critic_values(critic: Passes, inputs: np.ndarray, rows: np.ndarray) -> np.nd
 
 @kernel
 def descend(
-    actor: Passes,
-    critic: Passes,
+    actor: Network,
+    critic: Network,
     objective: Objective,
     descent: Descent,
     inputs: np.ndarray,
@@ -91,7 +84,6 @@ def descend(
 
     Return the length of the last gradient before it was clipped.
     """
-    no_inputs = np.intp(0)
     norm = 0.0
     for minibatch in range(len(edges) - 1):
         start = edges[minibatch]
@@ -103,17 +95,17 @@ def descend(
             seen = input_rows[first : first + rows]
             chosen = step_rows[first : first + rows]
 
-            gather(inputs, seen, actor.values)
-            forward(actor, rows)
+            gather(inputs, seen, actor.inputs)
+            call(actor.forward, rows)
             policy_deltas(actor, objective, steps, chosen, share)
-            backward(actor, rows, no_inputs)
-            add_gradient(actor, rows)
+            call(actor.backward, rows)
+            call(actor.add_gradient, rows)
 
-            gather(inputs, seen, critic.values)
-            forward(critic, rows)
+            gather(inputs, seen, critic.inputs)
+            call(critic.forward, rows)
             value_deltas(critic, objective, steps, chosen, share)
-            backward(critic, rows, no_inputs)
-            add_gradient(critic, rows)
+            call(critic.backward, rows)
+            call(critic.add_gradient, rows)
         norm = clip_gradient(descent.gradient, descent.max_norm)
         adam_step(descent.actor_adam, descent.actor_rate, BETA1)
         adam_step(descent.critic_adam, descent.critic_rate, BETA1)
@@ -121,7 +113,7 @@ def descend(
 
 
 @kernel
-def both_deltas(actor: Passes, critic: Passes, objective: Objective, steps: Steps) -> None:
+def both_deltas(actor: Network, critic: Network, objective: Objective, steps: Steps) -> None:
     """Set the deltas of both networks' outputs, for a forward pass over one whole minibatch."""
     chosen = np.arange(len(steps.returns))
     policy_deltas(actor, objective, steps, chosen, 1 / len(chosen))
@@ -130,11 +122,11 @@ def both_deltas(actor: Passes, critic: Passes, objective: Objective, steps: Step
 
 @subroutine
 def value_deltas(
-    critic: Passes, objective: Objective, steps: Steps, chosen: np.ndarray, share: float
+    critic: Network, objective: Objective, steps: Steps, chosen: np.ndarray, share: float
 ) -> None:
     """Set the deltas of the critic's values. Each step has this share in the minibatch's mean."""
-    values = line(critic.values, first_output(critic))
-    deltas = line(critic.deltas, first_output(critic))
+    values = line(critic.outputs, 0)
+    deltas = line(critic.output_deltas, 0)
     returns = pointer(steps.returns, 0)
     squares = 0.0
     for row in range(len(chosen)):
@@ -146,7 +138,7 @@ def value_deltas(
 
 @subroutine
 def policy_deltas(
-    actor: Passes, objective: Objective, steps: Steps, chosen: np.ndarray, share: float
+    actor: Network, objective: Objective, steps: Steps, chosen: np.ndarray, share: float
 ) -> None:
     """Set the deltas of the actor's outputs, and add to the log deviations' gradient.
 
@@ -154,9 +146,8 @@ def policy_deltas(
     former in the deltas, and those of the latter in the scratch lines.
     """
     rows = len(chosen)
-    first = first_output(actor)
-    outputs = actor.values[first:]
-    deltas = actor.deltas[first:]
+    outputs = actor.outputs
+    deltas = actor.output_deltas
     scratch = objective.scratch
     for unit in range(steps.allowed.shape[1]):
         for row in range(rows):

@@ -27,7 +27,8 @@ class RolloutBatch(NamedTuple):
     @classmethod
     def join(cls, parts: Sequence[tuple[Any, ...]]) -> Self:
         """Return the actors' batches as one. Those from a checkpoint are plain tuples."""
-        *columns, outcomes = spaces.concatenate([tuple(part) for part in parts])
+        whole = spaces.concatenate([tuple(part) for part in parts]) if parts[1:] else parts[0]
+        *columns, outcomes = whole
         return cls._make([*columns, Outcomes(*outcomes)])
 
     def observation_rows(self) -> np.ndarray:

@@ -23,13 +23,17 @@ class CompiledSAC(Twin):
     def __init__(self, learner: Any) -> None:
         super().__init__(learner)
         networks = learner.networks
-        self.actor = networks.on_arrays(learner.actor).in_chunks()
-        self.critics = tuple(networks.on_arrays(own).in_chunks() for own in learner.critics)
-        # A target critic works in its critic's memory, so that all of it stays in the cache.
-        self.target_critics = tuple(
-            passes._replace(weights=networks.on_arrays(critic, target=True).weights)
-            for critic, passes in zip(learner.critics, self.critics, strict=True)
-        )
+        self.actor = networks.on_arrays(learner.actor)
+        self.actor.make_room(CHUNK)
+        self.critics = []
+        self.target_critics = []
+        for module in learner.critics:
+            critic = networks.on_arrays(module)
+            critic.make_room(CHUNK, wanted_inputs=learner.distribution.size)
+            self.critics.append(critic)
+            # A target works in its critic's memory, so that all of it stays in the cache.
+            target_weights = networks.on_arrays(module, target=True).weights
+            self.target_critics.append(critic.on_weights(target_weights))
         self.adams = tuple(adam.arrays for adam in networks.adams)
         self.averaged = networks.target_weights.numpy(), networks.weights.numpy()
         actions, spreads = np.zeros((2, learner.distribution.size, CHUNK), np.float32)
@@ -54,9 +58,9 @@ class CompiledSAC(Twin):
         )
         fit = np.empty((2, size), np.float32)
         learner.entropy = sac_kernels.update(
-            self.actor,
-            self.critics,
-            self.target_critics,
+            self.actor.network(),
+            tuple(critic.network() for critic in self.critics),
+            tuple(critic.network() for critic in self.target_critics),
             self.adams,
             self.averaged,
             rows,

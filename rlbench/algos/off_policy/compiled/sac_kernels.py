@@ -5,15 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlbench.kernels.backprop import (
-    CHUNK,
-    Passes,
-    add_gradient,
-    backward,
-    first_output,
-    forward,
-    gather,
-)
+from rlbench.kernels.backprop import CHUNK, Network, gather
+from rlbench.kernels.calls import call
 from rlbench.kernels.jit import kernel
 from rlbench.kernels.matrix import line, pointer
 from rlbench.kernels.optimisers import BETA1, AdamArrays, adam_step, move_towards
@@ -56,9 +49,9 @@ class Draws(NamedTuple):
 
 @kernel
 def update(
-    actor: Passes,
-    critics: tuple[Passes, Passes],
-    target_critics: tuple[Passes, Passes],
+    actor: Network,
+    critics: tuple[Network, Network],
+    target_critics: tuple[Network, Network],
     adams: tuple[AdamArrays, AdamArrays, AdamArrays],
     averaged: tuple[np.ndarray, np.ndarray],
     batch: Rows,
@@ -114,18 +107,18 @@ def update(
 
 @subroutine
 def _draw(
-    actor: Passes, inputs: np.ndarray, rows: np.ndarray, noise: np.ndarray, draws: Draws
+    actor: Network, inputs: np.ndarray, rows: np.ndarray, noise: np.ndarray, draws: Draws
 ) -> None:
     """Run the actor on these rows of inputs, and draw a = tanh(μ + σε) with its log π(a | s)."""
-    gather(inputs, rows, actor.values)
-    forward(actor, len(rows))
+    gather(inputs, rows, actor.inputs)
+    call(actor.forward, len(rows))
     size = noise.shape[1]
     log_probs = pointer(draws.log_probs, 0)
     for row in range(len(rows)):
         log_probs[row] = -size * (LOG_ROOT_TAU + math.log(4))
     for unit in range(size):
-        means = line(actor.values, first_output(actor) + unit)
-        deviations = line(actor.values, first_output(actor) + size + unit)
+        means = line(actor.outputs, unit)
+        deviations = line(actor.outputs, size + unit)
         for row in range(len(rows)):
             raw = deviations[row] + np.float32(LOG_STD_START)
             log_std = min(max(raw, np.float32(LOG_STD_MIN)), np.float32(LOG_STD_MAX))
@@ -140,20 +133,20 @@ def _draw(
 
 
 @subroutine
-def _value_draws(critic: Passes, inputs: np.ndarray, rows: np.ndarray, draws: Draws) -> None:
+def _value_draws(critic: Network, inputs: np.ndarray, rows: np.ndarray, draws: Draws) -> None:
     """Run a critic on these rows of inputs, with the drawn actions."""
-    gather(inputs, rows, critic.values)
+    gather(inputs, rows, critic.inputs)
     for unit in range(len(draws.actions)):
         drawn = line(draws.actions, unit)
-        given = line(critic.values, inputs.shape[1] + unit)
+        given = line(critic.inputs, inputs.shape[1] + unit)
         for row in range(len(rows)):
             given[row] = drawn[row]
-    forward(critic, len(rows))
+    call(critic.forward, len(rows))
 
 
 @subroutine
 def _targets(
-    critics: tuple[Passes, Passes],
+    critics: tuple[Network, Network],
     batch: Rows,
     rows: np.ndarray,
     draws: Draws,
@@ -163,8 +156,8 @@ def _targets(
     """Compute y = R + α H + γⁿ (min Q'(s', a') - α log π(a' | s'))."""
     for critic in critics:
         _value_draws(critic, batch.next_inputs, rows, draws)
-    first = line(critics[0].values, first_output(critics[0]))
-    second = line(critics[1].values, first_output(critics[1]))
+    first = line(critics[0].outputs, 0)
+    second = line(critics[1].outputs, 0)
     for row in range(len(rows)):
         at = rows[row]
         soft_value = np.minimum(first[row], second[row]) - temperature * draws.log_probs[row]
@@ -174,7 +167,7 @@ def _targets(
 
 @subroutine
 def _add_critic_gradient(
-    critic: Passes,
+    critic: Network,
     batch: Rows,
     rows: np.ndarray,
     targets: np.ndarray,
@@ -182,23 +175,23 @@ def _add_critic_gradient(
     values: np.ndarray,
 ) -> None:
     """Add these rows' part of the gradient of ½ (Q(s, a) - y)², and give their `values`."""
-    gather(batch.inputs, rows, critic.values)
-    gather(batch.actions, rows, critic.values[batch.inputs.shape[1] :])
-    forward(critic, len(rows))
-    outputs = line(critic.values, first_output(critic))
-    deltas = line(critic.deltas, first_output(critic))
+    gather(batch.inputs, rows, critic.inputs)
+    gather(batch.actions, rows, critic.inputs[batch.inputs.shape[1] :])
+    call(critic.forward, len(rows))
+    outputs = line(critic.outputs, 0)
+    deltas = line(critic.output_deltas, 0)
     share = 1 / size
     for row in range(len(rows)):
         values[row] = outputs[row]
         deltas[row] = (outputs[row] - targets[row]) * batch.weights[rows[row]] * share
-    backward(critic, len(rows), np.intp(0))
-    add_gradient(critic, len(rows))
+    call(critic.backward, len(rows))
+    call(critic.add_gradient, len(rows))
 
 
 @subroutine
 def _add_actor_gradient(
-    actor: Passes,
-    critics: tuple[Passes, Passes],
+    actor: Network,
+    critics: tuple[Network, Network],
     inputs: np.ndarray,
     rows: np.ndarray,
     draws: Draws,
@@ -210,27 +203,25 @@ def _add_actor_gradient(
     for critic in critics:
         _value_draws(critic, inputs, rows, draws)
     first, second = critics
-    output = first_output(first)
     for row in range(len(rows)):
-        lower = line(first.values, output)[row] <= line(second.values, output)[row]
-        line(first.deltas, output)[row] = lower
-        line(second.deltas, output)[row] = not lower
+        lower = line(first.outputs, 0)[row] <= line(second.outputs, 0)[row]
+        line(first.output_deltas, 0)[row] = lower
+        line(second.output_deltas, 0)[row] = not lower
     for critic in critics:
-        backward(critic, len(rows), actions)
+        call(critic.backward_to_inputs, len(rows))
 
     share = 1 / size
     for unit in range(actions):
         given = inputs.shape[1] + unit
-        mean = first_output(actor) + unit
         for row in range(len(rows)):
             action = line(draws.actions, unit)[row]
-            gain = line(first.deltas, given)[row] + line(second.deltas, given)[row]
+            gain = line(first.input_deltas, given)[row] + line(second.input_deltas, given)[row]
             # With a = tanh(u), log π rises by 2a with u, and falls by 1 with log σ.
             of_u = 2 * temperature * action - gain * (1 - action * action)
             of_log_std = of_u * line(draws.spreads, unit)[row] - temperature
-            raw = line(actor.values, mean + actions)[row] + np.float32(LOG_STD_START)
+            raw = line(actor.outputs, actions + unit)[row] + np.float32(LOG_STD_START)
             unclipped = (raw >= LOG_STD_MIN) & (raw <= LOG_STD_MAX)
-            line(actor.deltas, mean)[row] = share * of_u
-            line(actor.deltas, mean + actions)[row] = share * of_log_std * unclipped
-    backward(actor, len(rows), np.intp(0))
-    add_gradient(actor, len(rows))
+            line(actor.output_deltas, unit)[row] = share * of_u
+            line(actor.output_deltas, actions + unit)[row] = share * of_log_std * unclipped
+    call(actor.backward, len(rows))
+    call(actor.add_gradient, len(rows))
