@@ -135,16 +135,22 @@ def _calling(overrides: tuple[str, ...], settings: dict[str, Any], trust: bool) 
 
 def _execute(job: "Job", callback: Callback | None, resuming: Path | None = None) -> "Run":
     from rlbench.loggers.progress import Progress
+    from rlbench.runs import diagnosis
+    from rlbench.runs.folder import RunFolder
     from rlbench.runs.run import execute
 
     if callback is not None and not callable(callback):
         raise InputError(f"callback: must be a function of one row; got {callback!r:.60}.")
+    progress = Progress()
     try:
-        return execute(job, Progress(), resuming, callback)
+        run = execute(job, progress, resuming, callback)
     except Interrupted as interruption:
         # It is raised on, so that a loop over seeds stops too. Where it arose is of no interest.
         interruption.add_note("The run is saved. The same call continues it, as does resume.")
         raise interruption.with_traceback(None) from None
+    for line in diagnosis.lines(RunFolder(run.dir).record()):
+        progress.say(line)
+    return run
 
 
 def _place(run: Place) -> Path:

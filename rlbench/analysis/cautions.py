@@ -26,6 +26,9 @@ def _of_outcomes(comparison: Comparison) -> Iterator[str]:
     warned = [group.label for group in comparison.groups if any(r.warnings for r in group.runs)]
     if warned:
         yield f"Runs gave warnings: {some(warned)}."
+    ailing = [group.label for group in comparison.groups if any(r.diagnoses for r in group.runs)]
+    if ailing:
+        yield f"Runs show a known failure, under Diagnoses: {some(ailing)}."
 
 
 def _of_code(comparison: Comparison) -> Iterator[str]:

@@ -36,6 +36,7 @@ class Findings:
     plotted: dict[str, str]  # CSV, by the name of its file
     flags: list[Flag]
     pens: dict[str, Pen]
+    roots: Sequence[Place]  # the folders that the user named
 
 
 def gather(roots: Sequence[Place], options: Options, player: Player) -> Findings:
@@ -62,4 +63,5 @@ def gather(roots: Sequence[Place], options: Options, player: Player) -> Findings
         plotted=plotted.make_files(comparisons, aggregated),
         flags=[Flag(subject, without_places(text, roots)) for subject, text in flags if text],
         pens=choose_pens(panels, options),
+        roots=roots,
     )

@@ -49,12 +49,20 @@ Job = Callable[..., Any]  # takes an environment's settings first
 
 
 class Film(NamedTuple):
-    """A group's video, or why it has none."""
+    """A run's video, or why it has none."""
 
-    title: str
+    run: Path | None
     caption: str
     file: str = ""  # below the report's folder
     content: bytes = b""  # an MP4, or empty if there is no video
+    title: str = ""  # of the group that it stands for
+
+
+class Films(NamedTuple):
+    """The videos of a report."""
+
+    of_groups: list[Film]  # for its first page
+    all: list[Film]  # for the pages of runs
 
 
 class _UnplayableError(Exception):
@@ -78,24 +86,15 @@ class Player:
             return Anchor(comparison.floor, "worst first validation")
         return Anchor(value, f"random policy, {episodes} episodes")
 
-    def film(self, comparison: Comparison, group: Group, folder: Path) -> Film:
-        """Film the run with the median score, unless the report's folder has that video."""
-        ranked = sorted(group.counted, key=lambda run: run.rank)
-        run = ranked[(len(ranked) - 1) // 2]
-        title = f"{group.label} on {comparison.label}"
-        if run.score is None:
-            return Film(title, "No video. The median run failed.")
-        try:
-            policy = storage.read(run.path)
-            file = _video_file(f"{comparison.names.name}-{group.names.name}", run, policy)
-            if (folder / file).exists():
-                content = (folder / file).read_bytes()
-            else:
-                content = self._attempt(_film, comparison, run, policy)
-        except (InputError, _UnplayableError) as error:
-            return Film(title, f"No video. {publishable(str(error))}")
-        caption = f"Seed {run.config['seed']}, test return {show(run.score, comparison.spread)}"
-        return Film(title, caption, file, content)
+    def film_all(self, comparisons: list[Comparison], most: int, folder: Path) -> Films:
+        """Film the run with each group's median score and then others, up to `most` in all."""
+        scored = [(each, group) for each in comparisons for group in each.scored]
+        of_groups = [self._film_median(each, group, folder) for each, group in scored[:most]]
+        done = {film.run for film in of_groups}
+        others = [(each, run) for each in comparisons for run in each.runs if run.path not in done]
+        others.sort(key=lambda pair: pair[1].score is not None)  # No group's video shows these.
+        of_others = [self._film(each, run, folder) for each, run in others[: most - len(of_groups)]]
+        return Films(of_groups, of_groups + of_others)
 
     def close(self) -> None:
         """End the process that plays, if there is one."""
@@ -103,6 +102,35 @@ class Player:
             multiprocess.stop(self._worker, busy=True)
         self._worker = None
         self._folder = ""
+
+    def _film_median(self, comparison: Comparison, group: Group, folder: Path) -> Film:
+        ranked = sorted(group.counted, key=lambda run: run.rank)
+        run = ranked[(len(ranked) - 1) // 2]
+        title = f"{group.label} on {comparison.label}"
+        if run.score is None:
+            return Film(None, "No video. The median run failed.", title=title)
+        return self._film(comparison, run, folder)._replace(title=title)
+
+    def _film(self, comparison: Comparison, run: LoadedRun, folder: Path) -> Film:
+        """Film a run's policy, unless the report's folder has that video."""
+        if run.score is None:  # Its test stays unseen.
+            episode = int(seeding.validation_seeds(run.config["seed"], 1)[0])
+            caption = "The best policy so far, on its first validation episode"
+            if not RunFolder(run.path).policy_file.exists():
+                return Film(run.path, "No video. The run has not validated a policy.")
+        else:
+            episode = int(seeding.test_seeds(1)[0])
+            caption = f"Seed {run.config['seed']}, test return {show(run.score, comparison.spread)}"
+        try:
+            policy = storage.read(run.path)
+            file = _video_file(f"{comparison.names.name}-{run.algorithm}", run, policy, episode)
+            if (folder / file).exists():
+                content = (folder / file).read_bytes()
+            else:
+                content = self._attempt(_record, comparison, run, policy, episode)
+        except (InputError, _UnplayableError) as error:
+            return Film(run.path, f"No video. {publishable(str(error))}")
+        return Film(run.path, caption, file, content)
 
     def _attempt(self, job: Job, comparison: Comparison, run: LoadedRun, *arguments: Any) -> Any:
         key = job, comparison.label
@@ -125,9 +153,11 @@ class Player:
         raise _UnplayableError(self._fatal[key])
 
 
-def _video_file(title: str, run: LoadedRun, policy: PolicyData) -> str:
+def _video_file(title: str, run: LoadedRun, policy: PolicyData, episode: int) -> str:
     """Return a file name that changes whenever the video would."""
-    digest = hashlib.sha256(run.variant.encode() + storage.encode(policy)).hexdigest()
+    digest = hashlib.sha256(
+        f"{run.variant} {episode}".encode() + storage.encode(policy)
+    ).hexdigest()
     name = re.sub(r"[^\w.]+", "-", title, flags=re.ASCII)[:60].strip(".-")
     return f"videos/{name}-{digest[:8]}.mp4"
 
@@ -188,11 +218,11 @@ def _explained() -> Iterator[None]:
         raise _UnplayableError(f"Playing it failed with {cause:.200}.") from None
 
 
-def _film(env: EnvSettings, policy: PolicyData) -> bytes:
-    """Return the start of the first test episode as an MP4."""
+def _record(env: EnvSettings, policy: PolicyData, episode: int) -> bytes:
+    """Return the start of the episode with this seed as an MP4."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "video.mp4")
-        video.film(env, policy, int(seeding.test_seeds(1)[0]), path, SHORT)
+        video.film(env, policy, episode, path, SHORT)
         return path.read_bytes()
 
 

@@ -12,7 +12,7 @@ from rlbench.analysis import page
 from rlbench.analysis.figures import Picture, make_figures
 from rlbench.analysis.findings import Findings, gather
 from rlbench.analysis.options import VIDEOS, Options
-from rlbench.analysis.playing import Film, Player
+from rlbench.analysis.playing import Films, Player
 from rlbench.analysis.runs import Place
 from rlbench.errors import InputError
 from rlbench.usercode import references
@@ -25,7 +25,7 @@ class Report:
     path: Path  # of its page
     _findings: Findings = field(repr=False)
     _pictures: list[Picture] = field(repr=False)
-    _films: list[Film] = field(repr=False)
+    _films: Films = field(repr=False)
 
     @property
     def figures(self) -> dict[str, Figure]:
@@ -59,7 +59,7 @@ def report(
     By environment: `targets`, the returns that `normalise` to 0 and 1, and the costs at which
     scores are matched. `labels` and `order` are of groups and environments, and `colours` of
     groups. `size` is a figure's width and the height of a row of panels, in inches. `videos` is
-    how many groups get one; those of other people's runs may need `trust`.
+    how many are filmed, one of each group first; those of other people's runs may need `trust`.
     """
     options = Options.of(
         targets=targets,
@@ -79,19 +79,21 @@ def report(
 
 
 def make_report(
-    folders: Sequence[Place], out: Place | None, options: Options
+    folders: Sequence[Place], out: Place | None, options: Options, reload: int = 0
 ) -> tuple[Report, Findings]:
-    """Write the report on the runs below the folders, and return it with what it found."""
+    """Write the report on the runs below the folders, and return it with what it found.
+
+    A browser will `reload` its pages after so many seconds, or never if that is 0.
+    """
     folder = Path(out or Path(folders[0], "report")).expanduser().absolute()
     with contextlib.closing(Player()) as player:
         findings = gather(folders, options, player)
-        scored = [(each, group) for each in findings.comparisons for group in each.scored]
         with _writing(folder):
-            films = [player.film(each, group, folder) for each, group in scored[: options.videos]]
+            films = player.film_all(findings.comparisons, options.videos, folder)
     pictures = make_figures(findings.comparisons, findings.suite, findings.pens, options)
-    written = Report(folder / page.FILE_NAME, findings, pictures, films)
-    written.save()
-    return written, findings
+    with _writing(folder):
+        page.write(folder, findings, pictures, films, reload)
+    return Report(folder / page.FILE_NAME, findings, pictures, films), findings
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
-"""The report's tables on the runs themselves: their settings, warnings and failures."""
+"""The report's tables on the runs themselves: their settings, diagnoses, warnings and failures."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +17,12 @@ MAX_ERROR = 200  # characters
 
 def run_tables(comparisons: list[Comparison], roots: Sequence[Place]) -> list[Table]:
     """Return the tables on the runs, which were found below the folders `roots`."""
-    return [_settings(comparisons), _warnings(comparisons, roots), _unfinished(comparisons, roots)]
+    return [
+        _settings(comparisons),
+        _diagnoses(comparisons),
+        _warnings(comparisons, roots),
+        _unfinished(comparisons, roots),
+    ]
 
 
 def without_places(text: str, roots: Sequence[Place]) -> str:
@@ -52,6 +57,22 @@ def _chosen_differently(comparison: Comparison) -> list[str]:
         if key not in ("algo.name", "algo.family")
         and len({repr(config[key]) for config in configs if key in config}) > 1
     ]
+
+
+def _diagnoses(comparisons: list[Comparison]) -> Table:
+    rows: list[list[Value]] = []
+    for comparison in comparisons:
+        for group in comparison.groups:
+            by_title = defaultdict(list)
+            for run in group.runs:
+                for diagnosis in run.diagnoses:
+                    by_title[diagnosis.title].append(diagnosis)
+            for alike in by_title.values():
+                share = f"{len(alike)} of {len(group.runs)}"
+                rows.append([comparison.label, group.label, share, str(alike[0])])
+    caption = "Known failures that the runs' metrics show. The figures are the first such run's."
+    header = ["environment", "algorithm", "runs", "diagnosis"]
+    return Table("diagnoses", "Diagnoses", caption, header, rows)
 
 
 def _warnings(comparisons: list[Comparison], roots: Sequence[Place]) -> Table:

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rlbench.analysis.sparklines import Trace
 from rlbench.errors import InputError
+from rlbench.runs.diagnosis import Diagnosis, diagnose
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import RunFolder, find_named_runs, variant_id
+from rlbench.runs.history import History, Series
 from rlbench.system.plain import flatten
 from rlbench.usercode.arguments import untagged
 from rlbench.usercode.lookup import short_name
@@ -41,6 +44,8 @@ class LoadedRun:
     validated_at: dict[str, np.ndarray]  # the cost of each validation, on each of `AXES`
     validations: np.ndarray  # their returns; NaN where an episode met NaN or infinity
     untrained: float  # the validation at step 0, or NaN if the run has none
+    traces: dict[str, Trace]  # of every metric
+    diagnoses: list[Diagnosis]
 
     @property
     def score(self) -> float | None:
@@ -131,11 +136,13 @@ def _read(folder: RunFolder, with_metrics: bool) -> LoadedRun:
         costs["steps"] = max(costs["steps"], rows[-1]["steps"])
         costs["seconds"] = max(costs["seconds"], rows[-1]["time/seconds"])
     untrained = (record.get("initial_validation") or {}).get("return_mean")
+    config = dict(flatten(folder.config()))
+    history = History(rows, record, config, folder.policy_file)
     run = LoadedRun(
         path=folder.path,
         status=folder.status(record),
         record=record,
-        config=dict(flatten(folder.config())),
+        config=config,
         variant=variant_id(record),
         costs=costs,
         validated_at={
@@ -144,9 +151,21 @@ def _read(folder: RunFolder, with_metrics: bool) -> LoadedRun:
         },
         validations=_column(validated, "eval/return_mean"),
         untrained=math.nan if untrained is None else float(untrained),
+        traces=_traces(history, record.get("initial_validation") or {}),
+        diagnoses=diagnose(history),
     )
     _require_what_reports_use(run)
     return run
+
+
+def _traces(history: History, initial_validation: dict[str, Any]) -> dict[str, Trace]:
+    """Return every metric as it is drawn. Those of validation begin with the untrained policy's."""
+    series = dict(history.series)
+    for name, value in initial_validation.items():
+        if isinstance(value, int | float):
+            steps, values = history[f"eval/{name}"]
+            series[f"eval/{name}"] = Series(np.append(0, steps), np.append(value, values))
+    return {name: Trace.of(own) for name, own in series.items()}
 
 
 def _column(rows: list[dict[str, Any]], key: str) -> np.ndarray:

@@ -42,6 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(result))
         return 0
     print(f"Return {progress.describe_result(result)}")
+    if numbers := progress.describe_info(result):
+        print(numbers)
     for key, title in CHANNEL.items():
         if figures := result.get(key):
             named = (

@@ -1,16 +1,19 @@
 """Compare the runs below folders in one HTML page, with PDF figures and CSV and LaTeX tables.
 
+Each run has a page of its own, with every metric and a diagnosis if it shows a known failure.
 A flag that takes NAME=VALUE may be repeated.
 With --wandb, logger.project=... and logger.entity=... may follow the folders.
 """
 
 import argparse
+import functools
 from pathlib import Path
 from typing import NamedTuple
 
 from rlbench.analysis.findings import Findings
 from rlbench.analysis.options import EVERY, VIDEOS, Options
 from rlbench.analysis.report import make_report
+from rlbench.analysis.watch import watch
 from rlbench.cli.table import print_table
 from rlbench.cli.upload import split_folders
 from rlbench.errors import InputError, RunError
@@ -55,7 +58,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--size", metavar="WIDTH,HEIGHT", help="of a figure and of one row of panels, in inches")
     add("--xscale", choices=("auto", "linear", "log"), help="of steps and seconds")
     add("--yscale", choices=("linear", "log"), help="of returns")
-    add("--videos", type=int, metavar="N", help=f"how many groups get one; default: {VIDEOS}")
+    add("--videos", type=int, metavar="N", help=f"how many runs get one; default: {VIDEOS}")
+    add("--watch", action="store_true", help="keep the report current while runs train")
     add("--wandb", action="store_true", help="upload the runs, and publish a W&B Report")
 
 
@@ -63,6 +67,13 @@ def run(arguments: argparse.Namespace) -> int:
     folders, logger_settings = split_folders(arguments.folders)
     if logger_settings and not arguments.wandb:
         raise InputError(f"{logger_settings[0]}: says where to publish, so it needs --wandb.")
+    if arguments.watch:
+        if arguments.wandb:
+            raise InputError(
+                "--watch: does not go with --wandb. logger=wandb shows runs live there."
+            )
+        watch(folders, arguments.out, _options(arguments), functools.partial(print, flush=True))
+        return 0
     report, findings = make_report(folders, arguments.out, _options(arguments))
     _print(findings)
     print(f"\nReport: {report.path}", flush=True)
@@ -79,6 +90,8 @@ def _print(findings: Findings) -> None:
         print(f"{subject}: {text}")
     for environment, algorithm, share, message in rows["warnings"]:
         print(f"Warning from {share} runs of {algorithm} on {environment}: {message}")
+    for environment, algorithm, share, diagnosis in rows["diagnoses"]:
+        print(f"Diagnosis of {share} runs of {algorithm} on {environment}: {diagnosis}")
 
 
 def _publish(findings: Findings, logger_settings: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""One line per run below a folder, and then their warnings.
+"""One line per run below a folder, and then their warnings and diagnoses.
 
 `died` marks a run whose process is gone.
 """
@@ -28,6 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"{root}: no such folder.")
     rows = []
     runs_by_warning = defaultdict(list)
+    runs_by_diagnosis = defaultdict(list)
     for folder in find_runs(root.resolve()):
         name = str(folder.path.relative_to(root.resolve()))
         try:
@@ -35,6 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
             row = [name, *_describe(folder, record)]
             for message in record["warnings"]:
                 runs_by_warning[message].append(name)
+            for found in record.get("diagnoses", []):
+                runs_by_diagnosis[found["title"]].append(name)
         except (InputError, KeyError, TypeError):
             row = [name, "damaged", "-", "-", "-", "-", ""]
         rows.append(row)
@@ -44,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     print_table(HEADER, rows)
     for message, names in runs_by_warning.items():
         print(f"\nWarning from {some(names)}:\n  {message}")
+    for title, names in runs_by_diagnosis.items():
+        print(f"\nDiagnosis of {some(names)}:\n  {title}. `rlbench report` shows the evidence.")
     return 0
 
 

@@ -37,7 +37,7 @@ def of_instances(infos: Sequence[Mapping[Any, Any]]) -> InfoNumbers | None:
 
 def of_vector(info: Mapping[Any, Any], lanes: int) -> InfoNumbers | None:
     """Return the numbers in a VectorEnv's info. Its `_name` says which lanes have a `name`."""
-    numbers = {}
+    numbers: InfoNumbers = {}
     for key, value in info.items():
         if key in _NOT_LOGGED or not isinstance(key, str) or key.startswith("_"):
             continue

@@ -58,6 +58,16 @@ def describe_result(result: dict[str, Any]) -> str:
     return f"{text} over {result['episodes']} episodes ({result['backend']} backend)"
 
 
+def describe_info(result: dict[str, Any]) -> str:
+    """Return a test's means of the numbers in the environment's info, or "" if it gave none."""
+    means = [
+        f"{key.removeprefix('info/')} {score(value)}"
+        for key, value in result.items()
+        if key.startswith("info/")
+    ]
+    return f"Means of its info: {', '.join(means)}" if means else ""
+
+
 class _Moment(NamedTuple):
     """How far a run had come after an iteration."""
 

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from rlbench.loggers.progress import Progress
+from rlbench.runs.diagnosis import diagnose_folder
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.tally import Row, Tally
 from rlbench.system import notices
@@ -44,6 +45,10 @@ class Journal:
     def take_notices(self) -> None:
         for message in notices.take():
             self.warn(message)
+
+    def diagnose(self) -> None:
+        """Enter in the record the known failures that the rows show."""
+        self.record["diagnoses"] = [found._asdict() for found in diagnose_folder(self.folder)]
 
     def add_row(self, steps: int, metrics: Row) -> Row:
         """Count an iteration of so many steps, and append its row to the metrics."""

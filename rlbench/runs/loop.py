@@ -135,6 +135,7 @@ class Training:
             self.validation.validate(self.algorithm.policy(), tally.iterations)
         self._write_extras()
         journal.record["status"] = "interrupted"
+        journal.diagnose()
         journal.write_record()
         journal.progress.say(f"The callback stopped the run after iteration {tally.iterations}.")
 
@@ -157,6 +158,7 @@ class Training:
         if "invalid_episodes" in tested["result"]:
             journal.warn(INVALID_WARNING)
         journal.take_notices()
+        journal.diagnose()
         journal.record.update(tested, status="finished")
         journal.folder.write_record(journal.record)
         if not self.settings.checkpoint.keep_finished:

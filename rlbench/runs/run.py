@@ -18,6 +18,7 @@ from rlbench.media import pictures
 from rlbench.policies import storage
 from rlbench.runs import (
     checkpoint,
+    diagnosis,
     failure,
     fingerprint,
     lock,
@@ -152,7 +153,7 @@ def _train(
 
         named_by_hash = folder.path.name == f"{record['hash']}-seed{settings.seed}"
         rename = named_by_hash and not _holds_settings(folder, job)
-        record.update(status="running", result=None, error=None, hash=settings.hash())
+        record.update(status="running", result=None, error=None, diagnoses=[], hash=settings.hash())
         record["hardware"]["workers"] = launcher.pool.workers
         folder.write_record(record)
         folder.write_config(to_config(settings) | {"fresh": False, "accept_changes": False})
@@ -183,10 +184,21 @@ def _train(
             record.update(_ending_by(error))
             with contextlib.suppress(OSError):
                 folder.write_record(record)
+            if record["status"] == "failed":
+                _explain_failure(journal)
             raise
         training.close()
         _draw(job, folder, progress)
     return folder
+
+
+def _explain_failure(journal: Journal) -> None:
+    """Show what the metrics say of a run that an error has ended, without hiding that error."""
+    with contextlib.suppress(OSError, InputError):
+        journal.diagnose()
+        journal.folder.write_record(journal.record)
+        for line in diagnosis.lines(journal.record):
+            journal.progress.say(line)
 
 
 def _ending_by(error: BaseException) -> dict[str, Any]:
@@ -219,6 +231,7 @@ def _new_record(job: Job, code: dict[str, str]) -> dict[str, Any]:
         "result": None,
         "validation": None,
         "warnings": [],
+        "diagnoses": [],
         "error": None,
         "id": uuid.uuid4().hex[:16],
         "hash": job.settings.hash(),

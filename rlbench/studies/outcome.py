@@ -2,10 +2,12 @@
 
 import math
 import traceback
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from rlbench.errors import InputError, MismatchError, RunError
 from rlbench.loggers.progress import Progress, describe_result
+from rlbench.runs import diagnosis
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.run import execute
@@ -23,11 +25,13 @@ class Outcome(NamedTuple):
     warnings: tuple[str, ...] = ()
     # Minus infinity if the run failed by itself, and None if it says nothing of its settings.
     score: float | None = None
+    diagnoses: Sequence[str] = ()  # as lines
 
     def lines(self) -> list[str]:
-        """Return the last line of the detail, and a line for each warning."""
+        """Return the last line of the detail, and a line for each warning and diagnosis."""
         last_line = self.detail.strip().rpartition("\n")[2]
-        return [last_line, *(f"  Warning: {message}" for message in self.warnings)]
+        notes = [*(f"Warning: {message}" for message in self.warnings), *self.diagnoses]
+        return [last_line, *(f"  {note}" for note in notes)]
 
 
 def attempt(job: Job, quiet: bool = False) -> Outcome:
@@ -61,4 +65,6 @@ def with_record(outcome: Outcome, folder: RunFolder) -> Outcome:
     score = record["result"]["return_mean"] if record["result"] else None
     if failed_by_itself(record):
         score = -math.inf
-    return outcome._replace(warnings=tuple(record["warnings"]), score=score)
+    return outcome._replace(
+        warnings=tuple(record["warnings"]), score=score, diagnoses=diagnosis.lines(record)
+    )

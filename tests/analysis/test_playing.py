@@ -110,3 +110,13 @@ def test_a_strangers_code_runs_only_if_trusted_and_a_lost_one_gets_a_note(painte
     Path("painted.py").unlink()
     del sys.modules["painted"]
     assert "there is no module" in report("runs/a", trust=True).path.read_text(encoding="utf-8")
+
+
+def test_videos_that_the_groups_leave_go_to_unfinished_runs_first(painted):
+    forge = Forge(painted("run_dir=source").dir)
+    forge("median", 0, 1.0), forge("best", 1, 2.0)
+    forge("stopped", 2, None, record={"status": "interrupted", "result": None})
+    report("runs", videos=2)
+    pages = [path.read_text() for path in sorted(Path("runs/report/pages").glob("*seed*"))]
+    assert ["<video" in page for page in pages] == [True, False, True]
+    assert "on its first validation episode" in pages[2]

@@ -203,7 +203,7 @@ def test_nothing_in_a_report_tells_of_a_home_folder_or_a_remote(forge, project, 
     forge("damaged", 1, 0.0).record_file.write_text("{")
     forge("no policy", 2, 0.0, hash="b").policy_file.write_text("")
     report(project / "runs")
-    for path in Path("runs/report").iterdir():
+    for path in Path("runs/report").rglob("*.*"):
         for private in (str(project.parent), "/home/ada", "secret"):
             assert private.encode() not in path.read_bytes(), path
     assert table("unfinished", "run") == [["runs/failed"]]

@@ -85,6 +85,7 @@ def test_upload_is_safe_to_repeat_and_a_report_is_saved(server):
         part in spec
         for part in (*server.runs, "eval/return_mean", "cma (sigma=0.1)", "variant", "IQM")
     )
+    assert all(name in spec for name in ("train/sigma", "train/fitness_noise", "eval/return_std"))
 
 
 def test_upload_without_a_login_is_refused():

@@ -1,0 +1,23 @@
+"""Filling the HTML templates of this package. All text is escaped, so a user's stays text."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+
+def render(name: str, **values: Any) -> str:
+    """Return the page that a template makes of these values. Templates extend `base.html`."""
+    return _environment().get_template(name).render(**values)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
