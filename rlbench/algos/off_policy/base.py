@@ -68,7 +68,8 @@ class ReplayLearner(GradientLearner):
         size = len(batch.inputs) // count
         for first in range(0, len(batch.inputs), size):
             self.updates += 1
-            part = batch.part(slice(first, first + size))
+            rows = slice(first, first + size)
+            part = batch._make([None if column is None else column[rows] for column in batch])
             if self.compiled_twin:
                 fit = self.update(part)
             else:

@@ -1,6 +1,6 @@
 """What goes into one update, and what comes out of it."""
 
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from torch import Tensor
@@ -19,11 +19,6 @@ class Batch(NamedTuple, Generic[Array]):
     weights: Array  # (rows,) prioritised replay's importance weights, or else ones
     entropies: Array  # (rows,) for SAC, -Σ γᵏ log π over the steps between; or else zeros
     next_allowed: Array | None = None  # for DQN, the action masks that go with `next_inputs`
-
-    def part(self, rows: slice) -> "Batch[Array]":
-        """Return the batch of these rows."""
-        columns: list[Any] = [None if own is None else own[rows] for own in self]
-        return Batch(*columns)
 
 
 class Fit(NamedTuple):

@@ -83,7 +83,7 @@ class _Function(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, fused: Any, batch: Any, *parameters: Tensor) -> tuple[Tensor, Tensor]:
-        arrays = [None if column is None else column.numpy() for column in batch]
+        arrays: list[Any] = [None if column is None else column.numpy() for column in batch]
         inputs, *columns = arrays
         found = fused.twin.forward(inputs, kernel_steps(*columns))
         ctx.set_materialize_grads(False)
