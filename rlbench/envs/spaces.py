@@ -1,5 +1,6 @@
 """Batches of values from Gymnasium spaces: stacking, flattening, and spaces as JSON."""
 
+import copy
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -249,18 +250,22 @@ def from_json(data: dict[str, Any]) -> Space[Any]:
         case "Tuple":
             return Tuple([from_json(part) for part in data["parts"]])
         case "Box":
-            shape = tuple(data["shape"])
-            dtype = np.dtype(data["dtype"])
-            low, high = (
-                np.resize(np.array(data[side], dtype=object).astype(dtype), shape)
-                for side in ("low", "high")
-            )
-            return Box(low, high, shape, dtype.type)
+            shape, low, high = (tuple(data[key]) for key in ("shape", "low", "high"))
+            box = copy.copy(_box(shape, data["dtype"], low, high))
+            box.low, box.high = box.low.copy(), box.high.copy()
+            return box
         case "Discrete":
             return Discrete(data["n"], start=data["start"])
         case "MultiDiscrete":
             return MultiDiscrete(data["n"], start=data["start"])
     return MultiBinary(data["n"])
+
+
+@functools.lru_cache(16)
+def _box(shape: tuple[int, ...], dtype: str, *bounds: tuple[Any, ...]) -> Box:
+    """Return a Box to copy. Gymnasium's checks of a new one would show in every round."""
+    low, high = (np.resize(np.array(own, dtype=object).astype(dtype), shape) for own in bounds)
+    return Box(low, high, shape, np.dtype(dtype).type)
 
 
 def _bound(array: np.ndarray) -> list[Any]:

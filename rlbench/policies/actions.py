@@ -31,7 +31,8 @@ class ActionMap:
             high = space.high.ravel().astype(float)
             start = np.where(bounded, low, -1)
             end = np.where(bounded, high, 1)
-            is_one_sided = np.isin(np.arange(self.size), one_sided)
+            is_one_sided = np.zeros(self.size, bool)
+            is_one_sided[list(one_sided)] = True
             rest = np.where(is_one_sided, start, start / 2 + end / 2)
             # The action for an output of 0, how much further an output of 1 goes, and the bounds.
             self.ranges = np.stack([rest, end - rest, low, high])

@@ -5,24 +5,24 @@ and zero noise gives the likeliest action. A draw goes through the `ActionMap` a
 bounded Box gets the tanh of a Gaussian. The `noisy` outputs give the same action as the draw: they
 are the draw before its choices and bits have been made 0 or 1.
 
-`score` works on arrays, for acting and for compiled updates. `score_tensors` gives the same numbers
-under autograd. Neither imports torch. The last axis holds one agent's outputs, and any axes may
-come before it, such as (steps, agents).
+`log_probs` works on arrays, for acting. `score_tensors` gives the same numbers under autograd, and
+the entropies. Neither imports torch. The last axis holds one agent's outputs, and any axes may come
+before it, such as (steps, agents).
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, MultiBinary
 
 from rlbench.envs import spaces
-from rlbench.kernels.jit import kernel
+from rlbench.kernels.jit import inline, kernel
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -38,23 +38,11 @@ LOG_STD_MIN = -10.0
 LOG_STD_MAX = 2.0
 
 
-class Scored(NamedTuple):
-    """Each row's draw under its distribution.
-
-    `backward` takes a loss's gradient in each log-probability, and in any one entropy. It returns
-    the gradient in the network's outputs, and that in the log deviations.
-    """
-
-    log_probs: np.ndarray
-    entropies: np.ndarray
-    backward: Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray | float]]
-
-
 class Gaussian:
     """Independent normals around the outputs, whose deviations do not depend on the state."""
 
     def __init__(self, log_std: np.ndarray | Tensor) -> None:
-        """Take an array for `draw` and `score`, and a tensor for `score_tensors`."""
+        """Take an array for `draw` and `log_probs`, and a tensor for `score_tensors`."""
         self.log_std = log_std
 
     def draw(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -68,21 +56,13 @@ class Gaussian:
         """Return the draw that noisy outputs stand for, which they are already."""
         return noisy
 
-    def score(self, outputs: np.ndarray, drawn: np.ndarray) -> Scored:
-        """Return the log-density of each draw, the entropies, and the way to their gradients."""
+    def log_probs(self, outputs: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        """Return the log-density of each draw."""
         log_std = np.asarray(self.log_std)
-        precision = np.exp(-log_std)
-        z = (drawn - outputs) * precision
+        z = (drawn - outputs) * np.exp(-log_std)
         constant = float(log_std.sum()) + len(log_std) * LOG_ROOT_TAU
-        log_probs = (z * z).sum(-1) / -2 - constant
-
-        def backward(of_log_probs: np.ndarray, of_entropy: float) -> tuple[np.ndarray, np.ndarray]:
-            slopes = (z * z - 1).reshape(-1, len(log_std))
-            of_log_std = of_log_probs.ravel() @ slopes + log_probs.size * of_entropy
-            return of_log_probs[..., None] * z * precision, of_log_std
-
-        entropies = np.full(log_probs.shape, constant + len(log_std) / 2, np.float32)
-        return Scored(log_probs, entropies, backward)
+        log_probs: np.ndarray = (z * z).sum(-1) / -2 - constant
+        return log_probs
 
     def score_tensors(self, outputs: Tensor, drawn: Tensor) -> tuple[Tensor, Tensor]:
         """Return log π(a | s) and the entropy of π(· | s), for each row."""
@@ -121,6 +101,21 @@ class SquashedGaussian:
         return u.tanh(), (log_normal - log_slope).sum(-1)
 
 
+@inline
+def squashed_number(mean: Any, raw_log_std: Any, noise: Any) -> tuple[Any, Any, Any]:
+    """Return one float32 of a `SquashedGaussian`'s action, its term of log π, and its σε."""
+    raw = raw_log_std + np.float32(LOG_STD_START)
+    log_std = min(max(raw, np.float32(LOG_STD_MIN)), np.float32(LOG_STD_MAX))
+    spread = np.exp(log_std) * noise
+    u = mean + spread
+    # With d = exp(-2|u|), |tanh u| = (1 - d) / (1 + d), and 1 - tanh² u = 4d / (1 + d)².
+    d = np.exp(np.float32(-2) * abs(u))
+    one = np.float32(1)
+    log_slope = math.log(4) - 2 * (abs(u) + np.log(one + d))
+    log_normal = -noise * noise / 2 - log_std - LOG_ROOT_TAU
+    return math.copysign((one - d) / (one + d), u), log_normal - log_slope, spread
+
+
 class Categoricals:
     """One softmax for each choice. A draw has a 1 at each chosen option."""
 
@@ -145,21 +140,14 @@ class Categoricals:
             drawn[..., part] = np.arange(part.stop - part.start) == chosen
         return drawn
 
-    def score(self, outputs: np.ndarray, drawn: np.ndarray) -> Scored:
-        """Return each draw's log-probability, the entropies, and the way to their gradients."""
+    def log_probs(self, outputs: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        """Return the log-probability of each draw."""
         logs = np.empty_like(outputs)
-        surprise = np.empty_like(outputs)  # of each option, beyond the entropy of its choice
         for part in self.parts:
             logits = outputs[..., part] - outputs[..., part].max(-1, keepdims=True)
-            own = logits - np.log(np.exp(logits).sum(-1, keepdims=True))
-            logs[..., part] = own
-            surprise[..., part] = (np.exp(own) * own).sum(-1, keepdims=True) - own
-        mass = np.exp(logs)
-
-        def backward(of_log_probs: np.ndarray, of_entropy: float) -> tuple[np.ndarray, float]:
-            return of_log_probs[..., None] * (drawn - mass) + of_entropy * mass * surprise, 0.0
-
-        return Scored((drawn * logs).sum(-1), -(mass * logs).sum(-1), backward)
+            logs[..., part] = logits - np.log(np.exp(logits).sum(-1, keepdims=True))
+        log_probs: np.ndarray = (drawn * logs).sum(-1)
+        return log_probs
 
     def score_tensors(self, outputs: Tensor, drawn: Tensor) -> tuple[Tensor, Tensor]:
         """Return log π(a | s) and the entropy of π(· | s), for each row."""
@@ -189,17 +177,10 @@ class Bernoullis:
         """Return a 1 for each noisy output that is positive."""
         return (noisy > 0).astype(np.float32)
 
-    def score(self, outputs: np.ndarray, drawn: np.ndarray) -> Scored:
-        """Return each draw's log-probability, the entropies, and the way to their gradients."""
-        log_total = np.logaddexp(0, outputs)
-        mass = np.exp(outputs - log_total)
-
-        def backward(of_log_probs: np.ndarray, of_entropy: float) -> tuple[np.ndarray, float]:
-            of_entropies = of_entropy * outputs * mass * (mass - 1)
-            return of_log_probs[..., None] * (drawn - mass) + of_entropies, 0.0
-
-        entropies = (log_total - mass * outputs).sum(-1)
-        return Scored((drawn * outputs - log_total).sum(-1), entropies, backward)
+    def log_probs(self, outputs: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        """Return the log-probability of each draw."""
+        log_probs: np.ndarray = (drawn * outputs - np.logaddexp(0, outputs)).sum(-1)
+        return log_probs
 
     def score_tensors(self, outputs: Tensor, drawn: Tensor) -> tuple[Tensor, Tensor]:
         """Return log π(a | s) and the entropy of π(· | s), for each row."""

@@ -189,6 +189,8 @@ def play_steps(
     parts = []
     starts = Starts(present.state[:0], present.observations[:0])
     next_seed = first_seed
+    if timed_out := int(((ledger.lengths + steps) // run.shaping.max_steps).sum()):
+        starts = simulator.begin(next_seed + np.arange(timed_out))  # So many are sure to begin.
     while True:
         run.enqueue(Queue(starts, np.arange(len(starts.state)), lanes[:0], living=True))
         run.play(until=steps)

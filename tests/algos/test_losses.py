@@ -101,7 +101,7 @@ def test_the_actor_pays_for_large_actions_and_only_for_saturated_outputs(output,
 )
 def test_the_squashed_log_probability(mean, noise, action, log_pi):
     outputs, noises = T([[mean, mean, 1.0, 1.0]]), T([[noise, noise]])
-    on_arrays = squashed_draw(outputs.numpy(), noises.numpy())[:2]
+    on_arrays = squashed_draw(outputs.numpy(), noises.numpy())
     for actions, log_pis in (on_arrays, SquashedGaussian(2).draw_tensors(outputs, noises)):
         assert actions[0].tolist() == pytest.approx([action, action])
         assert log_pis.item() == pytest.approx(2 * log_pi, abs=1e-4)

@@ -32,9 +32,9 @@ def test_zero_noise_gives_the_likeliest_action():
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "categorical", "bernoulli"])
-def test_arrays_and_tensors_give_the_scores_and_gradients_of_torchs_own_distributions(kind):
-    outputs, weights = 2 * noise(6, 3, 5), noise(6, 3)
-    logits, log_std = (torch.tensor(own, requires_grad=True) for own in (outputs, LOG_STD))
+def test_arrays_and_tensors_give_the_scores_of_torchs_own_distributions(kind):
+    outputs = 2 * noise(6, 3, 5)
+    logits, log_std = (torch.tensor(own) for own in (outputs, LOG_STD))
     ours, on_tensors, theirs = {
         "gaussian": (Gaussian(LOG_STD), Gaussian(log_std), reference.Normal(logits, log_std.exp())),
         "categorical": (*[Categoricals([5])] * 2, reference.OneHotCategorical(logits=logits)),
@@ -44,15 +44,9 @@ def test_arrays_and_tensors_give_the_scores_and_gradients_of_torchs_own_distribu
     drawn = ours.draw(outputs, noise(6, 3, 5)[::-1])
     expected = theirs.log_prob(torch.tensor(drawn)), theirs.entropy()
 
-    scored = ours.score(outputs, drawn)
     log_probs, entropies = on_tensors.score_tensors(logits, torch.tensor(drawn))
     torch.testing.assert_close((log_probs, entropies), expected)
-    torch.testing.assert_close(tuple(map(torch.tensor, scored[:2])), expected)
-
-    (torch.tensor(weights) * log_probs + 0.3 * entropies).sum().backward()
-    of_outputs, of_log_std = scored.backward(weights, 0.3)
-    np.testing.assert_allclose(of_outputs, logits.grad, atol=1e-4)
-    np.testing.assert_allclose(of_log_std, log_std.grad if kind == "gaussian" else 0, atol=1e-4)
+    torch.testing.assert_close(torch.tensor(ours.log_probs(outputs, drawn)), expected[0])
 
 
 def test_the_squashed_gaussian_has_the_density_of_a_tanh_of_a_normal():

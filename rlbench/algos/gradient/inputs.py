@@ -1,5 +1,7 @@
 """Observations as learners keep them: images as their bytes, and all else as raw numbers."""
 
+import functools
+import json
 import math
 from typing import Any, NamedTuple
 
@@ -73,9 +75,12 @@ class InputLayout:
 
     def observe(self, kept: Kept, scaling: Scaling) -> Moments:
         """Return the statistics of these rows, for a policy whose scaling so far is given."""
+        normaliser = self.features.normaliser(scaling, lanes=1)
+        if not len(self.pixels):
+            return normaliser.moments_of(self.features.of(np.ascontiguousarray(kept.numbers)))
         blocks = np.array_split(np.arange(len(kept.numbers)), 1 + kept.pixels.size // 2**20)
         rows = [self.features.of(self._flat(Kept(*spaces.take(kept, own)))) for own in blocks]
-        return self.features.normaliser(scaling, lanes=1).moments_of(np.concatenate(rows))
+        return normaliser.moments_of(np.concatenate(rows))
 
     def place_of(self, key: str) -> slice:
         """Return where an entry of a Dict observation lies among the numbers."""
@@ -95,6 +100,16 @@ class InputLayout:
         flat[:, self.pixels] = pixels
         flat[:, self.numbers] = kept.numbers
         return flat
+
+
+def layout_of(space: dict[str, Any]) -> InputLayout:
+    """Return the layout of a space as a policy describes it. Every round of play asks for it."""
+    return _layout_of_text(json.dumps(space))
+
+
+@functools.lru_cache(4)
+def _layout_of_text(space: str) -> InputLayout:
+    return InputLayout(spaces.from_json(json.loads(space)))
 
 
 def _frame_sizes(leaf: Space[Any]) -> list[int]:

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rlbench.algos.gradient.explorer import Explorer
-from rlbench.algos.gradient.inputs import InputLayout
+from rlbench.algos.gradient.inputs import layout_of
 from rlbench.algos.off_policy.experience import Entries
 from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.statistics import Summary
-from rlbench.envs import spaces
 from rlbench.envs.batch import EnvFactory
 from rlbench.kernels.jit import kernel
-from rlbench.policies.distributions import LOG_ROOT_TAU, LOG_STD_MAX, LOG_STD_MIN, LOG_STD_START
+from rlbench.policies.distributions import squashed_number
 from rlbench.policies.fused import Noise
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
@@ -76,38 +75,18 @@ class AddedNoise(BoundedExplorer):
         return Decision(self.to_actions(drawn, squash=False), {"drawn": drawn})
 
 
-class SquashedDraw(NamedTuple):
-    """Actions from the tanh of a Gaussian."""
-
-    actions: np.ndarray
-    log_probs: np.ndarray
-    log_std: np.ndarray  # of the Gaussian
-
-
-def squashed_draw(outputs: np.ndarray, noise: np.ndarray) -> SquashedDraw:
-    """Return what `SquashedGaussian.draw_tensors` does, on arrays."""
-    return SquashedDraw(*_squash(outputs, noise))
-
-
 @kernel
-def _squash(outputs: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def squashed_draw(outputs: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `SquashedGaussian.draw_tensors` does, on arrays."""
     rows, size = noise.shape
     actions = np.empty((rows, size), np.float32)
-    log_stds = np.empty((rows, size), np.float32)
-    log_probs = np.empty(rows, np.float32)
+    log_probs = np.zeros(rows, np.float32)
     for row in range(rows):
-        log_prob = -size * (LOG_ROOT_TAU + math.log(4))
         for i in range(size):
-            raw = outputs[row, size + i] + np.float32(LOG_STD_START)
-            log_std = min(max(raw, np.float32(LOG_STD_MIN)), np.float32(LOG_STD_MAX))
-            u = outputs[row, i] + np.exp(log_std) * noise[row, i]
-            # With d = exp(-2|u|), |tanh u| = (1 - d) / (1 + d), and 1 - tanh² u = 4d / (1 + d)².
-            d = np.exp(np.float32(-2) * abs(u))
-            actions[row, i] = math.copysign((1 - d) / (1 + d), u)
-            log_stds[row, i] = log_std
-            log_prob += 2 * (abs(u) + np.log(np.float32(1) + d)) - noise[row, i] ** 2 / 2 - log_std
-        log_probs[row] = log_prob
-    return actions, log_probs, log_stds
+            drawn = squashed_number(outputs[row, i], outputs[row, size + i], noise[row, i])
+            actions[row, i], log_prob, _ = drawn
+            log_probs[row] += log_prob
+    return actions, log_probs
 
 
 class SampledActions(BoundedExplorer):
@@ -117,7 +96,7 @@ class SampledActions(BoundedExplorer):
         return self.randomised(Noise(scaled=self.normals(lanes, steps)), lanes, steps)
 
     def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
-        drawn, log_probs, _ = squashed_draw(outputs, noise.scaled)
+        drawn, log_probs = squashed_draw(outputs, noise.scaled)
         if noise.kept is not None:
             replaced = noise.kept[:, 0] == 0
             drawn[replaced] = noise.after[replaced]
@@ -197,7 +176,7 @@ class StepActor(NamedTuple):
 
     def digest(self, trajectory: Trajectory) -> tuple[Entries, Summary]:
         """Return the entries for the replay, and what the statistics need of them."""
-        layout = InputLayout(spaces.from_json(self.policy.spec["observation_space"]))
+        layout = layout_of(self.policy.spec["observation_space"])
         seen = layout.split(trajectory.observations)
         next_seen = layout.split(trajectory.next_observations)
         summary = Summary(

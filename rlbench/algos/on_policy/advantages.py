@@ -46,8 +46,9 @@ def estimate(
     rewards = scale.rewards(outcomes.rewards, outcomes.terminated)
     optimism = OPTIMISM if scale.enabled and not rewards[outcomes.acting].any() else 0.0
     values = values + optimism
-    next_values = np.where(outcomes.terminated, 0, next_values + optimism)
-    errors = np.where(outcomes.acting, rewards + gamma * next_values - values, 0)
+    errors = _errors(
+        rewards, values, next_values + optimism, outcomes.acting, outcomes.terminated, gamma
+    )
     goes_on = outcomes.goes_on(lengths)
     return Estimates(
         values,
@@ -80,6 +81,25 @@ def critic_metrics(
         "predicted_return": scale.raw_values(float(values.mean())),
         "realised_return": scale.raw_values(float(realised.mean())),
     }
+
+
+@kernel
+def _errors(
+    rewards: np.ndarray,
+    values: np.ndarray,
+    next_values: np.ndarray,
+    acting: np.ndarray,
+    terminated: np.ndarray,
+    gamma: float,
+) -> np.ndarray:
+    """Return δ = r + γ V(s') - V(s) for each step and agent, and 0 where the agent did not act."""
+    errors = np.empty(values.shape, np.float32)
+    for agent in range(values.shape[1]):
+        for step in range(len(values)):
+            later = 0.0 if terminated[step, agent] else gamma * next_values[step, agent]
+            error = rewards[step, agent] + later - values[step, agent]
+            errors[step, agent] = error if acting[step, agent] else 0.0
+    return errors
 
 
 @kernel

@@ -98,8 +98,8 @@ class EpochLearner(Learner):
         return estimate(
             rollout.outcomes,
             rollout.lengths,
-            values[rows],
-            values[rows + 1],
+            values.take(rows, axis=0),
+            values.take(rows + 1, axis=0),
             self.reward_scale,
             self.settings.gae_lambda,
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlbench.algos.gradient.explorer import Explorer
-from rlbench.algos.gradient.inputs import InputLayout
+from rlbench.algos.gradient.inputs import layout_of
 from rlbench.algos.on_policy.outcomes import Outcomes
 from rlbench.algos.on_policy.rollout_batch import (
     RolloutBatch,
@@ -99,7 +99,7 @@ class SamplingActor(NamedTuple):
 
     def digest(self, trajectory: Trajectory) -> tuple[RolloutBatch, Moments | None]:
         spec, arrays = self.policy.spec, self.policy.arrays
-        layout = InputLayout(spaces.from_json(spec["observation_space"]))
+        layout = layout_of(spec["observation_space"])
         action_space = spaces.from_json(spec["action_space"])
         distribution = distribution_of(action_space, arrays.get("log_std", np.zeros(0)))
 
@@ -112,7 +112,7 @@ class SamplingActor(NamedTuple):
             first_states=at_first_steps(extras.get("states", {}), lengths),
             observations=with_last_observations(seen._asdict(), last_seen._asdict(), lengths),
             actions=extras["drawn"],
-            log_probs=distribution.score(extras["outputs"], extras["drawn"]).log_probs,
+            log_probs=distribution.log_probs(extras["outputs"], extras["drawn"]),
             allowed=extras.get("allowed", np.zeros((lengths.sum(), 0), dtype=bool)),
             outcomes=Outcomes.of_agent(trajectory, self.shaping.shape(trajectory.rewards)),
         )

@@ -41,7 +41,12 @@ class RolloutBatch(NamedTuple):
 def with_last_observations(before: Columns, last: Columns, lengths: np.ndarray) -> Columns:
     """Return the observations before all steps, with each piece's last one put after them."""
     ends = lengths.cumsum()
-    return {name: np.insert(column, ends, last[name], axis=0) for name, column in before.items()}
+    repeats = np.ones(ends[-1], np.int64)
+    repeats[ends - 1] = 2
+    columns = {name: column.repeat(repeats, axis=0) for name, column in before.items()}
+    for name, column in columns.items():
+        column[ends + np.arange(len(ends))] = last[name]
+    return columns
 
 
 def at_first_steps(columns: Columns, lengths: np.ndarray) -> Columns:

@@ -10,6 +10,7 @@ from gymnasium import Space
 
 from rlbench.envs.batch import Batch, Continuity, EnvInfo, Snapshot, Step, View
 from rlbench.errors import InputError
+from rlbench.kernels.seeds import default_rngs
 
 
 class NativeEnv(ABC):
@@ -104,7 +105,7 @@ class NativeEnv(ABC):
 def draw_per_lane(seeds: np.ndarray, draw: Callable[[np.random.Generator], Any]) -> np.ndarray:
     """One draw for each lane, from the generator that Gymnasium's `reset(seed=)` would make."""
     distinct, index = np.unique(seeds, return_inverse=True)
-    return np.array([draw(np.random.default_rng(int(seed))) for seed in distinct])[index]
+    return np.array([draw(rng) for rng in default_rngs(distinct)])[index]
 
 
 def as_bytes(records: np.ndarray) -> np.ndarray:

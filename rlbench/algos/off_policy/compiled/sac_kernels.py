@@ -8,10 +8,10 @@ import numpy as np
 from rlbench.kernels.backprop import CHUNK, Network, gather
 from rlbench.kernels.calls import call
 from rlbench.kernels.jit import kernel
-from rlbench.kernels.matrix import line, pointer
+from rlbench.kernels.matrix import line
 from rlbench.kernels.optimisers import BETA1, AdamArrays, adam_step, move_towards
 from rlbench.kernels.records import subroutine
-from rlbench.policies.distributions import LOG_ROOT_TAU, LOG_STD_MAX, LOG_STD_MIN, LOG_STD_START
+from rlbench.policies.distributions import LOG_STD_MAX, LOG_STD_MIN, LOG_STD_START, squashed_number
 
 LARGEST_EXPONENT = 80.0  # so that a diverging temperature shows in the loss, and does not overflow
 TARGET_NOISE, ACTOR_NOISE = range(2)  # An update draws twice for each row.
@@ -113,23 +113,14 @@ def _draw(
     gather(inputs, rows, actor.inputs)
     call(actor.forward, len(rows))
     size = noise.shape[1]
-    log_probs = pointer(draws.log_probs, 0)
-    for row in range(len(rows)):
-        log_probs[row] = -size * (LOG_ROOT_TAU + math.log(4))
+    draws.log_probs.fill(0)
     for unit in range(size):
         means = line(actor.outputs, unit)
         deviations = line(actor.outputs, size + unit)
         for row in range(len(rows)):
-            raw = deviations[row] + np.float32(LOG_STD_START)
-            log_std = min(max(raw, np.float32(LOG_STD_MIN)), np.float32(LOG_STD_MAX))
-            epsilon = line(noise, row)[unit]
-            spread = line(draws.spreads, unit)[row] = np.exp(log_std) * epsilon
-            u = means[row] + spread
-            # With d = exp(-2|u|), |tanh u| = (1 - d) / (1 + d), and 1 - tanh² u = 4d / (1 + d)².
-            d = np.exp(np.float32(-2) * abs(u))
-            one = np.float32(1)
-            line(draws.actions, unit)[row] = math.copysign((one - d) / (one + d), u)
-            log_probs[row] += 2 * (abs(u) + np.log(one + d)) - epsilon * epsilon / 2 - log_std
+            drawn = squashed_number(means[row], deviations[row], line(noise, row)[unit])
+            line(draws.actions, unit)[row], log_prob, line(draws.spreads, unit)[row] = drawn
+            draws.log_probs[row] += log_prob
 
 
 @subroutine
