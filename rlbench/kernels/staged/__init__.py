@@ -14,7 +14,7 @@ arrays of `dtype=object`, which gives them `@`, `np.cross` and slices.
 Building takes a fraction of Numba's time, and the result is cached on disk by its instructions.
 """
 
-from rlbench.kernels.staged.control import Memory, Variable, loop, repeat, when
+from rlbench.kernels.staged.control import Kept, Memory, Variable, loop, repeat, when
 from rlbench.kernels.staged.machine import Function, build
 from rlbench.kernels.staged.values import (
     Flag,
@@ -36,6 +36,7 @@ __all__ = [
     "Flag",
     "Function",
     "Index",
+    "Kept",
     "Mask",
     "Memory",
     "Number",

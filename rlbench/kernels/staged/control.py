@@ -71,8 +71,13 @@ class Memory:
 class Variable:
     """A number, a mask or a NumPy array of either, which branches and loops can change."""
 
-    def __init__(self, initial: Any, dtype: DTypeLike = np.float32) -> None:
-        """`dtype` is `bool` for masks."""
+    def __init__(self, initial: Any, dtype: DTypeLike = np.float32, in_memory: bool = False) -> None:
+        """`dtype` is `bool` for masks.
+
+        `in_memory` keeps the compiler from holding it in registers. That is quicker for a value
+        that lives through much code which seldom touches it.
+        """
+        self._access = "volatile " if in_memory else ""
         self._shape = np.shape(initial)
         self._kind = MASK if np.dtype(dtype) == bool else kind_of(dtype)
         self._slots = [current().slot(self._kind) for _ in range(np.size(initial))]
@@ -82,13 +87,36 @@ class Variable:
         """Hold these values from here on."""
         for slot, value in zip(self._slots, np.ravel(values), strict=True):
             name = mask_name(value) if self._kind == MASK else name_as(value, self._kind)
-            current().do(f"store {self._kind} {name}, ptr {slot}")
+            current().do(f"store {self._access}{self._kind} {name}, ptr {slot}")
 
     def get(self) -> Any:
         """Return the values that it holds here, in the shape of its first ones."""
-        names = [current().value(f"load {self._kind}, ptr {slot}") for slot in self._slots]
+        load = f"load {self._access}{self._kind}"
+        names = [current().value(f"{load}, ptr {slot}") for slot in self._slots]
         values = [Mask(name) if self._kind == MASK else Vector(name, self._kind) for name in names]
         return np.array(values, dtype=object).reshape(self._shape)[()]
+
+
+class Kept:
+    """Float32 numbers from inside a branch or a loop, for code that runs only if that has run.
+
+    Those that are known while the code is written stay known, so that zeros still fold away.
+    """
+
+    def __init__(self, numbers: Any) -> None:
+        self._numbers = np.array(numbers, dtype=object)
+        self._is_staged = np.vectorize(isinstance, otypes=[bool])(self._numbers, Vector)
+        self._variable = Variable(self._numbers[self._is_staged], in_memory=True)
+
+    def set(self, numbers: np.ndarray) -> None:
+        """Hold other numbers, of which the known ones must be the same."""
+        self._variable.set(numbers[self._is_staged])
+
+    def get(self) -> Any:
+        """Return the numbers, in their shape."""
+        numbers = self._numbers.copy()
+        numbers[self._is_staged] = self._variable.get()
+        return numbers[()]
 
 
 @contextlib.contextmanager

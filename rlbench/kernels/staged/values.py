@@ -38,6 +38,9 @@ class Flag(_Value):
     def __and__(self, other: "Flag") -> "Flag":
         return Flag(current().value(f"and i1 {self.name}, {other.name}"))
 
+    def __or__(self, other: "Flag") -> "Flag":
+        return Flag(current().value(f"or i1 {self.name}, {other.name}"))
+
     def __invert__(self) -> "Flag":
         return Flag(current().value(f"xor i1 {self.name}, true"))
 

@@ -1,0 +1,1 @@
+"""Gymnasium's MuJoCo locomotion tasks, on the engine in `kernels/articulated`."""
