@@ -129,12 +129,18 @@ class Task(NamedTuple):
     target: float | None = None  # the return that counts as solved, where Gymnasium names none
     reference_episodes: int = 0  # the default of eval.reference_episodes on our simulator
     behaviour: str | None = None  # its built-in descriptors
+    weak_motor: bool = False  # whether it takes the kwargs of `envs/weak_motor.py`
 
 
 def _box2d(simulator: str) -> Task:
     folder, family = "envs.native.box2d", simulator.partition(":")[0].upper()
     behaviour = f"{folder}.behaviour:{family}"
     return Task(f"{folder}.{simulator}", reference_episodes=16, behaviour=behaviour)
+
+
+def _mujoco(simulator: str) -> Task:
+    path = f"envs.native.mujoco.tasks:{simulator}"
+    return Task(path, module="mujoco", envpool=True, reference_episodes=8, weak_motor=True)
 
 
 OWN_TASKS = "rlbench/"  # the prefix of ids that exist only here
@@ -151,11 +157,11 @@ TASKS = {
     "LunarLanderContinuous-v3": _box2d("lander:ContinuousLander"),
     "BipedalWalker-v3": _box2d("walker:Walker"),
     "BipedalWalkerHardcore-v3": _box2d("walker:HardcoreWalker"),
-    "Swimmer-v5": Task(envpool=True),
-    "Hopper-v5": Task(envpool=True),
-    "HalfCheetah-v5": Task(envpool=True),
-    "Walker2d-v5": Task(envpool=True),
-    "Ant-v5": Task(envpool=True),
+    "Swimmer-v5": _mujoco("Swimmer"),
+    "Hopper-v5": _mujoco("Hopper"),
+    "HalfCheetah-v5": _mujoco("HalfCheetah"),
+    "Walker2d-v5": _mujoco("Walker2d"),
+    "Ant-v5": _mujoco("Ant"),
     "InvertedPendulum-v5": Task(envpool=True),
     "InvertedDoublePendulum-v5": Task(envpool=True),
     "Reacher-v5": Task(envpool=True),

@@ -16,6 +16,7 @@ import numpy as np
 
 from rlbench.cli.options import declare_config_dir
 from rlbench.config.compose import compose
+from rlbench.envs.factory import native_lacks
 from rlbench.launchers.factory import plan_pool
 from rlbench.loggers import progress
 from rlbench.loggers.progress import shorten
@@ -38,6 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
     settings, info = job.settings, job.info
     _line("Run", f"{settings.algo.name} on {settings.env.name}, model {settings.model.name}")
     _line("Backend", f"{settings.env.backend}; tested on {settings.env.reference().backend}")
+    if lacking := native_lacks(settings.env):
+        _line("Not compiled", f"the native simulator lacks {'; '.join(lacking)}")
     _line("Observations", f"{info.observation_space!s:.300}")
     _line("Actions", f"{info.action_space!s:.300}")
     _line("Episode limit", f"{info.max_steps:,} steps" if info.max_steps else "none declared")

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import inspect
 from typing import Any
 
 from rlbench import registry
@@ -14,7 +13,7 @@ from rlbench.envs.cohorts import Cohorts
 from rlbench.envs.native import user
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, installed, require
-from rlbench.usercode import lookup
+from rlbench.usercode import arguments, lookup
 
 
 def resolve_backend(env: EnvSettings) -> EnvSettings:
@@ -33,9 +32,11 @@ def resolve_backend(env: EnvSettings) -> EnvSettings:
             lookup.check_arguments(simulator, variant, "env.kwargs")
     if env.backend != "auto":
         if not _can_run(env, env.backend):
+            lacking = native_lacks(env) if env.backend == "native" else []
+            reason = f" It lacks {'; '.join(lacking)}." if lacking else ""
             raise InputError(
                 f"env.backend: '{env.backend}' cannot run {env.name} with these kwargs, tasks "
-                f"and wrappers. Use env.backend={env.api} or auto."
+                f"and wrappers.{reason} Use env.backend={env.api} or auto."
             )
         if env.backend == "envpool":
             require("envpool", "envpool", "env.backend=envpool")
@@ -64,9 +65,20 @@ def _can_run(env: EnvSettings, backend: str) -> bool:
         return vector_sources.is_offered(env) and not _unlike_its_reference(vector)
     if env.wrappers:
         return False
-    if backend == "native" and (simulator := user.simulator_of(env)):
-        return bool(env.native) or keys <= set(inspect.signature(simulator).parameters)
+    if backend == "native" and user.simulator_of(env):
+        return not native_lacks(env)
     return backend == "envpool" and task.envpool and not keys
+
+
+def native_lacks(env: EnvSettings) -> list[str]:
+    """Return what keeps these settings off our simulator of their task, if there is one."""
+    simulator = None if env.native else registry.simulator(env.id)
+    if simulator is None:
+        return []
+    found = ["env.wrappers"] if env.wrappers else []
+    for variant in env.variants:
+        found += simulator.lacks(arguments.decode(variant))
+    return list(dict.fromkeys(found))
 
 
 def describe_env(env: EnvSettings) -> EnvInfo:

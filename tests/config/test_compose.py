@@ -62,7 +62,7 @@ def write(path, text):
         ("env=gym env.entry_point=mine:Pont", ["'Point'"]),
         ("env=gym env.id=mine:Point-v0 env.kwargs.step=2", ["env.kwargs.step", "'steps'"]),
         ("env=bitflip env.kwargs.bits=0", ["env.kwargs.bits"]),
-        ("env=swimmer env.backend=native", ["env.backend"]),
+        ("env=Reacher-v5 env.backend=native", ["env.backend"]),
         ("algo=ddpg env=pendulum ~algo.saturation_cost", ["algo.saturation_cost", "removed"]),
         ("~eval.reference_episodes", ["eval.reference_episodes", "removed"]),
         ("~model.hidden", ["model.hidden", "removed"]),

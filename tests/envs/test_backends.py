@@ -69,8 +69,10 @@ def test_other_spaces_are_refused_with_a_suggestion(kwarg):
         ("env=pendulum env.wrappers=[gymnasium.wrappers.ClipAction]", "gymnasium"),
         ("env=xor env.wrappers=[gymnasium.wrappers.ClipAction]", "gymnasium"),
         ("env=lander env.tasks=[{gravity:-5.0},{}]", "native"),
-        ("env=swimmer", "envpool"),
-        ("env=swimmer env.tasks=[{ctrl_cost_weight:0.1},{}]", "gymnasium"),
+        ("env=swimmer env.tasks=[{ctrl_cost_weight:0.1},{}]", "native"),
+        ("env=swimmer env.kwargs.width=64", "gymnasium"),
+        ("env=Reacher-v5", "envpool"),
+        ("env=Reacher-v5 env.tasks=[{frame_skip:1},{}]", "gymnasium"),
         ("env=Acrobot-v1", "native"),
         ("env=MountainCar-v0", "gymnasium"),
     ],
@@ -81,7 +83,7 @@ def test_auto_takes_the_fastest_backend_that_honours_every_setting(overrides, ba
 
 def test_without_envpool_gymnasium_steps_in(monkeypatch):
     monkeypatch.setitem(sys.modules, "envpool", None)
-    assert env_of("env=swimmer").backend == "gymnasium"
+    assert env_of("env=Reacher-v5").backend == "gymnasium"
     with pytest.raises(InputError, match=r'pip install "\.\[envpool\]"'):
         env_of("env=hopper", "env.backend=envpool")
 

@@ -87,7 +87,7 @@ def test_a_control_task_plays_the_same_in_a_pool_and_inside_wrappers(task, input
 
 
 def test_a_pools_lane_restarts_while_the_others_go_on():
-    env = env_of("env=halfcheetah", "env.max_steps=3")
+    env = env_of("env=halfcheetah", "env.max_steps=3", "env.backend=envpool")
     disturbed, calm, actions = build_env(env), build_env(env), np.zeros((2, 6), np.float32)
     for pool in (disturbed, calm):
         first = pool.reset(PAIR)

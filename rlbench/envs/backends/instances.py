@@ -16,6 +16,7 @@ from rlbench.envs.backends.vector import VectorBatch
 from rlbench.envs.native import user
 from rlbench.envs.native.adapters import as_gymnasium
 from rlbench.envs.settings import EnvSettings
+from rlbench.envs.weak_motor import Weakness
 from rlbench.errors import InputError
 from rlbench.usercode import arguments
 
@@ -85,9 +86,10 @@ def _make_single(settings: EnvSettings, kwargs: dict[str, Any]) -> gymnasium.Env
             return None
         limit = -1 if settings.max_steps else None  # For -1, Gymnasium adds no limit.
         own = arguments.decode(kwargs)
-        sources.check_kwargs(spec.entry_point, spec.kwargs | kwargs)
+        weakness = Weakness.taken_from(own) if registry.task(settings.id).weak_motor else None
+        sources.check_kwargs(spec.entry_point, spec.kwargs | own)
         env = gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **own)
-        return _limited(env, settings)
+        return _limited(weakness.applied_to(env) if weakness else env, settings)
     made = vector_sources.call_entry_point(settings, kwargs)
     if isinstance(made, VectorEnv):
         made.close()

@@ -1,6 +1,7 @@
 """What native simulators share: their lanes' clocks, and restarting a lane."""
 
 import copy
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
@@ -31,6 +32,12 @@ class NativeEnv(ABC):
     @abstractmethod
     def advance(self, actions: Batch, lanes: np.ndarray) -> Step:
         """Move the listed lanes on by one step, which their clocks already count."""
+
+    @classmethod
+    def lacks(cls, kwargs: dict[str, Any]) -> list[str]:
+        """Return what these `env.kwargs` ask for that the simulator does not have, in words."""
+        honoured = inspect.signature(cls).parameters
+        return [f"env.kwargs.{key}" for key in kwargs if key not in honoured]
 
     def info(self) -> EnvInfo:
         has_goals = hasattr(self, "compute_reward")

@@ -77,7 +77,7 @@ class Elimination:
         return self._substitute(self._unopposed)
 
     def response(self, wrenches: dict[int, np.ndarray]) -> Accelerations:
-        """Return what these wrenches, on the links with these indices, would add to the solution."""
+        """Return what these wrenches, on the links with these indices, add to the solution."""
         links = self._model.links
         passed = [wrenches.get(index, np.zeros(6)) for index in range(len(links))]
         unopposed = {}
@@ -106,6 +106,6 @@ class Elimination:
 def _pass_on(
     pivot: Pivot, axis: np.ndarray, force: Number, wrench: np.ndarray
 ) -> tuple[Number, np.ndarray]:
-    """Return a joint's acceleration if its parent were held still, and the wrench on that parent."""
+    """Return a joint's acceleration on a parent that is held still, and the wrench on that."""
     total = dot(axis, wrench, plus=force)
     return total * pivot.inverse_mass, wrench - pivot.coupling * total

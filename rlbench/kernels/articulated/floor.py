@@ -97,7 +97,9 @@ class FloorTouch:
 
     def _shortfalls(self, acceleration: np.ndarray) -> np.ndarray:
         shortfall = self._reference.get() - motion_at(acceleration, self._point.get())[3:]
-        return vector(*(dot(edge[:2], shortfall[:2], edge[2] * shortfall[2]) for edge in self._edges()))
+        return vector(
+            *(dot(edge[:2], shortfall[:2], edge[2] * shortfall[2]) for edge in self._edges())
+        )
 
 
 def load_with(touches: list[FloorTouch], load: Load) -> Load:

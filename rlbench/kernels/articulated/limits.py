@@ -21,7 +21,9 @@ class JointLimit:
         low, high, softness = self._limit
         position = positions[self._coordinate]
         is_low = position < (low + high) / 2
-        depth = select(is_low, low + softness.margin - position, position - (high - softness.margin))
+        depth = select(
+            is_low, low + softness.margin - position, position - (high - softness.margin)
+        )
         self._inwards = select(is_low, 1.0, -1.0)
         spring = self._inwards * self._rows.spring(depth)
         self._reference = spring - softness.damping * velocities[self._dof]

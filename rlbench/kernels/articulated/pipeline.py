@@ -11,7 +11,7 @@ from rlbench.kernels.articulated.elimination import Elimination, Load
 from rlbench.kernels.articulated.kinematics import Frame
 from rlbench.kernels.articulated.model import Model
 from rlbench.kernels.articulated.solver import Solver
-from rlbench.kernels.staged import Kept, Mask, Memory, Number, Variable
+from rlbench.kernels.staged import Flag, Kept, Mask, Memory, Number, Variable
 
 # The classic Runge-Kutta method: each stage's weight, and how far its rates carry the next stage.
 RK4_WEIGHTS = (1 / 6, 1 / 3, 1 / 3, 1 / 6)
@@ -40,6 +40,9 @@ class Dynamics(NamedTuple):
         moment = sum(self.frames[body.link].point(body.centre) * body.mass for body in bodies)
         centre = np.asarray(moment) / sum(body.mass for body in bodies)
         return self.solver.contact_wrenches(self.accelerations, centre)
+
+
+Evaluate = Callable[[State, Flag], Dynamics]  # The flag says whether no other state will follow.
 
 
 def forward(model: Model, solver: Solver, state: State, motors: np.ndarray) -> Dynamics:
@@ -76,39 +79,38 @@ def simulate(
     """
     solver = Solver(model, taken)
     motors = forces.motor_forces(model, controls)
-    positions = Variable(_normalised(model, state.positions), in_memory=True)
-    velocities = Variable(state.velocities, in_memory=True)
     readings: list[Kept] = []
 
+    def dynamics_of(state: State, is_last: Flag) -> Dynamics:
+        dynamics = forward(model, solver, state, motors)
+        with staged.when(is_last):
+            readings.append(Kept(sense(dynamics)))
+        return dynamics
+
+    integrate = _euler if model.integrator == "euler" else _runge_kutta
+    positions = Variable(normalised(model, state.positions), in_memory=True)
+    velocities = Variable(state.velocities, in_memory=True)
     for step in staged.loop(steps):
-
-        def dynamics_of(state: State, is_last: staged.Flag | None, step: staged.Index = step) -> Dynamics:
-            dynamics = forward(model, solver, state, motors)
-            is_last_step = ~(step < steps - 1)
-            with staged.when(is_last_step if is_last is None else is_last & is_last_step):
-                readings.append(Kept(sense(dynamics)))
-            return dynamics
-
-        integrate = _euler if model.integrator == "euler" else _runge_kutta
-        after = integrate(model, State(positions.get(), velocities.get()), dynamics_of)
-        positions.set(_normalised(model, after.positions))
+        before = State(positions.get(), velocities.get())
+        after = integrate(model, before, dynamics_of, ~(step < steps - 1))
+        positions.set(normalised(model, after.positions))
         velocities.set(after.velocities)
     return State(positions.get(), velocities.get()), readings[0].get()
 
 
-def _euler(model: Model, state: State, dynamics_of: Callable[..., Dynamics]) -> State:
+def _euler(model: Model, start: State, dynamics_of: Evaluate, is_last: Flag) -> State:
     """Take a semi-implicit Euler step, in which the dampers feel the new velocities."""
-    _, frames, inertias, _, accelerations = dynamics_of(state, None)
+    _, frames, inertias, _, accelerations = dynamics_of(start, is_last)
     if model.damping.any():
         drag = model.timestep * model.damping
         loads = [Load(inertia, np.zeros(6)) for inertia in inertias]
         damped = Elimination(model, frames, loads, model.armature + drag, drag * accelerations)
         accelerations = accelerations - damped.accelerations().joints
-    velocities = state.velocities + accelerations * model.timestep
-    return State(_moved(model, state.positions, velocities, model.timestep), velocities)
+    velocities = start.velocities + accelerations * model.timestep
+    return State(_moved(model, start.positions, velocities, model.timestep), velocities)
 
 
-def _runge_kutta(model: Model, start: State, dynamics_of: Callable[..., Dynamics]) -> State:
+def _runge_kutta(model: Model, start: State, dynamics_of: Evaluate, is_last: Flag) -> State:
     """Take a step of RK4. Its stages are a loop, so their code is written only once."""
     weights = Memory.scratch(4)
     weights.write(RK4_WEIGHTS)
@@ -120,7 +122,8 @@ def _runge_kutta(model: Model, start: State, dynamics_of: Callable[..., Dynamics
     mean_accelerations = Variable(np.zeros(len(start.velocities)), in_memory=True)
 
     for stage in staged.loop(4):
-        accelerations = dynamics_of(State(positions.get(), velocities.get()), ~(stage < 3)).accelerations
+        trial = State(positions.get(), velocities.get())
+        accelerations = dynamics_of(trial, is_last & ~(stage < 3)).accelerations
         rates = velocities.get()
         mean_velocities.set(mean_velocities.get() + rates * weights[stage])
         mean_accelerations.set(mean_accelerations.get() + accelerations * weights[stage])
@@ -145,7 +148,7 @@ def _moved(model: Model, positions: np.ndarray, velocities: np.ndarray, time: Nu
     return np.array(moved, dtype=object)
 
 
-def _normalised(model: Model, positions: np.ndarray) -> np.ndarray:
+def normalised(model: Model, positions: np.ndarray) -> np.ndarray:
     """Return the positions with a unit quaternion, if the root's joint is free."""
     if model.links[0].joint.kind != "free":
         return positions

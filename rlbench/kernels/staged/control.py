@@ -71,7 +71,9 @@ class Memory:
 class Variable:
     """A number, a mask or a NumPy array of either, which branches and loops can change."""
 
-    def __init__(self, initial: Any, dtype: DTypeLike = np.float32, in_memory: bool = False) -> None:
+    def __init__(
+        self, initial: Any, dtype: DTypeLike = np.float32, in_memory: bool = False
+    ) -> None:
         """`dtype` is `bool` for masks.
 
         `in_memory` keeps the compiler from holding it in registers. That is quicker for a value

@@ -1,4 +1,4 @@
-"""From MuJoCo's `mjModel` to the engine's plain description. `support.py` says what may be in it."""
+"""From an `mjModel` to the engine's plain description. `support.py` says what may be in it."""
 
 import functools
 import itertools

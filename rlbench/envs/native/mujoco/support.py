@@ -57,17 +57,17 @@ def _plain() -> Any:
 
 def _other_counts(source: Any) -> Iterator[str]:
     for name in dir(source):
-        is_count = name.startswith("n") and isinstance(getattr(source, name), int)
-        if is_count and not name.startswith(FREE_COUNTS):
-            if getattr(_plain(), name) == 0 and getattr(source, name) > 0:
-                yield COUNTED.get(name, f"{name}={getattr(source, name)}")
+        if name.startswith("n") and not name.startswith(FREE_COUNTS):
+            count = getattr(source, name)
+            if isinstance(count, int) and count > 0 and getattr(_plain(), name) == 0:
+                yield COUNTED.get(name, f"{name}={count}")
 
 
 def _other_options(source: Any) -> Iterator[str]:
     for name in dir(source.opt):
-        if not name.startswith("_") and name not in FREE_OPTIONS.split():
-            if np.any(getattr(source.opt, name) != getattr(_plain().opt, name)):
-                yield f"the option {name}"
+        is_free = name.startswith("_") or name in FREE_OPTIONS.split()
+        if not is_free and np.any(getattr(source.opt, name) != getattr(_plain().opt, name)):
+            yield f"the option {name}"
 
 
 def _other_fields(source: Any) -> Iterator[str]:
