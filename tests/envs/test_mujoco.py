@@ -170,7 +170,7 @@ def test_what_the_engine_lacks_is_named_and_left_to_mujoco(old, new, named):
 
 def test_check_says_why_a_robot_is_not_compiled(cli):
     settings = ["env=ant", "env.kwargs.xml_file=humanoid.xml", "env.max_steps=2"]
-    output = cli("check", "algo=random", "algo.popsize=2", "budget.iterations=1", *settings)
+    output = cli("check", "algo=random", "algo.population=2", "budget.iterations=1", *settings)
     said = " ".join(output.split())
     assert "Backend gymnasium" in said
     assert "tendons" in said

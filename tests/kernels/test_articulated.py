@@ -87,7 +87,7 @@ def by_engine(source, starts):
 
     packed = np.ascontiguousarray(starts.reshape(PACKS, simd.WIDTH, -1).swapaxes(1, 2))
     results = np.zeros((PACKS, size, simd.WIDTH), "f4")
-    staged.build(step, "f4", "f4").bind(packed, results)(PACKS)
+    staged.build(step, "f4", "f4", narrow=True).bind(packed, results)(PACKS)
     return results.swapaxes(1, 2).reshape(len(starts), size)
 
 

@@ -1,5 +1,6 @@
 """Native simulators whose step is one compiled call on packs, so that the fused loop can run it."""
 
+import contextlib
 import functools
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
@@ -126,6 +127,7 @@ class StagedEnv(PackedEnv):
     """A simulator whose equations are plain Python on staged vectors: see `kernels/staged`."""
 
     precision: ClassVar[type[np.floating[Any]]] = np.float64  # of the state
+    narrow: ClassVar[bool] = False  # as `staged.build` has it
 
     def __init__(self, *constants: Hashable) -> None:
         """Take all that `move` depends on. Simulators with the same constants share their code."""
@@ -163,15 +165,17 @@ class StagedEnv(PackedEnv):
                 state = states.at(index * fields)
                 action = actions.at(index * action_size).read(action_size)
                 taken = staged.first_lanes(count - index * simd.WIDTH)
-                outcome = self.move(Pack(state.read(fields), action, ages[index], taken))
-                state.write(outcome.state)
-                observations.at(index * observation_size).write(outcome.observation)
-                rewards[index] = outcome.reward
-                terminated[index] = outcome.terminated
-                if outcome.success is not None:
-                    success[index] = outcome.success
+                with staged.when(taken.any()) if self.narrow else contextlib.nullcontext():
+                    outcome = self.move(Pack(state.read(fields), action, ages[index], taken))
+                    state.write(outcome.state)
+                    observations.at(index * observation_size).write(outcome.observation)
+                    rewards[index] = outcome.reward
+                    terminated[index] = outcome.terminated
+                    if outcome.success is not None:
+                        success[index] = outcome.success
 
-        return staged.build(step, self.precision, "f4", "f8", "f4", "f8", "f4", "f4")
+        dtypes = self.precision, "f4", "f8", "f4", "f8", "f4", "f4"
+        return staged.build(step, *dtypes, narrow=self.narrow)
 
 
 @functools.lru_cache(256)

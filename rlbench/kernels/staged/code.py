@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlbench.kernels.simd import WIDTH
-
-SINGLE = f"<{WIDTH} x float>"
-DOUBLE = f"<{WIDTH} x double>"
-MASK = f"<{WIDTH} x i1>"
+LANES = "#"  # stands for a vector's width, until the text is finished
+SINGLE = f"<{LANES} x float>"
+DOUBLE = f"<{LANES} x double>"
+MASK = f"<{LANES} x i1>"
 
 _current: contextvars.ContextVar["Code"] = contextvars.ContextVar("code")
 
@@ -20,7 +19,9 @@ _current: contextvars.ContextVar["Code"] = contextvars.ContextVar("code")
 class Code:
     """A function of a table's address and a count, as every `Call` is."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
+        self.width = width  # how many of a pack's lanes it works on at a time
+        self.first_lane = "0"  # the name of the place in the pack where those begin
         self._declarations: dict[str, str] = {}
         self._entry: list[str] = []  # constants and stack slots, which every block can use
         self._body: list[str] = []
@@ -58,12 +59,14 @@ class Code:
         if (digits, kind) not in self._constants:
             name = self._constants[digits, kind] = f"%c{next(self._numbers)}"
             element = f"{'float' if kind == SINGLE else 'double'} {digits}"
-            self._entry.append(f"{name} = bitcast {kind} <{','.join([element] * WIDTH)}> to {kind}")
+            self._entry.append(
+                f"{name} = bitcast {kind} <{','.join([element] * self.width)}> to {kind}"
+            )
         return self._constants[digits, kind]
 
     def intrinsic(self, name: str, kind: str, *operands: str) -> str:
         """Call one of LLVM's functions of vectors, and return the name of its result."""
-        function = f"@llvm.{name}.v{WIDTH}f{32 if kind == SINGLE else 64}"
+        function = f"@llvm.{name}.v{LANES}f{32 if kind == SINGLE else 64}"
         kinds = ", ".join([kind] * len(operands))
         self._declarations[function] = f"declare {kind} {function}({kinds})"
         listed = ", ".join(f"{kind} {operand}" for operand in operands)
@@ -73,7 +76,7 @@ class Code:
         """Return the finished text."""
         head = f"define void @{name}(ptr %table, i64 %count) nounwind {{"
         lines = [*self._declarations.values(), head, *self._entry, *self._body, "ret void", "}"]
-        return "\n".join(lines)
+        return "\n".join(lines).replace(LANES, str(self.width))
 
 
 def current() -> Code:
@@ -82,9 +85,9 @@ def current() -> Code:
 
 
 @contextlib.contextmanager
-def writing() -> Iterator[Code]:
+def writing(width: int) -> Iterator[Code]:
     """Begin a function, to which the operations on vectors add."""
-    code = Code()
+    code = Code(width)
     token = _current.set(code)
     try:
         yield code

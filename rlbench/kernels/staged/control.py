@@ -33,22 +33,22 @@ def kind_of(dtype: DTypeLike) -> str:
 class Memory:
     """Vectors that lie one after another, to read and write by their index. Nothing is checked."""
 
-    def __init__(self, address: str, kind: str) -> None:
+    def __init__(self, address: str, kind: str, stride: str) -> None:
+        """`stride` is a type as large as the step from one vector to the next."""
         self._address = address
         self._kind = kind
+        self._stride = stride
 
     @classmethod
     def scratch(cls, size: int, dtype: DTypeLike = np.float32) -> Self:
         """Return room for so many vectors on the stack, which a loop's counter can index."""
         kind = kind_of(dtype)
-        return cls(current().slot(f"[{size} x {kind}]"), kind)
+        return cls(current().slot(f"[{size} x {kind}]"), kind, kind)
 
     def at(self, index: Index | int) -> "Memory":
         """Return the memory that begins with this vector."""
-        offset = (
-            f"getelementptr inbounds {self._kind}, ptr {self._address}, i64 {index_name(index)}"
-        )
-        return Memory(current().value(offset), self._kind)
+        offset = f"{self._stride}, ptr {self._address}, i64 {index_name(index)}"
+        return Memory(current().value(f"getelementptr inbounds {offset}"), self._kind, self._stride)
 
     def __getitem__(self, index: Index | int) -> Vector:
         address = self.at(index)._address

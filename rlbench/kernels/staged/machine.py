@@ -13,8 +13,9 @@ from numpy.typing import DTypeLike
 
 from rlbench.kernels import jit
 from rlbench.kernels.calls import Call
-from rlbench.kernels.staged.code import writing
-from rlbench.kernels.staged.control import Memory, kind_of
+from rlbench.kernels.simd import WIDTH
+from rlbench.kernels.staged.code import current, writing
+from rlbench.kernels.staged.control import Memory, kind_of, loop
 from rlbench.kernels.staged.values import Index
 from rlbench.system import atomic
 
@@ -39,15 +40,28 @@ class Function:
         return Call(self._address, [array.ctypes.data for array in arrays], (self, arrays))
 
 
-def build(function: Callable[..., None], *dtypes: DTypeLike) -> Function:
-    """Compile a function of an `Index`, and of one `Memory` for each of these types."""
-    with writing() as code:
-        memories = []
-        for place, dtype in enumerate(dtypes):
-            entry = code.value(f"getelementptr ptr, ptr %table, i64 {place}")
-            memories.append(Memory(code.value(f"load ptr, ptr {entry}"), kind_of(dtype)))
-        function(Index("%count"), *memories)
+def build(function: Callable[..., None], *dtypes: DTypeLike, narrow: bool = False) -> Function:
+    """Compile a function of an `Index`, and of one `Memory` for each of these types.
+
+    On a CPU whose registers hold less than a pack, a `narrow` function runs on each half of the
+    lanes in turn. That suits long code with branches: it spills less, and can skip more.
+    """
+    width = WIDTH // 2 if narrow and "+avx512f" not in _cpu()[1] else WIDTH
+    with writing(width) as code:
+        for part in loop(WIDTH // width):
+            code.first_lane = (part * width).name
+            function(Index("%count"), *map(_argument, range(len(dtypes)), dtypes))
     return Function(_cached(code.module(ENTRY)), [np.dtype(dtype) for dtype in dtypes])
+
+
+def _argument(place: int, dtype: DTypeLike) -> Memory:
+    """Return the lanes that are being worked on, of the array at this place in the table."""
+    code = current()
+    size = np.dtype(dtype).itemsize
+    entry = code.value(f"getelementptr ptr, ptr %table, i64 {place}")
+    array = code.value(f"load ptr, ptr {entry}")
+    lanes = code.value(f"getelementptr [{size} x i8], ptr {array}, i64 {code.first_lane}")
+    return Memory(lanes, kind_of(dtype), f"[{size * WIDTH} x i8]")
 
 
 def _cached(text: str) -> bytes:

@@ -14,8 +14,7 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from rlbench.kernels import trig
-from rlbench.kernels.simd import WIDTH
-from rlbench.kernels.staged.code import DOUBLE, MASK, SINGLE, current
+from rlbench.kernels.staged.code import DOUBLE, LANES, MASK, SINGLE, current
 
 Number = Any  # a `Vector`, or a float that is known while the code is written
 
@@ -100,25 +99,26 @@ class Mask(_Value):
 
     def any(self) -> Flag:
         """Return whether it holds in some lane."""
-        bits = current().value(f"bitcast {MASK} {self.name} to i{WIDTH}")
-        return Flag(current().value(f"icmp ne i{WIDTH} {bits}, 0"))
+        bits = current().value(f"bitcast {MASK} {self.name} to i{LANES}")
+        return Flag(current().value(f"icmp ne i{LANES} {bits}, 0"))
 
 
 def mask_name(mask: Mask | bool) -> str:
     """Return a mask as an instruction names it."""
     if isinstance(mask, Mask):
         return mask.name
-    return f"<{','.join([f'i1 {int(mask)}'] * WIDTH)}>"
+    return f"<{','.join([f'i1 {int(mask)}'] * current().width)}>"
 
 
 def first_lanes(count: Index) -> Mask:
     """Return the mask of the first `count` lanes."""
     code = current()
-    whole = f"<{WIDTH} x i64>"
-    one = code.value(f"insertelement {whole} poison, i64 {count.name}, i32 0")
-    order = f"<{WIDTH} x i32> zeroinitializer"
+    whole = f"<{LANES} x i64>"
+    left = count - Index(code.first_lane)
+    one = code.value(f"insertelement {whole} poison, i64 {left.name}, i32 0")
+    order = f"<{LANES} x i32> zeroinitializer"
     counts = code.value(f"shufflevector {whole} {one}, {whole} poison, {order}")
-    places = ",".join(f"i64 {lane}" for lane in range(WIDTH))
+    places = ",".join(f"i64 {lane}" for lane in range(code.width))
     return Mask(code.value(f"icmp sgt {whole} {counts}, <{places}>"))
 
 

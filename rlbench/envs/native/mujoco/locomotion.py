@@ -51,6 +51,7 @@ class Locomotion(StagedEnv):
 
     max_steps = 1000
     precision = np.float32
+    narrow = True
     lanes_per_task = 64
     hidden_positions: ClassVar[int] = 1  # how many tell where on the floor it is
     speed_bound: ClassVar[float] = math.inf  # of the velocities that it observes

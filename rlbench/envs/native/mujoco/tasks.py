@@ -36,6 +36,7 @@ class Swimmer(Locomotion):
     ctrl_cost_weight: float = 1e-4
     reset_noise_scale: float = 0.1
 
+    narrow = False  # It has no contacts to skip.
     hidden_positions = 2
 
 
