@@ -22,7 +22,7 @@ eval:
   validation_episodes: 20
   every: 10                 # iterations between validations
   reference_episodes: null  # on the reference environment, to choose among the best validations;
-                            # 0 for none. null is 16 for the native landers and walkers, or else 0
+                            # 0 for none. null is 16 for native Box2D tasks, 8 for MuJoCo's, or else 0
   actions: auto             # greedy takes the likeliest, and sampled draws them, if the learner has a
                             # distribution; auto saves whichever validates better
   max_steps: 10_000         # of an episode in validation, the test and evolution, if the task has no limit

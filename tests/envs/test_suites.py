@@ -1,6 +1,7 @@
 """Standard suites by name: Atari, DeepMind Control, and MuJoCo on EnvPool."""
 
 import contextlib
+import dataclasses
 
 import gymnasium
 import numpy as np
@@ -127,7 +128,8 @@ def put_at(reference, seen):
 @pytest.mark.parametrize("env_id", [name for name, task in registry.TASKS.items() if task.envpool])
 def test_envpool_agrees_with_gymnasium(env_id):
     env, reference = env_of(f"env={env_id}"), gymnasium.make(env_id)
-    assert env.backend == "envpool"
+    assert env.backend == ("native" if registry.task(env_id).native else "envpool")
+    env = dataclasses.replace(env, backend="envpool")
     pool = build_env(env)
     pool.reset(PAIR[:1])
     ours = np.concatenate([pool.restart(PAIR[:1], PAIR[:1]) for _ in range(400)])

@@ -20,7 +20,6 @@ from rlbench.kernels.articulated.spatial import (
     join,
     join_inertia,
     motion_at,
-    symmetric,
     vector,
 )
 from rlbench.kernels.staged import Kept, Number, Variable, select
@@ -110,8 +109,9 @@ def load_with(touches: list[FloorTouch], load: Load) -> Load:
     wrench = Variable(load.wrench)
 
     def held() -> Load:
-        entries = dict(zip(zip(*UPPER_HALF, strict=True), inertia.get(), strict=True))
-        return Load(symmetric(6, lambda i, j: entries[i, j]), wrench.get())
+        matrix = np.empty((6, 6), dtype=object)
+        matrix[UPPER_HALF] = matrix.T[UPPER_HALF] = inertia.get()
+        return Load(matrix, wrench.get())
 
     with staged.when(any_touches(touches)):
         for touch in touches:

@@ -40,7 +40,7 @@ class Locomotion(StagedEnv):
     The strengths are there so that all weaknesses share their code.
     """
 
-    xml_file: str
+    xml_file: str = ""
     frame_skip: int
     ctrl_cost_weight: float
     reset_noise_scale: float
