@@ -15,7 +15,7 @@ Building takes a fraction of Numba's time, and the result is cached on disk by i
 """
 
 from rlbench.kernels.staged.control import Kept, Memory, Variable, loop, repeat, when
-from rlbench.kernels.staged.machine import Function, build
+from rlbench.kernels.staged.machine import Function, Stages, build
 from rlbench.kernels.staged.values import (
     Flag,
     Index,
@@ -40,6 +40,7 @@ __all__ = [
     "Mask",
     "Memory",
     "Number",
+    "Stages",
     "Variable",
     "Vector",
     "build",

@@ -64,11 +64,14 @@ class Code:
             )
         return self._constants[digits, kind]
 
+    def declare(self, result: str, function: str, operands: str) -> None:
+        """Let the code call one of LLVM's functions, with results and operands of these kinds."""
+        self._declarations[function] = f"declare {result} {function}({operands})"
+
     def intrinsic(self, name: str, kind: str, *operands: str) -> str:
         """Call one of LLVM's functions of vectors, and return the name of its result."""
         function = f"@llvm.{name}.v{LANES}f{32 if kind == SINGLE else 64}"
-        kinds = ", ".join([kind] * len(operands))
-        self._declarations[function] = f"declare {kind} {function}({kinds})"
+        self.declare(kind, function, ", ".join([kind] * len(operands)))
         listed = ", ".join(f"{kind} {operand}" for operand in operands)
         return self.value(f"call {kind} {function}({listed})")
 

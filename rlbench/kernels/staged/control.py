@@ -35,7 +35,7 @@ class Memory:
 
     def __init__(self, address: str, kind: str, stride: str) -> None:
         """`stride` is a type as large as the step from one vector to the next."""
-        self._address = address
+        self.address = address
         self._kind = kind
         self._stride = stride
 
@@ -47,15 +47,20 @@ class Memory:
 
     def at(self, index: Index | int) -> "Memory":
         """Return the memory that begins with this vector."""
-        offset = f"{self._stride}, ptr {self._address}, i64 {index_name(index)}"
+        offset = f"{self._stride}, ptr {self.address}, i64 {index_name(index)}"
         return Memory(current().value(f"getelementptr inbounds {offset}"), self._kind, self._stride)
 
+    def of_lane(self, lane: Index) -> "Memory":
+        """Return the memory in which each float32 vector begins with this lane's number."""
+        offset = f"getelementptr inbounds float, ptr {self.address}, i64 {lane.name}"
+        return Memory(current().value(offset), self._kind, self._stride)
+
     def __getitem__(self, index: Index | int) -> Vector:
-        address = self.at(index)._address
+        address = self.at(index).address
         return Vector(current().value(f"load {self._kind}, ptr {address}, align 4"), self._kind)
 
     def __setitem__(self, index: Index | int, number: Number) -> None:
-        address = self.at(index)._address
+        address = self.at(index).address
         current().do(f"store {self._kind} {name_as(number, self._kind)}, ptr {address}, align 4")
 
     def read(self, count: int) -> np.ndarray:
@@ -150,7 +155,7 @@ class Repetition:
 
 
 @contextlib.contextmanager
-def repeat(most: Index | int) -> Iterator[Repetition]:
+def repeat(most: Index | int | None = None) -> Iterator[Repetition]:
     """Run a block so many times, or until it leaves."""
     code = current()
     counter = code.slot("i64")
@@ -160,7 +165,8 @@ def repeat(most: Index | int) -> Iterator[Repetition]:
     code.do(f"br label %{head}")
     code.enter(head)
     repetition = Repetition(Index(code.value(f"load i64, ptr {counter}")), end)
-    repetition.leave_if(~(repetition.index < most))
+    if most is not None:
+        repetition.leave_if(~(repetition.index < most))
     yield repetition
     code.do(f"store i64 {(repetition.index + 1).name}, ptr {counter}")
     code.do(f"br label %{head}")

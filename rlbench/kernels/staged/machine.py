@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +34,36 @@ class Function:
 
     def bind(self, *arrays: np.ndarray) -> Call:
         """Return the call with these arrays."""
+        return Call(self._address, self._table(arrays), (self, arrays))
+
+    def _table(self, arrays: Sequence[np.ndarray]) -> list[int]:
         for array, dtype in zip(arrays, self._dtypes, strict=True):
             if array.dtype != dtype or not array.flags.c_contiguous:
                 raise TypeError(f"A staged function wants a contiguous array of {dtype}.")
-        return Call(self._address, [array.ctypes.data for array in arrays], (self, arrays))
+        return [array.ctypes.data for array in arrays]
+
+
+class Stages:
+    """Functions that run in turn on the same arrays, of which each takes the first few.
+
+    Several small functions compile sooner than one large one, and each is cached on its own.
+    """
+
+    def __init__(self, functions: Sequence[Function]) -> None:
+        self._functions = functions
+        self._widest = max(functions, key=lambda function: len(function._dtypes))
+        with writing(WIDTH) as code:
+            for place in range(len(functions)):
+                index = len(self._widest._dtypes) + place  # Their addresses follow the arrays'.
+                entry = code.value(f"getelementptr ptr, ptr %table, i64 {index}")
+                function = code.value(f"load ptr, ptr {entry}")
+                code.do(f"call void {function}(ptr %table, i64 %count)")
+        self._runner = Function(_cached(code.module(ENTRY)), [])
+
+    def bind(self, *arrays: np.ndarray) -> Call:
+        """Return the call with these arrays."""
+        words = self._widest._table(arrays) + [function._address for function in self._functions]
+        return Call(self._runner._address, words, (self, arrays))
 
 
 def build(function: Callable[..., None], *dtypes: DTypeLike, narrow: bool = False) -> Function:

@@ -59,6 +59,9 @@ class Index(_Value):
     def __floordiv__(self, other: "Index | int") -> "Index":
         return Index(self._with("udiv", other))
 
+    def __mod__(self, other: "Index | int") -> "Index":
+        return Index(self._with("urem", other))
+
     def __lt__(self, other: "Index | int") -> Flag:
         return Flag(self._with("icmp slt", other))
 
