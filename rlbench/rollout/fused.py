@@ -15,6 +15,7 @@ from rlbench.envs.batch import BatchEnv
 from rlbench.envs.cohorts import Cohorts
 from rlbench.envs.native.packed import PackedEnv
 from rlbench.envs.native.seats import Seats, Starts
+from rlbench.kernels.calls import Address
 from rlbench.policies.fused import Window
 from rlbench.policies.policy import Policy
 from rlbench.rollout import fused_loop
@@ -34,7 +35,8 @@ def variants_of(simulator: BatchEnv, policy: Policy) -> list[PackedEnv]:
     variants: list[Any] = [simulator]
     if isinstance(simulator, Cohorts) and simulator.continuity == "arrays":
         variants = [build() for build in simulator.builders]
-    return variants if all(isinstance(variant, PackedEnv) for variant in variants) else []
+    fit = all(isinstance(each, PackedEnv) and each.view == policy.view for each in variants)
+    return variants if fit else []
 
 
 class FusedRun:
@@ -69,6 +71,7 @@ class FusedRun:
         self._results = Results(np.empty((room, 5)), np.empty(room), np.empty(room, np.int64))
         self.progress[[BEGUN, FINISHED]] = 0
         step = self.simulator.bind(self.seats)
+        draw = self.simulator.bind_camera(self.seats)
         loop = fused_loop.Loop(
             seats=self.seats,
             totals=self.totals,
@@ -76,6 +79,7 @@ class FusedRun:
             progress=self.progress,
             shaping=self.shaping,
             window=self.window,
+            draw=draw.address if draw else Address(0, 0),
             act=self.policy.act.address,
             step=step.address,
             carried=fused_loop.Carried(self.policy.memory, self.policy.sums, self.policy.lane_sums),
@@ -83,7 +87,7 @@ class FusedRun:
             results=self._results,
             record=self.record,
         )
-        self._run = fused_loop.run.bind(loop, step)
+        self._run = fused_loop.run.bind(loop, step, draw)
 
     def play(self, until: int) -> None:
         """Play up to a time, or until no episode is left, or until a living lane needs a start."""
@@ -109,11 +113,12 @@ class FusedRun:
         if self.choices:  # No compiled simulator forbids a choice.
             allowed = np.ones((len(actions), self.choices), bool)
             extras |= {"allowed": allowed, "next_allowed": allowed}
+        blind = bool(self.simulator.view)  # As in the general loop, frames are not recorded.
         return (
-            pick(record.observations),
+            () if blind else pick(record.observations),
             actions,
             pick(record.rewards),
-            pick(record.next_observations),
+            () if blind else pick(record.next_observations),
             pick(record.terminated),
             pick(record.success),
             extras,

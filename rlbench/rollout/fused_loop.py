@@ -81,6 +81,7 @@ class Loop(NamedTuple):
     progress: Ints
     shaping: Shaping
     window: Window
+    draw: Address  # zeros if the simulator has no camera
     act: Address
     step: Address
     carried: Carried
@@ -196,6 +197,8 @@ def run(table: Table, until: int) -> None:
         count = progress[TAKEN]
         if not count or window.time[0] >= until:
             return
+        if loop.draw.function:
+            call(loop.draw, count)
         call(loop.act, count)
         if window.recorded:
             _record_numbers(loop, count, loop.seats.observations, loop.record.observations)

@@ -59,7 +59,7 @@ def unroll(
     policy.start(np.zeros(len(lanes.seeds), np.int64))
     if lanes.memory is not None:
         policy.remember(lanes.memory)
-    if policy.fusable and isinstance(simulator, PackedEnv):
+    if policy.fusable and isinstance(simulator, PackedEnv) and not simulator.view:
         return _unroll_fused(simulator, policy, ledger, steps, first_seed)
     return _unroll_generally(simulator, policy, lanes, ledger, steps, first_seed)
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rlbench.envs.batch import Snapshot, Step
+from rlbench.envs.batch import Snapshot, Step, View
 from rlbench.envs.native.base import NativeEnv
 from rlbench.envs.native.seats import Seats, Starts, rows_of
 from rlbench.kernels import simd, staged
@@ -22,6 +22,7 @@ class PackedEnv(NativeEnv):
     """
 
     seats_at_once = 64  # The fused loop plays so many episodes, and the others wait for a seat.
+    view: View | None = None  # what its camera draws, if it has frames in place of observations
 
     @abstractmethod
     def begin(self, seeds: np.ndarray) -> Starts:
@@ -35,6 +36,13 @@ class PackedEnv(NativeEnv):
         `terminated`. It is bound anew after each `begin`. A seat's result must not depend on the
         others, and the seats beyond the count may be left in any state.
         """
+
+    def bind_camera(self, seats: Seats) -> Call | None:
+        """Return the call that draws the frames of the first so many seats, if there is a `view`.
+
+        It draws from their state, for those whose age the view looks at, and is bound as `bind` is.
+        """
+        return None
 
     def resume(self, starts: Starts, seeds: np.ndarray) -> None:
         """Make again what these saved episodes refer to outside their state, such as a terrain."""

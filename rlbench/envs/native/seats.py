@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from rlbench.kernels import simd
-from rlbench.kernels.calls import Doubles, Floats, Floats2, Floats3, Ints
+from rlbench.kernels.calls import Bytes2, Doubles, Floats, Floats2, Floats3, Ints
 from rlbench.kernels.jit import inline, kernel
 
 # A state is copied as 32-bit words, of which a float64 has two.
@@ -38,6 +38,7 @@ class Seats(NamedTuple):
 
     state: PackedWords  # The simulator's own. It is zero in a seat that has been left.
     observations: Floats3  # (packs, numbers, 16)
+    frames: Bytes2  # (seats, bytes), if a camera draws those in place of observations
     actions: Floats3  # (packs, numbers, 16). A choice is its index.
     rewards: Doubles
     terminated: Floats  # 1 or 0
@@ -54,6 +55,7 @@ class Seats(NamedTuple):
         return cls(
             state=simd.aligned_zeros((packs, fields, simd.WIDTH, words)).view(np.int32),
             observations=simd.aligned_zeros((packs, like.observations.shape[1], simd.WIDTH)),
+            frames=np.zeros((seats, 0), np.uint8),
             actions=simd.aligned_zeros((packs, actions, simd.WIDTH)),
             rewards=np.zeros(seats),
             terminated=np.zeros(seats, np.float32),
