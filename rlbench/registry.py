@@ -135,7 +135,8 @@ class Task(NamedTuple):
 def _box2d(simulator: str) -> Task:
     folder, family = "envs.native.box2d", simulator.partition(":")[0].upper()
     behaviour = f"{folder}.behaviour:{family}"
-    return Task(f"{folder}.{simulator}", reference_episodes=16, behaviour=behaviour)
+    path = f"{folder}.{simulator}"
+    return Task(path, reference_episodes=16, behaviour=behaviour, weak_motor=family == "WALKER")
 
 
 def _mujoco(simulator: str) -> Task:

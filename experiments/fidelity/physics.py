@@ -86,12 +86,11 @@ def replay(native: Any, episodes: list[Recording]) -> dict[str, np.ndarray]:
     for now in range(lengths.max()):
         lanes = np.flatnonzero(lengths > now)
         live = [episodes[lane] for lane in lanes]
-        states, worlds = np.array([e.bodies[now] for e in live], "f4"), native.worlds.read(lanes)
+        states, worlds = np.array([e.bodies[now] for e in live], "f4"), native.worlds(lanes)
         bodies = worlds["bodies"][:, : states.shape[1]]
         bodies["pose"] = states[..., :3].view(POSE)[..., 0]
         bodies["velocity"] = states[..., 3:].view(VELOCITY)[..., 0]
-        native.worlds.write(lanes, worlds)
-        native.worlds.set_down()
+        native.set_worlds(lanes, worlds)
         step = native.step(np.array([episode.actions[now] for episode in live]), lanes)
         seen = step.observations - [episode.observations[now + 1] for episode in live]
         rewards = step.rewards - [episode.rewards[now] for episode in live]

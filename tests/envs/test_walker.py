@@ -1,11 +1,11 @@
-import copy
-
 import gymnasium
 import numpy as np
 import pytest
 
 from experiments.fidelity import physics as fidelity
 from rlbench import registry
+from rlbench.config.compose import compose
+from rlbench.envs.factory import env_factory
 from rlbench.envs.native.box2d.course import make_course
 from rlbench.envs.native.box2d.walker import FINISH, HULL, HardcoreWalker, Walker
 
@@ -29,10 +29,10 @@ def test_a_seed_gives_gymnasiums_course_and_nudge(hardcore):
         reference = gymnasium.make("BipedalWalker-v3", hardcore=hardcore).unwrapped
         reference.reset(seed=seed)
         terrain, nudge = make_course(seed, hardcore)
-        np.testing.assert_allclose(terrain["line"]["y"][:200], reference.terrain_y, atol=1e-5)
+        np.testing.assert_allclose(terrain["heights"][:200], reference.terrain_y, atol=1e-5)
         shapes = [body.fixtures[0].shape.vertices for body in reversed(reference.terrain)]
         boxes = [[*np.min(s, axis=0), *np.max(s, axis=0)] for s in shapes if len(s) == 4]
-        ours = terrain["pieces"]["bounds"][: terrain["box_count"]].tolist()
+        ours = [box for box in terrain["boxes"].tolist() if box[0] < 1e3] if hardcore else []
         np.testing.assert_allclose(ours, boxes, atol=1e-5)
         # The nudge is the last number drawn, and all that moves the walker sideways.
         momentum = sum(b.mass * b.linearVelocity.x for b in [reference.hull, *reference.legs])
@@ -56,12 +56,11 @@ def test_each_step_matches_gymnasium(env_id, player):
 def test_the_far_end_of_the_course_ends_an_episode_without_a_penalty():
     env, lanes = Walker(), np.arange(3)
     env.reset(lanes)
-    worlds = env.worlds.read(lanes)
+    worlds = env.worlds(lanes)
     poses = worlds["bodies"]["pose"]
     poses["x"] += np.array([[FINISH - 1], [FINISH + 1], [-1]]) - poses["x"][:, [HULL]]
     poses["y"] += 9
-    env.worlds.write(lanes, worlds)
-    env.worlds.set_down()
+    env.set_worlds(lanes, worlds)
     step = env.step(np.zeros((3, 4), "f4"), lanes)
     assert step.terminated.tolist() == [False, True, True]
     assert (step.rewards[1] > 0, step.rewards[2]) == (True, -100)
@@ -75,12 +74,33 @@ def test_the_hardcore_keyword_picks_the_course():
     assert (first[0] != first[2]).any()
 
 
+@pytest.mark.parametrize("strength", [0.0, 0.05])
+def test_a_weak_motor_is_as_weak_as_on_the_reference(strength):
+    weak = f"env=walker env.kwargs.weak_motor=2 env.kwargs.motor_strength={strength}".split()
+    seeds, lanes, plays = np.array([5]), np.arange(1), []
+    for settings in (weak, [*weak, "env.backend=gymnasium"], ["env=walker"]):
+        env = env_factory(compose(settings).settings.env).build()
+        env.reset(seeds)
+        steps = [env.step(np.float32([[0.3, -0.4, -2, -0.5]]), lanes) for _ in range(8)]
+        plays.append([[*step.observations[0], step.rewards[0]] for step in steps])
+    native, reference, healthy = np.array(plays)
+    np.testing.assert_allclose(native, reference, atol=0.02)
+    assert abs(native - healthy).max() > 0.2
+
+
 def actions_for(env, seeds, clocks):
     """Jerky actions that depend only on the episode and its clock."""
     waves = np.sin(np.outer(seeds * 0.37 + clocks // 4, [1.1, 2.3, 3.7, 5.3]))
     if env.action_space.shape:
         return np.float32(waves[:, : env.action_space.shape[0]])
     return np.int64(2 * waves[:, 0] + 2)
+
+
+def twin_of(env):
+    twin = type(env)()
+    twin.max_steps = env.max_steps
+    twin.restore(env.snapshot())
+    return twin
 
 
 def play(env, seeds, steps=150):
@@ -111,7 +131,7 @@ def test_a_restarted_lane_plays_as_a_new_one_and_leaves_the_others_alone(env_id)
     logs = [row.tobytes() for row in env.reset(seeds)]
     for now in range(300):
         if now == 40:
-            lanes, env = lanes[3:], copy.deepcopy(env)
+            lanes, env = lanes[3:], twin_of(env)
         step = env.step(actions_for(env, seeds[lanes], env.clocks(lanes)), lanes)
         for lane, seen, reward in zip(lanes, step.observations, step.rewards, strict=True):
             logs[lane] += seen.tobytes() + reward.tobytes()
@@ -131,14 +151,14 @@ def test_a_lane_that_is_not_finite_ends_alone(env_id, fault):
     env.reset(lanes)
     for _ in range(5):
         env.step(actions_for(env, lanes, env.clocks(lanes)), lanes)
-    healthy, actions = copy.deepcopy(env), actions_for(env, lanes, env.clocks(lanes))
+    healthy, actions = twin_of(env), actions_for(env, lanes, env.clocks(lanes))
     expected = healthy.step(actions, lanes)
     if fault == "action":
         actions[1, 1] = np.nan
     else:
-        world = env.worlds.read(lanes[1:2])
+        world = env.worlds(lanes[1:2])
         world["bodies"]["velocity"]["x"][0, 0] = fault
-        env.worlds.write(lanes[1:2], world)
+        env.set_worlds(lanes[1:2], world)
     step, others = env.step(actions, lanes), lanes != 1
     assert np.isnan(step.rewards[1])
     assert step.terminated[1]

@@ -1,18 +1,18 @@
+import functools
 import math
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlbench.kernels import records, simd
-from rlbench.kernels.rigid.machine import Effort, Hinge, Part, assemble, mass_of, rectangle
-from rlbench.kernels.rigid.terrain import cast_rays, make_terrain
-from rlbench.kernels.rigid.world import Worlds
+from rlbench.kernels import simd, staged
+from rlbench.kernels.rigid import world as rigid
+from rlbench.kernels.rigid.machine import Effort, Hinge, Part, assemble, at_rest, mass_of, rectangle
+from rlbench.kernels.rigid.terrain import Ground
 
-DT, LANE = 0.02, np.zeros(1, np.int64)
-FLOOR = np.array([(0.0, 0.0), (40.0, 0.0)])
+DT = 0.02
+PLAIN = Ground(spacing=40.0, points=2, boxes=1, contacts=4)
 RESTING = 0.015  # the gap that Box2D leaves under a body
 BOTH_WAYS = pytest.mark.parametrize("split_motors", [False, True])
 
@@ -22,18 +22,33 @@ def crate(x, y, friction=0.5, angle=0.0):
     return Part(rectangle(0.5, 0.5), 2.0, friction, (x, y), angle)
 
 
-def run(parts, steps, hinges=(), velocities=(), gravity=-10.0, line=FLOOR, boxes=(), **effort):
-    """The world after each step."""
-    machine, world = assemble(parts, hinges, gravity)
-    machine["effort"] = Effort(**effort)
+solver_for = functools.cache(rigid.Solver)
+
+
+def pack_of(world):
+    """The world is in the first lane."""
+    pack = simd.aligned_zeros((world.itemsize // 4, simd.WIDTH))
+    pack[:, 0] = world.view(np.float32)
+    return pack
+
+
+def run(parts, steps, hinges=(), velocities=(), gravity=-10.0, split_motors=True, **more):
+    """The world after each step. `more` is the terrain and the effort."""
+    ground = more.pop("ground", PLAIN)
+    solver = solver_for(assemble(parts, hinges, split_motors), ground)
+    world = at_rest(solver.layout, parts, hinges)
+    world["terrain"] = ground.terrain(more.pop("heights", (0, 0)), more.pop("boxes", ()))
     for index, velocity in enumerate(velocities):
         world["bodies"]["velocity"][0, index] = velocity
-    worlds, history = Worlds(machine, make_terrain(line, boxes).reshape(1), world, LANE), []
-    worlds.set_down()
+    rigid.lift(world)
+    pack, history = pack_of(world), []
+    arrays = pack, rigid.settings(gravity, Effort(**more)), solver.shared()
+    solver.set_down.bind(*arrays)(1)
+    step = staged.Stages(solver.step).bind(*arrays)
     for _ in range(steps):
-        worlds.step(LANE)
-        history.append(worlds.read(LANE))
-    return np.concatenate(history)
+        step(1)
+        history.append(pack[:, 0].copy())
+    return np.concatenate(history).view(solver.layout)
 
 
 def test_the_mass_of_a_right_triangle():
@@ -55,8 +70,9 @@ def test_a_step_moves_and_turns_a_body_only_so_far():
 def test_a_resting_body_is_carried_by_its_corners_and_falls_asleep_after_half_a_second():
     history = run([crate(5, 0.5 + RESTING)], 30)
     body = history["bodies"][10, 0]
-    assert (body["point_count"], body["grounded"]) == (2, 1)
-    assert body["points"]["impulse"]["normal"][:2] == pytest.approx([2 * 10 * DT / 2] * 2, rel=1e-4)
+    assert (body["touches"]["count"], body["grounded"]) == (2, 1)
+    impulses = body["touches"]["points"]["impulse"]["normal"]
+    assert impulses[:2] == pytest.approx([2 * 10 * DT / 2] * 2, rel=1e-4)
     assert np.flatnonzero(history["asleep"]).tolist() in ([24], [25])  # as float32 rounds the sum
 
 
@@ -70,7 +86,7 @@ def test_friction_slows_a_sliding_body_by_its_share_of_gravity(friction):
 def test_a_body_slides_only_down_a_slope_steeper_than_its_friction(friction, pull):
     height = 0.5 + RESTING
     body = crate(20 - 0.6 * height, 15 + 0.8 * height, friction, math.asin(0.6))
-    velocity = run([body], 10, line=np.array([(0.0, 0), (40, 30)]))["bodies"]["velocity"][-1, 0]
+    velocity = run([body], 10, heights=(0, 30))["bodies"]["velocity"][-1, 0]
     assert velocity.tolist() == pytest.approx((-0.16 * pull, -0.12 * pull, 0), abs=1e-4)
 
 
@@ -78,7 +94,8 @@ def test_a_body_slides_only_down_a_slope_steeper_than_its_friction(friction, pul
 def test_no_body_is_too_fast_for_the_ground(speed, angle, height):
     rod = Part(rectangle(0.3, 0.05), 1.0, 0.5, (5, 0.3 + height), angle)
     bodies = run([rod], 20, velocities=[(0, -speed, 0)])["bodies"][:, 0]
-    assert bodies["outline"]["corners"]["y"][:, :4].min() > 0
+    turned = np.exp(1j * bodies["pose"]["angle"][:, None]) * (np.array(rod.corners) @ (1, 1j))
+    assert (bodies["pose"]["y"][:, None] + turned.imag).min() > 0
     assert bodies["struck"][-1]
 
 
@@ -90,9 +107,9 @@ def test_a_wall_stops_a_body_within_the_step():
 
 
 def test_a_peak_of_the_ground_carries_a_face():
-    roof = np.array([(0.0, 0), (5, 2), (10, 0)])
-    body = run([crate(5, 2.5 + RESTING)], 5, line=roof)["bodies"][-1, 0]
-    points = body["points"][: body["point_count"]]
+    roof = {"ground": PLAIN._replace(spacing=5.0, points=3), "heights": (0, 2, 0)}
+    touches = run([crate(5, 2.5 + RESTING)], 5, **roof)["bodies"]["touches"][-1, 0]
+    points = touches["points"][: int(touches["count"])]
     assert points["touch"]["body_face"].all()
     assert points["impulse"]["normal"].sum() == pytest.approx(2 * 10 * DT, rel=1e-4)
 
@@ -145,18 +162,21 @@ def test_stretched_passes_carry_a_heavy_load_sooner():
     assert sinking(velocity_passes=40, relaxation=1.5) < sinking(velocity_passes=40) / 2
 
 
-@numba.njit(error_model="numpy")
-def cast(terrains, x, y, rays):
-    dx, dy, clear = simd.load(rays[0], 0), simd.load(rays[1], 0), np.empty_like(rays[0])
-    simd.store(clear, 0, cast_rays(records.rows(terrains)[0], x, y, dx, dy, 10.0))
-    return clear
-
-
 def test_rays_stop_at_the_nearest_edge_or_box():
-    line = np.array([(0.0, 0), (6, 0), (8, 2), (9, -5), (20, -5)])
-    terrains = make_terrain(line, [(3, 0, 4, 1)]).reshape(1)
+    ground = Ground(spacing=1.0, points=21, boxes=2, contacts=4)
+    heights = np.interp(np.arange(21), (0, 6, 8, 9, 20), (0, 0, 2, -5, -5))
     # Straight down; to the floor, the box's side, its top and the hill; over the hill; too short.
     rays = [(0, -8), (2, -8), (4, -7), (5, -6), (8, -4), (10, -1), (1, -3)]
-    clear = cast(terrains, 1.0, 4.0, np.resize(np.float32(rays), (simd.WIDTH, 2)).T.copy())
-    assert clear[: len(rays)] == pytest.approx([0.5, 0.5, 0.5, 0.5, 0.75, 1, 1])
-    assert cast(terrains, -30.0, 4.0, np.full((2, simd.WIDTH), [[1], [-9]], "f4"))[0] == 1
+    solver = rigid.Solver(assemble([crate(0, 0)], (), False), ground)
+
+    def cast(scene, places, clear):
+        clear.write(scene.terrains(0).cast_rays(places[0], 4.0, rays, scene.taken(0)))
+
+    world = np.zeros(1, solver.layout)
+    world["terrain"] = ground.terrain(heights, [(3, 0, 4, 1)])
+    worlds = np.repeat(pack_of(world)[:, :1], simd.WIDTH, axis=1)
+    places, clear = np.resize(np.float32([1, -30]), simd.WIDTH), np.zeros((7, simd.WIDTH), "f4")
+    arrays = worlds, rigid.settings(0, Effort()), solver.shared(), places, clear
+    solver.build(cast, "f4", "f4").bind(*arrays)(2)
+    assert clear[:, 0] == pytest.approx([0.5, 0.5, 0.5, 0.5, 0.75, 1, 1])
+    assert (clear[:, 1] == 1).all()

@@ -1,97 +1,111 @@
 """A point of a body against the terrain: it does not sink, does not bounce, and has friction.
 
-The tangent is the normal turned clockwise. Each function takes one body or a pack, in
-which a point that is all zeros changes nothing.
+The tangent is the normal turned clockwise. A point that is all zeros changes nothing.
 """
 
-from typing import Any
+from typing import NamedTuple
 
-from rlbench.kernels.records import Ref, routine
+from rlbench.kernels.records import record
 from rlbench.kernels.rigid.body import push
-from rlbench.kernels.rigid.state import HALF, LINEAR_SLOP, ONE, ZERO, single
-from rlbench.kernels.trig import sincos32
+from rlbench.kernels.rigid.machine import Shape
+from rlbench.kernels.rigid.polygon import Frame
+from rlbench.kernels.rigid.state import CONTACT_IMPULSE, LINEAR_SLOP, MAX_POINTS, Ref
+from rlbench.kernels.staged import Number, maximum, minimum, select
 
-MAX_CORRECTION = single(0.2)  # in one position pass
+MAX_CORRECTION = 0.2  # in one position pass
+
+# What the velocity passes need of a point. Only the impulse changes during them.
+ROW = record("nx ny normal_arm tangent_arm normal_mass tangent_mass", impulse=CONTACT_IMPULSE)
+ROWS = record("count", rows=(ROW, MAX_POINTS))
 
 
-@routine
-def _locate(pose: Ref, sin: Any, cos: Any, touch: Ref) -> tuple[Any, Any, Any, Any, Any]:
-    """The normal, the arm from the centre of mass to the corner, and the corner's gap."""
-    x, y = cos * touch.body_x - sin * touch.body_y, sin * touch.body_x + cos * touch.body_y
-    dx, dy = (pose.x - touch.ground_x) + x, (pose.y - touch.ground_y) + y
+class Place(NamedTuple):
+    """Where a point is, in the world's axes."""
+
+    nx: Number
+    ny: Number
+    x: Number  # the arm from the centre of mass to the corner
+    y: Number
+    gap: Number
+
+
+def _locate(frame: Frame, touch: Ref) -> Place:
+    x, y = frame.turn(touch.body_x, touch.body_y)
+    dx = (frame.x - touch.ground_x) + x
+    dy = (frame.y - touch.ground_y) + y
     # A face of the body turns with it, and the corner against that face stays where it is.
-    turns = touch.body_face
-    sin, cos = turns * sin, turns * cos + (ONE - turns)
-    nx, ny = cos * touch.nx - sin * touch.ny, sin * touch.nx + cos * touch.ny
-    return nx, ny, x - turns * dx, y - turns * dy, nx * dx + ny * dy
+    turns = touch.body_face > 0
+    turned_x, turned_y = frame.turn(touch.nx, touch.ny)
+    nx = select(turns, turned_x, touch.nx)
+    ny = select(turns, turned_y, touch.ny)
+    arm_x = select(turns, touch.ground_x - frame.x, x)
+    arm_y = select(turns, touch.ground_y - frame.y, y)
+    return Place(nx, ny, arm_x, arm_y, nx * dx + ny * dy)
 
 
-@routine
-def prepare(shape: Ref, body: Ref, point: Ref) -> None:
-    nx, ny, x, y, gap = _locate(body.pose, body.sin, body.cos, point.touch)
-    row = point.row
-    row.nx, row.ny, row.normal_arm = nx, ny, x * ny - y * nx
+def prepare(shape: Shape, frame: Frame, touch: Ref, row: Ref) -> None:
+    """Fill in a point's row, but for its impulse."""
+    nx, ny, x, y, gap = _locate(frame, touch)
+    normal_arm = x * ny - y * nx
     # Friction acts midway between the corner and the face.
-    row.tangent_arm = -(x * nx + y * ny) - (point.touch.body_face - HALF) * gap
-    mass, inertia = shape.inverse_mass, shape.inverse_inertia
-    row.normal_mass = ONE / (mass + inertia * row.normal_arm * row.normal_arm)
-    row.tangent_mass = ONE / (mass + inertia * row.tangent_arm * row.tangent_arm)
+    tangent_arm = -(x * nx + y * ny) - (touch.body_face - 0.5) * gap
+    row.nx = nx
+    row.ny = ny
+    row.normal_arm = normal_arm
+    row.tangent_arm = tangent_arm
+    row.normal_mass = 1 / (shape.inverse_mass + shape.inverse_inertia * normal_arm**2)
+    row.tangent_mass = 1 / (shape.inverse_mass + shape.inverse_inertia * tangent_arm**2)
 
 
-@routine
-def relax(row: Ref, factor: float) -> None:
+def relax(row: Ref, factor: Number) -> None:
     """Stretch every later change of the impulses."""
-    row.normal_mass, row.tangent_mass = factor * row.normal_mass, factor * row.tangent_mass
+    row.normal_mass *= factor
+    row.tangent_mass *= factor
 
 
-@routine
-def warm_start(shape: Ref, body: Ref, point: Ref) -> None:
-    row, normal, tangent = point.row, point.impulse.normal, point.impulse.tangent
-    x, y = normal * row.nx + tangent * row.ny, normal * row.ny - tangent * row.nx
-    push(shape, body, x, y, normal * row.normal_arm + tangent * row.tangent_arm)
+def warm_start(shape: Shape, velocity: Ref, row: Ref) -> None:
+    """Apply the impulse with which the passes begin."""
+    normal, tangent = row.impulse.normal, row.impulse.tangent
+    x = normal * row.nx + tangent * row.ny
+    y = normal * row.ny - tangent * row.nx
+    push(shape, velocity, x, y, normal * row.normal_arm + tangent * row.tangent_arm)
 
 
-@routine
-def solve_velocity(shape: Ref, velocity: Ref, point: Ref) -> Any:
-    """Returns by how much the impulse changed.
+def solve_velocity(shape: Shape, velocity: Ref, row: Ref) -> Number:
+    """Solve for friction and then for support. Return by how much the impulse changed.
 
-    The bounds come first in `min` and `max`, so that a lane's NaN cannot stay in an unused point.
+    The bounds come first in `minimum` and `maximum`, so that no NaN can stay in an unused point.
     """
-    row, impulse, mass, inertia = (
-        point.row,
-        point.impulse,
-        shape.inverse_mass,
-        shape.inverse_inertia,
-    )
+    impulse, inertia = row.impulse, shape.inverse_inertia
     vx, vy, spin, nx, ny = velocity.x, velocity.y, velocity.spin, row.nx, row.ny
+    old_normal, old_tangent = impulse.normal, impulse.tangent
 
-    grip, sliding = shape.friction * impulse.normal, vx * ny - vy * nx + spin * row.tangent_arm
-    tangent = min(grip, max(-grip, impulse.tangent - row.tangent_mass * sliding))
-    drag = tangent - impulse.tangent
-    spin += inertia * row.tangent_arm * drag
+    grip = shape.friction * old_normal
+    sliding = vx * ny - vy * nx + spin * row.tangent_arm
+    tangent = minimum(grip, maximum(-grip, old_tangent - row.tangent_mass * sliding))
+    drag = tangent - old_tangent
+    spin += (inertia * row.tangent_arm) * drag
 
     # Friction changes the speed along the normal only through the spin.
     rising = vx * nx + vy * ny + spin * row.normal_arm
-    normal = max(ZERO, impulse.normal - row.normal_mass * rising)
-    lift = normal - impulse.normal
-    velocity.spin = spin + inertia * row.normal_arm * lift
-    velocity.x, velocity.y = (
-        vx + mass * (ny * drag + nx * lift),
-        vy + mass * (ny * lift - nx * drag),
-    )
-    impulse.normal, impulse.tangent = normal, tangent
+    normal = maximum(0.0, old_normal - row.normal_mass * rising)
+    lift = normal - old_normal
+    velocity.spin = spin + (inertia * row.normal_arm) * lift
+    velocity.x = vx + shape.inverse_mass * (ny * drag + nx * lift)
+    velocity.y = vy + shape.inverse_mass * (ny * lift - nx * drag)
+    impulse.normal = normal
+    impulse.tangent = tangent
     return abs(drag) + abs(lift)
 
 
-@routine
-def solve_position(shape: Ref, pose: Ref, touch: Ref, share: float) -> Any:
-    """Undo a share of the overlap beyond the slop. Returns how deep the skins overlapped."""
-    sin, cos = sincos32(pose.angle)
-    nx, ny, x, y, gap = _locate(pose, sin, cos, touch)
-    depth, arm = touch.skin - gap, x * ny - y * nx
-    correction = min(MAX_CORRECTION, max(ZERO, share * (depth - LINEAR_SLOP)))
-    impulse = correction / (shape.inverse_mass + shape.inverse_inertia * arm * arm)
-    pose.x += shape.inverse_mass * nx * impulse
-    pose.y += shape.inverse_mass * ny * impulse
-    pose.angle += shape.inverse_inertia * arm * impulse
+def solve_position(shape: Shape, pose: Ref, touch: Ref, share: Number) -> Number:
+    """Undo a share of the overlap beyond the slop. Return how deep the skins overlapped."""
+    nx, ny, x, y, gap = _locate(Frame.at(pose.x, pose.y, pose.angle), touch)
+    depth = touch.skin - gap
+    arm = x * ny - y * nx
+    correction = minimum(MAX_CORRECTION, maximum(0.0, share * (depth - LINEAR_SLOP)))
+    impulse = correction / (shape.inverse_mass + (shape.inverse_inertia * arm) * arm)
+    pose.x += (shape.inverse_mass * nx) * impulse
+    pose.y += (shape.inverse_mass * ny) * impulse
+    pose.angle += (shape.inverse_inertia * arm) * impulse
     return depth

@@ -1,146 +1,247 @@
 """Time of impact: a body whose move would take it into the terrain stops where it arrives.
 
 It is pushed clear, has its contacts solved without its joints, and moves on for the rest of the
-step. The next step closes the gap that this leaves at its joints. Impacts are too few to fill a
-vector, so they are solved one at a time.
+step. The next step closes the gap that this leaves at its joints. Few bodies strike in any one
+step, so those of the same shape are gathered from all packs into a shared one.
 """
 
-from rlbench.kernels import records
-from rlbench.kernels.records import Ref, routine, subroutine
-from rlbench.kernels.rigid import contact
-from rlbench.kernels.rigid.body import find_contacts, follow, move, note_touch, redraw
-from rlbench.kernels.rigid.polygon import BODY_FACES, collide, gap_along, place, widest_gap
-from rlbench.kernels.rigid.state import DT, HALF, LINEAR_SLOP, ONE, ZERO, single
-from rlbench.kernels.trig import sincos32
+from collections.abc import Sequence
 
-TARGET, TOLERANCE = LINEAR_SLOP, single(0.25) * LINEAR_SLOP  # the gap at which a body arrives
-ARRIVED = TARGET + TOLERANCE
-END_OF_STEP = single(1 - 1e-6)
-MAX_IMPACTS = 9  # with one piece in one step
-MAX_SEARCHES = 20
-PUSH_SHARE, PUSH_PASSES = single(0.75), 20
-MAX_DEPTH = single(1.5) * LINEAR_SLOP  # the overlap of skins at which pushing ends
+import numpy as np
+
+from rlbench.kernels import staged
+from rlbench.kernels.records import record
+from rlbench.kernels.rigid import contact, polygon
+from rlbench.kernels.rigid.body import follow, move, redraw
+from rlbench.kernels.rigid.nearby import TARGET, TOLERANCE, Contacts
+from rlbench.kernels.rigid.polygon import Frame
+from rlbench.kernels.rigid.scene import Rounds, Scene
+from rlbench.kernels.rigid.state import (
+    DT,
+    LINEAR_SLOP,
+    MOTION,
+    MOTION_FIELDS,
+    POINTS,
+    SKIN,
+    VELOCITY,
+    Ref,
+    body_layout,
+)
+from rlbench.kernels.rigid.terrain import Ground, Terrains
+from rlbench.kernels.staged import Index, Mask, Memory, Number, lanes, records, select
+
+END_OF_STEP = 1 - 1e-6
+MAX_IMPACTS = 12  # of one body in one step
+MAX_LOOKS = 30  # at the gaps, in the search for one impact
+PUSH_SHARE = 0.75
+PUSH_PASSES = 20
+MAX_DEPTH = 1.5 * LINEAR_SLOP  # the overlap of skins at which pushing ends
+
+_TRAVELLING = ("grounded", "struck", "contact_count", *MOTION_FIELDS)  # besides the contacts
+_SEARCH = record(
+    "time"  # of the next look
+    " found"  # the time of impact, or 1
+    " going"
+    " attempt"  # at closing the gap along `axis`, which lies between the next two pairs
+    " axis early early_gap late late_gap"
+)
 
 
-@routine
-def _pose_at(body: Ref, time: float) -> tuple[float, float, float]:
-    """Where the body is when a share `time` of its move is over."""
+def striker_layout(ground: Ground) -> np.dtype:
+    """Return the layout of a body in the shared pack."""
+    return record(
+        "impacts spent",  # so far: how many, and the share of the step before the last of them
+        body=body_layout(ground.contacts),
+    )
+
+
+def _pose_at(body: Ref, time: Number) -> tuple[Number, Number, Number]:
+    """Return where the body is when a share `time` of its move is over."""
     start, end = body.start, body.pose
-    x, y = start.x + time * (end.x - start.x), start.y + time * (end.y - start.y)
+    x = start.x + time * (end.x - start.x)
+    y = start.y + time * (end.y - start.y)
     return x, y, start.angle + time * (end.angle - start.angle)
 
 
-@subroutine
-def _draw_at(outline: Ref, shape: Ref, body: Ref, time: float) -> None:
-    x, y, angle = _pose_at(body, time)
-    sin, cos = sincos32(angle)
-    place(outline, shape.polygon, x, y, sin, cos)
+def time_of_impact(contacts: Contacts, piece: Ref, wanted: Mask) -> Number:
+    """Return the share of its move after which the body arrives at a piece, or 1 if it does not.
 
-
-@subroutine
-def time_of_impact(shape: Ref, body: Ref, ground: Ref, outline: Ref) -> float:
-    """The share of its move after which the body arrives at a piece, or 1 if it does not.
-
-    Nothing can touch until the widest gap has closed. So go to that time, and look again.
+    Nothing can touch until the widest gap has closed. So find that time, and look again.
     """
-    time, outline.count = ZERO, shape.polygon.count
-    _draw_at(outline, shape, body, time)
-    for _ in range(MAX_SEARCHES):
-        gap, axis = widest_gap(ground, outline)
-        body_gap, body_face = widest_gap(outline, ground)
-        if body_gap > gap:
-            gap, axis = body_gap, BODY_FACES + body_face
-        if gap < ARRIVED:
-            return time if gap > ZERO else ONE  # An overlap is left to the position passes.
-        early, late, late_gap = time, ONE, gap_along(axis, ground, body.outline)
-        if not late_gap <= TARGET - TOLERANCE:
-            return ONE
-        for attempt in range(MAX_SEARCHES):  # Bisection and the secant rule take turns.
-            share = (TARGET - gap) / (late_gap - gap) if attempt & 1 else HALF
-            time = early + share * (late - early)
-            _draw_at(outline, shape, body, time)
-            found = gap_along(axis, ground, outline)
-            if abs(found - TARGET) < TOLERANCE:
-                break
-            if found > TARGET:
-                early, gap = time, found
-            else:
-                late, late_gap = time, found
-    return ONE
+    end_gaps = contacts.gaps(piece, Frame.of(contacts.body))
+    search = records.local(_SEARCH)
+    records.clear(search)
+    search.found = 1.0
+    search.going = wanted
+    with staged.repeat(MAX_LOOKS) as looks:
+        time = search.time
+        gaps = contacts.gaps(piece, Frame.at(*_pose_at(contacts.body, time)))
+        gap = polygon.along(search.axis, gaps)
+        anew = (abs(gap - TARGET) < TOLERANCE) | (search.attempt < 1)
+        widest, axis = polygon.widest(gaps)
+        end_gap = polygon.along(axis, end_gaps)
+        arrived = anew & (widest < TARGET + TOLERANCE)
+        # An overlap is left to the position passes.
+        search.found = select(arrived & (widest > 0) & (search.going > 0), time, search.found)
+        search.going = select(arrived | (anew & (end_gap > TARGET - TOLERANCE)), 0.0, search.going)
+        looks.leave_if(~(search.going > 0).any())
+
+        gap = select(anew, widest, gap)
+        is_early = gap > TARGET
+        search.axis = select(anew, axis, search.axis)
+        search.early = select(is_early, time, search.early)
+        search.early_gap = select(is_early, gap, search.early_gap)
+        search.late = select(anew, 1.0, select(is_early, search.late, time))
+        search.late_gap = select(anew, end_gap, select(is_early, search.late_gap, gap))
+        search.attempt = select(anew, 1.0, 3 - search.attempt)
+        secant = (TARGET - search.early_gap) / (search.late_gap - search.early_gap)
+        share = select(search.attempt > 1, secant, 0.5)  # Bisection and the secant rule take turns.
+        search.time = search.early + share * (search.late - search.early)
+    return search.found
 
 
-@routine
-def _first_impact(shape: Ref, body: Ref, terrain: Ref, outline: Ref) -> tuple[float, int]:
-    """Its time and its contact. Also notes the gap that each contact is left with."""
-    soonest, chosen = ONE, 0
-    for index in range(body.contact_count - 1, -1, -1):
-        near = body.contacts[index]
-        ground = terrain.pieces[near.piece].polygon
-        near.end_gap = gap_along(near.axis, ground, body.outline)
-        apart = near.gap > ARRIVED and near.end_gap > ARRIVED
-        if not (apart or near.missed or near.impacts >= MAX_IMPACTS):
-            time = time_of_impact(shape, body, ground, outline)
-            if time < soonest:
-                soonest, chosen = time, index
-    return soonest, chosen
+class Impacts(Rounds):
+    """The stage that cuts short the moves of some bodies, which all have one shape.
+
+    It counts a pack once for each of them. A round is one impact.
+    """
+
+    def __init__(self, scene: Scene, members: Sequence[int]) -> None:
+        super().__init__()
+        self.scene = scene
+        self.members = lanes.Indices.of(members)
+        self.member_count = len(members)
+        self.shape = scene.machine.shapes[members[0]]
+        self.striker = scene.shared.impacts
+        self.body = self.striker.body
+        self.contacts = Contacts(self.shape, scene.ground, self.body)
+
+    def _own_body(self, pack: Index) -> Ref:
+        world = self.scene.worlds[pack // self.member_count]
+        return world.bodies[self.members[pack % self.member_count]]
+
+    def _home(self, seat: Index) -> tuple[Ref, Index]:
+        pack, lane = self.guest(seat)
+        return self.scene.worlds[pack // self.member_count].terrain, lane
+
+    def begin(self, pack: Index) -> Mask:
+        threatened: Mask = self._own_body(pack).threatened > 0
+        return threatened
+
+    def enter(self, pack: Index, lane: Index, seat: Index) -> None:
+        _copy_body(self.body, seat, self._own_body(pack), lane)
+        records.clear_lane(self.striker, seat, "impacts", "spent")
+
+    def leave(self, pack: Index, lane: Index, seat: Index) -> None:
+        _copy_body(self._own_body(pack), lane, self.body, seat)
+        records.clear_lane(self.body, seat, "contact_count")
+
+    def work(self) -> Mask:
+        striker = self.striker
+        time, first = self._first_impact()
+        spent = striker.spent + (1 - striker.spent) * time
+        hit = spent <= END_OF_STEP
+        with staged.when(hit.any()):
+            arrived = records.local(MOTION)
+            records.assign(arrived, self.body, "velocity", "loose_bounds")
+            pose = arrived.pose
+            pose.x, pose.y, pose.angle = _pose_at(self.body, time)
+            touches = records.local(POINTS)
+            landed = self._touch_all(Frame.at(pose.x, pose.y, pose.angle), hit, first, touches)
+            self._push_clear(pose, touches, landed)
+            redraw(self.shape, arrived)
+            self._rebound(arrived, touches, landed)
+            striker.spent = select(landed, spent, striker.spent)
+            self._move_on(arrived, landed)
+        striker.impacts += 1
+        done: Mask = ~(hit & (self.body.threatened > 0) & (striker.impacts < MAX_IMPACTS))
+        return done
+
+    def _first_impact(self) -> tuple[Number, Number]:
+        """Return its time, or 1 if there is none, and its contact's rank by age."""
+        ranks = Memory.scratch(self.scene.ground.contacts)
+        for entry in self.contacts.newest_first():
+            ranks[entry.index] = select(entry.used, entry.contact.threat * entry.age_rank, 0.0)
+        soonest = staged.Variable(1.0)
+        first = staged.Variable(0.0)
+        for piece, rank in self.contacts.by_rank(ranks):
+            time = time_of_impact(self.contacts, piece, rank > 0)
+            first.set(select(time < soonest.get(), rank, first.get()))
+            soonest.set(staged.minimum(soonest.get(), time))
+        return soonest.get(), first.get()
+
+    def _touch_all(self, frame: Frame, hit: Mask, first: Number, touches: Ref) -> Mask:
+        """Find the points of bodies that have arrived, beginning with the piece that they hit.
+
+        Return the lanes in which that touches. In the others it is no longer a threat.
+        """
+        contacts, room = self.contacts, self.scene.ground.contacts
+        ranks = Memory.scratch(room)
+        for entry in contacts.newest_first():
+            gap, _ = polygon.widest(contacts.gaps(entry.contact.piece, frame))
+            rank = select(lanes.equal(entry.age_rank, first), room + 1, entry.age_rank)
+            ranks[entry.index] = select(hit & entry.used & (gap <= SKIN), rank, 0.0)
+        records.clear(touches)
+        touching = contacts.find_points(frame, ranks, touches)
+
+        first_touches = staged.Variable(0.0)
+        for entry in contacts.newest_first():
+            is_first = hit & lanes.equal(entry.age_rank, first)
+            contacts.note_touch(entry.contact, touching[entry.index], is_first)
+            first_touches.set(select(is_first, touching[entry.index], first_touches.get()))
+            entry.contact.threat = select(is_first, 0.0, entry.contact.threat)
+        landed: Mask = first_touches.get() > 0
+        self.body.threatened = 1.0
+        for entry in contacts.newest_first():
+            contacts.note_touch(entry.contact, touching[entry.index], landed & entry.used)
+        return landed
+
+    def _push_clear(self, pose: Ref, touches: Ref, landed: Mask) -> None:
+        count = lanes.largest(touches.count)
+        share = staged.Variable(select(landed, PUSH_SHARE, 0.0))
+        with staged.repeat(PUSH_PASSES) as passes:
+            deepest = staged.Variable(0.0)
+            for point in staged.loop(count):
+                touch = touches.points[point].touch
+                depth = contact.solve_position(self.shape, pose, touch, share.get())
+                deepest.set(staged.maximum(deepest.get(), depth))
+            share.set(select(deepest.get() > MAX_DEPTH, share.get(), 0.0))
+            passes.leave_if(~(share.get() > 0).any())
+
+    def _rebound(self, arrived: Ref, touches: Ref, landed: Mask) -> None:
+        """Take away the body's speed into its points."""
+        settings = self.scene.settings
+        count = lanes.largest(touches.count)
+        rows = records.local(contact.ROWS).rows
+        for point in staged.loop(count):
+            contact.prepare(self.shape, Frame.of(arrived), touches.points[point].touch, rows[point])
+            records.clear(rows[point].impulse)
+        velocity = records.local(VELOCITY)
+        records.assign(velocity, arrived.velocity)
+        going = staged.Variable(landed)
+        with staged.repeat(lanes.largest(settings.velocity_passes)) as passes:
+            change = staged.Variable(0.0)
+            for point in staged.loop(count):
+                change.set(change.get() + contact.solve_velocity(self.shape, velocity, rows[point]))
+            records.assign(arrived.velocity, velocity, where=going.get() > 0)
+            going.set(select(change.get() > settings.velocity_tolerance, going.get(), 0.0))
+            passes.leave_if(~(going.get() > 0).any())
+
+    def _move_on(self, arrived: Ref, landed: Mask) -> None:
+        """Move the bodies that have landed for the rest of the step, and look for new threats."""
+        for entry in self.contacts.newest_first():
+            near = entry.contact
+            gap, axis = polygon.widest(self.contacts.gaps(near.piece, Frame.of(arrived)))
+            near.gap = select(landed, gap, near.gap)
+            near.axis = select(landed, axis, near.axis)
+        move(arrived, (1 - self.striker.spent) * DT)
+        strayed, lowest = follow(self.shape, arrived)
+        records.assign(self.body, arrived, *MOTION_FIELDS, where=landed)
+        self.contacts.find_new(Terrains(self.scene.ground, self._home), strayed & landed)
+        self.contacts.measure(lowest, landed)
 
 
-@routine
-def _touch_all(body: Ref, arrived: Ref, terrain: Ref, first: int) -> bool:
-    """Give `arrived` its points, beginning with the contact that it hit. False if that has none."""
-    arrived.point_count = 0
-    for turn in range(body.contact_count + 1):
-        index = body.contact_count - turn if turn else first
-        if turn and index == first:
-            continue
-        near = body.contacts[index]
-        note_touch(body, near, collide(arrived, terrain.pieces[near.piece].polygon, near))
-        near.missed = not (turn or near.touching)
-        if near.missed:
-            return False
-    return True
-
-
-@routine
-def _rebound(shape: Ref, arrived: Ref, effort: Ref) -> None:
-    """Push the body clear of its points, and take away its speed into them."""
-    for _ in range(PUSH_PASSES):
-        depth = ZERO
-        for index in range(arrived.point_count):
-            touch = arrived.points[index].touch
-            depth = max(depth, contact.solve_position(shape, arrived.pose, touch, PUSH_SHARE))
-        if depth <= MAX_DEPTH:
-            break
-    redraw(shape, arrived)
-    for index in range(arrived.point_count):
-        contact.prepare(shape, arrived, arrived.points[index])
-        records.clear(arrived.points[index].impulse)
-    for _ in range(effort.velocity_passes):
-        change = ZERO
-        for index in range(arrived.point_count):
-            change += contact.solve_velocity(shape, arrived.velocity, arrived.points[index])
-        if change <= effort.velocity_tolerance:
-            break
-
-
-@routine
-def finish_move(shape: Ref, body: Ref, terrain: Ref, effort: Ref, arrived: Ref) -> None:
-    """Cut the body's move short at each impact. `arrived` is a spare body."""
-    remaining = ONE
-    while True:
-        time, index = _first_impact(shape, body, terrain, arrived.outline)
-        if ONE - remaining * (ONE - time) > END_OF_STEP:
-            return
-        body.contacts[index].impacts += 1
-        arrived.pose.x, arrived.pose.y, arrived.pose.angle = _pose_at(body, time)
-        redraw(shape, arrived)
-        if _touch_all(body, arrived, terrain, index):
-            records.copy(arrived.velocity, body.velocity)
-            _rebound(shape, arrived, effort)
-            records.copy(body.pose, arrived.pose)
-            records.copy(body.velocity, arrived.velocity)
-            records.copy(body.bounds, arrived.bounds)
-            remaining *= ONE - time
-            move(body, remaining * DT)
-            if follow(shape, body):
-                find_contacts(body, terrain)
+def _copy_body(target: Ref, seat: Index, source: Ref, lane: Index) -> None:
+    records.copy_lane(target, seat, source, lane, *_TRAVELLING)
+    for index in staged.loop(lanes.index_in(source.contact_count, lane)):
+        records.copy_lane(target.contacts[index], seat, source.contacts[index], lane)

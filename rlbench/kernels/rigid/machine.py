@@ -1,4 +1,4 @@
-"""From a description of bodies and joints to the solver's records."""
+"""From a description of bodies and joints to the constants that the solver is built for."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlbench.kernels.rigid.state import BOX2D_PASSES, MACHINE, POLYGON, WORLD
+from rlbench.kernels.rigid.polygon import Polygon, polygon_of
+from rlbench.kernels.rigid.state import BOX2D_PASSES
 
 Pair = tuple[float, float]
 
@@ -34,35 +35,54 @@ class Hinge(NamedTuple):
 
 
 class Effort(NamedTuple):
-    """The fields of an `EFFORT` record. The defaults do what Gymnasium's Box2D does."""
+    """When the passes end. The defaults do what Gymnasium's Box2D does."""
 
-    velocity_tolerance: float = 0.0
-    position_tolerance: float = 0.0
-    relaxation: float = 1.0
-    velocity_passes: int = BOX2D_PASSES
+    velocity_tolerance: float = 0.0  # N s: once a pass changes the impulses by less
+    position_tolerance: float = 0.0  # rad: how far past its limit's slop a joint may be left
+    relaxation: float = 1.0  # After the first round, changes are stretched by this. It is below 2.
+    velocity_passes: int = BOX2D_PASSES  # at most, as is the next
     position_passes: int = 60
-    split_motors: bool = True
+
+
+class Shape(NamedTuple):
+    """What the solver knows of a body."""
+
+    inverse_mass: float
+    inverse_inertia: float
+    friction: float
+    centre: Pair  # of mass, from the part's origin
+    polygon: Polygon  # about that centre
+
+
+class Link(NamedTuple):
+    """What the solver knows of a joint."""
+
+    a: int
+    b: int
+    shape_a: Shape
+    shape_b: Shape
+    pin_a: Pair  # from each body's centre
+    pin_b: Pair
+    reference: float  # the difference of the bodies' angles that counts as zero
+    lower: float
+    upper: float
+    split: bool  # whether its motor is solved apart from its pin, as in Box2D
+
+
+class Machine(NamedTuple):
+    """Bodies and joints, in the order in which they are solved."""
+
+    shapes: tuple[Shape, ...]
+    links: tuple[Link, ...]
 
 
 def rectangle(half_width: float, half_height: float) -> list[Pair]:
+    """Return the corners of a rectangle about the origin."""
     return [(x * half_width, y * half_height) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
 
 
-def polygons(corners: np.ndarray) -> np.ndarray:
-    """`POLYGON` records for (polygons, corners, 2) points. Two corners make a two-sided edge."""
-    corners = corners.astype(np.float32)
-    faces = corners[:, [*range(1, corners.shape[1]), 0]] - corners
-    faces /= np.hypot(faces[..., :1], faces[..., 1:])
-    made = np.zeros(len(corners), POLYGON)
-    made["count"] = corners.shape[1]
-    used = made["corners"][:, : corners.shape[1]]
-    used["x"], used["y"] = corners[..., 0], corners[..., 1]
-    used["nx"], used["ny"] = faces[..., 1], -faces[..., 0]
-    return made
-
-
 def mass_of(corners: np.ndarray, density: float) -> tuple[float, np.ndarray, float]:
-    """The mass, its centre and the inertia about that, summed over a fan of triangles."""
+    """Return the mass, its centre and the inertia about that, summed over a fan of triangles."""
     a, b = corners, np.roll(corners, -1, axis=0)
     masses = density * (a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]) / 2
     mass = masses.sum()
@@ -70,26 +90,37 @@ def mass_of(corners: np.ndarray, density: float) -> tuple[float, np.ndarray, flo
     return mass, centre, masses @ (a * a + a * b + b * b).sum(axis=1) / 6 - mass * centre @ centre
 
 
-def assemble(
-    parts: Sequence[Part], hinges: Sequence[Hinge], gravity: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """One `MACHINE`, and one `WORLD` with it at rest. Constraints are solved in the order given."""
-    machine, world = np.zeros(1, MACHINE), np.zeros(1, WORLD)
-    machine["gravity"], machine["effort"] = gravity, Effort()
-    machine["body_count"], machine["joint_count"] = len(parts), len(hinges)
-    centres = []
+def assemble(parts: Sequence[Part], hinges: Sequence[Hinge], split_motors: bool) -> Machine:
+    """Return the machine that these parts and hinges make."""
+    shapes = tuple(map(_shape, parts))
+    links = []
+    for hinge in hinges:
+        a, b = shapes[hinge.a], shapes[hinge.b]
+        pins = _from_centre(a, hinge.pin_a), _from_centre(b, hinge.pin_b)
+        reference = parts[hinge.b].angle - parts[hinge.a].angle
+        links.append(Link(hinge.a, hinge.b, a, b, *pins, reference, *hinge.limits, split_motors))
+    return Machine(shapes, tuple(links))
+
+
+def at_rest(layout: np.dtype, parts: Sequence[Part], hinges: Sequence[Hinge]) -> np.ndarray:
+    """Return one world in which the parts are where they begin. It has yet to be set down."""
+    world = np.zeros(1, layout)
     for index, part in enumerate(parts):
-        corners = np.array(part.corners)
-        mass, centre, inertia = mass_of(corners, part.density)
-        centres.append(centre)
-        outline = polygons((corners - centre)[None])[0]
-        machine["shapes"][0, index] = 1 / mass, 1 / inertia, part.friction, *centre, outline
         cos, sin = math.cos(part.angle), math.sin(part.angle)
-        position = part.origin + np.array([[cos, -sin], [sin, cos]]) @ centre
+        position = part.origin + np.array([[cos, -sin], [sin, cos]]) @ _shape(part).centre
         world["bodies"]["pose"][0, index] = *position, part.angle
     for index, hinge in enumerate(hinges):
-        pins = *(hinge.pin_a - centres[hinge.a]), *(hinge.pin_b - centres[hinge.b])
-        reference = parts[hinge.b].angle - parts[hinge.a].angle
-        machine["hinges"][0, index] = *pins, reference, *hinge.limits, hinge.a, hinge.b
-        world["joints"]["motor"][0, index] = hinge.motor_speed, hinge.max_torque, 0
-    return machine, world
+        world["joints"]["motor"][0, index] = hinge.motor_speed, hinge.max_torque
+    return world
+
+
+def _shape(part: Part) -> Shape:
+    corners = np.array(part.corners)
+    mass, centre, inertia = mass_of(corners, part.density)
+    x, y = centre.round(12).tolist()  # Exact zeros drop out of the compiled code.
+    polygon = polygon_of((corners - (x, y)).tolist())
+    return Shape(1 / float(mass), 1 / float(inertia), part.friction, (x, y), polygon)
+
+
+def _from_centre(shape: Shape, point: Pair) -> Pair:
+    return point[0] - shape.centre[0], point[1] - shape.centre[1]

@@ -1,7 +1,7 @@
-"""The solver's constants and records. Units are metres, kilograms, seconds and radians.
+"""The solver's constants and layouts. Units are metres, kilograms, seconds and radians.
 
-A `MACHINE` is what all lanes share: shapes, masses and hinges. A `WORLD` is one lane's state.
-A constraint's row holds what stays fixed during the velocity passes of one step.
+A world is one lane's whole state, with its terrain. Every field is a float32, so a count is a whole
+float and a flag is 0 or 1.
 """
 
 import math
@@ -11,52 +11,39 @@ import numpy as np
 
 from rlbench.kernels.records import record
 
-single: Any = np.float32  # Constants of this type keep the arithmetic around them in float32.
-ZERO, HALF, ONE, FAR = single(0), single(0.5), single(1), single(1e30)
+Ref = Any  # a `staged.records.Record`
 
-DT = single(1 / 50)
-LINEAR_SLOP = single(0.005)  # errors this small are left alone, so that contacts last
-ANGULAR_SLOP = single(math.radians(2))
-SKIN = single(0.02)  # two polygons touch when they are this close
+FAR = 1e30
+DT = 1 / 50
+LINEAR_SLOP = 0.005  # errors this small are left alone, so that contacts last
+ANGULAR_SLOP = math.radians(2)
+SKIN = 0.02  # two polygons touch when they are this close
 BOX2D_PASSES = 180  # on velocities, as Gymnasium asks of it
+MAX_POINTS = 6  # of touch, for each body
 
-MAX_BODIES, MAX_JOINTS, MAX_CORNERS = 5, 4, 6
-MAX_CONTACTS, MAX_POINTS = 12, 6  # for each body
-
-# Corners go anticlockwise. Each has the outward normal of the face from it to the next.
-CORNER = record("x y nx ny")
-POLYGON = record(ints="count", corners=(CORNER, MAX_CORNERS))
-BOX = record("left bottom right top")
-
-SHAPE = record(
-    "inverse_mass inverse_inertia"
-    " friction"  # against the terrain
-    " centre_x centre_y",  # of mass, from the origin of the body's drawing
-    polygon=POLYGON,  # about that centre
-)
-HINGE = record(
-    "ax ay bx by"  # the pin, from each body's centre
-    " reference"  # the difference of the bodies' angles that counts as zero
-    " lower upper",
-    ints="a b",
-)
-EFFORT = record(
-    "velocity_tolerance"  # N s: passes end once one of them changes the impulses by less
-    " position_tolerance"  # rad: how far past its limit's slop a joint may be left
-    " relaxation",  # after the first round, changes of impulse are stretched by this; below 2
-    ints="velocity_passes position_passes"  # at most
-    " split_motors",  # whether motors are solved apart from their pins, as in Box2D
-)
-MACHINE = record(
-    "gravity",
-    ints="body_count joint_count",
-    effort=EFFORT,
-    shapes=(SHAPE, MAX_BODIES),
-    hinges=(HINGE, MAX_JOINTS),
+# What can change without a new build. All but `gravity` are the fields of an `Effort`.
+SETTINGS = record(
+    "gravity velocity_tolerance position_tolerance relaxation velocity_passes position_passes"
 )
 
 POSE = record("x y angle")  # of the centre of mass
 VELOCITY = record("x y spin")
+BOX = record("left bottom right top")
+
+# A piece of terrain is an edge, or a box that hangs below its top edge.
+PIECE = record(
+    "number"  # of an edge from 0 up, and of a box from -1 down
+    " left_x left_y right_x right_y"
+    " nx ny"  # the edge's upward normal
+    " depth"  # of a box, or else 0
+)
+# A piece that is near a body.
+CONTACT = record(
+    "gap axis"  # the widest gap between the two, and the face along whose normal it lies
+    " touching"
+    " threat",  # whether the body's last move may have taken it into the piece
+    piece=PIECE,
+)
 
 # A corner against a face. One of them is the body's, and the other the terrain's.
 TOUCH = record(
@@ -66,54 +53,53 @@ TOUCH = record(
     " body_face"  # 1 if that is the body, else 0
     " skin"  # SKIN, or 0 in a pack's unused points
 )
-CONTACT_ROW = record("nx ny normal_arm tangent_arm normal_mass tangent_mass")
 CONTACT_IMPULSE = record("normal tangent")
 POINT = record(
-    ints="feature",  # names the corner and the face, to find the point again in the next step
+    "feature",  # names the corner and the face, to find the point again in the next step
     touch=TOUCH,
-    row=CONTACT_ROW,
     impulse=CONTACT_IMPULSE,
 )
-# A piece of terrain that is near a body.
-CONTACT = record(
-    "gap end_gap",  # along `axis`, where the body's move begins and ends
-    ints="piece axis touching"
-    " impacts missed",  # in this step: how many there were, and whether the last did not touch
-)
-BODY = record(
+# Unused points are all zeros.
+POINTS = record("count", points=(POINT, MAX_POINTS))
+
+# What a move changes of a body.
+MOTION = record(
     "cos sin",  # of the pose's angle
-    ints="point_count contact_count"
-    " grounded"  # set when any touch begins and cleared when any ends, as Gymnasium does
-    " struck",  # whether a touch has ever begun
     pose=POSE,
     velocity=VELOCITY,
-    start=POSE,  # where its move began
+    start=POSE,  # where the move began
     bounds=BOX,
     loose_bounds=BOX,  # wider, and moved only when the body leaves them
-    outline=POLYGON,  # at `pose`
-    points=(POINT, MAX_POINTS),
-    contacts=(CONTACT, MAX_CONTACTS),  # the oldest first
 )
+MOTION_FIELDS: tuple[str, ...] = MOTION.names or ()
 
-JOINT_ROW = record(
-    "ax ay bx by"  # the pin from each centre, in the world's frame
-    " mass_xx mass_xy mass_yy"  # the inverse of the pin's 2x2 matrix K
-    " coupling_x coupling_y"  # the pin's impulse that offsets a unit of angular impulse
-    " inertia"  # about the pin, of one body against the other
-    " drive cap"  # the impulse that takes the joint from rest to the motor's speed, and its bound
-)
 # Each is 0 if the joint began the step at that limit, and otherwise FAR on the limit's side.
 STOPS = record("lower upper")
 JOINT_IMPULSE = record("x y angular motor")  # Only a split motor has an impulse of its own.
-MOTOR = record("speed max_torque inertia")  # The last is the solver's, for a split motor.
-JOINT = record(motor=MOTOR, stops=STOPS, row=JOINT_ROW, impulse=JOINT_IMPULSE)
+JOINT = record(motor=record("speed max_torque"), stops=STOPS, impulse=JOINT_IMPULSE)
 
-WORLD = record(
-    "still_time"  # for which every body has been slow
-    " passes",  # of the present kind, so far
-    ints="terrain"  # its row among the terrains
-    " asleep"  # whether it fell asleep in the last step
-    " settled",  # whether the position passes met their tolerance
-    joints=(JOINT, MAX_JOINTS),
-    bodies=(BODY, MAX_BODIES),
-)
+
+def body_layout(contacts: int) -> np.dtype:
+    """Return the layout of a body that has room for so many contacts."""
+    return record(
+        "grounded"  # set when any touch begins and cleared when any ends, as Gymnasium does
+        " struck"  # whether a touch has ever begun
+        " threatened"  # whether any contact is a threat
+        " contact_count",
+        **{name: MOTION[name] for name in MOTION_FIELDS},
+        touches=POINTS,
+        contacts=(CONTACT, contacts),  # the oldest first
+    )
+
+
+def world_layout(bodies: int, joints: int, contacts: int, **more: np.dtype) -> np.dtype:
+    """Return the layout of a world, with some more fields at its end."""
+    return record(
+        "still_time"  # for which every body has been slow
+        " asleep"  # whether it fell asleep in the last step
+        " passes"  # of the present kind, so far
+        " settled",  # whether the position passes met their tolerance
+        joints=(JOINT, (joints,)),
+        bodies=(body_layout(contacts), (bodies,)),
+        **more,
+    )

@@ -1,159 +1,142 @@
-"""Many worlds with the same machine, kept in full packs, and the order of their step."""
+"""The stages of a step in their order, built for one machine on one kind of terrain."""
 
+import functools
 import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from rlbench.kernels import records, simd
-from rlbench.kernels.jit import kernel
-from rlbench.kernels.records import Ref, routine
-from rlbench.kernels.rigid.body import find_contacts, find_points, follow, redraw
-from rlbench.kernels.rigid.impact import finish_move
-from rlbench.kernels.rigid.passes import solve_positions, solve_velocities, taken_seats
-from rlbench.kernels.rigid.state import BODY, DT, WORLD, ZERO, single
+from rlbench.kernels import simd, staged
+from rlbench.kernels.records import record
+from rlbench.kernels.rigid import body as motion
+from rlbench.kernels.rigid.impact import Impacts, striker_layout
+from rlbench.kernels.rigid.machine import Effort, Machine
+from rlbench.kernels.rigid.nearby import Contacts
+from rlbench.kernels.rigid.positions import Positions
+from rlbench.kernels.rigid.scene import Scene
+from rlbench.kernels.rigid.state import DT, FAR, SETTINGS, world_layout
+from rlbench.kernels.rigid.terrain import Ground
+from rlbench.kernels.rigid.velocities import Velocities, problem_layout
+from rlbench.kernels.staged import Index, Memory, lanes, records, select
 
-SLEEP_SPEED, SLEEP_SPIN = single(0.01), single(math.radians(2))  # m/s and rad/s
-SLEEP_TIME = single(0.5)  # for which every body must be slower than those
-
-
-class Worlds:
-    """One world for each lane. A kernel finds a lane's with `records.at(packs, places[lane])`."""
-
-    def __init__(
-        self, machine: np.ndarray, terrains: np.ndarray, worlds: np.ndarray, index: np.ndarray
-    ) -> None:
-        """Lane i begins as `worlds[index[i]]`, whose `terrain` is a row of `terrains`."""
-        self.machine, self.terrains, self.count = machine, terrains, len(index)
-        self.packs, self.places = records.empty_packs(WORLD, self.count), np.arange(self.count)
-        self._shared, self._spare = records.empty_packs(WORLD, 1), records.empty_packs(BODY, 1)
-        self._guests = np.zeros(simd.WIDTH, np.int64)
-        _fill(records.words(self.packs), worlds.view(np.int32).reshape(len(worlds), -1), index)
-
-    def read(self, lanes: np.ndarray) -> np.ndarray:
-        """Copies, as `WORLD` records."""
-        pack, seat = np.divmod(self.places[lanes], simd.WIDTH)
-        return np.ascontiguousarray(records.words(self.packs)[pack, :, seat]).view(WORLD)[:, 0]
-
-    def write(self, lanes: np.ndarray, worlds: np.ndarray) -> None:
-        pack, seat = np.divmod(self.places[lanes], simd.WIDTH)
-        records.words(self.packs)[pack, :, seat] = worlds.view(np.int32).reshape(len(worlds), -1)
-
-    def set_down(self) -> None:
-        """Call this before the next step if poses were changed from outside."""
-        _set_down(self.machine, self.packs, self.count, self.terrains)
-
-    def step(self, lanes: np.ndarray) -> None:
-        """Move the listed worlds on by `DT`. All others are dropped for good."""
-        if len(lanes) < self.count:
-            _close_ranks(records.words(self.packs), self.places, lanes, self.count)
-            self.count = len(lanes)
-        # Each stage is a kernel of its own, since one large kernel takes much longer to compile.
-        worlds = self.machine, self.packs, self.count
-        _collide(*worlds, self.terrains, self._spare)
-        _solve(*worlds, self._shared, self._guests)
-        _finish(*worlds, self.terrains, self._spare)
+SLEEP_SPEED = 0.01  # m/s
+SLEEP_SPIN = math.radians(2)  # rad/s
+SLEEP_TIME = 0.5  # for which every body must be slower than those
 
 
-@kernel
-def _fill(words: np.ndarray, rows: np.ndarray, index: np.ndarray) -> None:
-    for first in range(0, len(index), simd.WIDTH):
-        for word in range(words.shape[1]):
-            for seat in range(min(simd.WIDTH, len(index) - first)):
-                words[first // simd.WIDTH, word, seat] = rows[np.uint64(index[first + seat]), word]
+class Solver:
+    """Compiled stages. Each takes packs of worlds, the `settings`, and room for `shared` packs."""
+
+    def __init__(self, machine: Machine, ground: Ground, **more: np.dtype) -> None:
+        """A world has `more` fields, which are the task's own."""
+        self.machine = machine
+        self.ground = ground
+        sizes = len(machine.shapes), len(machine.links), ground.contacts
+        self.layout = world_layout(*sizes, **more, terrain=ground.layout())
+        self._shared = record(
+            velocities=problem_layout(machine),
+            positions=world_layout(*sizes),
+            impacts=striker_layout(ground),
+        )
+
+    def shared(self) -> np.ndarray:
+        """Return new room for the shared packs."""
+        return simd.aligned_zeros((records.vectors_in(self._shared), simd.WIDTH))
+
+    def build(self, stage: Callable[..., None], *dtypes: Any) -> staged.Function:
+        """Compile a function of a `Scene`, and of one more `Memory` for each of these types."""
+
+        def with_scene(count: Index, *memories: Memory) -> None:
+            worlds = records.Records(memories[0], self.layout)
+            settings = records.Record(memories[1], SETTINGS)
+            shared = records.Record(memories[2], self._shared)
+            stage(Scene(self.machine, self.ground, count, worlds, settings, shared), *memories[3:])
+
+        return staged.build(with_scene, "f4", "f4", "f4", *dtypes)
+
+    @functools.cached_property
+    def set_down(self) -> staged.Function:
+        """The stage that must follow `lift`, before the next step."""
+        return self.build(_follow)
+
+    @functools.cached_property
+    def step(self) -> list[staged.Function]:
+        """The stages that move the worlds on by `DT`."""
+        impacts = [functools.partial(_strike, members=alike) for alike in _alike(self.machine)]
+        before = map(self.build, (_collide, _solve_velocities, _solve_positions))
+        return [*before, self.set_down, *map(self.build, impacts)]
 
 
-@kernel
-def _close_ranks(words: np.ndarray, places: np.ndarray, lanes: np.ndarray, count: int) -> None:
-    """Move the last worlds into the seats of those that were dropped, and clear the rest."""
-    taken, gap = np.zeros(count, np.bool_), 0
-    for lane in lanes:
-        taken[places[lane]] = True
-    for lane in lanes:
-        if places[lane] >= len(lanes):
-            while taken[gap]:
-                gap += 1
-            pack, seat = divmod(places[lane], simd.WIDTH)
-            for word in range(words.shape[1]):
-                words[gap // simd.WIDTH, word, gap % simd.WIDTH] = words[pack, word, seat]
-            places[lane], taken[gap] = gap, True
-    for place in range(len(lanes), count):
-        for word in range(words.shape[1]):
-            words[place // simd.WIDTH, word, place % simd.WIDTH] = 0
+def settings(gravity: float, effort: Effort) -> np.ndarray:
+    """Return `SETTINGS` for every lane of a pack."""
+    return np.repeat(np.array([gravity, *effort], np.float32), simd.WIDTH)
 
 
-@kernel
-def _set_down(machines: np.ndarray, memory: np.ndarray, count: int, terrains: np.ndarray) -> None:
-    machine = records.rows(machines)[0]
-    for place in range(count):
-        world = records.at(records.packs(memory), place)
-        for index in range(machine.body_count):
-            shape, body = machine.shapes[index], world.bodies[index]
-            body.outline.count = shape.polygon.count
-            records.copy(body.start, body.pose)
-            redraw(shape, body)
-            if follow(shape, body):
-                find_contacts(body, records.rows(terrains)[world.terrain])
-            for near in range(body.contact_count):
-                body.contacts[near].end_gap = ZERO
+def lift(worlds: np.ndarray) -> None:
+    """Let worlds whose poses were set from outside forget where their bodies have been."""
+    bodies = worlds["bodies"]
+    bodies["start"] = bodies["pose"]
+    bodies["bounds"] = (FAR, FAR, -FAR, -FAR)
 
 
-@kernel
-def _collide(
-    machines: np.ndarray, memory: np.ndarray, count: int, terrains: np.ndarray, spare: np.ndarray
-) -> None:
-    machine, spare_body = records.rows(machines)[0], records.at(records.packs(spare), 0)
-    for number in range(-(-count // simd.WIDTH)):
-        pack = records.packs(memory)[number]
-        for index in range(machine.body_count):
-            near = simd.bits(pack.bodies[index].contact_count > 0) & taken_seats(count, number)
-            while near:
-                world = records.seat(pack, records.lowest(near))
-                find_points(world.bodies[index], records.rows(terrains)[world.terrain], spare_body)
-                near &= near - 1
+def _alike(machine: Machine) -> list[list[int]]:
+    """Return the bodies in groups of one shape, which share their code."""
+    shapes = machine.shapes
+    return [[i for i, own in enumerate(shapes) if own == shape] for shape in dict.fromkeys(shapes)]
 
 
-@kernel
-def _solve(
-    machines: np.ndarray, memory: np.ndarray, count: int, shared: np.ndarray, guests: np.ndarray
-) -> None:
-    machine, packs = records.rows(machines)[0], records.packs(memory)
-    solve_velocities(machine, packs, count, records.packs(shared)[0], guests)
-    solve_positions(machine, packs, count, records.packs(shared)[0], guests)
+def _each_body(scene: Scene, pack: Index) -> Iterator[Contacts]:
+    for members in _alike(scene.machine):
+        listed = lanes.Indices.of(members)
+        for place in staged.loop(len(members)):
+            body = scene.worlds[pack].bodies[listed[place]]
+            yield Contacts(scene.machine.shapes[members[0]], scene.ground, body)
 
 
-@kernel
-def _finish(
-    machines: np.ndarray, memory: np.ndarray, count: int, terrains: np.ndarray, spare: np.ndarray
-) -> None:
-    machine, spare_body = records.rows(machines)[0], records.at(records.packs(spare), 0)
-    for number in range(-(-count // simd.WIDTH)):
-        pack, taken = records.packs(memory)[number], taken_seats(count, number)
-        _doze(machine, pack)
-        for index in range(machine.body_count):
-            shape, bodies = machine.shapes[index], pack.bodies[index]
-            strayed = simd.bits(follow(shape, bodies)) & taken
-            while strayed:
-                world = records.seat(pack, records.lowest(strayed))
-                find_contacts(world.bodies[index], records.rows(terrains)[world.terrain])
-                strayed &= strayed - 1
-            near = simd.bits(bodies.contact_count > 0) & taken
-            while near:
-                world = records.seat(pack, records.lowest(near))
-                terrain = records.rows(terrains)[world.terrain]
-                finish_move(shape, world.bodies[index], terrain, machine.effort, spare_body)
-                near &= near - 1
+def _collide(scene: Scene) -> None:
+    for pack in scene.packs():
+        for contacts in _each_body(scene, pack):
+            body = contacts.body
+            body.contact_count = select(scene.taken(pack), body.contact_count, 0.0)
+            with staged.when((body.contact_count + body.touches.count > 0).any()):
+                contacts.renew()
 
 
-@routine
-def _doze(machine: Ref, pack: Ref) -> None:
-    """A machine that has been still for long enough falls asleep. The next step wakes it."""
-    time = pack.still_time + DT
-    for index in range(machine.body_count):
-        v = pack.bodies[index].velocity
-        slow = (v.x * v.x + v.y * v.y <= SLEEP_SPEED * SLEEP_SPEED) & (abs(v.spin) <= SLEEP_SPIN)
-        time = simd.select(slow, time, ZERO)
-    awake = simd.select((time >= SLEEP_TIME) & (pack.settled > 0), 0, 1)
-    pack.asleep, pack.still_time = 1 - awake, awake * time
-    for index in range(machine.body_count):
-        v = pack.bodies[index].velocity
-        v.x, v.y, v.spin = awake * v.x, awake * v.y, awake * v.spin
+def _solve_velocities(scene: Scene) -> None:
+    Velocities(scene).run(scene.pack_count())
+
+
+def _solve_positions(scene: Scene) -> None:
+    Positions(scene).run(scene.pack_count())
+    for pack in scene.packs():
+        _doze(scene, scene.worlds[pack])
+
+
+def _doze(scene: Scene, world: Any) -> None:
+    """Let a machine that has been still for long enough fall asleep. The next step wakes it."""
+    velocities = [world.bodies[index].velocity for index in range(len(scene.machine.shapes))]
+    time = world.still_time + DT
+    for velocity in velocities:
+        slow = velocity.x**2 + velocity.y**2 <= SLEEP_SPEED**2
+        time = select(slow & (abs(velocity.spin) <= SLEEP_SPIN), time, 0.0)
+    asleep = (time >= SLEEP_TIME) & (world.settled > 0)
+    world.asleep = asleep
+    world.still_time = select(asleep, 0.0, time)
+    with staged.when(asleep.any()):
+        for velocity in velocities:
+            velocity.x = select(asleep, 0.0, velocity.x)
+            velocity.y = select(asleep, 0.0, velocity.y)
+            velocity.spin = select(asleep, 0.0, velocity.spin)
+
+
+def _follow(scene: Scene) -> None:
+    for pack in scene.packs():
+        for contacts in _each_body(scene, pack):
+            strayed, lowest = motion.follow(contacts.shape, contacts.body)
+            contacts.find_new(scene.terrains(pack), strayed & scene.taken(pack))
+            contacts.measure(lowest, True)
+
+
+def _strike(scene: Scene, members: Sequence[int]) -> None:
+    Impacts(scene, members).run(scene.pack_count() * len(members))

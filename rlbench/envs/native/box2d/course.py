@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from rlbench.envs.native.box2d.base import SCALE
-from rlbench.kernels.rigid.terrain import make_terrain
+from rlbench.kernels.rigid.terrain import Ground
 
 STEP = 14 / SCALE  # m, between the points of the ground; obstacles are sized in these too
 POINTS, START_PAD = 200, 20
@@ -14,6 +14,9 @@ GRASS_LENGTHS = (5, 10)
 PIT_DEPTH, STAIR_WIDTH = 4, 4
 CLOUD_DRAWS = 110  # Gymnasium's clouds take this many random numbers
 MAX_NUDGE = 5.0  # N, on the hull in the first step
+
+GRASS = Ground(STEP, POINTS, boxes=0, contacts=8)
+OBSTACLES = Ground(STEP, POINTS, boxes=48, contacts=12)
 
 
 class _Course:
@@ -84,5 +87,5 @@ def make_course(seed: int, hardcore: bool) -> tuple[np.ndarray, float]:
         if not room or (on_grass and length > room):
             break
     rng.random(CLOUD_DRAWS)
-    line = np.column_stack([np.arange(POINTS) * STEP, course.heights[:POINTS]])
-    return make_terrain(line, course.boxes), rng.uniform(-MAX_NUDGE, MAX_NUDGE)
+    terrain = (OBSTACLES if hardcore else GRASS).terrain(course.heights[:POINTS], course.boxes)
+    return terrain, rng.uniform(-MAX_NUDGE, MAX_NUDGE)
