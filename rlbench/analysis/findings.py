@@ -11,7 +11,7 @@ from rlbench.analysis.figures import MAX_PANELS
 from rlbench.analysis.options import Options
 from rlbench.analysis.pens import Pen, choose_pens
 from rlbench.analysis.playing import Player
-from rlbench.analysis.run_tables import run_tables, without_places
+from rlbench.analysis.run_tables import Censor, censor_for, run_tables
 from rlbench.analysis.runs import Place
 from rlbench.analysis.suite import Suite
 from rlbench.analysis.table import Table
@@ -36,7 +36,7 @@ class Findings:
     plotted: dict[str, str]  # CSV, by the name of its file
     flags: list[Flag]
     pens: dict[str, Pen]
-    roots: Sequence[Place]  # the folders that the user named
+    censor: Censor
 
 
 def gather(roots: Sequence[Place], options: Options, player: Player) -> Findings:
@@ -56,12 +56,13 @@ def gather(roots: Sequence[Place], options: Options, player: Player) -> Findings
     panels = [comparison.drawn for comparison in comparisons]
     if aggregated:
         panels.append([aggregated.tasks[0].group(label) for label in aggregated.labels])
+    censor = censor_for(roots)
     return Findings(
         comparisons=comparisons,
         suite=aggregated,
-        tables=score_tables(comparisons, aggregated, options) + run_tables(comparisons, roots),
+        tables=score_tables(comparisons, aggregated, options) + run_tables(comparisons, censor),
         plotted=plotted.make_files(comparisons, aggregated),
-        flags=[Flag(subject, without_places(text, roots)) for subject, text in flags if text],
+        flags=[Flag(subject, censor(text)) for subject, text in flags if text],
         pens=choose_pens(panels, options),
-        roots=roots,
+        censor=censor,
     )

@@ -54,7 +54,7 @@ def write(
     stale = _files_of_report_in(folder) - files.keys()
     for name, content in files.items():
         _write_if_changed(folder / name, content)
-    for name, page in run_pages.render_all(findings, groups, films.all, reload):
+    for name, page in run_pages.render_all(groups, films.all, findings.censor, reload):
         _write_if_changed(folder / name, page.encode(errors="replace"))
         stale.discard(name)
     for name in stale:

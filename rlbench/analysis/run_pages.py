@@ -1,11 +1,10 @@
 """A page for each run of a report, and one for each group with its seeds laid over each other."""
 
-import functools
 import itertools
 import math
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -16,7 +15,7 @@ from rlbench.analysis.numbers import compact, show
 from rlbench.analysis.panels import metrics_by_section
 from rlbench.analysis.pens import PALETTE
 from rlbench.analysis.playing import Film
-from rlbench.analysis.run_tables import without_places
+from rlbench.analysis.run_tables import Censor
 from rlbench.analysis.runs import LoadedRun
 from rlbench.analysis.sparklines import Line
 from rlbench.loggers import progress
@@ -30,7 +29,6 @@ BESIDE = {
     "eval/return_mean": "train/return_mean",
     "train/predicted_return": "train/realised_return",
 }
-Censor = Callable[[str], str]  # makes text fit to publish
 
 
 class Seed(NamedTuple):
@@ -97,10 +95,9 @@ def list_groups(findings: Findings) -> list[Seeds]:
 
 
 def render_all(
-    findings: Findings, groups: list[Seeds], films: Sequence[Film], reload: int
+    groups: list[Seeds], films: Sequence[Film], censor: Censor, reload: int
 ) -> Iterator[tuple[str, str]]:
     """Yield each page's file and text. Those that may yet change `reload` after so many seconds."""
-    censor = functools.cache(functools.partial(without_places, roots=findings.roots))
     filmed = {film.run: film for film in films}
     for group in groups:
         yield group.file, _group_page(group, censor, reload)

@@ -1,7 +1,8 @@
 """The report's tables on the runs themselves: their settings, diagnoses, warnings and failures."""
 
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rlbench.analysis.comparison import Comparison
@@ -13,24 +14,31 @@ from rlbench.loggers.publishing import publishable
 from rlbench.runs.folder import RunFolder
 
 MAX_ERROR = 200  # characters
+Censor = Callable[[str], str]  # makes a text fit to publish
 
 
-def run_tables(comparisons: list[Comparison], roots: Sequence[Place]) -> list[Table]:
-    """Return the tables on the runs, which were found below the folders `roots`."""
+def run_tables(comparisons: list[Comparison], censor: Censor) -> list[Table]:
+    """Return the tables on the runs."""
     return [
         _settings(comparisons),
         _diagnoses(comparisons),
-        _warnings(comparisons, roots),
-        _unfinished(comparisons, roots),
+        _warnings(comparisons, censor),
+        _unfinished(comparisons, censor),
     ]
 
 
-def without_places(text: str, roots: Sequence[Place]) -> str:
-    """Return the text fit to publish, with the paths below a root starting at that root's name."""
-    for root in (str(RunFolder(Path(root)).path) for root in roots):
-        if name := Path(publishable(root)).name:
-            text = text.replace(root, name)
-    return publishable(text)
+def censor_for(roots: Sequence[Place]) -> Censor:
+    """Return what makes a text fit to publish. A path below a root starts at that root's name."""
+    paths = [str(RunFolder(Path(root)).path) for root in roots]
+    names = {path: name for path in paths if (name := Path(publishable(path)).name)}
+
+    @functools.cache
+    def censor(text: str) -> str:
+        for path, name in names.items():
+            text = text.replace(path, name)
+        return publishable(text)
+
+    return censor
 
 
 def _settings(comparisons: list[Comparison]) -> Table:
@@ -75,26 +83,26 @@ def _diagnoses(comparisons: list[Comparison]) -> Table:
     return Table("diagnoses", "Diagnoses", caption, header, rows)
 
 
-def _warnings(comparisons: list[Comparison], roots: Sequence[Place]) -> Table:
+def _warnings(comparisons: list[Comparison], censor: Censor) -> Table:
     rows: list[list[Value]] = []
     for comparison in comparisons:
         for group in comparison.groups:
             messages = Counter(message for run in group.runs for message in run.warnings)
             for message, count in messages.most_common():
                 share = f"{count} of {len(group.runs)}"
-                rows.append([comparison.label, group.label, share, without_places(message, roots)])
+                rows.append([comparison.label, group.label, share, censor(message)])
     header = ["environment", "algorithm", "runs", "warning"]
     return Table("warnings", "Warnings", "What the runs warned of as they went.", header, rows)
 
 
-def _unfinished(comparisons: list[Comparison], roots: Sequence[Place]) -> Table:
+def _unfinished(comparisons: list[Comparison], censor: Censor) -> Table:
     rows: list[list[Value]] = [
         [
-            without_places(str(run.path), roots),
+            censor(str(run.path)),
             "no valid score" if run.status == "finished" else run.status,
             "the worst" if run.failed else "nothing",
             int(run.costs["steps"]),
-            without_places(_last_line_of_error(run), roots)[:MAX_ERROR],
+            censor(_last_line_of_error(run))[:MAX_ERROR],
         ]
         for comparison in comparisons
         for run in comparison.runs

@@ -45,7 +45,7 @@ def page_of(seed):
 
 def reloading():
     """Return the seeds whose pages reload themselves, with "index" and "group" for those pages."""
-    pages = [path for path in Path("runs/report").rglob("*.html") if "refresh" in path.read_text()]
+    pages = [path for path in Path("runs/report").rglob("*.html") if "reload()" in path.read_text()]
     return {re.sub(r".*-seed|^.*-v\w+$", "", path.stem) or "group" for path in pages}
 
 
