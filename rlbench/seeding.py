@@ -3,7 +3,7 @@
 import contextlib
 import random
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,21 @@ _TRAINING = range(2**27, 2**31)
 def generator(seed: int, purpose: str, *indices: int) -> np.random.Generator:
     key = (zlib.crc32(purpose.encode()), *indices)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+def generators(
+    seed: int, purpose: str, iteration: int, indices: Sequence[int]
+) -> Iterator[np.random.Generator]:
+    """Yield a generator for each index, valid until the next. Many cost little more than one."""
+    source = generator(seed, purpose, iteration).bit_generator
+    starts = source.random_raw((max(indices, default=0) + 1, 4))
+    bits = np.random.SFC64(source.seed_seq)  # Any four words are a good state for it.
+    state: Any = bits.state
+    rng = np.random.Generator(bits)
+    for index in indices:
+        state["state"]["state"] = starts[index]
+        bits.state = state
+        yield rng
 
 
 def derive(seed: int, purpose: str, *indices: int) -> int:

@@ -78,11 +78,17 @@ def built_in_env(env_id: object) -> str | None:
     return None
 
 
+def built_in_id(option: str) -> str | None:
+    """Return the id of an option of `env`, if it is a built-in one that has an id."""
+    path = BUILT_IN / "env" / f"{option}.yaml"
+    return read_yaml(path).get("id") if path.is_file() else None
+
+
 @functools.cache
 def built_in_ids() -> dict[str, str]:
     """Return the id of each built-in option of `env` that has one."""
-    options = {path.stem: read_yaml(path) for path in sorted((BUILT_IN / "env").glob("*.yaml"))}
-    return {name: option["id"] for name, option in options.items() if option.get("id")}
+    options = sorted(path.stem for path in (BUILT_IN / "env").glob("*.yaml"))
+    return {option: env_id for option in options if (env_id := built_in_id(option))}
 
 
 def read_command(texts: Iterable[str]) -> Command:

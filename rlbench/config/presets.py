@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.config.command import Command, built_in_ids
+from rlbench.config.command import Command, built_in_id
 from rlbench.config.preset_file import Preset, model_name, read_preset
 from rlbench.usercode import arguments
 
@@ -20,7 +20,7 @@ class Presets:
         self.command = command
         self.algos = _labels(algo.get("name"), command.choices.get("algo"), algo.get("family"))
         self.envs = _labels(env.get("name"), option)
-        if env_id := built_in_ids().get(option):  # Only a preset of the user's has it in its name.
+        if env_id := built_in_id(option):  # Only a preset of the user's has it in its name.
             self.envs.insert(self.envs.index(option), env_id.rpartition(":")[2])
         self.pairs = [f"{algo}_{env}" for algo in self.algos for env in self.envs]
         self.kwargs = _block(env, "kwargs")

@@ -21,6 +21,7 @@ tuples, or arrays that are annotated with their type and number of axes:
 A callback cannot allocate or raise.
 """
 
+import array
 import ctypes
 import functools
 import struct
@@ -63,10 +64,10 @@ class Call:
     """A compiled function with its arguments, which it keeps alive. It takes one more, a count."""
 
     def __init__(self, function: int, words: Sequence[int], arguments: object) -> None:
-        self._table = (ctypes.c_int64 * len(words))(*words)
+        self._table = array.array("q", words)
         self._arguments = arguments
         self._function = _PROTOTYPE(function)
-        self.address = Address(function, ctypes.addressof(self._table))
+        self.address = Address(function, self._table.buffer_info()[0])
 
     def __call__(self, count: int) -> None:
         self._function(self.address.table, count)
@@ -81,7 +82,9 @@ class Callback:
 
     def bind(self, arguments: tuple[Any, ...], *owners: object) -> Call:
         """Return the call with these arguments. It keeps the `owners` of any addresses alive."""
-        return Call(self._compiled.address, list(_words(arguments)), (arguments, owners))
+        words: list[int] = []
+        _write(arguments, words)
+        return Call(self._compiled.address, words, (arguments, owners))
 
     @functools.cached_property
     def _compiled(self) -> Any:
@@ -111,20 +114,20 @@ def _fields(record: type) -> dict[str, Any]:
     return kinds
 
 
-def _words(arguments: tuple[Any, ...]) -> Iterator[int]:
-    """Yield the table. An array is its address and then its shape, and a float is its bits."""
+def _write(arguments: tuple[Any, ...], words: list[int]) -> None:
+    """Add to a table. An array is its address and then its shape, and a float is its bits."""
     for (name, kind), value in zip(_fields(type(arguments)).items(), arguments, strict=True):
-        if isinstance(kind, _Array):
+        if type(kind) is _Array:
             if (value.dtype, value.ndim) != kind or not value.flags.c_contiguous:
                 raise TypeError(f"{name} must be a contiguous array with {kind}.")
-            yield value.ctypes.data
-            yield from value.shape
+            words.append(value.ctypes.data)
+            words += value.shape
         elif kind is float:
-            yield struct.unpack("q", struct.pack("d", value))[0]
+            words += struct.unpack("q", struct.pack("d", value))
         elif kind in (int, bool):
-            yield int(value)
+            words.append(int(value))
         else:
-            yield from _words(value)
+            _write(value, words)
 
 
 def _numba_type(kind: Any) -> Any:
@@ -145,14 +148,14 @@ def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
     if not isinstance(kind, types.Array):
         return builder.bitcast(next(words), context.get_value_type(kind))
 
-    array = context.make_array(kind)(context, builder)
-    data = builder.inttoptr(next(words), array.data.type)
+    view = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(next(words), view.data.type)
     shape = [next(words) for _ in range(kind.ndim)]
     strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for size in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], size))
-    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
-    return array._getvalue()
+    populate_array(view, data, shape, strides, strides[-1], meminfo=None)
+    return view._getvalue()
 
 
 @simd.intrinsic

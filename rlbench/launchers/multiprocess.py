@@ -28,11 +28,14 @@ _early: list[Executor] = []
 
 @contextlib.contextmanager
 def started_early() -> Iterator[None]:
-    """Start the default pool now, so that its workers load while this process does."""
+    """Start the default pool now, so that its workers load while this process does.
+
+    One core is left to this process, for which everything waits. The last worker starts later.
+    """
     workers = machine.cores()
     _allow_open_files(workers)
     try:
-        _early.extend(_start_new(1) for _ in range(workers))
+        _early.extend(_start_new(1) for _ in range(workers - 1))
         yield
     finally:
         while _early:

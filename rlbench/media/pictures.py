@@ -47,10 +47,10 @@ def draw(folder: Path, run: Subject, with_video: bool, say: Callable[[str], None
         say(f"Warning: a picture could not be drawn ({error!r}).")
 
 
-def new_figure(width: float, height: float) -> Any:
+def new_figure(width: float, height: float, layout: Any = "constrained") -> Any:
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(width, height), layout="constrained")
+    return Figure(figsize=(width, height), layout=layout)
 
 
 def _save(path: Path, figure: Any) -> None:
@@ -67,8 +67,9 @@ def _curve(rows: list[dict[str, Any]], title: str, played: str) -> Any:
         present = [row for row in rows if all(row.get(key) is not None for key in keys)]
         return [[row[key] for row in present] for key in ("steps", *keys)]
 
-    figure = new_figure(6.4, 4)
-    axes = figure.subplots()
+    # Every run draws this, and a layout engine would draw it twice.
+    figure = new_figure(6.4, 4, layout="none")
+    axes = figure.add_axes((0.13, 0.12, 0.84, 0.8))
     spread = series("train/return_min", "train/return_max")
     axes.fill_between(*spread, alpha=0.15, linewidth=0, label=f"{played}, worst to best")
     axes.plot(*series("train/return_mean"), linewidth=1, label=f"{played}, mean")

@@ -1,5 +1,7 @@
 """A policy around a network: observations flattened and normalised, outputs fitted to actions."""
 
+import functools
+import json
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,6 +19,8 @@ from rlbench.policies.fused import FusedPolicy, Noise, Window
 from rlbench.policies.fused_network import FusedNetwork
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.policies.wires import CompiledNetwork
+
+INTERFACE = ("observation_space", "action_space", "one_sided_actions")
 
 
 class Network(Protocol):
@@ -39,10 +43,9 @@ class NetworkPolicy(Policy):
 
     def __init__(self, data: PolicyData) -> None:
         self.scaling = scaling_in(data.arrays)
-        self.space = spaces.from_json(data.spec["observation_space"])
-        self.features = Features(self.space)
-        action_space = spaces.from_json(data.spec["action_space"])
-        self.to_actions = ActionMap(action_space, data.spec["one_sided_actions"])
+        described = [data.spec[key] for key in INTERFACE]
+        self.features, self.to_actions = _interface(json.dumps(described))
+        self.space = self.features.space
         spec = data.spec["network"]
         self.network: Network = registry.load(registry.NETWORKS[spec["type"]])(spec, data.arrays)
         self.sampled_from = sampling_distribution(data) if data.samples else None
@@ -128,6 +131,12 @@ class DrawingPolicy(NetworkPolicy):
         """Return standard normal noise, as (lanes, steps, outputs). It is drawn step by step."""
         normals = self.rng.standard_normal((steps, len(lanes), self.size), np.float32)
         return normals.swapaxes(0, 1)
+
+
+@functools.lru_cache(16)  # Each task builds its policy anew, and spaces are slow to make.
+def _interface(text: str) -> tuple[Features, ActionMap]:
+    observations, actions, one_sided = json.loads(text)
+    return Features(spaces.from_json(observations)), ActionMap(spaces.from_json(actions), one_sided)
 
 
 def sampling_distribution(data: PolicyData) -> Distribution | SquashedGaussian:

@@ -133,9 +133,11 @@ class Normaliser:
         samples = float(lengths[valid].sum())
         if self._centre is None or not samples:
             return Moments.empty(len(self.mean))
-        counts = self.strays.counts_by_lane[valid].sum(axis=0)
+        # Unlike a mask and a sum along the first axis, these take no time for each lane.
+        counts = np.einsum("l,lf->f", valid, self.strays.counts_by_lane)
+        sums = np.einsum("lkf->kf", self.sums if valid.all() else self.sums[valid])
         near = samples - counts
-        shift, square, distance = self.sums[valid].sum(axis=0) / np.maximum(near, 1)
+        shift, square, distance = sums / np.maximum(near, 1)
         mean = self._centre + shift
         variance = np.maximum(square - shift**2, 0)
         for i in np.flatnonzero(counts):

@@ -63,7 +63,7 @@ class FusedRun:
         self.over = np.zeros(len(seats.lanes), np.float32)
         self.progress = np.zeros(4, np.int64)
         self.record = _empty_record(seats, lanes if window.recorded else 0, window.steps)
-        self._stride = 8  # steps in one call
+        self._stride = 16  # steps in one call
 
     def enqueue(self, queue: Queue) -> None:
         """Take these episodes in place of any that still wait, and forget the results so far."""

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import importlib
 import sys
+import warnings
 from collections.abc import Iterator
 from types import ModuleType
 
@@ -19,12 +20,13 @@ def lasting_objects() -> Iterator[None]:
         gc.enable()
 
 
-def import_without(name: str, optional: str) -> ModuleType:
-    """Import a library as if a slow module, which it can do without, were not installed."""
-    if optional in sys.modules:
-        return importlib.import_module(name)
-    sys.modules[optional] = None  # type: ignore[assignment]
+def import_without(name: str, *optional: str) -> ModuleType:
+    """Import a library as if some slow modules, which it can do without, were not installed."""
+    hidden = [] if name in sys.modules else [slow for slow in optional if slow not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
-        return importlib.import_module(name)
+        with warnings.catch_warnings(action="ignore"):  # It may complain of their absence.
+            return importlib.import_module(name)
     finally:
-        del sys.modules[optional]
+        for slow in hidden:
+            del sys.modules[slow]

@@ -139,8 +139,8 @@ class CMAES:
         self._search = search
 
     def _new_search(self, mean: np.ndarray) -> Any:
-        # pycma would spend a second on loading one function, of which it has its own version.
-        cma = startup.import_without("cma", "scipy.stats")
+        # pycma would spend a second on its plots, and on a function of which it has a version.
+        cma = startup.import_without("cma", "scipy.stats", "matplotlib")
         options = {
             "popsize": self._population,
             "CMA_diagonal": self._diagonal,

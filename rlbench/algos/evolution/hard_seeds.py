@@ -22,6 +22,8 @@ class HardSeeds:
 
     def record(self, seeds: np.ndarray, returns: np.ndarray) -> None:
         """Keep the hardest seeds. `returns` has a row per candidate, and a column per seed."""
+        if not self.count:
+            return
         for seed, column in zip(seeds.tolist(), returns.T, strict=True):
             self.returns.pop(seed, None)
             if len(finite := column[np.isfinite(column)]):

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from rlbench import seeding
 from rlbench.algos.evolution.strategy import check_start
 
+CACHED_NUMBERS = 8192  # Candidates are made so many numbers at a time, which stay in the cache.
+
 
 class MirroredSearch(ABC):
     """The base of strategies whose candidates 2i and 2i + 1 are mean ± sigma times direction i."""
@@ -83,8 +85,7 @@ class Perturbations:
 @functools.lru_cache(1)  # `tell` wants again what a generation in one task has just drawn
 def _noise(seed: int, generation: int, pairs: tuple[int, ...], size: int) -> np.ndarray:
     noise = np.empty((len(pairs), size), dtype=np.float32)
-    for row, pair in zip(noise, pairs, strict=True):
-        rng = seeding.generator(seed, "noise", generation, pair)
+    for row, rng in zip(noise, seeding.generators(seed, "noise", generation, pairs), strict=True):
         rng.standard_normal(dtype=np.float32, out=row)
     noise.flags.writeable = False
     return noise
@@ -96,7 +97,9 @@ def _perturb(
     pairs, index = np.unique(members // 2, return_inverse=True)
     noise = _noise(seed, generation, tuple(pairs.tolist()), len(mean))
     candidates = np.empty((len(members), len(mean)), dtype)
-    steps = np.where(members % 2, -sigma, sigma)
-    for row, pair, step in zip(candidates, index, steps, strict=True):
-        row[:] = mean + step * noise[pair].astype(float)  # Row by row, it stays in the cache.
+    steps = np.where(members % 2, -sigma, sigma)[:, None]
+    block = max(CACHED_NUMBERS // len(mean), 1)
+    for first in range(0, len(members), block):
+        rows = slice(first, first + block)
+        np.add(mean, steps[rows] * noise[index[rows]], out=candidates[rows])
     return candidates
