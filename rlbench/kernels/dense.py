@@ -1,7 +1,6 @@
 """Dense layers for a population: each row uses its own member's weights.
 
-Unlike BLAS, these add in one fixed order, so a row's result never depends on its batch, nor on
-whether a vector runs along its units (`along_units`) or across 16 rows (`across_rows`).
+Unlike BLAS, the kernel adds in one fixed order, so a row's result never depends on its batch.
 """
 
 from typing import Any, NamedTuple
@@ -77,12 +76,7 @@ def starts(first: int, last: int, stride: int) -> simd.Rows:
 
 @inline
 def copy_rows(source: Matrix, rows: int, columns: int, target: Matrix) -> None:
-    """Copy a block of numbers. Where each column is a vector in both, all 16 rows are copied."""
-    if source.column_step == target.column_step == simd.WIDTH:
-        for offset in range(0, columns * simd.WIDTH, simd.WIDTH):
-            vector = simd.load(source.array, source.start + offset)
-            simd.store(target.array, target.start + offset, vector)
-        return
+    """Copy a block of numbers."""
     for row in range(rows):
         old = source.start + row * source.row_step
         new = target.start + row * target.row_step
@@ -178,35 +172,6 @@ def along_units(
             targets = _shifted(starts(lower, last, out.row_step), out.start + right)
             _finish(out.array, targets, sums[1], simd.load(weights, bias + right), layer.activation)
         first = last + 1
-
-
-@inline
-def across_rows(x: Matrix, weights: np.ndarray, layer: Layer, member: int, out: Matrix) -> None:
-    """Apply a layer to 16 rows of one member. In `x` and `out`, each column is one vector.
-
-    A narrow layer then costs no more than it has units. `out` needs room for `layer.width` of them.
-    """
-    base = layer.start + member * (layer.inputs + 1) * layer.width
-    bias = base + layer.inputs * layer.width
-    tiled = (layer.outputs + 5) // 8 * 8  # One or two units that are left over go one by one.
-    for unit in range(0, tiled, 8):
-        at = base + unit
-        units = (at, at + 1, at + 2, at + 3), (at + 4, at + 5, at + 6, at + 7)
-        source = x.start, x.start
-        sums = simd.tile(weights, units, layer.width, x.array, source, simd.WIDTH, layer.inputs)
-        for k in range(4):
-            upper = sums[0][k] + simd.load_repeated(weights, bias + unit + k)
-            lower = sums[1][k] + simd.load_repeated(weights, bias + unit + k + 4)
-            target = out.start + (unit + k) * simd.WIDTH
-            simd.store(out.array, target, activate(upper, layer.activation))
-            simd.store(out.array, target + 4 * simd.WIDTH, activate(lower, layer.activation))
-    for unit in range(tiled, layer.outputs):
-        total = simd.splat(0.0)
-        for i in range(layer.inputs):
-            weight = simd.load_repeated(weights, base + i * layer.width + unit)
-            total += weight * simd.load(x.array, x.start + i * simd.WIDTH)
-        total += simd.load_repeated(weights, bias + unit)
-        simd.store(out.array, out.start + unit * simd.WIDTH, activate(total, layer.activation))
 
 
 @kernel

@@ -23,6 +23,7 @@ from rlbench.kernels.jit import inline
 WIDTH = 16
 # Whether eight sums fit in the registers. Elsewhere kernels take four at a time, for the same bits.
 ROOMY = bool(binding.get_host_cpu_features().get("avx512f"))
+TANH_REACH = 6.5  # Beyond this, `tanh` is 1.
 Vector = Any
 intrinsic: Callable[[Any], Any] = extending.intrinsic  # callers leave out the first argument
 
@@ -315,13 +316,18 @@ def clip(x: Vector, low: float, high: float) -> Vector:
 
 
 @inline
-def tanh(x: Vector) -> Vector:
-    """Lambert's continued fraction to nine terms: within 1e-5 of tanh everywhere."""
-    x = clip(x, -6.5, 6.5)
-    s = x * x
+def lambert(x: Vector, s: Vector) -> Vector:
+    """Lambert's continued fraction for tanh x to nine terms, given s = x²."""
     above = (((s + 990.0) * s + 135135.0) * s + 4729725.0) * s + 34459425.0
     below = (((s * 45.0 + 13860.0) * s + 945945.0) * s + 16216200.0) * s + 34459425.0
-    return clip(x * above / below, -1.0, 1.0)
+    return x * above / below
+
+
+@inline
+def tanh(x: Vector) -> Vector:
+    """Within 1e-5 of tanh everywhere."""
+    x = clip(x, -TANH_REACH, TANH_REACH)
+    return clip(lambert(x, x * x), -1.0, 1.0)
 
 
 @inline

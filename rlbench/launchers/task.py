@@ -17,7 +17,9 @@ class Shared:
 
     @classmethod
     def of(cls, value: Any) -> Self:
-        payload, _ = pickled(value)
+        file = io.BytesIO()
+        _PlainPickler(file).dump(value)
+        payload = file.getvalue()
         return cls(digest_of(payload), payload)
 
 
@@ -35,12 +37,19 @@ class Task:
     result: list[Any] = field(default_factory=list)  # empty until done
 
 
-class _Pickler(pickle.Pickler):
-    """Leaves shared values out. Equal arguments give equal bytes, whichever objects hold them."""
+class _PlainPickler(pickle.Pickler):
+    """Equal values give equal bytes, whichever objects hold them."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, protocol=5)
         self.fast = True  # no memo, whose entries depend on the identity of objects
+
+
+class _Pickler(_PlainPickler):
+    """Leaves shared values out."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
         self.shared: dict[str, Shared] = {}
 
     def persistent_id(self, value: Any) -> str | None:

@@ -7,14 +7,17 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rlbench.kernels import simd
-from rlbench.kernels.calls import Call, Floats, Floats2, Ints, Ints2, Table, callback, unpack
-from rlbench.kernels.dense import Dense, Layer, Matrix, across_rows, along_units, copy_rows
-from rlbench.kernels.records import routine
+from rlbench.kernels.calls import Address, Call, Floats, Floats2, Ints, Ints2, Table, call, callback, unpack
+from rlbench.kernels.dense import Dense, Layer, Matrix, along_units, copy_rows
+from rlbench.kernels.records import routine, subroutine
+from rlbench.policies import staged_perceptron
 from rlbench.policies.specs import NetworkSpec
 from rlbench.policies.wires import CompiledNetwork, Wires, pack_of
 
+LAYER_FIELDS = len(Layer._fields)
 FEWEST_ACROSS = 10  # With fewer rows of one member, too much of a vector across them is empty.
 
 
@@ -70,7 +73,7 @@ class MLP(CompiledNetwork):
             self.layers.append(dense)
             table.append(Layer(start, rows - 1, dense.outputs, width, dense.activation))
             start += size
-        self._table = np.array(table)
+        self._layers = tuple(table)
 
     def start(self, members: np.ndarray) -> None:
         self.begin(members, np.zeros((len(members), sum(self.state_sizes)), np.float32))
@@ -80,95 +83,101 @@ class MLP(CompiledNetwork):
         return {f"hidden_{depth}": self.state[:, a:b] for depth, (a, b) in enumerate(edges)}
 
     def bind(self, wires: Wires) -> Call:
-        widest = max(simd.padded(max(layer.weights.shape[1:])) for layer in self.layers)
+        widest = max(simd.padded(max(layer.inputs, layer.outputs)) for layer in self._layers)
+        pack_members = np.zeros(len(wires.inputs), np.int64)
+        across = None
+        if wires.packed and not self.state_sizes and self._can_fill_a_pack():
+            hidden = simd.aligned_zeros((sum(layer.outputs for layer in self._layers), simd.WIDTH))
+            arrays = pack_members, self._weights, wires.inputs, wires.outputs, hidden
+            across = staged_perceptron.build(self._layers).bind(*arrays)
         arguments = _Perceptrons(
             wires=wires,
+            inputs=self.inputs,
             weights=self._weights,
-            layers=self._table,
+            layers=np.array(self._layers),
             members=self.members,
             state=self.state,
-            pack_members=np.zeros(simd.WIDTH, np.int64),
+            across=across.address if across else Address(0, 0),
+            pack_members=pack_members,
+            row_members=np.zeros(simd.WIDTH, np.int64),
             units=simd.aligned_zeros((2, widest * simd.WIDTH)),
         )
-        return _forward.bind(arguments)
+        return _forward.bind(arguments, across)
+
+    def _can_fill_a_pack(self) -> bool:
+        return bool(np.bincount(self.members).max() >= FEWEST_ACROSS)
 
 
 class _Perceptrons(NamedTuple):
     """The arguments of the forward pass."""
 
     wires: Wires
+    inputs: int
     weights: Floats
     layers: Ints2  # a `Layer` in each row
     members: Ints
     state: Floats2  # the last outputs of every hidden layer, if they are recurrent
-    pack_members: Ints  # scratch, as is the next
+    across: Address  # of the staged pass, or zeros
+    pack_members: Ints  # the member of each pack that is left to that pass, or -1
+    row_members: Ints  # This and the next are scratch for one pack.
     units: Floats2  # The layers read and write its two rows in turn.
 
 
 @routine
-def _layer(own: _Perceptrons, depth: int) -> Layer:
-    row = own.layers[depth]
-    return Layer(row[0], row[1], row[2], row[3], row[4])
-
-
-@routine
-def _units(own: _Perceptrons, half: int, across: bool) -> Matrix:
+def _units(own: _Perceptrons, depth: int) -> Matrix:
+    """Return where the inputs of a layer lie."""
     size = own.units.shape[1]
-    if across:
-        return Matrix(own.units, half % 2 * size, 1, simd.WIDTH)
-    return Matrix(own.units, half % 2 * size, size // simd.WIDTH, 1)
+    return Matrix(own.units, depth % 2 * size, size // simd.WIDTH, 1)
 
 
-@routine
-def _one_member(own: _Perceptrons, inputs: Matrix, rows: int, outputs: Matrix) -> None:
-    """Compute rows that share their member, with each vector across the rows."""
-    copy_rows(inputs, rows, _layer(own, 0).inputs, _units(own, 0, True))
+@subroutine
+def _row_by_row(table: Table, pack: int, rows: int) -> None:
+    """Compute a pack with each vector along the units. Elman layers also read their state."""
+    own = unpack(table, _Perceptrons)
+    wires, state = own.wires, own.state
+    lanes = wires.lanes[pack * simd.WIDTH :]
+    for row in range(rows):
+        own.row_members[row] = own.members[lanes[row]]
+    copy_rows(pack_of(wires.inputs, pack, wires.packed), rows, own.inputs, _units(own, 0))
+    offset = 0  # of the layer's part of the state
     for depth in range(len(own.layers)):
-        source, target = _units(own, depth, True), _units(own, depth + 1, True)
-        across_rows(source, own.weights, _layer(own, depth), own.pack_members[0], target)
-    last = len(own.layers)
-    copy_rows(_units(own, last, True), rows, _layer(own, last - 1).outputs, outputs)
-
-
-@routine
-def _any_members(own: _Perceptrons, inputs: Matrix, first: int, rows: int, outputs: Matrix) -> None:
-    """Compute rows with each vector along the units. An Elman layer also reads its last outputs."""
-    state = own.state
-    copy_rows(
-        inputs, rows, own.wires.inputs.shape[1 if own.wires.packed else 2], _units(own, 0, False)
-    )
-    offset = 0
-    for depth in range(len(own.layers)):
-        layer = _layer(own, depth)
-        source, target = _units(own, depth, False), _units(own, depth + 1, False)
-        recurrent = offset < state.shape[1]
-        for row in range(rows if recurrent else 0):
-            kept = Matrix(state, own.wires.lanes[first + row] * state.shape[1] + offset, 0, 1)
+        layer = Layer(*to_fixed_tuple(own.layers[depth], LAYER_FIELDS))
+        source, target = _units(own, depth), _units(own, depth + 1)
+        recurrent_rows = rows if offset < state.shape[1] else 0
+        for row in range(recurrent_rows):
+            kept = Matrix(state, lanes[row] * state.shape[1] + offset, 0, 1)
             end = source.start + row * source.row_step + layer.inputs - layer.outputs
             copy_rows(kept, 1, layer.outputs, Matrix(own.units, end, 0, 1))
-        along_units(source, rows, own.weights, layer, own.pack_members, target)
-        for row in range(rows if recurrent else 0):
-            kept = Matrix(state, own.wires.lanes[first + row] * state.shape[1] + offset, 0, 1)
+        along_units(source, rows, own.weights, layer, own.row_members, target)
+        for row in range(recurrent_rows):
+            kept = Matrix(state, lanes[row] * state.shape[1] + offset, 0, 1)
             new = Matrix(own.units, target.start + row * target.row_step, 0, 1)
             copy_rows(new, 1, layer.outputs, kept)
         offset += layer.outputs
-    last = len(own.layers)
-    copy_rows(_units(own, last, False), rows, _layer(own, last - 1).outputs, outputs)
+    copy_rows(target, rows, layer.outputs, pack_of(wires.outputs, pack, wires.packed))
+
+
+@routine
+def _shared_member(own: _Perceptrons, first: int, rows: int) -> int:
+    """Return the member for whom all these rows act, or -1 if there are several."""
+    lanes = own.wires.lanes
+    member = own.members[np.uint64(lanes[np.uint64(first)])]
+    differences = 0
+    for row in range(first, first + rows):
+        differences |= own.members[np.uint64(lanes[np.uint64(row)])] ^ member
+    return -1 if differences else member
 
 
 @callback
 def _forward(table: Table, count: int) -> None:
     own = unpack(table, _Perceptrons)
-    wires = own.wires
-    for first in range(0, count, simd.WIDTH):
-        rows = min(simd.WIDTH, count - first)
-        alike = True
-        for row in range(rows):
-            own.pack_members[row] = own.members[np.uint64(wires.lanes[np.uint64(first + row)])]
-            alike &= own.pack_members[row] == own.pack_members[0]
-        inputs = pack_of(wires.inputs, first // simd.WIDTH, wires.packed)
-        outputs = pack_of(wires.outputs, first // simd.WIDTH, wires.packed)
-        if alike and rows >= FEWEST_ACROSS and not own.state.shape[1]:
-            _one_member(own, inputs, rows, outputs)
-        else:
-            _any_members(own, inputs, first, rows, outputs)
+    packs = (count + simd.WIDTH - 1) // simd.WIDTH
+    for pack in range(packs):
+        rows = min(simd.WIDTH, count - pack * simd.WIDTH)
+        own.pack_members[pack] = -1
+        if own.across.function and rows >= FEWEST_ACROSS:
+            own.pack_members[pack] = _shared_member(own, pack * simd.WIDTH, rows)
+        if own.pack_members[pack] < 0:
+            _row_by_row(table, pack, rows)
+    if own.across.function:
+        call(own.across, packs)

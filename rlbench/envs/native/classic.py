@@ -58,6 +58,7 @@ class Pendulum(StagedEnv):
     action_space = Box(-MAX_TORQUE, MAX_TORQUE, (1,))
     max_steps = 200
     lanes_per_task = 1024  # even so, a task takes only milliseconds
+    seats_at_once = 256
 
     def __init__(self, g: float = 10.0) -> None:
         check_number("g", g, -1e3, 1e3)

@@ -21,7 +21,7 @@ class PackedEnv(NativeEnv):
     A subclass gives `begin` and `bind`. The methods here make a `BatchEnv` of those two.
     """
 
-    seats_at_once = 64  # The fused loop plays so many episodes, and the others wait for a seat.
+    seats_at_once = 128  # The fused loop plays so many episodes, and the others wait for a seat.
     view: View | None = None  # what its camera draws, if it has frames in place of observations
 
     @abstractmethod

@@ -14,7 +14,7 @@ arrays of `dtype=object`, which gives them `@`, `np.cross` and slices.
 Building takes a fraction of Numba's time, and the result is cached on disk by its instructions.
 """
 
-from rlbench.kernels.staged.control import Kept, Memory, Variable, loop, repeat, when
+from rlbench.kernels.staged.control import Integers, Kept, Memory, Variable, loop, repeat, when
 from rlbench.kernels.staged.machine import Function, Stages, build
 from rlbench.kernels.staged.values import (
     Flag,
@@ -30,12 +30,14 @@ from rlbench.kernels.staged.values import (
     select,
     sincos,
     sqrt,
+    tanh,
 )
 
 __all__ = [
     "Flag",
     "Function",
     "Index",
+    "Integers",
     "Kept",
     "Mask",
     "Memory",
@@ -54,5 +56,6 @@ __all__ = [
     "select",
     "sincos",
     "sqrt",
+    "tanh",
     "when",
 ]

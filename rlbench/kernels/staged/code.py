@@ -64,6 +64,13 @@ class Code:
             )
         return self._constants[digits, kind]
 
+    def repeated(self, name: str, scalar: str) -> str:
+        """Return the name of a vector that has this scalar in every lane."""
+        kind = f"<{LANES} x {scalar}>"
+        one = self.value(f"insertelement {kind} poison, {scalar} {name}, i32 0")
+        order = f"<{LANES} x i32> zeroinitializer"
+        return self.value(f"shufflevector {kind} {one}, {kind} poison, {order}")
+
     def declare(self, result: str, function: str, operands: str) -> None:
         """Let the code call one of LLVM's functions, with results and operands of these kinds."""
         self._declarations[function] = f"declare {result} {function}({operands})"

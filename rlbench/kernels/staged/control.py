@@ -63,6 +63,14 @@ class Memory:
         address = self.at(index).address
         current().do(f"store {self._kind} {name_as(number, self._kind)}, ptr {address}, align 4")
 
+    def repeated(self, offset: Index | int) -> Vector:
+        """Return one number in every lane. The offset counts numbers, not vectors."""
+        code = current()
+        scalar = "float" if self._kind == SINGLE else "double"
+        place = f"getelementptr inbounds {scalar}, ptr {self.address}, i64 {index_name(offset)}"
+        number = code.value(f"load {scalar}, ptr {code.value(place)}")
+        return Vector(code.repeated(number, scalar), self._kind)
+
     def read(self, count: int) -> np.ndarray:
         """Return the first vectors, as a NumPy array of objects."""
         return np.array([self[index] for index in range(count)], dtype=object)
@@ -71,6 +79,18 @@ class Memory:
         """Write some numbers to the first vectors."""
         for index, number in enumerate(numbers):
             self[index] = number
+
+
+class Integers:
+    """An array of int64 that a function was given."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+
+    def __getitem__(self, index: Index | int) -> Index:
+        code = current()
+        place = f"getelementptr inbounds i64, ptr {self._address}, i64 {index_name(index)}"
+        return Index(code.value(f"load i64, ptr {code.value(place)}"))
 
 
 class Variable:

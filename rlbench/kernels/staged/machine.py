@@ -15,7 +15,7 @@ from rlbench.kernels import jit
 from rlbench.kernels.calls import Call
 from rlbench.kernels.simd import WIDTH
 from rlbench.kernels.staged.code import current, writing
-from rlbench.kernels.staged.control import Memory, kind_of, loop
+from rlbench.kernels.staged.control import Integers, Memory, kind_of, loop
 from rlbench.kernels.staged.values import Index
 from rlbench.system import atomic
 
@@ -67,7 +67,7 @@ class Stages:
 
 
 def build(function: Callable[..., None], *dtypes: DTypeLike, narrow: bool = False) -> Function:
-    """Compile a function of an `Index`, and of one `Memory` for each of these types.
+    """Compile a function of an `Index`, and of a `Memory`, or for int64 `Integers`, of each type.
 
     On a CPU whose registers hold less than a pack, a `narrow` function runs on each half of the
     lanes in turn. That suits long code with branches: it spills less, and can skip more.
@@ -80,12 +80,14 @@ def build(function: Callable[..., None], *dtypes: DTypeLike, narrow: bool = Fals
     return Function(_cached(code.module(ENTRY)), [np.dtype(dtype) for dtype in dtypes])
 
 
-def _argument(place: int, dtype: DTypeLike) -> Memory:
+def _argument(place: int, dtype: DTypeLike) -> Memory | Integers:
     """Return the lanes that are being worked on, of the array at this place in the table."""
     code = current()
     size = np.dtype(dtype).itemsize
     entry = code.value(f"getelementptr ptr, ptr %table, i64 {place}")
     array = code.value(f"load ptr, ptr {entry}")
+    if np.dtype(dtype) == np.int64:
+        return Integers(array)
     lanes = code.value(f"getelementptr [{size} x i8], ptr {array}, i64 {code.first_lane}")
     return Memory(lanes, kind_of(dtype), f"[{size * WIDTH} x i8]")
 

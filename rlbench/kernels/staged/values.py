@@ -13,7 +13,7 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from rlbench.kernels import trig
+from rlbench.kernels import simd, trig
 from rlbench.kernels.staged.code import DOUBLE, LANES, MASK, SINGLE, current
 
 Number = Any  # a `Vector`, or a float that is known while the code is written
@@ -118,9 +118,7 @@ def first_lanes(count: Index) -> Mask:
     code = current()
     whole = f"<{LANES} x i64>"
     left = count - Index(code.first_lane)
-    one = code.value(f"insertelement {whole} poison, i64 {left.name}, i32 0")
-    order = f"<{LANES} x i32> zeroinitializer"
-    counts = code.value(f"shufflevector {whole} {one}, {whole} poison, {order}")
+    counts = code.repeated(left.name, "i64")
     places = ",".join(f"i64 {lane}" for lane in range(code.width))
     return Mask(code.value(f"icmp sgt {whole} {counts}, <{places}>"))
 
@@ -295,3 +293,11 @@ def sincos(angle: Number) -> tuple[Number, Number]:
     series = trig.sincos if angle.kind == DOUBLE else trig.sincos32
     both: tuple[Number, Number] = cast(Any, series).py_func(angle)
     return both
+
+
+def tanh(x: Vector) -> Number:
+    """Return the bits of `simd.tanh`."""
+    x = clip(x, -simd.TANH_REACH, simd.TANH_REACH)
+    square = x * x
+    square.factors = None  # It is rounded before anything is added to it.
+    return clip(cast(Any, simd.lambert).py_func(x, square), -1.0, 1.0)
