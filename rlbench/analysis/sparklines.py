@@ -13,9 +13,7 @@ from rlbench.runs.history import Series
 
 MAX_POINTS = 100  # of a line
 FEW_POINTS = 12  # So few get a dot each.
-LOG_SPAN = (
-    1e4  # Positive values with so large a ratio get a log axis, if most are small.
-)
+LOG_SPAN = 1e4  # Positive values with so large a ratio get a log axis, if most are small.
 LARGEST = 1e300  # Beyond this, the arithmetic of an axis would overflow.
 # The picture, and the frame inside it, in the picture's units.
 WIDTH, HEIGHT = 1000, 520

@@ -1,9 +1,7 @@
 """A `NetworkPolicy` in the fused loop: normalise, run the network, and choose the actions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,16 +9,36 @@ from rlbench.envs.native.seats import Seats
 from rlbench.kernels import simd
 from rlbench.kernels.calls import Address, Floats2, Floats3, Table, call, callback, unpack
 from rlbench.kernels.records import lowest, routine
+from rlbench.policies.actions import ActionMap
 from rlbench.policies.fused import FusedPolicy, Noise, Window
 from rlbench.policies.fused_head import NO_STEPS, Head, choose_actions, make_head
-from rlbench.policies.normaliser import CLIP, DISTANCE, SHIFT, SQUARE, Strays, keep_stray
+from rlbench.policies.normaliser import (
+    CLIP,
+    DISTANCE,
+    SHIFT,
+    SQUARE,
+    Normaliser,
+    Scaling,
+    Strays,
+    keep_stray,
+)
 from rlbench.policies.wires import CompiledNetwork, Wires
-
-if TYPE_CHECKING:
-    from rlbench.policies.network import NetworkPolicy
 
 # The columns of a feature's numbers. The centre is the sum of two float32, to keep its digits.
 CENTRE, CENTRE_REST, SCALE, LIMIT, REACH = range(5)
+
+
+class Source(Protocol):
+    """What is compiled of a `NetworkPolicy`, beside its network."""
+
+    scaling: Scaling
+    normaliser: Normaliser | None
+    to_actions: ActionMap
+    noisy: bool
+
+    def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise: ...
+
+    def extras(self, outputs: np.ndarray, noise: Noise) -> dict[str, Any]: ...
 
 
 class Sensing(NamedTuple):
@@ -45,9 +63,13 @@ class FusedNetwork(FusedPolicy):
     """The compiled form of a policy whose network is a `CompiledNetwork`."""
 
     def __init__(
-        self, policy: NetworkPolicy, seats: Seats, window: Window, first: np.ndarray
+        self,
+        policy: Source,
+        network: CompiledNetwork,
+        seats: Seats,
+        window: Window,
+        first: np.ndarray,
     ) -> None:
-        network = cast(CompiledNetwork, policy.network)
         packs = len(seats.observations)
         lanes = len(network.members)
         self._policy = policy
@@ -71,7 +93,7 @@ class FusedNetwork(FusedPolicy):
             wires,
             seats.actions,
             window,
-            squash=not policy.network.bounded,
+            squash=not network.bounded,
             noise=self._noise,
             record=self._outputs,
         )
@@ -93,7 +115,7 @@ class FusedNetwork(FusedPolicy):
         return self._policy.extras(pick(self._outputs), self._noise.map(pick))
 
 
-def _sensing(policy: NetworkPolicy, packs: int, first: np.ndarray) -> Sensing:
+def _sensing(policy: Source, packs: int, first: np.ndarray) -> Sensing:
     size = len(first)
     features = np.zeros((size, 5), np.float32)
     centre = policy.scaling.get("input_mean", np.zeros(size))

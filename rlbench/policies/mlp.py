@@ -10,7 +10,18 @@ import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rlbench.kernels import simd
-from rlbench.kernels.calls import Address, Call, Floats, Floats2, Ints, Ints2, Table, call, callback, unpack
+from rlbench.kernels.calls import (
+    Address,
+    Call,
+    Floats,
+    Floats2,
+    Ints,
+    Ints2,
+    Table,
+    call,
+    callback,
+    unpack,
+)
 from rlbench.kernels.dense import Dense, Layer, Matrix, along_units, copy_rows
 from rlbench.kernels.records import routine, subroutine
 from rlbench.policies import staged_perceptron

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -89,7 +89,7 @@ class NetworkPolicy(Policy):
         return Decision(self.to_actions(outputs, squash=not self.network.bounded))
 
     def fuse(self, seats: Seats, window: Window, first: np.ndarray) -> FusedPolicy:
-        return FusedNetwork(self, seats, window, first)
+        return FusedNetwork(self, cast(CompiledNetwork, self.network), seats, window, first)
 
     def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
         """Return the noise for the next steps of these lanes, if the policy is `noisy`."""

@@ -1,7 +1,7 @@
 """A perceptron of one shape as staged code, for packs whose 16 rows share their member.
 
-A vector here holds one unit of 16 rows, so a narrow layer costs no more than it has units. The order
-of addition is that of `kernels/dense.py`, and so are the bits.
+A vector here holds one unit of 16 rows, so a narrow layer costs no more than it has units. The
+order of addition is that of `kernels/dense.py`, and so are the bits.
 """
 
 import functools

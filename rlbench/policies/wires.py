@@ -32,6 +32,7 @@ def pack_of(array: np.ndarray, pack: int, packed: bool) -> Matrix:
 class CompiledNetwork(ABC):
     """A population of networks whose forward pass is a `Call`, so that it can be fused."""
 
+    bounded: bool  # whether its outputs lie in [-1, 1] already
     inputs: int
     outputs: int
     members: np.ndarray  # of each lane

@@ -1,5 +1,6 @@
 """Scoring policies and populations, with their episodes spread over a launcher's tasks."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
@@ -49,9 +50,13 @@ class RolloutWorkers:
             shaping, scoring = shaping.bounded(info.cutoff), scoring.bounded(info.cutoff)
         return cls(launcher, env_factory(env), lanes_per_task(env, info), shaping, scoring)
 
+    @functools.cached_property
+    def _shared_env(self) -> Any:
+        return self.launcher.share(self.env)
+
     def score(self, name: str, policy: PolicyData, seeds: np.ndarray) -> Episodes:
         """One policy on every seed, unshaped."""
-        shared = self.launcher.share((self.env, policy))
+        shared = self._shared_env, self.launcher.share(policy)
         calls = (
             (task_label(name, index, seeds[part]), (shared, None, seeds[part], None, self.scoring))
             for index, part in enumerate(self.cut(len(seeds)))
@@ -93,7 +98,7 @@ class RolloutWorkers:
         members: np.ndarray,
         seeds: np.ndarray,
     ) -> Iterator[tuple[str, tuple[Any, ...]]]:
-        shared = self.launcher.share((self.env, base))
+        shared = self._shared_env, self.launcher.share(base)
         all_members, all_seeds = np.repeat(members, len(seeds)), np.tile(seeds, len(members))
 
         def call(index: int, part: slice) -> tuple[str, tuple[Any, ...]]:

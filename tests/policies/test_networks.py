@@ -10,6 +10,7 @@ from rlbench.envs.batch import View
 from rlbench.kernels.dense import Dense
 from rlbench.policies import mlp, torch_network
 from rlbench.policies.actions import ActionMap
+from rlbench.policies.wires import Wires
 from rlbench.policies.world_model.frames import reduce_frames
 
 sizes = st.integers(1, 70)
@@ -32,21 +33,29 @@ def test_dense_matches_numpy_whatever_the_batch(inputs, outputs, rows, activatio
     np.testing.assert_array_equal(layer(x[-1:], members[-1:]), result[-1:])
 
 
-@given(st.lists(sizes, min_size=2, max_size=3), sizes, st.sampled_from(list(ACTIVATIONS)), seeds)
-def test_vectorised_rows_have_the_bits_of_layer_by_layer(widths, rows, activation, seed):
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize(
+    ("widths", "activation"),
+    [([3, 16, 1], "tanh"), ([17, 6], "tanh"), ([24, 43, 40, 5], "tanh"), ([5, 70, 9], "relu")],
+)
+def test_packs_and_rows_have_the_bits_of_layer_by_layer(widths, activation):
+    rng = np.random.default_rng(0)
     inputs, *hidden, outputs = widths
     spec = {"type": "mlp", "inputs": inputs, "hidden": hidden, "outputs": outputs}
     spec["activation"] = activation
     parameters = rng.normal(size=(3, mlp.parameter_count(spec))).astype("f4")
     network = mlp.MLP(spec, {"parameters": parameters})
-    members = np.sort(rng.choice(3, size=rows, p=[0.8, 0.1, 0.1]))
-    x = rng.normal(size=(rows, inputs)).astype("f4")
+    members = np.repeat([0, 1, 2, 0, 2], [21, 3, 40, 1, 15])  # Three of five packs have one member.
+    lanes = np.arange(80)
+    x = rng.normal(size=(80, inputs)).astype("f4")
     network.start(members)
-    found = network(x, np.arange(rows))
+    packs = x.reshape(5, 16, inputs).swapaxes(1, 2).copy()
+    wires = Wires(packs, np.zeros((5, outputs, 16), "f4"), lanes, packed=True)
+    network.bind(wires)(80)
+    by_rows = network(x, lanes)
     for layer in network.layers:
         x = layer(x, members)
-    np.testing.assert_array_equal(found, x[:, :outputs])
+    np.testing.assert_array_equal(by_rows, x[:, :outputs])
+    np.testing.assert_array_equal(wires.outputs.swapaxes(1, 2).reshape(80, -1), by_rows)
 
 
 def test_an_rnn_remembers_per_lane():
