@@ -94,17 +94,22 @@ def _no_reward(run: History) -> Diagnosis | None:
 def _no_gain(run: History) -> Diagnosis | None:
     if len(run.validations) < MIN_VALIDATIONS:
         return None
-    early = run.training(0, END_SHARE * run.steps)
+    untrained, early = run.untrained, run.training(0, END_SHARE * run.steps)
+    start = "the policy of model.init_from" if run.config.get("model.init_from") else "no training"
+    generations = run["train/fitness_max"].steps
+    if untrained is None and len(generations) and "pbt/best" not in run.series:
+        # NEAT has no policy before its first generation, whose candidates are untrained.
+        untrained, early = run.validations[0], run.training(0, generations[0])
+        start = "its first validated policy"
     late = run.training(run.end_begins, run.steps)
     if early and late and late.exceeds(early, PERHAPS):
         return None
-    untrained, best = run.untrained or early, max(run.validations)
+    best = max(run.validations)
     if untrained is None or best.exceeds(untrained, CLEARLY):
         return None
     last = _mean(run.last_validations(1))
     if last.exceeds(untrained, PERHAPS):
         return None
-    start = "the policy of model.init_from" if run.config.get("model.init_from") else "no training"
     return Diagnosis(
         "No gain over the untrained policy",
         f"After {count(run.steps)} steps, validation is at {_number(last.mean)}, against "

@@ -89,6 +89,12 @@ def test_a_failure_is_named_with_its_evidence_and_a_key(title):
     assert set(re.findall(r"(?:algo|env)\.\w+", found["advice"])) <= settings.keys()
 
 
+def test_neat_is_judged_without_an_untrained_policy():
+    neat = [word for word in SMALL if word != "model=linear"] + ["algo=neat", "algo.population=16"]
+    assert list(diagnoses(train(*neat, *task("lottery")))) == ["A search lost in noise"]
+    assert ever_diagnosed(train(*neat, *task("copying"))) == []
+
+
 @pytest.mark.parametrize(
     "overrides",
     [[*SEARCH, *task("copying")], [*PPO, *task("copying")], [*HASTY, "env.kwargs.jackpot=0"]],
