@@ -1,6 +1,7 @@
 """The fused loop against the general one, which a policy takes when it is told not to fuse."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -188,3 +189,14 @@ def test_genomes_play_as_in_the_general_loop():
     factory, data, seeds = env_factory(job.settings.env), algorithm.policy(), np.arange(20)
     found, _ = collect(factory, data.build(), seeds, SHORT)
     assert_alike(found, collect(factory, general(data.build()), seeds, SHORT)[0])
+
+
+def test_the_manuals_simulator_plays():
+    page = Path(__file__).parents[2] / "docs" / "compiled.md"
+    names = {}
+    exec(page.read_text().split("```python")[1].split("```")[0], names)
+    slider = names["Slider"]()
+    [[place, _]] = slider.reset(np.array([0]))
+    step = slider.step(np.float32([[2]]), np.array([0]))
+    np.testing.assert_allclose(step.observations, [[place + 0.01, 0.1]], rtol=1e-6)
+    assert step.rewards == pytest.approx(-abs(place + 0.01))
