@@ -1,10 +1,10 @@
 """Batches of values from Gymnasium spaces: stacking, flattening, and spaces as JSON."""
 
-import copy
 import functools
+import json
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import Space
@@ -13,6 +13,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from rlbench.envs.batch import Batch
 from rlbench.errors import MismatchError
 
+T = TypeVar("T")
 Path = tuple[str | int, ...]
 
 LEAVES = (Box, Discrete, MultiDiscrete, MultiBinary)
@@ -250,10 +251,13 @@ def from_json(data: dict[str, Any]) -> Space[Any]:
         case "Tuple":
             return Tuple([from_json(part) for part in data["parts"]])
         case "Box":
-            shape, low, high = (tuple(data[key]) for key in ("shape", "low", "high"))
-            box = copy.copy(_box(shape, data["dtype"], low, high))
-            box.low, box.high = box.low.copy(), box.high.copy()
-            return box
+            shape = tuple(data["shape"])
+            dtype = np.dtype(data["dtype"])
+            low, high = (
+                np.resize(np.array(data[side], dtype=object).astype(dtype), shape)
+                for side in ("low", "high")
+            )
+            return Box(low, high, shape, dtype.type)
         case "Discrete":
             return Discrete(data["n"], start=data["start"])
         case "MultiDiscrete":
@@ -261,11 +265,18 @@ def from_json(data: dict[str, Any]) -> Space[Any]:
     return MultiBinary(data["n"])
 
 
+def derived(make: Callable[..., T], data: dict[str, Any], *arguments: Hashable) -> T:
+    """Return `make(from_json(data), *arguments)`, which is kept, and so must never be changed.
+
+    Every task builds its policy anew, and making a space takes as long as a thousand steps.
+    """
+    result: T = _derived(make, json.dumps(data), *arguments)
+    return result
+
+
 @functools.lru_cache(16)
-def _box(shape: tuple[int, ...], dtype: str, *bounds: tuple[Any, ...]) -> Box:
-    """Return a Box to copy. Gymnasium's checks of a new one would show in every round."""
-    low, high = (np.resize(np.array(own, dtype=object).astype(dtype), shape) for own in bounds)
-    return Box(low, high, shape, np.dtype(dtype).type)
+def _derived(make: Callable[..., Any], text: str, *arguments: Hashable) -> Any:
+    return make(from_json(json.loads(text)), *arguments)
 
 
 def _bound(array: np.ndarray) -> list[Any]:

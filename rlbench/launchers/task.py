@@ -5,6 +5,7 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
 import xxhash
 
 
@@ -43,6 +44,12 @@ class _PlainPickler(pickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, protocol=5)
         self.fast = True  # no memo, whose entries depend on the identity of objects
+
+    def reducer_override(self, value: Any) -> Any:
+        """Write a plain array with a quarter of the objects that NumPy uses for it."""
+        if type(value) is np.ndarray and value.dtype.kind in "biuf" and value.flags.c_contiguous:
+            return np.ndarray, (value.shape, value.dtype.str, pickle.PickleBuffer(value))
+        return NotImplemented
 
 
 class _Pickler(_PlainPickler):

@@ -1,7 +1,5 @@
 """A policy around a network: observations flattened and normalised, outputs fitted to actions."""
 
-import functools
-import json
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -19,8 +17,6 @@ from rlbench.policies.fused import FusedPolicy, Noise, Window
 from rlbench.policies.fused_network import FusedNetwork
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.policies.wires import CompiledNetwork
-
-INTERFACE = ("observation_space", "action_space", "one_sided_actions")
 
 
 class Network(Protocol):
@@ -43,9 +39,10 @@ class NetworkPolicy(Policy):
 
     def __init__(self, data: PolicyData) -> None:
         self.scaling = scaling_in(data.arrays)
-        described = [data.spec[key] for key in INTERFACE]
-        self.features, self.to_actions = _interface(json.dumps(described))
+        self.features = spaces.derived(Features, data.spec["observation_space"])
         self.space = self.features.space
+        one_sided = tuple(data.spec["one_sided_actions"])
+        self.to_actions = spaces.derived(ActionMap, data.spec["action_space"], one_sided)
         spec = data.spec["network"]
         self.network: Network = registry.load(registry.NETWORKS[spec["type"]])(spec, data.arrays)
         self.sampled_from = sampling_distribution(data) if data.samples else None
@@ -133,18 +130,12 @@ class DrawingPolicy(NetworkPolicy):
         return normals.swapaxes(0, 1)
 
 
-@functools.lru_cache(16)  # Each task builds its policy anew, and spaces are slow to make.
-def _interface(text: str) -> tuple[Features, ActionMap]:
-    observations, actions, one_sided = json.loads(text)
-    return Features(spaces.from_json(observations)), ActionMap(spaces.from_json(actions), one_sided)
-
-
 def sampling_distribution(data: PolicyData) -> Distribution | SquashedGaussian:
     """Return the distribution of a policy that can sample.
 
     The log deviations of continuous actions are the array `log_std`, or else further outputs.
     """
-    space = spaces.from_json(data.spec["action_space"])
+    space = spaces.derived(ActionMap, data.spec["action_space"]).space
     if isinstance(space, Box) and "log_std" not in data.arrays:
         return SquashedGaussian(space.low.size)
     return distribution_of(space, data.arrays.get("log_std", np.zeros(0)))

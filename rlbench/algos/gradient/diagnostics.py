@@ -34,19 +34,21 @@ class Log:
 
 def explained_variance(values: np.ndarray, targets: np.ndarray) -> float:
     """Return 1 for a perfect critic, and 0 for one that is no better than a constant."""
-    variance = _variance(targets.ravel())
-    return 1 - _variance((targets - values).ravel()) / variance if variance else 0.0
+    _, variance = mean_and_variance(targets.ravel())
+    _, unexplained = mean_and_variance((targets - values).ravel())
+    return 1 - unexplained / variance if variance else 0.0
 
 
 @kernel
-def _variance(numbers: np.ndarray) -> float:
-    """NumPy's own takes several times as long, which shows in a round of a few milliseconds."""
+def mean_and_variance(numbers: np.ndarray) -> tuple[float, float]:
+    """Return both in one pass. NumPy's own calls would show in a round of a few milliseconds."""
     total = squares = 0.0
     for number in numbers:
         shift = np.float64(number) - numbers[0]
         total += shift
         squares += shift * shift
-    return squares / len(numbers) - (total / len(numbers)) ** 2
+    mean_shift = total / len(numbers)
+    return numbers[0] + mean_shift, max(squares / len(numbers) - mean_shift**2, 0.0)
 
 
 def saturated_share(actions: np.ndarray) -> float:

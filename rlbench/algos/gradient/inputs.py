@@ -1,7 +1,5 @@
 """Observations as learners keep them: images as their bytes, and all else as raw numbers."""
 
-import functools
-import json
 import math
 from typing import Any, NamedTuple
 
@@ -100,16 +98,6 @@ class InputLayout:
         flat[:, self.pixels] = pixels
         flat[:, self.numbers] = kept.numbers
         return flat
-
-
-def layout_of(space: dict[str, Any]) -> InputLayout:
-    """Return the layout of a space as a policy describes it. Every round of play asks for it."""
-    return _layout_of_text(json.dumps(space))
-
-
-@functools.lru_cache(4)
-def _layout_of_text(space: str) -> InputLayout:
-    return InputLayout(spaces.from_json(json.loads(space)))
 
 
 def _frame_sizes(leaf: Space[Any]) -> list[int]:

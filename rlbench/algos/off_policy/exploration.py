@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rlbench.algos.gradient.explorer import Explorer
-from rlbench.algos.gradient.inputs import layout_of
+from rlbench.algos.gradient.inputs import InputLayout
 from rlbench.algos.off_policy.experience import Entries
 from rlbench.algos.off_policy.replay import frames
 from rlbench.algos.off_policy.statistics import Summary
+from rlbench.envs import spaces
 from rlbench.envs.batch import EnvFactory
 from rlbench.kernels.jit import kernel
 from rlbench.policies.distributions import squashed_number
@@ -176,7 +177,7 @@ class StepActor(NamedTuple):
 
     def digest(self, trajectory: Trajectory) -> tuple[Entries, Summary]:
         """Return the entries for the replay, and what the statistics need of them."""
-        layout = layout_of(self.policy.spec["observation_space"])
+        layout = spaces.derived(InputLayout, self.policy.spec["observation_space"])
         seen = layout.split(trajectory.observations)
         next_seen = layout.split(trajectory.next_observations)
         summary = Summary(

@@ -44,7 +44,7 @@ def estimate(
     """
     gamma = scale.gamma
     rewards = scale.rewards(outcomes.rewards, outcomes.terminated)
-    optimism = OPTIMISM if scale.enabled and not rewards[outcomes.acting].any() else 0.0
+    optimism = OPTIMISM if scale.enabled and not outcomes.of_acting(rewards)[0].any() else 0.0
     values = values + optimism
     errors = _errors(
         rewards, values, next_values + optimism, outcomes.acting, outcomes.terminated, gamma

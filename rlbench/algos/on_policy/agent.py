@@ -66,6 +66,8 @@ class AgentLearner(EpochLearner):
         super().__init__(make_learner(PPO, setup, settings), settings, recurrent)
         self.setup = setup
         self.layout = InputLayout(setup.info.observation_space)
+        space = setup.info.action_space
+        self._bounded = np.flatnonzero(spaces.bounded(space) if isinstance(space, Box) else [])
         self.hold_rounds = settings.hold_rounds if setup.model.init_from else 0
         self.gathers_statistics = settings.normalise and not setup.model.init_from
         self._set_moments(self.layout.features.empty())
@@ -113,8 +115,7 @@ class AgentLearner(EpochLearner):
         return np.concatenate(values)[:, None]
 
     def bounded_actions(self, rollout: RolloutBatch) -> np.ndarray:
-        space = self.setup.info.action_space
-        return rollout.actions[:, spaces.bounded(space)] if isinstance(space, Box) else np.zeros(0)
+        return rollout.actions.take(self._bounded, axis=1)
 
     def update(self, batch: Minibatch, rate: float) -> float:
         norm = super().update(batch, rate)

@@ -1,5 +1,6 @@
 """PPO's use of a round, for one agent or a team: advantages first, and then epochs of updates."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,7 +10,7 @@ import torch
 from torch import nn
 
 from rlbench.algos import learning
-from rlbench.algos.gradient.diagnostics import saturated_share
+from rlbench.algos.gradient.diagnostics import mean_and_variance, saturated_share
 from rlbench.algos.gradient.learner import GradientLearner, check_loss
 from rlbench.algos.gradient.rewards import RewardScale
 from rlbench.algos.gradient.weights import differentiate
@@ -174,13 +175,9 @@ class EpochLearner(Learner):
             self.method.log(f"{role}_gradient_norm", clipped_by * adam.gradient_norm())
 
     def _diagnostics(self, rollout: RolloutBatch, estimates: Estimates) -> dict[str, float]:
-        acting = rollout.outcomes.acting
-        metrics = critic_metrics(
-            estimates.values[acting],
-            estimates.returns[acting],
-            estimates.realised[acting],
-            self.reward_scale,
-        )
+        columns = estimates.values, estimates.returns, estimates.realised
+        values, returns, realised = rollout.outcomes.of_acting(*columns)
+        metrics = critic_metrics(values, returns, realised, self.reward_scale)
         if (drawn := self.bounded_actions(rollout)).size:
             metrics["saturated_actions"] = saturated_share(np.tanh(drawn))
         return metrics
@@ -188,8 +185,8 @@ class EpochLearner(Learner):
 
 def step_columns(rollout: RolloutBatch, estimates: Estimates) -> list[np.ndarray]:
     """Return a whole round's columns of a `Minibatch`, from `actions` on."""
-    counted = estimates.advantages[rollout.outcomes.acting]
-    advantages = (estimates.advantages - counted.mean()) / (counted.std() + 1e-8)
+    mean, variance = mean_and_variance(*rollout.outcomes.of_acting(estimates.advantages))
+    advantages = (estimates.advantages - mean) / (math.sqrt(variance) + 1e-8)
     shape = rollout.log_probs.shape  # A single agent has no axis for agents there.
     masks = [rollout.allowed] if rollout.allowed.size else []
     return [

@@ -1,11 +1,11 @@
 """How a single agent plays a round of PPO, and what it brings back."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlbench.algos.gradient.explorer import Explorer
-from rlbench.algos.gradient.inputs import layout_of
+from rlbench.algos.gradient.inputs import InputLayout
 from rlbench.algos.on_policy.outcomes import Outcomes
 from rlbench.algos.on_policy.rollout_batch import (
     RolloutBatch,
@@ -14,6 +14,7 @@ from rlbench.algos.on_policy.rollout_batch import (
 )
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch
+from rlbench.policies.actions import ActionMap
 from rlbench.policies.distributions import distribution_of, masked
 from rlbench.policies.fused import Noise
 from rlbench.policies.normaliser import Moments
@@ -37,9 +38,12 @@ class Sampler(Explorer):
         )
 
     def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
-        outputs = masked(outputs[:, : self.size].copy(), allowed)
-        drawn = self.distribution.settle(outputs + noise.before)
-        return Decision(self.to_actions(drawn), {"drawn": drawn, "outputs": outputs})
+        extras = self.extras(masked(outputs[:, : self.size], allowed), noise)
+        return Decision(self.to_actions(extras["drawn"]), extras)
+
+    def extras(self, outputs: np.ndarray, noise: Noise) -> dict[str, Any]:
+        outputs = outputs[:, : self.size].copy()
+        return {"drawn": self.distribution.settle(outputs + noise.before), "outputs": outputs}
 
 
 class RecurrentSampler(Sampler):
@@ -99,8 +103,8 @@ class SamplingActor(NamedTuple):
 
     def digest(self, trajectory: Trajectory) -> tuple[RolloutBatch, Moments | None]:
         spec, arrays = self.policy.spec, self.policy.arrays
-        layout = layout_of(spec["observation_space"])
-        action_space = spaces.from_json(spec["action_space"])
+        layout = spaces.derived(InputLayout, spec["observation_space"])
+        action_space = spaces.derived(ActionMap, spec["action_space"]).space
         distribution = distribution_of(action_space, arrays.get("log_std", np.zeros(0)))
 
         extras = trajectory.extras

@@ -54,12 +54,14 @@ class Outcomes(NamedTuple):
         continued[lengths.cumsum() - 1] = False
         return continued
 
+    def of_acting(self, *columns: np.ndarray) -> list[np.ndarray]:
+        """Return from each column, whose axes are step and agent, the entries of those who acted."""
+        if self.acting.all():
+            return [column.ravel() for column in columns]
+        return [column[self.acting] for column in columns]
+
     def report_to(self, scale: RewardScale) -> None:
         """Add the rewards of those who acted to a scale's statistics."""
         scale.observe(
-            self.rewards[self.acting],
-            self.terminated[self.acting],
-            self.ended[self.acting],
-            self.lane[self.acting],
-            self.age[self.acting],
+            *self.of_acting(self.rewards, self.terminated, self.ended, self.lane, self.age)
         )

@@ -50,6 +50,7 @@ class CompiledPPO(Twin):
         self.actor = learner.networks.on_arrays(learner.actor)
         self.critic = learner.networks.on_arrays(learner.critic)
         self.log_std = learner.networks.on_arrays(learner.log_std)
+        self._gradient = learner.networks.gradient.numpy()
         self._objective = self._objective_for(CHUNK)
         self._minibatches = 0  # in the objective's sums
         self.rows_per_call = max(WORK_PER_CALL // len(learner.networks.weights), 1)
@@ -61,10 +62,9 @@ class CompiledPPO(Twin):
 
     def descent(self, actor_rate: float, critic_rate: float) -> Descent:
         """Return how `descend` is to move the weights at these learning rates."""
-        networks = self.learner.networks
-        actor_adam, critic_adam = networks.adams
+        actor_adam, critic_adam = self.learner.networks.adams
         return Descent(
-            gradient=networks.gradient.numpy(),
+            gradient=self._gradient,
             actor_adam=actor_adam.arrays,
             critic_adam=critic_adam.arrays,
             actor_rate=float(actor_rate),
