@@ -50,6 +50,7 @@ Bytes2 = Annotated[np.ndarray, np.uint8, 2]
 Table = Any  # the address of a callback's arguments
 
 _WORD = ir.IntType(64)
+_NO_BYTES = ctypes.c_char * 0
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -114,13 +115,20 @@ def _fields(record: type) -> dict[str, Any]:
     return kinds
 
 
+def _address(numbers: np.ndarray) -> int:
+    """Return where a contiguous array begins. Its `ctypes` takes three times as long."""
+    if not numbers.flags.writeable:
+        return int(numbers.ctypes.data)
+    return ctypes.addressof(_NO_BYTES.from_buffer(numbers))
+
+
 def _write(arguments: tuple[Any, ...], words: list[int]) -> None:
     """Add to a table. An array is its address and then its shape, and a float is its bits."""
     for (name, kind), value in zip(_fields(type(arguments)).items(), arguments, strict=True):
         if type(kind) is _Array:
             if (value.dtype, value.ndim) != kind or not value.flags.c_contiguous:
                 raise TypeError(f"{name} must be a contiguous array with {kind}.")
-            words.append(value.ctypes.data)
+            words.append(_address(value))
             words += value.shape
         elif kind is float:
             words += struct.unpack("q", struct.pack("d", value))

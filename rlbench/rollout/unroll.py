@@ -8,6 +8,7 @@ from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, BatchEnv, Step
 from rlbench.envs.native.packed import PackedEnv
 from rlbench.envs.native.seats import rows_of
+from rlbench.kernels.jit import kernel
 from rlbench.policies.policy import Memory, Policy
 from rlbench.rollout import fused
 from rlbench.rollout.collect import Trajectory
@@ -145,9 +146,15 @@ def _in_pieces(
     columns: Columns, lane: np.ndarray, age: np.ndarray, ended: np.ndarray
 ) -> Trajectory:
     """Return the trajectory of steps that lie lane after lane."""
-    is_last = ended.copy()
-    is_last[:-1] |= lane[1:] != lane[:-1]
-    is_last[-1:] = True
-    last_rows = np.flatnonzero(is_last)
-    steps_left = last_rows.repeat(np.diff(last_rows, prepend=-1)) - np.arange(len(lane)) + 1
-    return Trajectory._make([*columns, steps_left.astype(np.int32), lane, age, ended])
+    return Trajectory._make([*columns, _steps_left(lane, ended), lane, age, ended])
+
+
+@kernel
+def _steps_left(lane: np.ndarray, ended: np.ndarray) -> np.ndarray:
+    """Return for each row how many steps are left in its piece, the row included."""
+    steps_left = np.empty(len(lane), np.int32)
+    left = 0
+    for row in range(len(lane) - 1, -1, -1):
+        is_last = row == len(lane) - 1 or ended[row] or lane[row] != lane[row + 1]
+        left = steps_left[row] = 1 if is_last else left + 1
+    return steps_left

@@ -24,7 +24,6 @@ from rlbench.envs import spaces
 from rlbench.policies.features import scaling_in
 from rlbench.policies.normaliser import Moments, Scaling
 from rlbench.policies.policy import PolicyData
-from rlbench.policies.torch_network import buffers_of
 from rlbench.rollout.shaping import Shaping
 from rlbench.system import machine
 
@@ -75,7 +74,7 @@ class AgentLearner(EpochLearner):
     def policy(self) -> PolicyData:
         policy = self.method.model.base.holding(
             parameters=self.networks.first_weights()[None],
-            **buffers_of(self.method.actor),
+            **self.networks.first_buffers(),
             **self.scaling,
         )
         if not isinstance(self.setup.info.action_space, Box):

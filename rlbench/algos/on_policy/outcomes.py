@@ -55,7 +55,7 @@ class Outcomes(NamedTuple):
         return continued
 
     def of_acting(self, *columns: np.ndarray) -> list[np.ndarray]:
-        """Return from each column, whose axes are step and agent, the entries of those who acted."""
+        """Return the entries of those who acted, from columns whose axes are step and agent."""
         if self.acting.all():
             return [column.ravel() for column in columns]
         return [column[self.acting] for column in columns]
