@@ -92,8 +92,15 @@ class Server(ThreadingHTTPServer):
             }
         if "upsertModel" in query:
             return {"upsertModel": {"project": project, "model": project, "inserted": True}}
-        if operation == "SweepWithRuns":
+        if operation in ("SweepWithRuns", "GetSweep", "GetSweepLegacy"):
             sweep = {
+                "__typename": "Sweep",
+                "state": "RUNNING",
+                "method": self.sweep["method"],
+                "createdAt": "2025-01-01T00:00:00",
+                "runCount": len(self.runs),
+                **dict.fromkeys(("displayName", "description", "bestLoss", "updatedAt")),
+                "runCountExpected": None,
                 "id": "s",
                 "name": "sweep1",
                 "config": yaml.safe_dump(self.sweep),

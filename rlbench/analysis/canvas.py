@@ -70,19 +70,24 @@ class StyledFigure(Figure):
         """Give each text that the figure has so far the fonts that its letters need."""
         keep_as_text(self.findobj(Text))
 
-    def as_svg_and_pdf(self) -> tuple[bytes, bytes]:
-        """Return the figure in both formats, with no date in either."""
+    def as_svg(self) -> bytes:
+        """Return the figure as SVG, with no date in it."""
         svg = io.BytesIO()
         self.savefig(svg, format="svg", metadata={"Date": None})
+        return svg.getvalue()
+
+    def as_svg_and_pdf(self) -> tuple[bytes, bytes]:
+        """Return the figure in both formats, with no date in either."""
+        svg = self.as_svg()
         engine = self.get_layout_engine()
         self.set_layout_engine("none")  # laying out takes most of the time, and is done now
         pdf = io.BytesIO()
         self.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         self.set_layout_engine(engine)
-        return svg.getvalue(), pdf.getvalue()
+        return svg, pdf.getvalue()
 
     def _repr_svg_(self) -> str:
-        return self.as_svg_and_pdf()[0].decode()
+        return self.as_svg().decode()
 
 
 def grid(

@@ -212,7 +212,7 @@ def _scores(shown: list[Comparison], pens: dict[str, Pen], options: Options) -> 
                 _draw_seeds(axes, place, group, scores[place], pens[group.label])
             all_scores += scores
         canvas.scale(row[0], "x", options.yscale, np.concatenate(all_scores))
-        _name_rows(row, [_with_seeds([group]) for group in groups])
+        name_rows(row, [_with_seeds([group]) for group in groups])
     for axes, moment in zip(panels[-1], MOMENTS, strict=True):
         axes.set_xlabel("validation return" if moment in AXES else "test return")
     caption = (
@@ -239,7 +239,7 @@ def _draw_seeds(axes: Axes, place: int, group: Group, returns: np.ndarray, pen: 
             fontsize=6.5,
         )
         return
-    _draw_interval(axes, place, statistics.iqm_interval(returns), pen)
+    draw_interval(axes, place, statistics.iqm_interval(returns), pen)
     if group.is_baseline:
         axes.axvline(group.estimate.value, **_baseline_style(pen))
     heights = place + np.linspace(-0.2, 0.2, len(returns) + 2)[1:-1]
@@ -249,7 +249,8 @@ def _draw_seeds(axes: Axes, place: int, group: Group, returns: np.ndarray, pen: 
             axes.plot(returns[seeds], heights[seeds], marker, color=pen.colour, ms=size, mew=0.7)
 
 
-def _draw_interval(axes: Axes, place: int, estimate: Iterable[float], pen: Pen) -> None:
+def draw_interval(axes: Axes, place: int, estimate: Iterable[float], pen: Pen) -> None:
+    """Draw an estimate as a tick, and its interval as a bar, in one row of a panel."""
     middle, low, high = estimate
     top = place - 0.33
     bottom = place + 0.33
@@ -258,7 +259,7 @@ def _draw_interval(axes: Axes, place: int, estimate: Iterable[float], pen: Pen) 
     axes.plot([middle, middle], [top, bottom], color=pen.colour, solid_capstyle="butt")
 
 
-def _name_rows(panels: np.ndarray, names: list[str]) -> None:
+def name_rows(panels: np.ndarray, names: list[str]) -> None:
     """Name the rows of panels that share their y axis."""
     panels[0].set_yticks(range(len(names)), names)
     panels[0].set_ylim(len(names) - 0.5, -0.5)
@@ -278,10 +279,10 @@ def _aggregates(suite: Suite, pens: dict[str, Pen], options: Options) -> Picture
     for row, moment in zip(panels, MOMENTS, strict=True):
         for place, label in enumerate(suite.labels):
             for axes, *estimate in zip(row, *suite.aggregates[moment, label], strict=True):
-                _draw_interval(axes, place, estimate, pens[label])
+                draw_interval(axes, place, estimate, pens[label])
                 if _baselines(suite.groups(label)):
                     axes.axvline(estimate[0], **_baseline_style(pens[label]))
-        _name_rows(row, [entry.text for entry in _suite_entries(suite, pens)])
+        name_rows(row, [entry.text for entry in _suite_entries(suite, pens)])
         row[0].set_ylabel("\n".join(suite.title(moment).rsplit(" ", 1)))
         for axes in row:
             canvas.scale(axes, "x")

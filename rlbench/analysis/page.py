@@ -1,6 +1,5 @@
 """The report as files: one self-contained page, its figures and tables, and its runs' pages."""
 
-import base64
 import re
 from pathlib import Path
 
@@ -30,7 +29,7 @@ def write(
     for picture in pictures:
         svg, pdf = picture.figure.as_svg_and_pdf()
         files[f"{picture.name}.pdf"] = pdf
-        drawn.append((picture, _data_url("image/svg+xml", svg)))
+        drawn.append((picture, templates.data_url("image/svg+xml", svg)))
     for table in findings.tables:
         files[f"{table.name}.csv"] = table.as_csv().encode()
         files[f"{table.name}.tex"] = as_latex(table).encode()
@@ -45,7 +44,7 @@ def write(
         plotted=findings.plotted,
         tables=[table for table in findings.tables if table.rows],
         pictures=drawn,
-        films=[(film, _data_url("video/mp4", film.content)) for film in films.of_groups],
+        films=[(film, templates.data_url("video/mp4", film.content)) for film in films.of_groups],
         groups=groups,
         files=sorted(files),
         reload=reload,
@@ -75,7 +74,3 @@ def _write_if_changed(path: Path, content: bytes) -> None:
         partial = path.with_name(f".{path.name}.partial")  # A browser may be reading the file.
         partial.write_bytes(content)
         partial.replace(path)
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

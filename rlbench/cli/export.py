@@ -6,8 +6,8 @@ The graph is tried against the policy before it is written. The run folder is le
 import argparse
 from pathlib import Path
 
-from rlbench.cli.table import print_table
 from rlbench.errors import InputError, require
+from rlbench.loggers.columns import print_table
 from rlbench.policies import storage
 from rlbench.runs import owner
 from rlbench.runs.folder import run_around

@@ -4,8 +4,8 @@ import argparse
 import os
 
 from rlbench.cli.options import declare_config_dir
-from rlbench.cli.table import print_table
 from rlbench.config.listing import listing
+from rlbench.loggers.columns import print_table
 from rlbench.usercode import lookup
 
 

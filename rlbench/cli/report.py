@@ -14,10 +14,10 @@ from rlbench.analysis.findings import Findings
 from rlbench.analysis.options import EVERY, VIDEOS, Options
 from rlbench.analysis.report import make_report
 from rlbench.analysis.watch import watch
-from rlbench.cli.table import print_table
 from rlbench.cli.upload import split_folders
 from rlbench.errors import InputError, RunError
 from rlbench.loggers import wandb_mirror
+from rlbench.loggers.columns import print_table
 from rlbench.runs.folder import RunFolder
 from rlbench.studies.upload import upload
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from rlbench.analysis.names import some
-from rlbench.cli.table import print_table
 from rlbench.errors import InputError
 from rlbench.loggers import progress
+from rlbench.loggers.columns import print_table
 from rlbench.runs.folder import RunFolder, find_runs
 
 HEADER = ["run", "status", "steps", "time", "validation", "test", ""]

@@ -10,6 +10,7 @@ The same command again continues what is unfinished.
 import argparse
 import os
 
+from rlbench.cli.final_round import declare_final_round, final_round_size
 from rlbench.cli.options import declare_config_dir
 from rlbench.cli.summary import print_summary
 from rlbench.config import hydra_app, inspection
@@ -18,7 +19,7 @@ from rlbench.config.compose import compose
 from rlbench.errors import InputError
 from rlbench.loggers.progress import Progress
 from rlbench.runs.run import execute
-from rlbench.studies import plan, plugin_sweep, schedule
+from rlbench.studies import plan, schedule
 
 INFO_TOPICS = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
 
@@ -28,6 +29,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("overrides", nargs="*", metavar="key=value")
     add("-m", "--multirun", action="store_true", help="run every combination")
     add("--jobs", type=int, metavar="N", help="runs side by side, one per core at most")
+    declare_final_round(parser)
     declare_config_dir(parser)
     add("--cfg", "-c", choices=["job", "hydra", "all"], help="print the resolved settings and stop")
     add("--package", "-p", metavar="KEY", help="with --cfg, print only this part, such as algo")
@@ -44,7 +46,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     texts = arguments.search_path + arguments.overrides
     if os.environ.get("WANDB_SWEEP_PARAM_PATH"):  # a W&B agent started us
-        from rlbench.studies.wandb_sweep import run_agent_trial  # its library is slow to import
+        from rlbench.studies.wandb_trial import run_agent_trial  # its library is slow to import
 
         return run_agent_trial(texts)
     if arguments.shell_completion:
@@ -56,12 +58,16 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--package, --resolve: go with --cfg, as in --cfg job -p algo.")
     if arguments.jobs is not None and arguments.jobs < 1:
         raise InputError(f"--jobs: must be at least 1; got {arguments.jobs}.")
-    if arguments.multirun and plugin_sweep.chosen_sweeper(texts):
+    if arguments.multirun and plan.chosen_sweeper(texts):
         if arguments.jobs:
             raise InputError(
                 "--jobs: a sweeper runs its own trials. A hydra/launcher runs them side by side."
             )
-        return plugin_sweep.run_sweeper(texts)
+        from rlbench.studies.plugin_sweep import run_sweeper  # It loads SciPy and Matplotlib.
+
+        return run_sweeper(texts, final_round_size(arguments))
+    if arguments.finalists is not None or arguments.final_seeds is not None:
+        raise InputError("--finalists, --final-seeds: are for `sweep`, or -m with a hydra/sweeper.")
     if study := plan.plan(texts, arguments.multirun):
         return schedule.run_study(study, arguments.jobs)
     if arguments.jobs:

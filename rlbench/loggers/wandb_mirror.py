@@ -20,6 +20,7 @@ from rlbench.system.plain import flatten
 from rlbench.usercode.arguments import untagged
 
 EXIT_CODES = {"finished": 0, "failed": 1}  # W&B shows any other run, at 255, as killed
+OBJECTIVE = "sweep/objective"  # which a trial logs once, for its sweep's search
 MAX_DELETIONS = 20  # of one run on the server
 # By itself the client sends the git remote, the command line, its folders and the output.
 NOTHING_PRIVATE = {
@@ -162,17 +163,14 @@ class Mirror:
             if record["status"] == "finished" and not self.complete:
                 self._send_result(record)
         finally:
-            self.run.finish(exit_code=self._exit_code(record))
-
-    def _exit_code(self, record: dict[str, Any]) -> int:
-        """A trial with no score has failed, or its sweep would rank it by its best validation."""
-        has_no_score = record["status"] == "finished" and record["result"]["return_mean"] is None
-        return EXIT_CODES.get("failed" if self.trial and has_no_score else record["status"], 255)
+            self.run.finish(exit_code=EXIT_CODES.get(record["status"], 255))
 
     def _send_result(self, record: dict[str, Any]) -> None:
         result = record["result"]
         if result["seeds"] == "validation":  # a sweep's objective
             objective = {"steps": record["steps"], "eval/return_mean": result["return_mean"]}
+            if self.trial:
+                objective[OBJECTIVE] = result["return_mean"]
             self.run.log(objective, step=self.sent + 1, commit=True)
         else:
             self.run.summary.update({f"test/{name}": value for name, value in result.items()})

@@ -3,16 +3,18 @@
 import contextlib
 import datetime
 import errno
+import functools
 import os
 import shlex
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from rlbench.errors import InputError, RunError
 from rlbench.launchers.factory import open_launcher
-from rlbench.loggers.logger import open_logger
+from rlbench.loggers.logger import Logger, open_logger
 from rlbench.loggers.progress import Progress, shorten
 from rlbench.media import pictures
 from rlbench.policies import storage
@@ -38,14 +40,22 @@ from rlbench.usercode import arguments, lookup
 REPLACED = ".replaced"  # hidden, so reports do not look there
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
+LoggerFor = Callable[[RunFolder], Logger]
+
 
 def execute(
-    job: Job, progress: Progress, resuming: Path | None = None, callback: Callback | None = None
+    job: Job,
+    progress: Progress,
+    resuming: Path | None = None,
+    callback: Callback | None = None,
+    logger_for: LoggerFor | None = None,
 ) -> Run:
     """Train a job's run, or go on with it, and return it.
 
     `resuming` is the folder of an explicit `resume`, which accepts edited code and budgets.
+    `logger_for` opens the run's logger, in the place of the one that its settings choose.
     """
+    logger_for = logger_for or functools.partial(open_logger, job.settings.logger, say=progress.say)
     folder = RunFolder(resuming or job.path)
     settings = job.settings
     has_workers = settings.launcher.name != "local" or settings.algo.capabilities.own_processes
@@ -60,7 +70,7 @@ def execute(
             if job.settings.fresh and not resuming and not _requeued():
                 _move_aside(folder, progress)
             with lock.holding(folder.path) if folder.is_writable() else contextlib.nullcontext():
-                return _execute(job, folder, progress, resuming is not None, callback)
+                return _execute(job, folder, progress, resuming is not None, callback, logger_for)
     except OSError as error:
         if error.errno not in _DISK_ERRORS:
             raise
@@ -73,7 +83,12 @@ def execute(
 
 
 def _execute(
-    job: Job, folder: RunFolder, progress: Progress, resuming: bool, callback: Callback | None
+    job: Job,
+    folder: RunFolder,
+    progress: Progress,
+    resuming: bool,
+    callback: Callback | None,
+    logger_for: LoggerFor,
 ) -> Run:
     code = fingerprint.of(job.settings)
     record = folder.record() if folder.exists() else _new_record(job, code)
@@ -95,7 +110,7 @@ def _execute(
     if not resuming or owner.is_own(folder):  # To resume another's run does not make it one's own.
         record["launch_folder"] = job.launch_folder or record["launch_folder"]
         record["owner"] = owner.signature(record["launch_folder"], to_config(job.settings))
-    folder = _train(job, folder, record, progress, callback)
+    folder = _train(job, folder, record, progress, callback, logger_for)
     return Run(folder.path, record["result"], folder.metrics())
 
 
@@ -140,6 +155,7 @@ def _train(
     record: dict[str, Any],
     progress: Progress,
     callback: Callback | None,
+    logger_for: LoggerFor,
 ) -> RunFolder:
     settings = job.settings
     launcher = open_launcher(settings.launcher, job.launch_folder)
@@ -172,7 +188,7 @@ def _train(
         try:
             journal.rewind_rows()
             training.validation.rewind()
-            training.logger = open_logger(settings.logger, folder, progress.say)
+            training.logger = logger_for(folder)
             stack.callback(training.logger.close)
             training.run()
         except BaseException as error:

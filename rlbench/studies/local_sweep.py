@@ -3,37 +3,47 @@
 import math
 import shlex
 
+from rlbench.studies.conclusion import conclude
+from rlbench.studies.search import FinalRoundSize
 from rlbench.studies.sweep_file import Sweep, Trial, as_overrides
-from rlbench.studies.trials import print_best, run_trial, trials_folder
+from rlbench.studies.trials import Rivals, run_trial
 from rlbench.system import signals
 
 DEFAULT_COUNT = 20  # of a search that has no end of its own
 
 
-def run_locally(search: Sweep, count: int | None) -> int:
-    """Search, and return the exit status.
+def run_locally(sweep: Sweep, count: int | None, size: FinalRoundSize) -> int:
+    """Search, hold the final round, and return the exit status.
 
-    The search is seeded and finished trials are stored, so the same command goes on.
+    The search is seeded and its trials are stored, so the same command goes on.
     """
-    for note in search.ignored_locally():
+    for note in sweep.ignored_locally():
         print(f"Note: {note}.")
-    limits = [limit for limit in (count, search.config.get("run_cap")) if limit]
-    count = min(limits, default=None if search.config["method"] == "grid" else DEFAULT_COUNT)
-    target = search.config["metric"].get("target", math.inf)
+    limits = [limit for limit in (count, sweep.config.get("run_cap")) if limit]
+    count = min(limits, default=None if sweep.config["method"] == "grid" else DEFAULT_COUNT)
+    target = sweep.config["metric"].get("target", math.inf)
+    search = sweep.search(sweep.label)
+    rivals = Rivals(sweep.stopping, []) if sweep.stopping else None
     history: list[Trial] = []
     any_failed = False
     with signals.deferred():
-        while len(history) != count and (values := search.suggest(history)) is not None:
+        while len(history) != count and (values := sweep.suggest(history)) is not None:
             signals.check()
             texts = as_overrides(values)
             print(f"Trial {len(history) + 1}: {shlex.join(texts)}", flush=True)
-            outcome = run_trial(search.fixed + texts, search.label)
+            outcome, levels = run_trial(search, texts, rivals)
+            if rivals:
+                rivals.levels.append(levels)
             any_failed |= outcome.kind in ("refused", "failed")
             # The search should keep away from settings that cannot run, too.
             cannot_run = outcome.kind in ("skipped", "refused")
             history.append(Trial(values, -math.inf if cannot_run else outcome.score))
-            if outcome.score is not None and outcome.score >= target:
+            if outcome.kind == "finished" and outcome.score is not None and outcome.score >= target:
                 print(f"That reaches metric.target, {target:g}.")
                 break
-    has_best = print_best(trials_folder(search.fixed, search.label))
-    return 0 if has_best and not any_failed else 1
+    if rivals and not any(rivals.levels):
+        print(
+            f"Note: early_terminate stopped nothing, since no trial had more than "
+            f"{next(rivals.rule.bands())} validations. Lower its min_iter, or eval.every."
+        )
+    return 0 if conclude(search, size) and not any_failed else 1

@@ -5,16 +5,17 @@ import traceback
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from rlbench.errors import InputError, MismatchError, RunError
+from rlbench.errors import DivergedError, InputError, MismatchError, RunError
 from rlbench.loggers.progress import Progress, describe_result
 from rlbench.runs import diagnosis
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.run import execute
+from rlbench.runs.loop import Callback
+from rlbench.runs.run import LoggerFor, execute
 from rlbench.runs.settings import Job
 from rlbench.usercode.arguments import without_variables
 
-Kind = Literal["finished", "skipped", "refused", "failed"]
+Kind = Literal["finished", "stopped", "skipped", "refused", "failed"]
 
 
 class Outcome(NamedTuple):
@@ -26,6 +27,7 @@ class Outcome(NamedTuple):
     # Minus infinity if the run failed by itself, and None if it says nothing of its settings.
     score: float | None = None
     diagnoses: Sequence[str] = ()  # as lines
+    diverged: bool = False
 
     def lines(self) -> list[str]:
         """Return the last line of the detail, and a line for each warning and diagnosis."""
@@ -34,12 +36,19 @@ class Outcome(NamedTuple):
         return [last_line, *(f"  {note}" for note in notes)]
 
 
-def attempt(job: Job, quiet: bool = False) -> Outcome:
+def attempt(
+    job: Job,
+    quiet: bool = False,
+    callback: Callback | None = None,
+    logger_for: LoggerFor | None = None,
+) -> Outcome:
     """Carry out a run, and return how it ended. Only an interruption is raised."""
     try:
-        finished = execute(job, Progress(quiet))
+        finished = execute(job, Progress(quiet), callback=callback, logger_for=logger_for)
     except Exception as error:
         return with_record(failure(error), RunFolder(job.path))
+    if not finished.result:
+        return Outcome("stopped", "by its callback")
     outcome = Outcome("finished", describe_result(finished.result))
     return with_record(outcome, RunFolder(finished.dir))
 
@@ -51,7 +60,7 @@ def failure(error: BaseException) -> Outcome:
     kind: Kind = "failed"
     if isinstance(error, InputError):
         kind = "skipped" if isinstance(error, MismatchError) else "refused"
-    return Outcome(kind, without_variables(text))
+    return Outcome(kind, without_variables(text), diverged=isinstance(error, DivergedError))
 
 
 def with_record(outcome: Outcome, folder: RunFolder) -> Outcome:

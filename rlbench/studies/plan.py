@@ -47,6 +47,12 @@ def split_off_plugins(texts: list[str]) -> tuple[list[str], list[str]]:
     return own, [text for text in hydra if text not in DEFAULTS]
 
 
+def chosen_sweeper(texts: list[str]) -> str | None:
+    """Return the name of the sweeper plugin that a command chooses, if it chooses one."""
+    names = [text.partition("=")[2] for text in texts if overrides.key_of(text) == "hydra/sweeper"]
+    return names[-1] if names and names[-1] != "basic" else None
+
+
 def plan(texts: list[str], multirun: bool) -> Study | None:
     """Return the study that a command describes, or None if it is for a single run."""
     names = [text.partition("=")[2] for text in texts if overrides.key_of(text) == "experiment"]

@@ -13,8 +13,10 @@ from rlbench.config.command import folders_of, read_command
 from rlbench.errors import InputError, RunError
 from rlbench.studies import submitit_plugin
 from rlbench.studies.composing import Composer
-from rlbench.studies.plan import split_off_plugins
-from rlbench.studies.trials import check_fixed, print_best, run_trial, trials_folder
+from rlbench.studies.conclusion import conclude
+from rlbench.studies.plan import SWEEPER_KEYS, chosen_sweeper, split_off_plugins
+from rlbench.studies.search import FinalRoundSize, Search, check_fixed, split_off_seeds
+from rlbench.studies.trials import run_trial
 from rlbench.system import machine, signals
 from rlbench.usercode import lookup
 
@@ -27,20 +29,15 @@ MAXIMISING = {
 }
 
 
-def chosen_sweeper(texts: list[str]) -> str | None:
-    """Return the name of the sweeper plugin that a command chooses, if it chooses one."""
-    names = [text.partition("=")[2] for text in texts if overrides.key_of(text) == "hydra/sweeper"]
-    return names[-1] if names and names[-1] != "basic" else None
-
-
-def run_sweeper(texts: list[str]) -> int:
+def run_sweeper(texts: list[str], size: FinalRoundSize) -> int:
     """Carry out the search that a command describes, and return the exit status."""
     own, plugins = split_off_plugins(texts)
     if "experiment" in map(overrides.key_of, own):
         raise InputError("experiment: a study lists its runs, so it takes no hydra/sweeper.")
     check_fixed(own)
-    swept = [text for text in own if overrides.is_sweep(text)]
-    fixed = [text for text in own if text not in swept]
+    settings, seeds = split_off_seeds(own)
+    swept = [text for text in settings if overrides.is_sweep(text)]
+    fixed = [text for text in settings if text not in swept]
     sent_away = "hydra/launcher" in map(overrides.key_of, plugins)
     checking = machine.submitting if sent_away else contextlib.nullcontext
     with checking():
@@ -48,9 +45,8 @@ def run_sweeper(texts: list[str]) -> int:
 
     sweeper = str(chosen_sweeper(texts))
     digest = hashlib.sha256(json.dumps([sweeper, own]).encode()).hexdigest()[:8]
-    label = f"{sweeper}-{digest}"
-    folder = trials_folder(fixed, label).absolute()
-    logs = folder / "sweeper"
+    search = Search(f"{sweeper}-{digest}", fixed, list(map(overrides.key_of, swept)), seeds)
+    logs = search.folder.absolute() / "sweeper"
     command = read_command(fixed).for_training()
     defaults = _sweeper_defaults(
         hydra_app.sweeper_settings(command.folders, plugins, logs), plugins
@@ -63,11 +59,11 @@ def run_sweeper(texts: list[str]) -> int:
     for text in swept:
         choices.pop(overrides.key_of(text), None)
     arguments = [*defaults, *plugins, *map(_added_if_new, swept)]
-    objective = functools.partial(_objective, os.getcwd(), fixed, label)
+    objective = functools.partial(_objective, os.getcwd(), search)
     with submitit_plugin.cores_passed_on(launcher):
         hydra_app.multirun(command.folders, choices, arguments, objective, logs)
-    with checking():
-        return 0 if print_best(folder) else 1
+    of_launcher = [text for text in plugins if not overrides.key_of(text).startswith(SWEEPER_KEYS)]
+    return 0 if conclude(search, size, of_launcher if sent_away else ()) else 1
 
 
 def _added_if_new(text: str) -> str:
@@ -119,10 +115,10 @@ def _major_version(package: str) -> int:
     return int(importlib.metadata.version(package).partition(".")[0])
 
 
-def _objective(folder: str, fixed: list[str], label: str, drawn: list[str]) -> float:
-    """Return a trial's score, which is minus infinity if it failed by itself."""
+def _objective(folder: str, search: Search, drawn: list[str]) -> float:
+    """Return a trial's mean over its seeds, which is minus infinity if it failed by itself."""
     with lookup.inside(folder), signals.handed_on():
-        outcome = run_trial([*fixed, *(text.lstrip("+") for text in drawn)], label)
+        outcome = run_trial(search, [text.lstrip("+") for text in drawn]).outcome
     if outcome.score is None:
         raise (RunError if outcome.kind == "failed" else InputError)(outcome.detail)
     return outcome.score

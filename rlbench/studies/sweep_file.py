@@ -17,7 +17,14 @@ from rlbench.config import overrides
 from rlbench.config.yaml_file import read_yaml
 from rlbench.errors import InputError, MismatchError
 from rlbench.studies.composing import Composer
-from rlbench.studies.trials import check_fixed
+from rlbench.studies.early_stopping import Hyperband
+from rlbench.studies.search import (
+    DEFAULT_SEEDS,
+    Search,
+    check_fixed,
+    checked_seeds,
+    split_off_seeds,
+)
 from rlbench.system.plain import strict
 
 with warnings.catch_warnings():  # it uses an outdated pydantic option
@@ -25,6 +32,8 @@ with warnings.catch_warnings():  # it uses an outdated pydantic option
     import sweeps
 
 METRIC = "eval/return_mean"
+STOPPING = "early_terminate"
+MAX_SEEDS_IN_RANGE = 5  # that a trial takes of a range of seeds
 CHECKED_VALUES = 50  # per parameter
 MAX_GRID = 100_000
 
@@ -43,17 +52,28 @@ class Sweep:
     name: str
     config: dict[str, Any]  # as W&B takes it, with dotted parameter names
     fixed: list[str]  # overrides for every trial
+    seeds: tuple[int, ...] = DEFAULT_SEEDS  # which are repeats of a trial, and no parameter
 
     @property
     def label(self) -> str:
         """Names the folder of a local sweep: another file is another sweep."""
-        digest = hashlib.sha256(json.dumps([self.config, self.fixed], sort_keys=True).encode())
-        return f"{self.name}-{digest.hexdigest()[:8]}"
+        parts = json.dumps([self.config, self.fixed, self.seeds], sort_keys=True)
+        return f"{self.name}-{hashlib.sha256(parts.encode()).hexdigest()[:8]}"
+
+    @property
+    def stopping(self) -> Hyperband | None:
+        """The rule by which poor trials are stopped early, if there is one."""
+        return Hyperband.of(self.config[STOPPING]) if STOPPING in self.config else None
+
+    def search(self, label: str) -> Search:
+        """Return what its trials share. A parameter with one `value` is fixed."""
+        parameters = self.config["parameters"]
+        constants = {key: spec["value"] for key, spec in parameters.items() if "value" in spec}
+        searched = [key for key in parameters if key not in constants]
+        return Search(label, self.fixed + as_overrides(constants), searched, self.seeds)
 
     def ignored_locally(self) -> Iterator[str]:
         """Yield a note on each key that only a W&B server acts on."""
-        if "early_terminate" in self.config:
-            yield "early_terminate needs a W&B server, and is ignored: trials run to their budget"
         weighted = any("probabilities" in spec for spec in self.config["parameters"].values())
         if weighted and self.config["method"] != "random":
             yield f"probabilities are ignored by a local {self.config['method']} search"
@@ -64,7 +84,7 @@ class Sweep:
         if self.config["method"] == "bayes":
             trials = _standardised([trial for trial in history if trial.score is not None])
         runs = list(map(_as_library_run, trials))
-        seed = seeding.derive(0, "sweep", len(history))  # so that the search repeats itself
+        seed = seeding.derive(self.seeds[0], "sweep", len(history))  # so that it repeats itself
         with seeding.lend_global_generators(seed), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             run = sweeps.next_run(_for_the_library(self.config), runs)
@@ -105,14 +125,33 @@ def read(path: Path, more: list[str]) -> Sweep:
     config["parameters"] = dict(_dotted(config["parameters"], path))
     if type(cap := config.get("run_cap", 1)) is not int or cap < 1:
         raise InputError(f"{path}: run_cap: must be a whole number from 1; got {cap!r}.")
-    fixed = _overrides_in(config.pop("command", []), path) + more
+    fixed = overrides_in(config.pop("command", []), path) + more
     config.pop("program", None)
     _check_against_wandb(config, path)
     if clash := config["parameters"].keys() & set(map(overrides.key_of, fixed)):
         raise InputError(f"{min(clash)}: {path} already sets it. Change it there.")
-    sweep = Sweep(path.stem, config, fixed)
+    fixed, seeds = split_off_seeds(fixed)
+    if "seed" in config["parameters"]:
+        seeds = _seeds_in(config["parameters"].pop("seed"), path)
+    if not config["parameters"]:
+        raise InputError(
+            f"{path}: parameters: seeds are repeats, so name a key to search. To train several "
+            "seeds of one setting, run: rlbench -m seed=0,1,2"
+        )
+    sweep = Sweep(path.stem, config, fixed, seeds)
     _check_trials(sweep, path)
     return sweep
+
+
+def _seeds_in(spec: dict[str, Any], path: Path) -> tuple[int, ...]:
+    """Return the seeds that the parameter `seed` lists, or the first few of its range."""
+    if "value" in spec or "values" in spec:
+        return checked_seeds(spec.get("values") or [spec.get("value")])
+    if type(spec.get("min")) is not int or type(spec.get("max")) is not int:
+        raise InputError(f"{path}: seed: seeds are repeats. List them, as in values: [0, 1, 2].")
+    seeds = checked_seeds(range(spec["min"], spec["max"] + 1)[:MAX_SEEDS_IN_RANGE])
+    print(f"Note: seeds are repeats, so every trial is trained on {seeds[0]} to {seeds[-1]}.")
+    return seeds
 
 
 def _metric(given: Any, path: Path) -> dict[str, Any]:
@@ -124,7 +163,7 @@ def _metric(given: Any, path: Path) -> dict[str, Any]:
     return metric
 
 
-def _overrides_in(command: Any, path: Path) -> list[str]:
+def overrides_in(command: Any, path: Path | str) -> list[str]:
     """Return the settings among the words of the file's `command`."""
     if not isinstance(command, list):
         raise InputError(f"{path}: command: must be a list, with one argument per line.")
@@ -167,8 +206,8 @@ def _for_the_library(config: dict[str, Any]) -> dict[str, Any]:
     """Return a sweep without what W&B's server takes and its `sweeps` library does not."""
     config = copy.deepcopy(config)
     config.pop("run_cap", None)
-    if isinstance(config.get("early_terminate"), dict):
-        config["early_terminate"].pop("strict", None)
+    if isinstance(config.get(STOPPING), dict):
+        config[STOPPING].pop("strict", None)
     for spec in config["parameters"].values():
         if config.get("method") == "bayes" and spec.pop("probabilities", None):
             spec["distribution"] = "categorical"
@@ -186,6 +225,8 @@ def _check_trials(sweep: Sweep, path: Path) -> None:
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"{path}: not a valid W&B sweep: {error}") from None
     check_fixed(sweep.fixed + as_overrides(first))
+    if STOPPING in sweep.config:
+        Hyperband.of(sweep.config[STOPPING])
     trials = [first]
     fitting = 0
     composer = Composer()

@@ -1,5 +1,6 @@
-"""A sweep file's search on a W&B server: registering it, being its agent, and an agent's trial."""
+"""A sweep file's search on a W&B server: registering it, and being its agent."""
 
+import dataclasses
 import logging
 import logging.handlers
 import os
@@ -7,39 +8,59 @@ import sys
 from typing import Any
 
 from rlbench.config import overrides
-from rlbench.config.yaml_file import read_yaml
-from rlbench.errors import DivergedError, MismatchError, RunError
-from rlbench.loggers import progress, wandb_mirror
-from rlbench.loggers.logger import open_logger
-from rlbench.loggers.progress import describe_result
+from rlbench.errors import RunError
+from rlbench.loggers import wandb_mirror
 from rlbench.loggers.settings import place
-from rlbench.runs.folder import RunFolder
-from rlbench.runs.run import execute
 from rlbench.studies import sweep_file
-from rlbench.studies.trials import print_best, trial_job, trials_folder
+from rlbench.studies.conclusion import conclude
+from rlbench.studies.search import FinalRoundSize, Search, split_off_seeds
+from rlbench.studies.sweep_file import STOPPING, Sweep
 from rlbench.system import signals
 
 PLACE = ("project", "entity")
 
 
-def register(search: sweep_file.Sweep) -> str:
-    """Register a sweep with W&B, and return its path there."""
+def register(sweep: Sweep) -> str:
+    """Register a sweep with W&B, and return its path there.
+
+    The server's search takes the largest value that a trial has logged of its metric. So that
+    metric is one which a trial logs once, and the seeds and early stops are left to the trials.
+    """
     wandb = wandb_mirror.connect("`sweep` (or add --local)")
-    command = ["${env}", "${interpreter}", "-m", "rlbench", *search.fixed]
-    config = search.config | {"program": "rlbench", "command": [*command, "${args_no_hyphens}"]}
-    values = {override.key: override.value for override in overrides.parse(search.fixed)}
+    config = dict(sweep.config)
+    own = [f"seed={','.join(map(str, sweep.seeds))}"]
+    if STOPPING in config:
+        own.append(overrides.to_text(STOPPING, config.pop(STOPPING)))
+    command = ["${env}", "${interpreter}", "-m", "rlbench", *sweep.fixed, *own]
+    config["command"] = [*command, "${args_no_hyphens}"]
+    config["program"] = "rlbench"
+    config["metric"] = config["metric"] | {"name": wandb_mirror.OBJECTIVE}
+    values = {override.key: override.value for override in overrides.parse(sweep.fixed)}
     given: Any = {key: values.get(f"logger.{key}") or config.pop(key, None) for key in PLACE}
     entity, project = place(**given)
     with wandb_mirror.reporting_errors("The sweep could not be registered"):
-        sweep_id = wandb.sweep({"name": search.name} | config, entity=entity, project=project)
+        sweep_id = wandb.sweep({"name": sweep.name} | config, entity=entity, project=project)
     path = "/".join(filter(None, (entity or os.environ.get("WANDB_ENTITY"), project, sweep_id)))
     print(f"More agents can join with: python -m rlbench sweep --join {path}", flush=True)
     return path
 
 
-def run_agent(sweep_path: str, count: int | None, fixed: list[str]) -> int:
-    """Carry out the trials that the server hands out, and return the exit status."""
-    wandb_mirror.connect("`sweep`")
+def registered_search(sweep_path: str) -> Search:
+    """Return the search of a sweep, as the server has it."""
+    wandb = wandb_mirror.connect("`sweep`")
+    entity, project = (None, None) if "/" in sweep_path else place(None, None)
+    with wandb_mirror.reporting_errors("The sweep could not be read"):
+        path = "/".join(filter(None, (entity, project, sweep_path)))
+        config = wandb.Api().sweep(path).config
+    texts, seeds = split_off_seeds(sweep_file.overrides_in(config.get("command", []), sweep_path))
+    fixed = [text for text in texts if overrides.key_of(text) != STOPPING]
+    search = Sweep("", config, fixed, seeds).search(sweep_path.rpartition("/")[2])
+    # A sweep that draws its seeds on the server has them among its parameters.
+    return dataclasses.replace(search, searched=[key for key in search.searched if key != "seed"])
+
+
+def run_agent(sweep_path: str, count: int | None, search: Search, size: FinalRoundSize) -> int:
+    """Carry out the trials that the server hands out and then the final round. Return a status."""
     from wandb import wandb_agent
 
     # The agent starts trials with plain `python`, which must be this one.
@@ -56,29 +77,9 @@ def run_agent(sweep_path: str, count: int | None, fixed: list[str]) -> int:
         finally:
             wandb_mirror.disconnect()
             signals.check()
-    print_best(trials_folder(fixed, sweep_path.rpartition("/")[2]))  # others may have had them all
     if errors.buffer:
         raise RunError(f"The sweep's agent failed: {errors.buffer[-1].getMessage()}")
-    return 0
-
-
-def run_agent_trial(texts: list[str]) -> int:
-    """Carry out a trial that a W&B agent started. Its file keeps types that its arguments lose."""
-    stored = read_yaml(os.environ["WANDB_SWEEP_PARAM_PATH"])
-    values = {key: item["value"] for key, item in stored.items() if isinstance(item, dict)}
-    fixed = [text for text in texts if overrides.key_of(text) not in values]
-    texts = ["logger=wandb", *fixed, *sweep_file.as_overrides(values)]
-    try:
-        job = trial_job(texts, os.environ["WANDB_SWEEP_ID"])
-    except MismatchError as error:  # no failure, of which three would end the agent
-        print(f"Trial skipped: {error}")
-        return 0
-    folder = RunFolder(job.path)
-    drawn_before = folder.exists() and folder.record()["status"] == "finished"
-    try:
-        print(f"Trial: {describe_result(execute(job, progress.Progress()).result)}")
-    except DivergedError as error:  # W&B has it as a failed run, and the agent must go on
-        print(f"Trial failed: {error}")
-    if drawn_before:
-        open_logger(job.settings.logger, folder, print).close()
-    return 0
+    for name in ("WANDB_SWEEP_ID", "WANDB_RUN_ID", "WANDB_SWEEP_PARAM_PATH"):
+        os.environ.pop(name, None)  # The runs of the final round are no trials.
+    had_trials = search.folder.exists()  # Other agents may have had them all.
+    return 0 if conclude(search, size) or not had_trials else 1

@@ -14,10 +14,13 @@ from rlbench.config.compose import compose
 from rlbench.errors import DivergedError
 from rlbench.runs.folder import RunFolder, find_runs
 from rlbench.studies import sweep_file
+from rlbench.studies.search import Search
+from rlbench.studies.stored_trials import ranked_trials
 from rlbench.studies.sweep_file import Sweep, Trial
-from rlbench.studies.trials import print_best
 from tests.helpers import BRIEF, POINT, ROOT, command, finish, started, terminate_all, wait_for
 
+NO_FINAL = ["--finalists", 0]
+SMALL_FINAL = ["--finalists", 1, "--final-seeds", 2]
 FIXED = [*BRIEF, "launcher=local", "budget.iterations=2"]
 GRID = """\
 method: grid
@@ -32,20 +35,22 @@ parameters:
 
 def test_a_local_grid_reaches_the_config_and_prints_the_best(cli, project):
     Path("my sweep é.yaml").write_bytes(b"\xef\xbb\xbf" + GRID.replace("\n", "\r\n").encode())
-    output = cli("sweep", "my sweep é.yaml", "--local", *FIXED)
-    table = rlbench.load_runs("outputs/sweeps")
+    output = cli("sweep", "my sweep é.yaml", "--local", *FIXED, *SMALL_FINAL)
+    table = rlbench.load_runs("outputs/sweeps").query("seed == 0")
     assert sorted(zip(table.env, table["algo.sigma"], strict=True)) == [
         (e, s) for e in ("cartpole", "pendulum") for s in (1e-4, 0.5)
     ]
     assert set(table["eval.final"]) == {"validation"}
-    assert table["model.hidden"][0] == [3, 2]
+    assert table["model.hidden"].iloc[0] == [3, 2]
     assert "no runs there" in cli("report", "outputs", status=2)
 
     line = next(line for line in output.splitlines() if line.startswith("  python -m rlbench"))
     best = compose(shlex.split(line)[3:]).settings
-    winner = table[(table.env == best.env.name) & (table["algo.sigma"] == best.algo.sigma)].iloc[0]
-    assert winner.return_mean == table.return_mean.max()  # CartPole's two trials may tie.
-    assert best.eval.final == "test"
+    winner = table.loc[table.return_mean.idxmax()]
+    final = rlbench.load_runs(next(Path("outputs/sweeps").glob("*/final")))
+    assert set(final.env) == {best.env.name} == {winner.env}  # The defaults are on that task too.
+    assert best.algo.sigma in set(final["algo.sigma"])
+    assert (best.eval.final, best.model.hidden) == ("test", [3, 2])
     (project / "conf/preset").mkdir(parents=True)
     (project / f"conf/preset/cma_{winner.env}.yaml").write_text(output.partition(".yaml:\n")[2])
     assert compose([f"env={winner.env}"]).settings.hash() == best.hash()
@@ -56,7 +61,7 @@ def test_a_search_continues_where_it_stopped(method, cli):
     Path("s.yaml").write_text(
         f"method: {method}\nparameters:\n  algo.sigma: {{min: 0.01, max: 1.0}}\n"
     )
-    arguments = ["sweep", "s.yaml", "--local", "env=cartpole", *FIXED, "--count"]
+    arguments = ["sweep", "s.yaml", "--local", "env=cartpole", *FIXED, *NO_FINAL, "--count"]
     cli(*arguments, 2)
     stamps = {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("run.json")}
     cli(*arguments, 4)
@@ -73,6 +78,8 @@ def test_a_search_continues_where_it_stopped(method, cli):
         ("grid", "gird", "gird"),
         ("method: grid", "method: grid\nmetric: {name: loss}", "eval/return_mean"),
         ("grid", "bayes\nmetric: {name: eval/return_mean, impute: best}", "metric.impute"),
+        ("grid", "grid\ncommand: [seed=-1]", "seed: must be whole numbers"),
+        ("grid", "grid\nearly_terminate: {type: hyperband, max_iter: 2, s: 1}", "no point at"),
         ("grid", "grid\ncommand: [eval.final=test]", "trials take no test"),
         ("grid", "grid\ncommand: [algo.sigma=1]", "already sets it"),
         ("grid", "grid\ncommand: [--config-dir=more]", "takes only key=value"),
@@ -93,21 +100,46 @@ def test_shipped_sweeps_are_valid(path):
     assert {"algo", "env"} < set(sweep_file.read(path, []).suggest([]))
 
 
+def objectives_of(run):
+    """All that W&B's search would take the largest of."""
+    return [row["sweep/objective"] for row in run["history"] if "sweep/objective" in row]
+
+
 def test_a_registered_sweep_serves_our_agent_and_a_plain_one(server):
     Path("s.yaml").write_text(GRID)
     values = {"env": "pendulum", "algo.sigma": 1e-4, "model.hidden": [3, 2], "env.max_steps": None}
     server.trials = [values, values]
-    assert "sweep --join" in command("sweep", "s.yaml", "--count", 1, *FIXED, "logger.video=false")
-    assert server.sweep["metric"] == {"name": "eval/return_mean", "goal": "maximize"}
+    fixed = [*FIXED, "logger.video=false", "seed=0,1"]
+    assert "sweep --join" in command("sweep", "s.yaml", "--count", 1, *NO_FINAL, *fixed)
+    assert server.sweep["metric"] == {"name": "sweep/objective", "goal": "maximize"}
     agent = [sys.executable, "-m", "wandb", "agent", "--count", "1", "team/rlbench/sweep1"]
     subprocess.run(agent, check=True, timeout=400)
 
-    [trial] = rlbench.load_runs("outputs/sweeps").to_dict("records")  # drawn twice, trained once
-    assert {key: trial[key] for key in values} == values
-    assert [run["summary"]["eval/return_mean"] for run in server.runs.values()] == [
-        trial["return_mean"]
-    ] * 2
+    runs = rlbench.load_runs("outputs/sweeps")  # drawn twice, trained once
+    assert runs[list(values)].to_dict("records") == [values] * 2
+    assert [objectives_of(run) for run in server.runs.values()] == [[runs.return_mean.mean()]] * 2
     assert {run["sweep"] for run in server.runs.values()} == {"sweep1"}
+
+
+@pytest.mark.slow
+def test_agents_stop_trials_early_and_one_that_joins_can_hold_the_final_round(server):
+    stopping = "early_terminate: {type: hyperband, min_iter: 1}"
+    parameters = "{env.kwargs.bonus: {values: [9, -9]}, seed: {values: [0, 1]}}"
+    Path("s.yaml").write_text(f"method: grid\n{stopping}\nparameters: {parameters}")
+    server.trials = [{"env.kwargs.bonus": 9}, {"env.kwargs.bonus": -9}]
+    fixed = [*POINT, "launcher=local", "logger.video=false", "output_dir=elsewhere"]
+    command("sweep", "s.yaml", "--count", 1, *NO_FINAL, *fixed)
+    assert "early_terminate" not in server.sweep
+    assert list(server.sweep["parameters"]) == ["env.kwargs.bonus"]
+    output = command("sweep", "--join", "team/rlbench/sweep1", "--count", 1, *SMALL_FINAL)
+
+    whole, stopped, *final = server.runs.values()
+    assert [row["iteration"] for row in whole["history"][:-1]] == [1, 2, 3, 4]
+    assert [row["iteration"] for row in stopped["history"][:-1]] == [1, 2]
+    assert (whole["exit"], stopped["exit"]) == (0, 0)
+    assert objectives_of(whole)[0] > 0 > objectives_of(stopped)[0]
+    assert [run.get("sweep") for run in final] == [None] * 4
+    assert "Recommended: rank 1" in output
 
 
 def test_without_a_login_a_sweep_points_to_local():
@@ -117,25 +149,32 @@ def test_without_a_login_a_sweep_points_to_local():
 
 def local(cli, text, *more, status=0):
     Path("s.yaml").write_text(text)
-    return cli("sweep", "s.yaml", "--local", *POINT, "launcher=local", *more, status=status)
+    return cli(
+        "sweep", "s.yaml", "--local", *POINT, "launcher=local", *NO_FINAL, *more, status=status
+    )
 
 
-def test_settings_are_ranked_by_their_mean_over_seeds(cli, capsys):
+def test_settings_are_ranked_by_their_mean_over_seeds(cli, monkeypatch):
+    seen, suggest = [], Sweep.suggest
+    monkeypatch.setattr(Sweep, "suggest", lambda *given: seen.append(given[1]) or suggest(*given))
     grid = "{algo.sigma: {values: [0.01, 0.9]}, seed: {values: [0, 1]}}"
     output = local(cli, f"method: grid\nparameters: {grid}")
     means = rlbench.load_runs("outputs/sweeps").groupby("algo.sigma")["return_mean"].mean()
+    assert {trial.values["algo.sigma"]: trial.score for trial in seen[-1]} == means.to_dict()
     shown = re.search(r": (\S+), the mean over 2 seeds", output)[1]
     assert float(shown) == pytest.approx(means.max(), abs=0.01)
     assert f"algo.sigma={means.idxmax()}" in output.partition("Best of")[2]
 
-    # One failure outweighs any score, unless its cause lay outside the run.
+    # One failure outweighs any score. If its cause lay outside the run, the trial is not over.
     trials = rlbench.load_runs("outputs/sweeps").set_index("algo.sigma")
     folder = RunFolder(trials.dir[means.idxmax()].iloc[0])
-    for outside_cause, best in ((False, means.idxmin()), (True, means.idxmax())):
+    for outside_cause, ranked in ((False, means.sort_values().index), (True, [means.idxmin()])):
         failure = {"status": "failed", "result": None, "outside_cause": outside_cause}
         folder.write_record(folder.record() | failure)
-        print_best(Path("outputs/sweeps"))
-        assert f"algo.sigma={best}" in capsys.readouterr().out
+        search = Search(folder.path.parents[2].name, [], ["algo.sigma"], seeds=(0, 1))
+        assert [trial.drawn for trial in ranked_trials(search)] == [
+            [f"algo.sigma={s}"] for s in ranked
+        ]
 
 
 def bowl(values):
@@ -192,7 +231,7 @@ def test_optuna_goes_on_past_a_failure_and_maximises_under_any_name(cli):
     Path("conf/hydra/sweeper/own.yaml").write_text("defaults: [optuna]\nn_trials: 4\n")
     Path("break").touch()
     search = ["-m", *POINT, "launcher=local", "hydra/sweeper=own", "env.kwargs.fault=raise,none"]
-    assert "the simulator broke" in cli(*search)
+    assert "the simulator broke" in cli(*search, *NO_FINAL)
     [results] = Path("outputs").rglob("optimization_results.yaml")
     best = yaml.safe_load(results.read_text())["best_value"]
     assert best == rlbench.load_runs("outputs/sweeps").return_mean.max()
@@ -237,13 +276,13 @@ def test_a_decimal_comma_is_named(cli):
 
 
 def test_an_agents_trial_that_does_not_fit_or_diverges_is_no_failure_to_it(cli, monkeypatch):
-    def diverge(*_):
+    def diverge(*_, **__):
         raise DivergedError("Learning diverged.")
 
     monkeypatch.setenv("WANDB_SWEEP_PARAM_PATH", "trial.yaml")
     monkeypatch.setenv("WANDB_SWEEP_ID", "sweep1")
-    monkeypatch.setattr("rlbench.studies.wandb_sweep.execute", diverge)
-    for algo, line in (("ddpg", "Trial skipped"), ("cma", "Trial failed: Learning diverged")):
+    monkeypatch.setattr("rlbench.studies.outcome.execute", diverge)
+    for algo, line in (("ddpg", "skipped: "), ("cma", "failed: Learning diverged")):
         Path("trial.yaml").write_text(f"algo: {{value: {algo}}}")
         assert line in cli("env=cartpole", f"algo={algo}")
 

@@ -101,6 +101,7 @@ def test_all_runs_of_a_study_get_one_time(jobs, cli):
 
 def test_optuna_maximises_the_validation_return_and_continues(cli):
     search = ["-m", *POINT, LOCAL, "hydra/sweeper=optuna", "env.kwargs.bonus=interval(0,9.0)"]
+    search += ["--finalists", 0]
     cli(*search, "hydra.sweeper.n_trials=2")
     stamps = {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("run.json")}
     output = cli(*search, "hydra.sweeper.n_trials=4")
