@@ -23,7 +23,7 @@ class ScoredTrial:
     """One draw of the searched keys, and how its seeds did."""
 
     values: dict[str, Any]  # by dotted key
-    scores: list[float]  # of the seeds that have not failed; best validations if it was stopped
+    scores: list[float]  # of the seeds that have not failed; last validations if it was stopped
     failures: int
     stopped_after: int | None  # the iterations that it had, if it was stopped early
     steps: int  # of all its seeds
@@ -143,7 +143,9 @@ class FinalRound:
                 finalist.name,
                 cell(mean_interval(self.scores(finalist)), bool(finalist.failures)),
                 cell(self.gain(finalist), bool(finalist.failures) or defaults_failed),
-                "  ".join(f"{key}={brief(value)}" for key, value in finalist.values.items()),
+                "  ".join(
+                    f"{key}={brief(value)}" for key, value in sorted(finalist.values.items())
+                ),
             ]
             for finalist in self.finalists
         ]

@@ -61,7 +61,7 @@ def _final_round(final: FinalRound) -> Picture:
 
 
 def _objective(trials: list[ScoredTrial], keys: list[str], final: FinalRound | None) -> Picture:
-    columns = min(len(keys), COLUMNS)
+    columns = 2 if len(keys) == 4 else min(len(keys), COLUMNS)
     figure, panels = canvas.grid(math.ceil(len(keys) / columns), columns, 2.4, None, sharey=True)
     for spare in panels.flat[len(keys) :]:
         spare.remove()
@@ -94,7 +94,7 @@ def _objective(trials: list[ScoredTrial], keys: list[str], final: FinalRound | N
     figure.legend(handles, present, loc="outside lower center", ncols=len(present))
     caption = (
         "Each trial's mean return over its seeds, with a line from the worst seed to the best. A "
-        "trial that was stopped early stands at its best validation, and one that failed at the "
+        "trial that was stopped early stands at its last validation, and one that failed at the "
         "bottom. The dashed line is the key's default."
     )
     return Picture("objective", "The objective against each key", caption, figure)

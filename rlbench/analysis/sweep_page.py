@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rlbench.analysis import templates
 from rlbench.analysis.names import brief
@@ -56,6 +56,11 @@ def write(folder: Path, findings: SweepFindings) -> Path:
     return folder / FILE_NAME
 
 
+def _cell(value: Any) -> Value:
+    """Return a key's value as a cell. A number stays one, and so has all its digits in CSV."""
+    return value if type(value) in (int, float) else brief(value)
+
+
 def _trials(trials: list[ScoredTrial]) -> Table:
     keys = list(dict.fromkeys(key for trial in trials for key in trial.values))
     objectives = [trial.objective for trial in trials if not math.isnan(trial.objective)]
@@ -66,7 +71,7 @@ def _trials(trials: list[ScoredTrial]) -> Table:
             Return(trial.objective, spread),
             Steps(trial.steps),
             trial.state,
-            *(brief(trial.values.get(key)) for key in keys),
+            *(_cell(trial.values.get(key)) for key in keys),
         ]
         for rank, trial in enumerate(trials, 1)
     ]

@@ -20,7 +20,7 @@ DEFAULT_ETA = 3  # as on W&B
 Levels = list[float]  # a trial's standing at each band that it has come to
 
 
-class Progress(NamedTuple):
+class Validations(NamedTuple):
     """A run's validation returns so far, and whether there will be no more."""
 
     returns: list[float]
@@ -37,10 +37,10 @@ class Progress(NamedTuple):
         return cls([], finished=False)
 
     def has_reached(self, band: int) -> bool:
-        return self.finished or len(self.returns) >= band
+        return len(self.returns) >= (1 if self.finished else band)
 
 
-def standing(runs: list[Progress], band: int) -> float | None:
+def standing(runs: list[Validations], band: int) -> float | None:
     """Return the mean over a trial's seeds of each one's best validation by a band.
 
     It is None if a seed has yet to come so far, or if all have ended by then.
@@ -49,7 +49,7 @@ def standing(runs: list[Progress], band: int) -> float | None:
         return None
     if all(run.finished and len(run.returns) <= band for run in runs):
         return None
-    return statistics.fmean(max(run.returns[:band], default=-math.inf) for run in runs)
+    return statistics.fmean(max(run.returns[:band]) for run in runs)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Hyperband:
             return
         yield from (band for band, _ in itertools.groupby(map(int, places)) if band >= 1)
 
-    def levels(self, runs: list[Progress]) -> Levels:
+    def levels(self, runs: list[Validations]) -> Levels:
         """Return a stored trial's standing at each band that it has come to."""
         levels = []
         for band in self.bands():

@@ -1,6 +1,7 @@
 """The trials in a sweep's folder, whichever process has trained them."""
 
 import contextlib
+import math
 import shlex
 from collections import defaultdict
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from rlbench.config import overrides
 from rlbench.errors import InputError
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import RunFolder, find_runs
+from rlbench.studies.early_stopping import Validations
 from rlbench.studies.search import FINAL, Search
 
 
@@ -41,14 +43,16 @@ def ranked_trials(search: Search) -> list[StoredTrial]:
 def _read(runs: list[RunFolder], searched: list[str]) -> StoredTrial | None:
     """Return a trial, or None if a seed of it is still going or has lost its machine."""
     records = [run.record() for run in runs]
-    sound = [record for record in records if not failed_by_itself(record)]
+    sound = [pair for pair in zip(runs, records, strict=True) if not failed_by_itself(pair[1])]
     failures = len(records) - len(sound)
-    stopped = [record for record in sound if record["status"] != "finished"]
+    stopped = [record for _, record in sound if record["status"] != "finished"]
     if not failures and any(record["status"] != "interrupted" for record in stopped):
         return None
-    summaries = [record["validation"] if stopped else record["result"] for record in sound]
-    means = [summary and summary["return_mean"] for summary in summaries]
-    scores = [mean for mean in means if mean is not None]
+    if stopped:
+        lasts = [last for run, _ in sound for last in Validations.of(run).returns[-1:]]
+        scores = list(filter(math.isfinite, lasts))
+    else:
+        scores = [record["result"]["return_mean"] for _, record in sound]
     if not failures and len(scores) < len(records):
         return None
 

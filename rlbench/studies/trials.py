@@ -12,7 +12,7 @@ from rlbench.loggers import progress
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.loop import Callback
 from rlbench.runs.settings import Job
-from rlbench.studies.early_stopping import Hyperband, Levels, Progress, standing
+from rlbench.studies.early_stopping import Hyperband, Levels, Validations, standing
 from rlbench.studies.outcome import Outcome, attempt, failure
 from rlbench.studies.search import Search
 from rlbench.system import signals
@@ -76,19 +76,22 @@ class _Trial:
             assert rivals
             if failed := self._train_until(band):
                 return TrialOutcome(failed, levels)
-            if (level := standing(list(map(_progress, self.jobs)), band)) is None:
+            runs = list(map(_validations, self.jobs))
+            if (level := standing(runs, band)) is None:
                 break
             levels.append(level)
             if not rivals.rule.passes(levels, rivals.levels):
-                detail = f"{progress.score(level)} after {band} validation{'s' * (band > 1)}"
-                return TrialOutcome(Outcome("stopped", detail, score=level), levels)
+                # Its best validation is partly luck, which no finished trial's objective has.
+                score = statistics.fmean(run.returns[:band][-1] for run in runs)
+                detail = f"{progress.score(score)} after {band} validation{'s' * (band > 1)}"
+                return TrialOutcome(Outcome("stopped", detail, score=score), levels)
         outcomes = [self._train(index) for index in range(len(self.jobs))]
         return TrialOutcome(combined(outcomes), levels)
 
     def _train_until(self, band: int) -> Outcome | None:
         """Bring every run to a band. Return the outcome of one that does not get there."""
         for index, job in enumerate(self.jobs):
-            if job.settings.fresh or not _progress(job).has_reached(band):
+            if job.settings.fresh or not _validations(job).has_reached(band):
                 outcome = self._train(index, until=band * job.settings.eval.every)
                 if outcome.kind not in ("finished", "stopped"):
                     return outcome
@@ -104,8 +107,8 @@ class _Trial:
         return self.carry_out(job, (lambda row: row["iteration"] >= until) if until else None)
 
 
-def _progress(job: Job) -> Progress:
-    return Progress.of(RunFolder(job.path))
+def _validations(job: Job) -> Validations:
+    return Validations.of(RunFolder(job.path))
 
 
 def combined(outcomes: list[Outcome]) -> Outcome:

@@ -11,7 +11,7 @@ from rlbench.loggers.settings import LoggerSettings
 from rlbench.runs.folder import RunFolder
 from rlbench.runs.loop import Callback
 from rlbench.runs.settings import Job
-from rlbench.studies.early_stopping import Hyperband, Progress
+from rlbench.studies.early_stopping import Hyperband, Validations
 from rlbench.studies.outcome import Outcome, attempt
 from rlbench.studies.search import Search, split_off_seeds
 from rlbench.studies.stored_trials import runs_by_trial
@@ -46,7 +46,7 @@ def run_agent_trial(texts: list[str]) -> int:
 def _rivals(search: Search, rule: Hyperband) -> Rivals:
     """Return the trials that this machine's folder holds, with how far each has come."""
     trials = runs_by_trial(search)
-    return Rivals(rule, [rule.levels(list(map(Progress.of, runs))) for runs in trials])
+    return Rivals(rule, [rule.levels(list(map(Validations.of, runs))) for runs in trials])
 
 
 class _TrialRecord(RunFolder):
