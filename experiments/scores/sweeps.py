@@ -66,7 +66,6 @@ class Swept(NamedTuple):
     """What a sweep came to, and the steps that it took."""
 
     recommended: Setting
-    best_trial: Setting
     search_steps: int
     final_steps: int
 
@@ -95,7 +94,6 @@ def sweep(trials: int, seeds: range, stops_early: bool = False) -> Swept:
     ranked = ranked_trials(search)
     return Swept(
         recommended=Setting.of(shlex.split(command)),
-        best_trial=Setting.of([*TASK, *ranked[0].drawn]),
         search_steps=sum(trial.scored.steps for trial in ranked),
         final_steps=sum(run.record()["steps"] for run in find_runs(search.folder / FINAL)),
     )
@@ -118,20 +116,19 @@ def compared(name: str, setting: Setting, other: Setting) -> dict[str, float]:
 
 def choice() -> None:
     """Ten sweeps of eight trials on one seed each, against good defaults and against poor ones."""
-    for seed in range(2000, 2100, 10):
+    for seed in range(2100, 2300, 20):
         for name, defaults in DEFAULTS.items():
             set_defaults(defaults)
             swept = sweep(8, range(seed, seed + 1))
             row = {"defaults": name, "seed": seed, "kept": swept.recommended == defaults}
             row |= compared("recommended", swept.recommended, defaults)
-            row |= compared("best_trial", swept.best_trial, defaults)
             tables.store("sweep_choice", row, "defaults", "seed")
 
 
 def stopping() -> None:
-    """Five sweeps of 30 trials on three seeds each, with `early_terminate` and without."""
+    """Four sweeps of 30 trials on three seeds each, with `early_terminate` and without."""
     set_defaults(DEFAULTS["detuned"])
-    for seed in range(3000, 3050, 10):
+    for seed in range(3000, 3080, 20):
         whole = sweep(30, range(seed, seed + 3))
         early = sweep(30, range(seed, seed + 3), stops_early=True)
         row = {"seed": seed, "whole": float(on_new_seeds(whole.recommended).mean())}

@@ -13,8 +13,6 @@ from rlbench.analysis.numbers import show
 from rlbench.analysis.statistics import Estimate
 from rlbench.analysis.table import Interval, Table, Value
 
-# A finalist replaces the defaults if a one-sided paired t-test puts it ahead with this confidence.
-CONFIDENCE = 0.9
 DEFAULTS = "defaults"
 
 
@@ -60,21 +58,23 @@ class Finalist:
         return int(np.isinf(self.returns).sum())
 
 
-def mean_interval(values: np.ndarray, confidence: float = 0.95) -> Estimate:
-    """Return a mean with Student's interval, which suits few seeds better than a bootstrap."""
+def mean_interval(values: np.ndarray) -> Estimate:
+    """Return a mean with Student's 95% interval, which suits few seeds better than a bootstrap."""
     mean = float(values.mean())
     error = values.std(ddof=1) / math.sqrt(len(values))
-    margin = float(stats.t.ppf((1 + confidence) / 2, len(values) - 1) * error)
+    margin = float(stats.t.ppf(0.975, len(values) - 1) * error)
     return Estimate(mean, mean - margin, mean + margin)
 
 
 @dataclass(frozen=True)
 class FinalRound:
-    """The best trials and the defaults, each trained on the same fresh seeds."""
+    """The best trials and the defaults, trained on the same fresh seeds.
+
+    After a run-off, one challenger and the defaults have further seeds.
+    """
 
     challengers: list[Finalist]
     defaults: Finalist | None  # None if the searched keys have no defaults that can run
-    seeds: list[int]
 
     @property
     def finalists(self) -> list[Finalist]:
@@ -90,29 +90,45 @@ class FinalRound:
         """Return a finalist's returns, with the worst for each failure."""
         return np.maximum(finalist.returns, self.worst)
 
-    def gain(self, finalist: Finalist, confidence: float = 0.95) -> Estimate:
-        """Return how far a finalist is ahead of the defaults, seed by seed."""
+    def gain(self, finalist: Finalist) -> Estimate:
+        """Return how far a finalist is ahead of the defaults on its own seeds, seed by seed."""
         if self.defaults is None or finalist is self.defaults:
             return Estimate(math.nan, math.nan, math.nan)
-        return mean_interval(self.scores(finalist) - self.scores(self.defaults), confidence)
+        own = self.scores(finalist)
+        return mean_interval(own - self.scores(self.defaults)[: len(own)])
 
     @functools.cached_property
     def recommended(self) -> Finalist | None:
-        """The best finalist that is ahead of the defaults, or else those. None if all failed."""
+        """The best finalist that is clearly ahead of the defaults, or else those.
+
+        It is None if every run failed.
+        """
         if math.isnan(self.worst):
             return None
-        return max(
-            filter(self._is_ahead, self.challengers),
-            key=lambda finalist: (-finalist.failures, self.scores(finalist).mean()),
-            default=self.defaults,
-        )
+        ahead = filter(self._is_clearly_ahead, self.challengers)
+        return max(ahead, key=self._merit, default=self.defaults)
 
-    def _is_ahead(self, finalist: Finalist) -> bool:
+    @property
+    def contender(self) -> Finalist | None:
+        """The challenger for a run-off: the best, if none is clearly ahead and it is ahead."""
+        if not self.challengers or self.recommended is not self.defaults:
+            return None
+        best = max(self.challengers, key=self._merit)
+        return best if self._more_failures(best) == 0 and self.gain(best).value > 0 else None
+
+    def _merit(self, finalist: Finalist) -> tuple[float, float]:
+        return -finalist.failures / len(finalist.returns), float(self.scores(finalist).mean())
+
+    def _more_failures(self, finalist: Finalist) -> int:
+        """Return on how many more of its seeds a finalist failed than the defaults did."""
+        on_those = self.defaults.returns[: len(finalist.returns)] if self.defaults else []
+        return finalist.failures - int(np.isinf(on_those).sum())
+
+    def _is_clearly_ahead(self, finalist: Finalist) -> bool:
         if self.defaults is None:
             return True
-        if finalist.failures != self.defaults.failures:
-            return finalist.failures < self.defaults.failures
-        return bool(self.gain(finalist, confidence=2 * CONFIDENCE - 1).low > 0)
+        more = self._more_failures(finalist)
+        return more < 0 if more else bool(self.gain(finalist).low > 0)
 
     def verdict(self) -> str:
         """Return the recommendation and its evidence, in a sentence or two."""
@@ -122,36 +138,34 @@ class FinalRound:
         if self.defaults is None:
             return f"Recommended: {chosen.name}. These keys have no defaults to compare it with."
         if chosen is self.defaults:
-            return "Recommended: the defaults. No trial was reliably ahead of them on fresh seeds."
-        if chosen.failures < self.defaults.failures:
+            return "Recommended: the defaults. No trial was clearly ahead of them on fresh seeds."
+        if self._more_failures(chosen):
             return f"Recommended: {chosen.name}, which failed on fewer seeds than the defaults."
         gain = self.gain(chosen)
-        value, low, high = (show(number, gain.high - gain.low, abs(gain.high)) for number in gain)
-        text = f"Recommended: {chosen.name}, ahead of the defaults by {value} [{low}, {high}]."
-        return text if gain.low > 0 else f"{text} More --final-seeds would make that surer."
+        value, low, high = (show(number, gain.high - gain.low, gain.high) for number in gain)
+        return f"Recommended: {chosen.name}, ahead of the defaults by {value} [{low}, {high}]."
 
     def table(self) -> Table:
         """Return a row for each finalist."""
-
-        def cell(estimate: Estimate, with_failures: bool) -> Interval:
-            value, low, high = estimate
-            return Interval(value, low, high, len(self.seeds), with_failures, absent="")
-
-        defaults_failed = bool(self.defaults and self.defaults.failures)
-        rows: list[list[Value]] = [
-            [
-                finalist.name,
-                cell(mean_interval(self.scores(finalist)), bool(finalist.failures)),
-                cell(self.gain(finalist), bool(finalist.failures) or defaults_failed),
-                "  ".join(
-                    f"{key}={brief(value)}" for key, value in sorted(finalist.values.items())
-                ),
-            ]
-            for finalist in self.finalists
-        ]
         caption = (
-            f"The mean return over {len(self.seeds)} seeds that the search never used, and its "
-            "difference from that of the defaults on the same seeds, with 95% t-intervals."
+            "The mean return on seeds that the search never used, and its difference from that of "
+            "the defaults on the same seeds, with 95% t-intervals."
         )
-        header = ["finalist", "return", "over the defaults", "settings"]
+        header = ["finalist", "seeds", "return", "over the defaults", "settings"]
+        rows = list(map(self._row, self.finalists))
         return Table("final_round", "Final round", caption, header, rows)
+
+    def _row(self, finalist: Finalist) -> list[Value]:
+        seeds = len(finalist.returns)
+        failed = bool(finalist.failures)
+        either_failed = failed or bool(self._more_failures(finalist))
+        mean = mean_interval(self.scores(finalist))
+        gain = self.gain(finalist)
+        settings = [f"{key}={brief(value)}" for key, value in sorted(finalist.values.items())]
+        return [
+            finalist.name,
+            seeds,
+            Interval(mean.value, mean.low, mean.high, seeds, failed),
+            Interval(gain.value, gain.low, gain.high, seeds, either_failed, absent=""),
+            "  ".join(settings),
+        ]

@@ -77,6 +77,17 @@ def test_a_better_trial_is_recommended_and_more_seeds_train_only_what_is_new(cli
     assert (len(stamps()), len(table("trials"))) == (10, 2)
 
 
+def test_an_unclear_lead_goes_to_a_run_off(cli, no_figures):
+    bonus = "env.kwargs.bonus"
+    sweep(cli, f"{{{bonus}: {{values: [1]}}}}", *SMALL_FINAL)
+    assert [row["seeds"] for row in table("final_round")] == ["2", "2"]
+    runs = rlbench.load_runs("outputs/sweeps")
+    run = RunFolder(runs[(runs.seed == 10_000) & (runs[bonus] == 1)].dir.item())
+    run.write_record(run.record() | {"result": run.record()["result"] | {"return_mean": 4.0}})
+    assert "Recommended: rank 1" in sweep(cli, f"{{{bonus}: {{values: [1]}}}}", *SMALL_FINAL)
+    assert [row["seeds"] for row in table("final_round")] == ["6", "6"]
+
+
 def test_optuna_takes_seeds_as_repeats_and_ends_with_the_final_round(cli, no_figures):
     search = ["-m", *POINT, "launcher=local", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=1"]
     output = cli(*search, "env.kwargs.bonus=interval(1,2.0)", "seed=0,1", *SMALL_FINAL)
@@ -152,7 +163,7 @@ def final_round(defaults, *challengers):
         Finalist(f"rank {n}", {}, np.array(own, float)) for n, own in enumerate(challengers, 1)
     ]
     standard = defaults and Finalist("defaults", {}, np.array(defaults, float))
-    return FinalRound(named, standard, seeds=list(range(len(challengers[0]))))
+    return FinalRound(named, standard)
 
 
 @pytest.mark.parametrize(
@@ -162,6 +173,7 @@ def final_round(defaults, *challengers):
         ([1, 2, 3], [[90, 0, 0], [2, 3, 4]], "rank 2"),  # One lucky seed is no evidence.
         ([1, 2, 3], [[90, 0, 0]], "defaults"),
         ([1, 2, 3], [[1, 2, 3]], "defaults"),
+        ([1, 2, 90, 90], [[2, 3], [0, 9, 90, 90]], "rank 1"),  # Only shared seeds compare.
         ([1, 2, 3], [[90, 90, -math.inf]], "defaults"),
         ([90, 90, -math.inf], [[1, 2, 3]], "rank 1"),
         (None, [[1, 2, 3], [2, 2, 3]], "rank 2"),
@@ -177,12 +189,13 @@ def test_recommendations_by_hand(defaults, challengers, chosen):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_rule_and_the_intervals_are_those_of_a_paired_t_test(seed):
-    defaults, challenger = np.random.default_rng(seed).normal([[0], [0.8]], size=(2, 5))
+    defaults, challenger = np.random.default_rng(seed).normal([[0], [1.5]], size=(2, 5))
     final = final_round(list(defaults), challenger)
-    is_ahead = stats.ttest_rel(challenger, defaults, alternative="greater").pvalue < 0.1
+    is_ahead = stats.ttest_rel(challenger, defaults, alternative="greater").pvalue < 0.025
     assert (final.recommended is not final.defaults) == is_ahead
     expected = stats.ttest_rel(challenger, defaults).confidence_interval()
     assert final.gain(final.challengers[0])[1:] == pytest.approx(expected)
+    assert bool(final.contender) == (not is_ahead and challenger.mean() > defaults.mean())
 
 
 def test_the_page_has_a_panel_for_each_key_and_keeps_text_as_text(project):
@@ -194,7 +207,7 @@ def test_the_page_has_a_panel_for_each_key_and_keeps_text_as_text(project):
     ]
     challenger = Finalist("rank 1", trials[0].values, np.array([4.0, 5.0]))
     defaults = Finalist("defaults", {"algo.sigma": 0.5}, np.array([1.0, -math.inf]))
-    final = FinalRound([challenger], defaults, [10, 11])
+    final = FinalRound([challenger], defaults)
     advice = sweep_page.Advice(text, Path(text), text)
     page = sweep_page.write(project, sweep_page.SweepFindings(text, trials, final, advice))
     assert "<script" not in page.read_text()
