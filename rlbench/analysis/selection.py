@@ -121,7 +121,9 @@ class FinalRound:
 
     def _more_failures(self, finalist: Finalist) -> int:
         """Return on how many more of its seeds a finalist failed than the defaults did."""
-        on_those = self.defaults.returns[: len(finalist.returns)] if self.defaults else []
+        if self.defaults is None:
+            return finalist.failures
+        on_those = self.defaults.returns[: len(finalist.returns)]
         return finalist.failures - int(np.isinf(on_those).sum())
 
     def _is_clearly_ahead(self, finalist: Finalist) -> bool:

@@ -23,6 +23,7 @@ MARKS: dict[str, dict[str, Any]] = {  # by what became of a trial
     "failed": {"marker": "x", "color": RED, "markersize": 4},
 }
 LOG_RATIO = 20  # A key gets a log axis if its largest value is so many times its smallest.
+MAX_LEVEL_TEXT = 24  # characters of a panel's options, beyond which they are slanted
 COLUMNS = 3
 
 
@@ -108,7 +109,8 @@ def _places(axes: Axes, values: list[Any]) -> list[float]:
         return values
     labels = [clipped(brief(value)) for value in values]
     options = sorted(set(labels), key=lambda label: (len(label), label))
-    slanted = {"rotation": 30, "ha": "right"} if sum(map(len, options)) > 24 else {}
-    axes.set_xticks(range(len(options)), options, **slanted)
+    axes.set_xticks(range(len(options)), options)
+    if sum(map(len, options)) > MAX_LEVEL_TEXT:
+        axes.set_xticklabels(options, rotation=30, horizontalalignment="right")
     axes.set_xlim(-0.5, len(options) - 0.5)
     return [options.index(label) for label in labels]

@@ -22,9 +22,7 @@ from rlbench.studies.trials import attempt_quietly, combined, print_outcome
 from rlbench.system import signals
 from rlbench.system.plain import flatten
 
-SEED_GAP = (
-    10_000  # from the search's seeds to the fresh ones, past those that a user tries next
-)
+SEED_GAP = 10_000  # from the search's seeds to the fresh ones, past those that a user tries next
 RUN_OFF = 3  # After a run-off, its two finalists have so many times the seeds of the others.
 # These keys say what is trained, and on what. The defaults take the best trial's, and its budget.
 _KEPT = ("algo", "algo._target_", "env", "env.id", "env.entry_point", "env.native")
