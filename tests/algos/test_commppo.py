@@ -76,7 +76,8 @@ def test_continuous_actions_are_learned_and_stay_in_their_bounds(cli):
 def test_pieces_gone_over_again_give_the_probabilities_that_they_were_played_with(changes):
     still = ["algo.normalise=false", "algo.learning_rate=1e-12", "algo.epochs=1"]
     learner = build(*TRAFFIC, *changes.split(), *still, "algo.batch_size=50").learner
-    learner.networks.weights.normal_(std=0.5, generator=torch.Generator().manual_seed(0))
+    # With larger weights the recurrence is chaotic, and magnifies the rounding of each CPU type.
+    learner.networks.weights.normal_(std=0.35, generator=torch.Generator().manual_seed(0))
     actor, trajectory = played(learner, 6)
     whole, cut = (rollout_of(actor, own) for own in (trajectory, in_pieces(trajectory, 7)))
     assert learner.estimate(cut).values == pytest.approx(learner.estimate(whole).values, abs=1e-4)
