@@ -1,9 +1,12 @@
 """How far the native CarRacing is from Gymnasium's, on the same tracks and actions."""
 
+import math
+
 import gymnasium
 import numpy as np
 
 from experiments import tables
+from rlbench.envs.native.carracing import state
 from rlbench.envs.native.carracing.env import CarRacing
 from rlbench.envs.native.carracing.track import make_track
 
@@ -34,21 +37,20 @@ def side_by_side(seed: int, steps: int) -> dict[str, float]:
         frame = reference.step(action)[0]
         ours.step(action[None], LANE)
 
-        state = {"x": hull.position[0], "y": hull.position[1], "score": reference.reward}
-        state |= {
-            "cos": np.cos(hull.angle),
-            "sin": np.sin(hull.angle),
-            "yaw_rate": hull.angularVelocity,
-        }
-        state |= {"vx": hull.linearVelocity[0], "vy": hull.linearVelocity[1]}
-        state |= {"steer": wheels[0].joint.angle, "spin": [wheel.omega for wheel in wheels]}
-        for field, value in state.items():
-            mirror.cars[field] = value
+        same = mirror.states()
+        same[0, [state.X, state.Y]] = tuple(hull.position)
+        same[0, [state.COS, state.SIN]] = np.cos(hull.angle), np.sin(hull.angle)
+        same[0, [state.VX, state.VY]] = tuple(hull.linearVelocity)
+        same[0, state.YAW_RATE] = hull.angularVelocity
+        same[0, state.STEER] = wheels[0].joint.angle
+        same[0, state.SPIN : state.SPIN + 4] = [wheel.omega for wheel in wheels]
+        same[0, state.SCORE] = reference.reward
+        mirror.set_states(same)
         mirror.steps = ours.steps
-        car = ours.cars[0]
-        distance = np.hypot(car["x"] - state["x"], car["y"] - state["y"])
+        car = ours.states()[0]
+        distance = math.dist(car[[state.X, state.Y]], hull.position)
         pixels = abs(mirror.frames(LANE)[0].astype(int) - frame).mean()
-        gaps.append((distance, abs(car["score"] - reference.reward), pixels))
+        gaps.append((distance, abs(car[state.SCORE] - reference.reward), pixels))
     distance, score, pixels = np.array(gaps).T
     return {"distance": distance.max(), "return": score.max(), "pixels": pixels.mean()}
 

@@ -58,6 +58,7 @@ def test_held_actions_are_the_same_whether_or_not_unseen_frames_are_drawn():
     search.step()
     for every in (1, 3):
         policy = search.policy().build()
+        policy.fusable = False  # Only the general loop can show it more frames than it looks at.
         env = build_env(search.context.setup.env, policy.view._replace(every=every))
         trajectory, _ = collect(EnvFactory(lambda _, env=env: env), policy, np.arange(2))
         actions.append(trajectory.actions.reshape(2 * 4, 3, -1))

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from experiments.fidelity.carracing import LANE, follow_road, side_by_side
 from rlbench.envs.batch import View
 from rlbench.envs.factory import build_env
+from rlbench.envs.native.carracing import state
 from rlbench.envs.native.carracing.env import CarRacing
-from rlbench.envs.native.carracing.raster import add_edge
+from rlbench.envs.native.carracing.raster import coverage
 from rlbench.envs.native.carracing.track import make_track
 from rlbench.policies.world_model.frames import reduce_frames
 from tests.helpers import env_of
@@ -41,10 +42,9 @@ def test_a_lap_ends_the_episode_and_pays_1000_less_the_time():
     env.max_steps = 3000
     env.reset(np.array([3]))
     while True:
-        car = env.cars[0]
-        action = follow_road(
-            3, car["x"], car["y"], car["heading"], np.hypot(car["vx"], car["vy"]), 35
-        )
+        car = env.states()[0]
+        speed = np.hypot(car[state.VX], car[state.VY])
+        action = follow_road(3, car[state.X], car[state.Y], car[state.HEADING], speed, 35)
         step = env.step(action[None], LANE)
         total += step.rewards[0]
         if step.terminated[0] or step.truncated[0]:
@@ -102,19 +102,35 @@ def test_a_nan_action_ends_its_lane():
     assert np.isnan(step.rewards[0])
 
 
-@given(st.lists(st.tuples(st.floats(-6, 14), st.floats(-6, 14)), min_size=3, max_size=3))
+def test_restarted_and_restored_lanes_keep_their_tracks():
+    env, lanes = CarRacing(), np.arange(3)
+    env.offer_view(View(16, grey=True))
+    env.reset(np.array([4, 4, 5]))
+    for seed in range(10, 20):
+        env.restart(lanes[1:2], np.array([seed]))
+    assert env.states()[:, state.TRACK].max() <= 3  # Rows are used again.
+    others = CarRacing(), CarRacing()
+    for other in others:
+        other.offer_view(env.view)
+    others[0].restore(env.snapshot())
+    others[1].reset(np.array([4, 19, 5]))
+    np.testing.assert_equal(others[0].snapshot(), others[1].snapshot())
+    gas = np.tile(np.float32([0, 1, 0]), (3, 1))
+    for _ in range(60):
+        step = env.step(gas, lanes)
+        for other in others:
+            np.testing.assert_equal(other.step(gas, lanes), step)
+
+
+@given(st.lists(st.tuples(st.floats(-6, 38), st.floats(-6, 14)), min_size=3, max_size=3))
 def test_coverage_of_any_triangle_matches_sampling(corners):
-    layers, sides = (
-        np.zeros((1, 9, 8), np.float32),
-        list(zip(corners, np.roll(corners, -1, 0), strict=True)),
-    )
-    y, x = (np.mgrid[:400, :400] + 0.5) / 50
+    """The 8x8 pixels that are compared lie across the border of two strips."""
+    sides = list(zip(corners, np.roll(corners, -1, 0), strict=True))
+    y, x = (np.mgrid[:400, 600:1000] + 0.5) / 50
     turns = [(b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]) for a, b in sides]
     inside = (np.min(turns, axis=0) > 0) | (np.max(turns, axis=0) < 0)
-    for a, b in sides:
-        add_edge(layers, 0, *a, *b)
     sampled = inside.reshape(8, 50, 8, 50).mean(axis=(1, 3))
-    np.testing.assert_allclose(abs(layers[0].cumsum(axis=0)[:-1]), sampled, atol=0.04)
+    np.testing.assert_allclose(abs(coverage(np.array(corners), 32)[:8, 12:20]), sampled, atol=0.04)
 
 
 def test_leaving_unseen_frames_undrawn_changes_nothing_in_gymnasium():

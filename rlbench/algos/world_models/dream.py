@@ -7,7 +7,7 @@ import numpy as np
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, Continuity, Step, View
 from rlbench.policies.world_model.imagination import Imagination
-from rlbench.policies.world_model.policy import Arrays, Memory, shared_layer
+from rlbench.policies.world_model.layers import Arrays, Memory, SharedLayer
 
 
 class Dream:
@@ -33,7 +33,7 @@ class Dream:
         self.horizon = horizon
         self.action_space = spaces.from_json(action_space)
         self.memory = Memory(world)
-        self.outcome = shared_layer(world["outcome.head.weight"], world["outcome.head.bias"])
+        self.outcome = SharedLayer(world["outcome.head.weight"], world["outcome.head.bias"])
 
     def reset(self, seeds: np.ndarray) -> Batch:
         self.memory.start(len(seeds))

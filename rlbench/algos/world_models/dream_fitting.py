@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from rlbench import seeding
 from rlbench.algos.world_models.fitting import Fitting
 from rlbench.policies.specs import WorldModelSpec
+from rlbench.policies.world_model.layers import Arrays, Memory
 from rlbench.policies.world_model.mdn_rnn import Outcome
-from rlbench.policies.world_model.policy import Arrays, Memory
 
 # Against the surprise at one latent. Surprise alone neglects the moments that are hard to foretell,
 # such as a skid, by widening its deviations there. So the mean's squared error counts too.

@@ -20,7 +20,7 @@ from rlbench.envs.batch import EnvFactory
 from rlbench.envs.descriptors import Behaviour
 from rlbench.errors import InputError
 from rlbench.policies.policy import PolicyData
-from rlbench.policies.world_model.policy import Arrays
+from rlbench.policies.world_model.layers import Arrays
 from rlbench.rollout.evaluate import Candidates, RolloutWorkers
 from rlbench.rollout.shaping import Shaping
 

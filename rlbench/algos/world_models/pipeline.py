@@ -25,7 +25,7 @@ from rlbench.envs import spaces
 from rlbench.policies import mlp, storage
 from rlbench.policies.policy import PolicyData
 from rlbench.policies.settings import WorldModelSettings
-from rlbench.policies.world_model.policy import Arrays
+from rlbench.policies.world_model.layers import Arrays
 from rlbench.rollout.evaluate import task_label
 from rlbench.rollout.shaping import Shaping
 

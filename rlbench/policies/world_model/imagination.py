@@ -8,7 +8,7 @@ from rlbench import seeding
 from rlbench.kernels import pcg, records
 from rlbench.kernels.jit import kernel
 from rlbench.kernels.records import Ref, routine
-from rlbench.policies.world_model.policy import Arrays, shared_layer
+from rlbench.policies.world_model.layers import Arrays, SharedLayer
 
 LOWEST_LOG_STD = -5.0
 
@@ -20,7 +20,7 @@ class Imagination:
     """
 
     def __init__(self, arrays: Arrays, temperature: float, lanes: int) -> None:
-        self.head = shared_layer(arrays["memory.head.weight"], arrays["memory.head.bias"])
+        self.head = SharedLayer(arrays["memory.head.weight"], arrays["memory.head.bias"])
         self.outputs = len(arrays["memory.head.bias"])
         self.temperature = temperature
         self.generators = np.zeros(lanes, pcg.GENERATOR)

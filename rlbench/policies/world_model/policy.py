@@ -1,27 +1,23 @@
-"""Acting with a world model (Ha and Schmidhuber 2018): frame -> z, (z, h) -> action, h updated.
-
-Only the controller differs between members, so all lanes share each pass through the encoder and
-the LSTM. The arrays are the torch modules' own, under `vision.` and `memory.`.
-"""
+"""Acting with a world model (Ha and Schmidhuber 2018): frame -> z, (z, h) -> action, h updated."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from rlbench.envs import spaces
 from rlbench.envs.batch import Batch, View
-from rlbench.kernels import simd
-from rlbench.kernels.dense import Dense
-from rlbench.kernels.jit import kernel
+from rlbench.envs.native.seats import Seats
 from rlbench.policies.actions import ActionMap
+from rlbench.policies.fused import FusedPolicy, Window
 from rlbench.policies.mlp import MLP
 from rlbench.policies.policy import Decision, Policy, PolicyData
 from rlbench.policies.specs import WorldModelSpec
+from rlbench.policies.world_model import fused
 from rlbench.policies.world_model.frames import reduce_frames
+from rlbench.policies.world_model.layers import Arrays, DenseEncoder, Memory
 from rlbench.policies.world_model.repeat import Repeater
-
-Arrays = dict[str, np.ndarray]
 
 
 def view_of(spec: Any) -> View:
@@ -46,6 +42,7 @@ class WorldModelPolicy(Policy):
         self.feature_mean = arrays["feature_mean"]
         self.feature_scale = arrays["feature_scale"]
         self.controller = MLP(spec["controller"], arrays)
+        self.fusable = spec["vision"] == "dense" and isinstance(self.action_space, Box)
 
     def start(self, members: np.ndarray) -> None:
         self.repeater = Repeater(self.view.every, len(members))
@@ -81,6 +78,9 @@ class WorldModelPolicy(Policy):
             actions = self.to_actions(self.masked(self.preferences[lanes], lanes))
         return Decision(actions)
 
+    def fuse(self, seats: Seats, window: Window, first: np.ndarray) -> FusedPolicy:
+        return fused.fuse(self, seats, window)
+
     def _decide(self, observations: Batch, lanes: np.ndarray) -> Batch:
         outputs = self.outputs(observations, lanes)
         if choices := self.preferences.shape[1]:
@@ -90,22 +90,6 @@ class WorldModelPolicy(Policy):
         return actions
 
 
-def shared_layer(
-    weight: np.ndarray,
-    bias: np.ndarray,
-    activation: str = "identity",
-    mean: np.ndarray | None = None,
-    scale: np.ndarray | None = None,
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a torch linear layer, with (x - mean) * scale of its first inputs folded in."""
-    weight = weight.T.astype(float)
-    if mean is not None and scale is not None:
-        weight[: len(scale)] *= scale[:, None]
-        bias = bias - (mean[:, None] * weight[: len(mean)]).sum(axis=0)
-    layer = Dense(np.vstack([weight, bias])[None], activation)
-    return lambda inputs: layer(inputs, np.zeros(len(inputs), dtype=np.int64))
-
-
 def build_encoder(spec: WorldModelSpec, arrays: Arrays) -> Callable[[np.ndarray], np.ndarray]:
     """Return a call from reduced frames to their codes' means, perhaps with spare columns."""
     if spec["vision"] == "conv":
@@ -113,51 +97,4 @@ def build_encoder(spec: WorldModelSpec, arrays: Arrays) -> Callable[[np.ndarray]
         from rlbench.policies.world_model.vae import conv_encoder
 
         return conv_encoder(spec, arrays)
-    first = shared_layer(
-        arrays["vision.encoder.0.weight"],
-        arrays["vision.encoder.0.bias"],
-        "relu",
-        arrays["vision.pixel_mean"],
-        arrays["vision.pixel_scale"],
-    )
-    second = shared_layer(arrays["vision.mean.weight"], arrays["vision.mean.bias"])
-    return lambda frames: second(first(frames.reshape(len(frames), -1).astype(np.float32)))
-
-
-class Memory:
-    """The MDN-RNN's LSTM, whose size is a multiple of the vector width."""
-
-    def __init__(self, arrays: Arrays) -> None:
-        lstm = {name: arrays[f"memory.lstm.{name}_l0"] for name in _LSTM_ARRAYS}
-        self.size = lstm["weight_hh"].shape[1]
-        self.gates = shared_layer(
-            np.hstack([lstm["weight_ih"], lstm["weight_hh"]]),
-            lstm["bias_ih"] + lstm["bias_hh"],
-            mean=arrays["memory.input_mean"],
-            scale=arrays["memory.input_scale"],
-        )
-
-    def start(self, lanes: int) -> None:
-        self.h, self.c = np.zeros((2, lanes, self.size), dtype=np.float32)
-
-    def step(self, z: np.ndarray, actions: np.ndarray, lanes: np.ndarray) -> None:
-        gates = self.gates(np.concatenate([z, actions, self.h[lanes]], axis=1))
-        _update_cells(gates, lanes, self.h, self.c)
-
-
-_LSTM_ARRAYS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-
-
-@kernel
-def _update_cells(gates: np.ndarray, lanes: np.ndarray, h: np.ndarray, c: np.ndarray) -> None:
-    """`gates` is (rows, 4 x size), in torch's order: input, forget, candidate, output."""
-    size = h.shape[1]
-    for row, lane in enumerate(lanes):
-        for unit in range(0, size, simd.WIDTH):
-            gate = row * 4 * size + unit
-            cell = lane * size + unit
-            write = simd.sigmoid(simd.load(gates, gate))
-            keep = simd.sigmoid(simd.load(gates, gate + size))
-            value = keep * simd.load(c, cell) + write * simd.tanh(simd.load(gates, gate + 2 * size))
-            simd.store(c, cell, value)
-            simd.store(h, cell, simd.sigmoid(simd.load(gates, gate + 3 * size)) * simd.tanh(value))
+    return DenseEncoder(spec, arrays)

@@ -1,32 +1,40 @@
 """The rules of the game, over many lanes."""
 
-from typing import Self
+import itertools
+import math
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from rlbench.envs.batch import Snapshot, Step, View
-from rlbench.envs.native.base import NativeEnv, as_bytes, as_records
-from rlbench.envs.native.carracing.car import CAR, WHEELS_SHARE, drive
-from rlbench.envs.native.carracing.render import Artwork, draw, make_artwork, make_scratch
-from rlbench.envs.native.carracing.track import PLAYFIELD, TILE, make_track
-from rlbench.kernels import simd
-from rlbench.kernels.jit import kernel
+from rlbench.envs.native.carracing import contact, course, render, state
+from rlbench.envs.native.carracing.car import WHEELS_SHARE, drive
+from rlbench.envs.native.carracing.track import MAX_POINTS, PLAYFIELD
+from rlbench.envs.native.packed import Outcome, Pack, StagedEnv
+from rlbench.envs.native.seats import Seats, Starts
+from rlbench.kernels import simd, staged
+from rlbench.kernels.calls import Call
 
 SIZE = 96  # of a frame
 LAP_REWARD = 1000.0
 STEP_COST = 0.1
 OFF_FIELD_REWARD = -100.0
+FIELDS = state.SEEN + math.ceil(MAX_POINTS / 64)
 
 
-class CarRacing(NativeEnv):
-    """One car per lane. Lanes with the same seed share a track."""
+class CarRacing(StagedEnv):
+    """One car per lane. Its observations are frames, which a camera draws from its state."""
 
     observation_space = Box(0, 255, (SIZE, SIZE, 3), np.uint8)
     action_space = Box(np.array([-1, 0, 0], "f4"), np.array([1, 1, 1], "f4"))
     max_steps = 1000
     lanes_per_task = 32
-    view = View(SIZE, grey=False)
+    view: View = View(SIZE, grey=False)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._courses: dict[int, course.Course] = {}  # by their rows, from 0 on
+        self._camera: Call | None = None
 
     def offer_view(self, view: View) -> None:
         # Resizing Gymnasium's frames to a size that does not divide theirs blurs them. A model
@@ -34,102 +42,97 @@ class CarRacing(NativeEnv):
         direct = SIZE % view.size == 0 and view.size % simd.WIDTH == 0
         self.view = view if direct else View(SIZE, grey=False, every=view.every)
 
-    def start(self, seeds: np.ndarray) -> np.ndarray:
-        self._lay_tracks(seeds.copy())
-        self.seen = np.zeros((len(seeds), self.counts.max()), dtype=bool)
-        self.cars = cars = np.zeros(len(seeds), dtype=CAR)
-        for field in ("x", "y", "heading"):
-            cars[field] = self.tracks[field][self.track_of, 0]
+    def begin(self, seeds: np.ndarray) -> Starts:
+        cars = np.zeros((len(seeds), FIELDS))
+        cars[:, state.TRACK] = rows = self._lay_tracks(seeds)
+        cars[:, state.TILES] = [self._courses[row].length for row in rows]
+        cars[:, [state.X, state.Y, state.HEADING]] = [self._courses[row].start for row in rows]
         # Gymnasium sets the wheels down unturned, and Box2D twists the hull a little to meet them.
-        cars["heading"] -= WHEELS_SHARE * np.sin(cars["heading"])
-        cars["cos"], cars["sin"] = np.cos(cars["heading"]), np.sin(cars["heading"])
-        self._drawing = (make_artwork(self.view), *make_scratch(self.view))
-        # As in Gymnasium, one idle step comes before the first frame.
-        return self.advance(np.zeros((len(seeds), 3), np.float32), np.arange(len(seeds)))[0]
+        cars[:, state.HEADING] -= WHEELS_SHARE * np.sin(cars[:, state.HEADING])
+        cars[:, state.COS] = cars[:, state.FRONT_COS] = np.cos(cars[:, state.HEADING])
+        cars[:, state.SIN] = cars[:, state.FRONT_SIN] = np.sin(cars[:, state.HEADING])
 
-    def adopt(self, lanes: np.ndarray, fresh: Self) -> None:
-        self.seeds[lanes], self.cars[lanes] = fresh.seeds, fresh.cars
-        self._lay_tracks(self.seeds)
-        more_tiles = max(self.counts.max() - self.seen.shape[1], 0)
-        self.seen = np.pad(self.seen, ((0, 0), (0, more_tiles)))
-        self.seen[lanes] = False
-        self.seen[lanes, : fresh.seen.shape[1]] = fresh.seen
+        # As in Gymnasium, one idle step comes before the first frame.
+        standing = Starts.of(cars, cars[:, :0])
+        places = np.arange(len(seeds))
+        seats = super().make_seats(len(seeds), standing)
+        seats.write(places, standing)
+        seats.ages[:] = -1
+        self.bind(seats)(len(seeds))
+        return seats.read(places)
+
+    def move(self, pack: Pack) -> Outcome:
+        car = pack.state[: state.SEEN]
+        valid = abs(pack.action.sum()) < math.inf
+        action = staged.Variable(pack.action, np.float64).get()
+        drive(car, *(staged.select(valid, number, 0.0) for number in action))
+
+        paid = staged.select(pack.age > 0, car[state.SCORE], 0.0)  # The first step pays for all.
+        visited = car[state.VISITED]
+        car[state.SCORE] = LAP_REWARD * visited / car[state.TILES] - STEP_COST * (pack.age + 1)
+        off_field = staged.maximum(abs(car[state.X]), abs(car[state.Y])) > PLAYFIELD
+        reward = staged.select(off_field, OFF_FIELD_REWARD, car[state.SCORE] - paid)
+        ended = off_field | (visited >= car[state.TILES]) | ~valid
+        return Outcome(car, [], staged.select(valid, reward, math.nan), ended)
+
+    def bind(self, seats: Seats) -> Call:
+        move = super().bind(seats)
+        return contact.step.bind(contact.Stepping(_cars(seats), self._tiles, move.address), move)
+
+    def bind_camera(self, seats: Seats) -> Call:
+        return render.bind_camera(seats, _cars(seats), self._outlines, self.view)
+
+    def make_seats(self, count: int, like: Starts) -> Seats:
+        seats = super().make_seats(count, like)
+        frames = np.zeros((len(seats.lanes), math.prod(self._frame_shape())), np.uint8)
+        return seats._replace(frames=frames)
+
+    def start(self, seeds: np.ndarray) -> np.ndarray:
+        super().start(seeds)
+        return self.frames(np.arange(len(seeds)))
+
+    def restart(self, lanes: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        super().restart(lanes, seeds)
+        return self.frames(lanes)
+
+    def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
+        return super().advance(actions, lanes)._replace(observations=self.frames(lanes))
+
+    def frames(self, lanes: np.ndarray) -> np.ndarray:
+        """Return what these lanes show, or rows of nothing if the view looks at none of them."""
+        ages = self.clocks(lanes)
+        if (ages % self.view.every).all():
+            return np.empty((len(lanes), 0), np.uint8)
+        places = self._places[lanes]
+        self.seats.ages[places] = ages
+        self._camera = self._camera or self.bind_camera(self.seats)
+        self._camera(self._taken)
+        return self.seats.frames[places].reshape(len(lanes), *self._frame_shape())
 
     def save_lanes(self) -> Snapshot:
         """The tracks are left out, since the seeds give them again."""
-        cars = as_bytes(self.cars).copy()
-        return {"seeds": self.seeds.copy(), "cars": cars, "seen": self.seen.copy()}
+        snapshot = super().save_lanes()
+        snapshot["state"][:, state.TRACK] = 0
+        return snapshot
 
-    def load_lanes(self, snapshot: Snapshot) -> None:
-        self._lay_tracks(snapshot["seeds"].copy())
-        self.cars = as_records(snapshot["cars"].copy(), CAR)
-        self.seen = snapshot["seen"].copy()
-        self._drawing = (make_artwork(self.view), *make_scratch(self.view))
+    def resume(self, starts: Starts, seeds: np.ndarray) -> None:
+        starts.state.view(np.float64)[:, state.TRACK, 0] = self._lay_tracks(seeds)
 
-    def advance(self, actions: np.ndarray, lanes: np.ndarray) -> Step:
-        rewards, ended = np.empty(len(lanes)), np.empty(len(lanes), dtype=bool)
-        clocks = self.clocks(lanes)
-        _advance(actions, lanes, clocks, self.cars, self.seen, self._course(), rewards, ended)
-        return Step(self.frames(lanes), rewards, ended, self.out_of_time(lanes))
+    def _frame_shape(self) -> tuple[int, int, int]:
+        return self.view.size, self.view.size, 1 if self.view.grey else 3
 
-    def frames(self, lanes: np.ndarray) -> np.ndarray:
-        size, grey, every = self.view
-        if self.steps % every:
-            return np.empty((len(lanes), 0), dtype=np.uint8)
-        frames = np.empty((len(lanes), size, size, 1 if grey else 3), dtype=np.uint8)
-        _draw_all(frames, lanes, self.clocks(lanes), self.cars, self._course(), *self._drawing)
-        return frames
-
-    def _lay_tracks(self, seeds: np.ndarray) -> None:
-        distinct, self.track_of = np.unique(seeds, return_inverse=True)
-        tracks = [make_track(int(seed)) for seed in distinct]
-        self.seeds, self.counts = seeds, np.array([len(track) for track in tracks])
-        self.tracks = np.zeros((len(tracks), self.counts.max()), dtype=TILE)
-        for row, track in zip(self.tracks, tracks, strict=True):
-            row[: len(track)] = track
-
-    def _course(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.tracks, self.counts, self.track_of
+    def _lay_tracks(self, seeds: np.ndarray) -> list[int]:
+        """Put each seed's course into a row that no lane drives on, and return those rows."""
+        in_use = set(self.states()[:, state.TRACK]) if hasattr(self, "seats") else set()
+        free = (row for row in itertools.count() if row not in in_use)
+        rows = list(itertools.islice(free, len(seeds)))
+        self._courses.update(zip(rows, map(course.make_course, seeds.tolist()), strict=True))
+        self._tiles = course.join([each.tiles for each in self._courses.values()])
+        self._outlines = course.join([each.outlines for each in self._courses.values()])
+        self._camera = None
+        return rows
 
 
-@kernel
-def _advance(
-    actions: np.ndarray,
-    lanes: np.ndarray,
-    clocks: np.ndarray,
-    cars: np.ndarray,
-    seen: np.ndarray,
-    course: tuple[np.ndarray, np.ndarray, np.ndarray],
-    rewards: np.ndarray,
-    ended: np.ndarray,
-) -> None:
-    tracks, counts, track_of = course
-    for row, lane in enumerate(lanes):
-        car, tiles, count = cars[lane], tracks[track_of[lane]], counts[track_of[lane]]
-        step, steer, gas, brake = clocks[row], actions[row, 0], actions[row, 1], actions[row, 2]
-        if not np.isfinite(steer + gas + brake):
-            rewards[row], ended[row] = np.nan, True
-            continue
-        paid = car.score if step > 1 else 0.0  # the first step also pays for the starting tiles
-        drive(car, np.float64(steer), np.float64(gas), np.float64(brake), tiles, count, seen[lane])
-        car.score = LAP_REWARD * car.tiles_visited / count - STEP_COST * step
-        off_field = max(abs(car.x), abs(car.y)) > PLAYFIELD
-        rewards[row] = OFF_FIELD_REWARD if off_field else car.score - paid
-        ended[row] = off_field or car.tiles_visited == count
-
-
-@kernel
-def _draw_all(
-    frames: np.ndarray,
-    lanes: np.ndarray,
-    clocks: np.ndarray,
-    cars: np.ndarray,
-    course: tuple[np.ndarray, np.ndarray, np.ndarray],
-    artwork: Artwork,
-    layers: np.ndarray,
-    canvas: np.ndarray,
-) -> None:
-    tracks, counts, track_of = course
-    for row, lane in enumerate(lanes):
-        track, step = track_of[lane], clocks[row]
-        draw(frames[row], cars[lane], step, tracks[track], counts[track], artwork, layers, canvas)
+def _cars(seats: Seats) -> np.ndarray:
+    """Return the seats' state as (packs, fields, 16) numbers."""
+    return seats.state.view(np.float64).reshape(seats.state.shape[:3])

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from rlbench.kernels.jit import inline, kernel
+from rlbench.kernels.jit import kernel
 
 CHECKPOINTS = 12
 RADIUS = 150.0
@@ -31,7 +31,7 @@ TILE = np.dtype(
 )
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=16)
 def make_track(seed: int) -> np.ndarray:
     """The tiles of a closed track, in driving order."""
     rng = np.random.default_rng(seed)
@@ -113,24 +113,17 @@ def _lay_tiles(heading: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     bend = heading - np.roll(heading, 1)
     sharp = np.sign(bend) * (abs(bend) > 0.2 * MAX_TURN)
     has_kerb = abs(np.sum([np.roll(sharp, back) for back in range(KERB_RUN)], axis=0)) == KERB_RUN
-    for tile in range(len(tiles)):  # in place, so a kerb over the start line grows a second time
-        if has_kerb[tile]:
-            has_kerb[np.arange(tile - KERB_RUN + 1, tile)] = True
+    _lengthen_kerbs(has_kerb)
     tiles["has_kerb"] = has_kerb & (bend != 0)
     inside = np.where(bend > 0, -HALF_WIDTH - KERB_WIDTH, HALF_WIDTH)
     tiles["kerb"] = quads(inside[:, None], KERB_WIDTH)
     return tiles
 
 
-@inline
-def next_near(tiles: np.ndarray, count: int, index: int, x: float, y: float, reach: float) -> int:
-    """The first tile from `index` on within `reach` of a point, or `count` if there is none.
-
-    Tile 0 bridges the ends of the lap and can be longer than the others, so it always counts.
-    """
-    while 0 < index < count:
-        squared = (tiles[index].x - x) ** 2 + (tiles[index].y - y) ** 2
-        if squared <= reach * reach:
-            break
-        index += 1 + int((math.sqrt(squared) - reach) * (1 / TILE_LENGTH))
-    return min(index, count)
+@kernel
+def _lengthen_kerbs(has_kerb: np.ndarray) -> None:
+    """This works in place, so a kerb over the start line grows a second time, as in Gymnasium."""
+    for tile in range(len(has_kerb)):
+        if has_kerb[tile]:
+            for earlier in range(tile - KERB_RUN + 1, tile):
+                has_kerb[earlier] = True
