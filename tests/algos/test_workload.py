@@ -30,7 +30,7 @@ def test_the_workload_is_what_an_iteration_hands_out(name, monkeypatch):
 
 def test_carracing_says_what_64_workers_need():
     assert preflight.workload(compose(["algo=cma", "env=carracing"])).describe(64) == (
-        "only 15 of 64 can be kept busy (33 later in the run). env.lanes_per_task=8 makes it 60, "
+        "only 18 of 64 can be kept busy (60 later in the run). env.lanes_per_task=9 makes it 64, "
         "which pays if tasks are slow."
     )
 

@@ -3,9 +3,7 @@
 The other seats keep their actions, which repeats them.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +11,23 @@ from rlbench.envs.native.seats import Seats, locate
 from rlbench.kernels import simd
 from rlbench.kernels.calls import Address, Floats, Floats2, Ints, Table, call, callback, unpack
 from rlbench.kernels.records import routine
+from rlbench.policies.actions import ActionMap
 from rlbench.policies.fused import FusedPolicy, Window
 from rlbench.policies.fused_head import Head, choose_actions, make_head
-from rlbench.policies.wires import Wires
-from rlbench.policies.world_model.layers import DenseEncoder
+from rlbench.policies.wires import CompiledNetwork, Wires
+from rlbench.policies.world_model.layers import DenseEncoder, Memory
 
-if TYPE_CHECKING:
-    from rlbench.policies.world_model.policy import WorldModelPolicy
+
+class Parts(NamedTuple):
+    """What a started policy decides with."""
+
+    every: int  # steps from one decision to the next
+    encoder: DenseEncoder
+    lstm: Memory | None
+    feature_mean: np.ndarray
+    feature_scale: np.ndarray
+    controller: CompiledNetwork
+    to_actions: ActionMap
 
 
 class _Remembering(NamedTuple):
@@ -48,11 +56,11 @@ class _Acting(NamedTuple):
     memory: _Remembering
 
 
-def fuse(policy: WorldModelPolicy, seats: Seats, window: Window) -> FusedPolicy:
+def fuse(policy: Parts, seats: Seats, window: Window) -> FusedPolicy:
     """Return the compiled form of a policy with a dense encoder, for whole episodes."""
     packs = len(seats.actions)
     due = np.zeros(len(seats.lanes), np.int64)
-    encoding = cast(DenseEncoder, policy.encode).bind(seats.frames, due)
+    encoding = policy.encoder.bind(seats.frames, due)
     wires = Wires(
         inputs=simd.aligned_zeros((packs, policy.controller.inputs, simd.WIDTH)),
         outputs=simd.aligned_zeros((packs, policy.controller.outputs, simd.WIDTH)),
@@ -66,7 +74,7 @@ def fuse(policy: WorldModelPolicy, seats: Seats, window: Window) -> FusedPolicy:
         memory = _Remembering(lstm.h, lstm.inputs, lstm.lanes, lstm.advance.address)
     acting = _Acting(
         seats=seats,
-        every=policy.view.every,
+        every=policy.every,
         feature_mean=np.ascontiguousarray(policy.feature_mean, np.float32),
         feature_scale=np.ascontiguousarray(policy.feature_scale, np.float32),
         due=due,

@@ -1,7 +1,7 @@
 """Acting with a world model (Ha and Schmidhuber 2018): frame -> z, (z, h) -> action, h updated."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -79,7 +79,16 @@ class WorldModelPolicy(Policy):
         return Decision(actions)
 
     def fuse(self, seats: Seats, window: Window, first: np.ndarray) -> FusedPolicy:
-        return fused.fuse(self, seats, window)
+        parts = fused.Parts(
+            every=self.view.every,
+            encoder=cast(DenseEncoder, self.encode),
+            lstm=self.lstm,
+            feature_mean=self.feature_mean,
+            feature_scale=self.feature_scale,
+            controller=self.controller,
+            to_actions=self.to_actions,
+        )
+        return fused.fuse(parts, seats, window)
 
     def _decide(self, observations: Batch, lanes: np.ndarray) -> Batch:
         outputs = self.outputs(observations, lanes)
