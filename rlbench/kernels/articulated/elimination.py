@@ -62,7 +62,7 @@ class Elimination:
         loads = list(loads)
         for index, link in reversed(list(enumerate(model.links))):
             inertia, wrench = touch(index, loads[index])
-            for dof, axis in zip(link.joint.dofs, frames[index].axes, strict=True):
+            for dof, axis in reversed(frames[index].dofs(link)):
                 resistance = inertia @ axis
                 inverse_mass = 1 / dot(axis, resistance, plus=armature[dof])
                 pivot = self._pivots[dof] = Pivot(inverse_mass, resistance * inverse_mass)
@@ -84,7 +84,7 @@ class Elimination:
         for index, link in reversed(list(enumerate(links))):
             frame = self._frames[index]
             wrench = passed[index]
-            for dof, axis in zip(link.joint.dofs, frame.axes, strict=True):
+            for dof, axis in reversed(frame.dofs(link)):
                 unopposed[dof], wrench = _pass_on(self._pivots[dof], axis, 0.0, wrench)
             if link.parent != WORLD:
                 passed[link.parent] = passed[link.parent] + wrench_from(wrench, frame.offset)
@@ -96,7 +96,7 @@ class Elimination:
         links: list[np.ndarray] = []
         for link, frame in zip(self._model.links, self._frames, strict=True):
             motion = carried_motion(link, frame, links)
-            for dof, axis in reversed(list(zip(link.joint.dofs, frame.axes, strict=True))):
+            for dof, axis in frame.dofs(link):
                 joints[dof] = dot(-self._pivots[dof].coupling, motion, plus=unopposed[dof])
                 motion = motion + axis * joints[dof]
             links.append(motion)

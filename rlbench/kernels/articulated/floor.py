@@ -8,18 +8,17 @@ import numpy as np
 
 from rlbench.kernels import staged
 from rlbench.kernels.articulated.elimination import Load
-from rlbench.kernels.articulated.kinematics import Frame
+from rlbench.kernels.articulated.kinematics import Base, Frame
 from rlbench.kernels.articulated.model import FloorContact
 from rlbench.kernels.articulated.rows import Revision, Rows
 from rlbench.kernels.articulated.spatial import (
-    UP,
     ZERO,
-    add_outer,
     dot,
     is_zero,
     join,
     join_inertia,
     motion_at,
+    symmetric,
     vector,
 )
 from rlbench.kernels.staged import Kept, Number, Variable, select
@@ -34,55 +33,59 @@ class FloorTouch:
         self.contact = contact
         self._rows = Rows(contact.softness, 4)
 
-    def detect(self, frame: Frame, motion: np.ndarray, floor_height: Number) -> None:
+    def detect(self, base: Base, frame: Frame, motion: np.ndarray, floor_height: Number) -> None:
         """Find where it touches, and the acceleration that this asks of that point."""
         capsule, centre, _, softness = self.contact
-        height = dot(frame.rotation[2], centre, plus=frame.origin[2] - floor_height)
+        up = base.rotation[2]
+        link_height = dot(up, frame.origin, plus=base.origin[2] - floor_height)
+        height = dot(up @ frame.rotation, centre, plus=link_height)
         self.touches = (height < capsule.radius + softness.margin).any()
         before = self._rows.release()
         with staged.when(self.touches):
             distance = height - capsule.radius
             depth = softness.margin - distance
-            point = frame.rotation @ centre - UP * (capsule.radius + distance / 2)
+            point = frame.rotation @ centre - up * (capsule.radius + distance / 2)
             velocity = motion_at(motion, point)[3:]
-            reference = UP * self._rows.spring(depth) - softness.damping * velocity
-            self._slides = [not is_zero(speed) for speed in velocity[:2]]
+            reference = up * self._rows.spring(depth) - softness.damping * velocity
+            edges = self._pyramid(base, frame, velocity)
             self._point = Kept(point)
-            self._reference = Kept(reference)
-            self._tangent = Kept(self._first_tangent(frame))
-            self._rows.engage(before, depth, list(self._edges() @ reference))
+            self._edges = Kept(edges)
+            self._references = Kept(edges @ reference)
+            self._rows.engage(before, depth, list(edges @ reference))
 
-    def _first_tangent(self, frame: Frame) -> np.ndarray:
-        """Return the level direction along the capsule, times the friction."""
-        friction = self.contact.friction
-        x, y, _ = frame.rotation @ self.contact.capsule.axis
-        if is_zero(x) or is_zero(y) or not (friction and self.contact.capsule.half_length):
-            return vector(friction, 0.0)
+    def _pyramid(self, base: Base, frame: Frame, velocity: np.ndarray) -> np.ndarray:
+        """Return the direction of each row."""
+        east, north, up = base.rotation
+        if not self.contact.friction:
+            return np.array([up])
+        x, y = self._heading(base, frame)
+        edges = []
+        for tangent in east * x + north * y, north * x - east * y:
+            if all(map(is_zero, tangent * velocity)):
+                edges.append(up * math.sqrt(2))  # It cannot slide this way, so two rows act as one.
+            else:
+                edges += [up + tangent, up - tangent]
+        return np.array(edges)
+
+    def _heading(self, base: Base, frame: Frame) -> tuple[Number, Number]:
+        """Return the direction of the capsule on the floor, times the friction."""
+        capsule, _, friction, _ = self.contact
+        x, y = base.rotation[:2] @ (frame.rotation @ capsule.axis)
+        if is_zero(x) or is_zero(y) or not capsule.half_length:
+            return friction, 0.0
         square = x * x + y * y
         is_upright = square < 1e-30
         scale = friction / staged.sqrt(square)
-        return vector(select(is_upright, friction, x * scale), select(is_upright, 0.0, y * scale))
-
-    def _edges(self) -> np.ndarray:
-        """Return the direction of each row."""
-        if not self.contact.friction:
-            return np.array([UP])
-        x, y = self._tangent.get()
-        edges = []
-        for tangent in vector(x, y, 0.0), vector(-y, x, 0.0):
-            if all(is_zero(part) for part in tangent[:2] * self._slides):
-                edges.append(UP * math.sqrt(2))  # It cannot slide this way, so two rows act as one.
-            else:
-                edges += [UP + tangent, UP - tangent]
-        return np.array(edges)
+        return select(is_upright, friction, x * scale), select(is_upright, 0.0, y * scale)
 
     def added_to(self, load: Load) -> Load:
         """Return its link's load with the active rows, which act as a mass at the point."""
-        mass = np.zeros((3, 3))
-        for edge, row_mass in zip(self._edges(), self._rows.masses(), strict=True):
-            mass = add_outer(mass, edge * row_mass, edge)
+        edges = self._edges.get()
+        weighted = edges * self._rows.masses()[:, None]
+        mass = symmetric(3, lambda i, j: weighted[:, i] @ edges[:, j])
+        force = self._references.get() @ weighted
         nothing = np.zeros((3, 3))
-        own = Load(join_inertia(nothing, nothing, mass), join(ZERO, mass @ self._reference.get()))
+        own = Load(join_inertia(nothing, nothing, mass), join(ZERO, force))
         return load.plus(own, self._point.get())
 
     def revise(self, acceleration: np.ndarray, revision: Revision) -> None:
@@ -92,13 +95,12 @@ class FloorTouch:
     def force(self, acceleration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the force on its link, and where that acts from the link's origin."""
         pushes = self._rows.masses() * self._shortfalls(acceleration)
-        return pushes @ self._edges(), self._point.get()
+        return pushes @ self._edges.get(), self._point.get()
 
     def _shortfalls(self, acceleration: np.ndarray) -> np.ndarray:
-        shortfall = self._reference.get() - motion_at(acceleration, self._point.get())[3:]
-        return vector(
-            *(dot(edge[:2], shortfall[:2], edge[2] * shortfall[2]) for edge in self._edges())
-        )
+        at_point = motion_at(acceleration, self._point.get())[3:]
+        rows = zip(self._edges.get(), self._references.get(), strict=True)
+        return vector(*(dot(edge, -at_point, plus=reference) for edge, reference in rows))
 
 
 def load_with(touches: list[FloorTouch], load: Load) -> Load:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rlbench.kernels.articulated.kinematics import Frame
+from rlbench.kernels.articulated.kinematics import Base, Frame
 from rlbench.kernels.articulated.model import WORLD, Body, Link, Model
 from rlbench.kernels.articulated.spatial import (
     ZERO,
@@ -39,6 +39,7 @@ def inertia_of(link: Link, frame: Frame) -> np.ndarray:
 
 def bias_wrenches(
     model: Model,
+    base: Base,
     frames: list[Frame],
     inertias: list[np.ndarray],
     motions: list[np.ndarray],
@@ -51,7 +52,7 @@ def bias_wrenches(
     accelerations: list[np.ndarray] = []
     wrenches = []
     for link, frame, inertia, motion in zip(model.links, frames, inertias, motions, strict=True):
-        acceleration = join(ZERO, -model.gravity)
+        acceleration = join(ZERO, -model.gravity @ base.rotation)
         if link.parent != WORLD:
             spin = motions[link.parent][:3]
             relative = frame.axes[0] * velocities[link.joint.dofs[0]]

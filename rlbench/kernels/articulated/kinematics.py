@@ -17,8 +17,23 @@ class Turn(NamedTuple):
     angle: Number
 
 
+class Base(NamedTuple):
+    """The origin and the axes in which all else is given. They stand still while a state is solved.
+
+    They are the root's if its joint is free, which leaves more zeros, and else the world's.
+    """
+
+    origin: np.ndarray  # in the world
+    rotation: np.ndarray  # Its rows are the world's axes.
+
+    def in_world(self, point: np.ndarray) -> np.ndarray:
+        """Return the world's coordinates of a point."""
+        placed: np.ndarray = self.origin + self.rotation @ point
+        return placed
+
+
 class Frame(NamedTuple):
-    """A link's place, in the world's axes."""
+    """A link's place."""
 
     origin: np.ndarray
     offset: np.ndarray  # from its parent's origin
@@ -27,40 +42,44 @@ class Frame(NamedTuple):
     turn: Turn | None  # the same rotation, while all hinges down to here are parallel
 
     def point(self, position: np.ndarray) -> np.ndarray:
-        """Return where a point of the link is in the world."""
+        """Return where a point of the link is."""
         point: np.ndarray = self.origin + self.rotation @ position
         return point
 
+    def dofs(self, link: Link) -> list[tuple[int, np.ndarray]]:
+        """Return each degree of freedom of the link's joint, with its axis."""
+        return list(zip(link.joint.dofs, self.axes, strict=True))
 
-WORLD_FRAME = Frame(ZERO, ZERO, np.eye(3), [], Turn(ZERO, 0.0))
+
+BASE_FRAME = Frame(ZERO, ZERO, np.eye(3), [], Turn(ZERO, 0.0))
 
 
-def frames_of(model: Model, positions: np.ndarray) -> list[Frame]:
-    """Return the frame of each link."""
+def frames_of(model: Model, positions: np.ndarray) -> tuple[Base, list[Frame]]:
+    """Return the base, and the frame of each link."""
+    base = Base(ZERO, np.eye(3))
     frames: list[Frame] = []
     for link in model.links:
-        parent = WORLD_FRAME if link.parent == WORLD else frames[link.parent]
-        place = {"free": _free, "hinge": _hinge, "slide": _slide}[link.joint.kind]
-        frames.append(place(link, parent, positions[link.joint.coordinate :]))
-    return frames
+        if link.joint.kind == "free":  # It moves along the world's axes, and spins about its own.
+            base = Base(positions[:3], rotations.of_quaternion(positions[3:7]))
+            slides = [join(ZERO, axis) for axis in base.rotation]
+            spins = [join(axis, ZERO) for axis in np.eye(3)]
+            frames.append(BASE_FRAME._replace(axes=slides + spins))
+        else:
+            parent = BASE_FRAME if link.parent == WORLD else frames[link.parent]
+            place = _hinge if link.joint.kind == "hinge" else _slide
+            frames.append(place(link, parent, positions[link.joint.coordinate]))
+    return base, frames
 
 
-def _free(link: Link, parent: Frame, positions: np.ndarray) -> Frame:
-    """A free joint moves along the world's axes, and spins about the link's own."""
-    rotation = rotations.of_quaternion(positions[3:7])
-    axes = [join(ZERO, axis) for axis in np.eye(3)] + [join(axis, ZERO) for axis in rotation.T]
-    return Frame(positions[:3], positions[:3], rotation, axes, None)
-
-
-def _slide(link: Link, parent: Frame, positions: np.ndarray) -> Frame:
+def _slide(link: Link, parent: Frame, position: Number) -> Frame:
     axis = parent.rotation @ link.joint.axis
-    offset = parent.rotation @ link.offset + axis * (positions[0] - link.joint.rest)
+    offset = parent.rotation @ link.offset + axis * (position - link.joint.rest)
     return Frame(parent.origin + offset, offset, parent.rotation, [join(ZERO, axis)], parent.turn)
 
 
-def _hinge(link: Link, parent: Frame, positions: np.ndarray) -> Frame:
+def _hinge(link: Link, parent: Frame, position: Number) -> Frame:
     axis = link.joint.axis
-    angle = positions[0] - link.joint.rest
+    angle = position - link.joint.rest
     if parent.turn and not np.cross(parent.turn.axis, axis).any():  # The angles simply add up.
         sign = -1 if parent.turn.axis @ axis < 0 else 1
         turn = Turn(axis, angle + sign * parent.turn.angle)
@@ -78,7 +97,7 @@ def motions_of(model: Model, frames: list[Frame], rates: np.ndarray) -> list[np.
     motions: list[np.ndarray] = []
     for link, frame in zip(model.links, frames, strict=True):
         motion = carried_motion(link, frame, motions)
-        for dof, axis in zip(link.joint.dofs, frame.axes, strict=True):
+        for dof, axis in frame.dofs(link):
             motion = motion + axis * rates[dof]
         motions.append(motion)
     return motions

@@ -8,7 +8,7 @@ import numpy as np
 from rlbench.kernels import staged
 from rlbench.kernels.articulated import forces, kinematics, rotations
 from rlbench.kernels.articulated.elimination import Elimination, Load
-from rlbench.kernels.articulated.kinematics import Frame
+from rlbench.kernels.articulated.kinematics import Base, Frame
 from rlbench.kernels.articulated.model import Model
 from rlbench.kernels.articulated.solver import Solver
 from rlbench.kernels.staged import Flag, Kept, Mask, Memory, Number, Variable
@@ -29,6 +29,7 @@ class Dynamics(NamedTuple):
     """What the stages have found out about one state."""
 
     model: Model
+    base: Base
     frames: list[Frame]
     inertias: list[np.ndarray]
     solver: Solver
@@ -39,7 +40,9 @@ class Dynamics(NamedTuple):
         bodies = self.model.bodies
         moment = sum(self.frames[body.link].point(body.centre) * body.mass for body in bodies)
         centre = np.asarray(moment) / sum(body.mass for body in bodies)
-        return self.solver.contact_wrenches(self.accelerations, centre)
+        wrenches = self.solver.contact_wrenches(self.accelerations, centre)
+        in_world: np.ndarray = wrenches.reshape(-1, 2, 3) @ self.base.rotation.T
+        return in_world.reshape(-1, 6)
 
 
 Evaluate = Callable[[State, Flag], Dynamics]  # The flag says whether no other state will follow.
@@ -48,12 +51,12 @@ Evaluate = Callable[[State, Flag], Dynamics]  # The flag says whether no other s
 def forward(model: Model, solver: Solver, state: State, motors: np.ndarray) -> Dynamics:
     """Take a state through the stages, to its accelerations."""
     positions, velocities = state
-    frames = kinematics.frames_of(model, positions)
+    base, frames = kinematics.frames_of(model, positions)
     motions = kinematics.motions_of(model, frames, velocities)
-    solver.detect(positions, velocities, frames, motions)
+    solver.detect(positions, velocities, base, frames, motions)
 
     inertias = list(map(forces.inertia_of, model.links, frames))
-    wrenches = forces.bias_wrenches(model, frames, inertias, motions, velocities)
+    wrenches = forces.bias_wrenches(model, base, frames, inertias, motions, velocities)
     for body in model.bodies:
         if body.mass and (model.density or model.viscosity):
             fluid = forces.fluid_wrench(model, body, frames[body.link], motions[body.link])
@@ -61,7 +64,7 @@ def forward(model: Model, solver: Solver, state: State, motors: np.ndarray) -> D
     on_joints = forces.joint_forces(model, positions, velocities, motors)
 
     accelerations = solver.solve(list(map(Load, inertias, wrenches)), on_joints)
-    return Dynamics(model, frames, inertias, solver, accelerations)
+    return Dynamics(model, base, frames, inertias, solver, accelerations)
 
 
 def simulate(
@@ -100,11 +103,13 @@ def simulate(
 
 def _euler(model: Model, start: State, dynamics_of: Evaluate, is_last: Flag) -> State:
     """Take a semi-implicit Euler step, in which the dampers feel the new velocities."""
-    _, frames, inertias, _, accelerations = dynamics_of(start, is_last)
+    dynamics = dynamics_of(start, is_last)
+    accelerations = dynamics.accelerations
     if model.damping.any():
         drag = model.timestep * model.damping
-        loads = [Load(inertia, np.zeros(6)) for inertia in inertias]
-        damped = Elimination(model, frames, loads, model.armature + drag, drag * accelerations)
+        loads = [Load(inertia, np.zeros(6)) for inertia in dynamics.inertias]
+        armature = model.armature + drag
+        damped = Elimination(model, dynamics.frames, loads, armature, drag * accelerations)
         accelerations = accelerations - damped.accelerations().joints
     velocities = start.velocities + accelerations * model.timestep
     return State(_moved(model, start.positions, velocities, model.timestep), velocities)

@@ -8,7 +8,7 @@ import numpy as np
 from rlbench.kernels import staged
 from rlbench.kernels.articulated import floor, pairs
 from rlbench.kernels.articulated.elimination import Accelerations, Elimination, Load
-from rlbench.kernels.articulated.kinematics import Frame, motions_of
+from rlbench.kernels.articulated.kinematics import Base, Frame, motions_of
 from rlbench.kernels.articulated.limits import JointLimit
 from rlbench.kernels.articulated.model import Model
 from rlbench.kernels.articulated.rows import Revision
@@ -41,6 +41,7 @@ class Solver:
         self,
         positions: np.ndarray,
         velocities: np.ndarray,
+        base: Base,
         frames: list[Frame],
         motions: list[np.ndarray],
     ) -> None:
@@ -50,7 +51,7 @@ class Solver:
             limit.detect(positions, velocities)
         for touches, frame, motion in zip(self._on_floor, frames, motions, strict=True):
             for touch in touches:
-                touch.detect(frame, motion, self._floor_height)
+                touch.detect(base, frame, motion, self._floor_height)
         if self._pairs:
             self._pairs_touch = pairs.detect(self._pairs, frames, motions, self._taken)
 

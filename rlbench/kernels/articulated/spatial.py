@@ -1,6 +1,6 @@
 """Vectors of three and of six numbers, any of which may be staged.
 
-Six numbers are an angular part and then a linear one, in the world's axes. A **motion** is a spin
+Six numbers are an angular part and then a linear one. A **motion** is a spin
 and the velocity of a point, or their rates. A **wrench** is a torque about a point, and a force. An
 **inertia** is the symmetric matrix that turns an acceleration into the wrench that it takes.
 
@@ -14,7 +14,6 @@ import numpy as np
 from rlbench.kernels.staged import Number, Vector
 
 ZERO = np.zeros(3)
-UP = np.array([0.0, 0.0, 1.0])
 
 
 def vector(*numbers: Number) -> np.ndarray:

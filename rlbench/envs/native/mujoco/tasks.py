@@ -9,7 +9,7 @@ from rlbench.envs.native.mujoco.locomotion import Locomotion, Progress, Range
 from rlbench.envs.native.packed import Pack
 from rlbench.errors import InputError
 from rlbench.kernels.articulated import kinematics, pipeline
-from rlbench.kernels.articulated.kinematics import Frame
+from rlbench.kernels.articulated.kinematics import Base, Frame
 from rlbench.kernels.articulated.pipeline import Dynamics, State
 from rlbench.kernels.articulated.spatial import dot, vector
 from rlbench.kernels.staged import Mask, Number, clip, select
@@ -124,12 +124,12 @@ class Ant(Locomotion):
         return 6 * len(self.model.bodies) if self.include_cfrc_ext_in_observation else 0
 
     def sense(self, dynamics: Dynamics) -> np.ndarray:
-        return vector(self._main_x(dynamics.frames), *dynamics.contact_wrenches().ravel())
+        return vector(self._main_x(dynamics.base, dynamics.frames), *dynamics.contact_wrenches().ravel())
 
     def judge(self, pack: Pack, before: State, after: State, readings: np.ndarray) -> Progress:
         x = readings[0]
         start = kinematics.frames_of(self.model, pipeline.normalised(self.model, before.positions))
-        last_x = select(pack.age > 0, before.positions[0] + pack.state[-1], self._main_x(start))
+        last_x = select(pack.age > 0, before.positions[0] + pack.state[-1], self._main_x(*start))
 
         wrenches = vector(*(clip(number, *self.contact_force_range) for number in readings[1:]))
         of_the_world = 6 * clip(0.0, *self.contact_force_range) ** 2
@@ -144,8 +144,9 @@ class Ant(Locomotion):
             memory=[x - after.positions[0]],
         )
 
-    def _main_x(self, frames: list[Frame]) -> Number:
-        return frames[self._main_body.link].point(self._main_body.position)[0]
+    def _main_x(self, base: Base, frames: list[Frame]) -> Number:
+        body = self._main_body
+        return base.in_world(frames[body.link].point(body.position))[0]
 
 
 def _within(number: Number, bounds: Range) -> Mask:
