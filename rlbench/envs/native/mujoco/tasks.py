@@ -108,7 +108,6 @@ class Ant(Locomotion):
     hidden_positions = 2
     has_normal_speeds = True
     memory_size = 1
-    lanes_per_task = 32
 
     def __post_init__(self) -> None:
         super().__post_init__()
