@@ -1,3 +1,5 @@
-algo: {population: 64, episodes: 1, top_directions: 4, sigma: 0.03, learning_rate: 0.02}
-budget: {steps: 5_000_000}
-eval: {validation_episodes: 10}
+defaults: [_mujoco_evolution]
+algo: {top_directions: 16, sigma: 0.03, learning_rate: 0.02}
+env: {shaping: {max_steps: 300}}   # A gait shows its worth long before step 1,000.
+budget: {steps: 60_000_000}
+eval: {every: 50}

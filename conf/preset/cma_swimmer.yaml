@@ -2,4 +2,3 @@ algo: {population: 16, episodes: 1, sigma: 1.0}
 model: {name: linear}
 budget: {iterations: 50}
 eval: {every: 5, validation_episodes: 8}
-env: {lanes_per_task: 4}

@@ -1,3 +1,4 @@
-algo: {lanes: 8, steps: 4096, epochs: 8, learning_rate: 0.0005, gamma: 0.995, decay_steps: 2_500_000}
-budget: {steps: 2_000_000}
-eval: {every: 10}
+defaults: [_mujoco_ppo]
+algo: {gamma: 0.995, decay_steps: 8_000_000}
+model: {name: mlp, activation: tanh}
+budget: {steps: 8_000_000}

@@ -1,0 +1,3 @@
+defaults: [_mujoco_evolution]
+budget: {steps: 12_000_000}
+eval: {every: 10}

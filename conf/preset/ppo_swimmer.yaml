@@ -1,0 +1,10 @@
+defaults: [_mujoco_ppo]
+algo:
+  lanes: 16
+  steps: 16_000
+  decay_steps: 8_000_000
+  gamma: 0.9999           # A stroke pays off only much later.
+  gae_lambda: 0.98
+model: {name: mlp, activation: tanh}
+budget: {steps: 8_000_000}
+eval: {every: 10}
