@@ -85,9 +85,6 @@ TAKE_COVER = [
 EVOLUTION = [
     *_each("cma openes neat", "env=cartpole", least=475, seconds=10),
     *_each("cma openes neat", "env=pendulum", least=-170, seconds=30),
-    Target("algo=cma env=swimmer", least=340, seconds=300),
-    Target("algo=ars env=hopper", least=3000, each=2000, seconds=600, note="The Zoo's: 3,344"),
-    Target("algo=ars env=halfcheetah", least=3400, each=2000, seconds=600, note="The Zoo's: 4,815"),
 ]
 
 LANDERS_AND_WALKERS = [
@@ -100,6 +97,32 @@ LANDERS_AND_WALKERS = [
     Target("algo=neat env=walker", least=280, each=250, note="Within 2e8 steps"),
     *_each("pgpe ga", "env=lander", least=250, seconds=30),
     Target("algo=pgpe env=walker", least=320, each=300, seconds=180),
+]
+
+
+def _locomotion(settings: str, median: float, seconds: int, note: str = "") -> Target:
+    """Return a target for the median, which no seed may miss by more than a third."""
+    return Target(settings, least=median, each=round(2 * median / 3), seconds=seconds, note=note)
+
+
+MUJOCO = [
+    _locomotion("algo=ars env=swimmer", 350, seconds=20),
+    _locomotion("algo=openes env=halfcheetah", 5000, seconds=60),
+    _locomotion("algo=openes env=hopper", 3300, seconds=60),
+    _locomotion("algo=ars env=walker2d", 3500, seconds=180),
+    _locomotion("algo=openes env=ant", 3000, seconds=600),
+    *_each("cma openes", "env=swimmer", least=340, seconds=20),
+    Target("algo=ars env=halfcheetah", least=3400, each=2000, seconds=60, note="The Zoo's: 4,815"),
+    Target("algo=ars env=hopper", least=3000, each=2000, seconds=60, note="The Zoo's: 3,344"),
+    Target("algo=openes env=walker2d", must_improve=True),
+    Target("algo=ars env=ant", must_improve=True),
+    Target("algo=ppo env=swimmer", must_improve=True),
+    _locomotion("algo=ppo env=halfcheetah", 8000, seconds=180, note="The Zoo's: 5,819"),
+    _locomotion("algo=ppo env=hopper", 3300, seconds=120, note="The Zoo's: 2,410"),
+    _locomotion("algo=ppo env=walker2d", 5000, seconds=180),
+    _locomotion("algo=ppo env=ant", 5000, seconds=600),
+    Target("algo=sac env=halfcheetah", least=6000, seconds=1200, seeds=1, note="The Zoo's: 9,535"),
+    Target("algo=sac env=hopper", least=2500, seconds=1200, seeds=1, note="The Zoo's: 2,326"),
 ]
 
 OFF_POLICY = "ddpg d4pg td3 sac"
@@ -132,10 +155,6 @@ GRADIENT_LEARNERS = [
         seeds=1,
         note="The Zoo's best: 235; Ha: 313",
     ),
-    Target("algo=ppo env=hopper", least=2000, seconds=1200, seeds=1, note="The Zoo's: 2,410"),
-    Target("algo=ppo env=halfcheetah", least=3000, seconds=1200, seeds=1, note="The Zoo's: 5,819"),
-    Target("algo=sac env=hopper", least=2500, seconds=1200, seeds=1, note="The Zoo's: 2,326"),
-    Target("algo=sac env=halfcheetah", least=6000, seconds=1200, seeds=1, note="The Zoo's: 9,535"),
     Target(BREAKOUT, least=9, seconds=900, seeds=1, note="Young and Tian's DQN: about 9"),
     Target("algo=ppo env=carracing", least=250, seconds=1800, seeds=1, note="Compare `cma` above"),
     Target(f"{BLIND} model=rnn", least=450, seeds=1),
@@ -212,6 +231,7 @@ SECTIONS = {
     "Doom": TAKE_COVER,
     "Evolution": EVOLUTION,
     "Evolution on the landers and walkers": LANDERS_AND_WALKERS,
+    "MuJoCo": MUJOCO,
     "Gradient learners": GRADIENT_LEARNERS,
     "Communication": COMMUNICATION,
     "Traffic and predators": TRAFFIC_AND_PREDATORS,

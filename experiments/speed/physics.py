@@ -1,4 +1,4 @@
-"""The walkers and landers: whole OpenAI-ES generations against EnvPool's bare step rate."""
+"""The Box2D and MuJoCo tasks: whole OpenAI-ES generations against EnvPool's bare step rate."""
 
 from experiments.speed import harness  # isort: skip
 
@@ -15,6 +15,11 @@ TASKS = {
     "walker": ("BipedalWalker-v3", 120),
     "walker_hardcore": ("BipedalWalkerHardcore-v3", 30),
     "lander": ("LunarLanderContinuous-v3", 60),
+    "swimmer": ("Swimmer-v5", 20),
+    "halfcheetah": ("HalfCheetah-v5", 100),
+    "hopper": ("Hopper-v5", 100),
+    "walker2d": ("Walker2d-v5", 120),
+    "ant": ("Ant-v5", 80),
 }
 
 

@@ -123,7 +123,9 @@ class Ant(Locomotion):
         return 6 * len(self.model.bodies) if self.include_cfrc_ext_in_observation else 0
 
     def sense(self, dynamics: Dynamics) -> np.ndarray:
-        return vector(self._main_x(dynamics.base, dynamics.frames), *dynamics.contact_wrenches().ravel())
+        return vector(
+            self._main_x(dynamics.base, dynamics.frames), *dynamics.contact_wrenches().ravel()
+        )
 
     def judge(self, pack: Pack, before: State, after: State, readings: np.ndarray) -> Progress:
         x = readings[0]
