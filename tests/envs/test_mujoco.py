@@ -60,6 +60,7 @@ def test_a_task_starts_and_steps_as_gymnasiums(env_id):
         ("Hopper-v5", {"terminate_when_unhealthy": False, "healthy_state_range": (-3, 3)}),
         ("Hopper-v5", {"weak_motor": 1, "motor_strength": 0.3}),
         ("HalfCheetah-v5", {"weak_motor": 0}),
+        ("Walker2d-v5", {"xml_file": "swimmer.xml", "healthy_z_range": [-0.05, 0.05]}),
         (
             "Swimmer-v5",
             {

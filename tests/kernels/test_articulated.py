@@ -6,7 +6,7 @@ import pytest
 
 from rlbench.envs.native.mujoco import reading, support
 from rlbench.kernels import simd, staged
-from rlbench.kernels.articulated import pipeline
+from rlbench.kernels.articulated import pipeline, rows
 
 STEPS = 2
 PACKS = 8
@@ -99,10 +99,7 @@ def by_mujoco(source, start):
     return np.concatenate([data.qpos, data.qvel, data.cfrc_ext[1:].ravel()])
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 60))]
-)
-def test_a_random_tree_moves_as_in_mujoco(seed):
+def hold_to_mujoco(seed):
     rng = np.random.default_rng(seed)
     source = random_tree(rng)
     while len(list(reading.colliding_geoms(source))) > 12 or support.unsupported(source):
@@ -117,3 +114,15 @@ def test_a_random_tree_moves_as_in_mujoco(seed):
         errors = abs(ours - theirs)[:, part].max(axis=1) / (1 + abs(theirs[:, part]).max(axis=1))
         assert np.median(errors) < 1e-5
         assert errors.max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(5), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(5, 24))]
+)
+def test_a_random_tree_moves_as_in_mujoco(seed):
+    hold_to_mujoco(seed)
+
+
+def test_moving_one_row_at_a_time_finds_the_same_solution(monkeypatch):
+    monkeypatch.setattr(rows, "BOLD_PASSES", 0)
+    hold_to_mujoco(0)

@@ -39,19 +39,20 @@ class FloorTouch:
         up = base.rotation[2]
         link_height = dot(up, frame.origin, plus=base.origin[2] - floor_height)
         height = dot(up @ frame.rotation, centre, plus=link_height)
-        self.touches = (height < capsule.radius + softness.margin).any()
+        depth = capsule.radius + softness.margin - height
+        self.touches = (depth > 0).any()
         before = self._rows.release()
         with staged.when(self.touches):
-            distance = height - capsule.radius
-            depth = softness.margin - distance
+            distance = softness.margin - depth
             point = frame.rotation @ centre - up * (capsule.radius + distance / 2)
             velocity = motion_at(motion, point)[3:]
             reference = up * self._rows.spring(depth) - softness.damping * velocity
             edges = self._pyramid(base, frame, velocity)
             self._point = Kept(point)
             self._edges = Kept(edges)
-            self._references = Kept(edges @ reference)
-            self._rows.engage(before, depth, list(edges @ reference))
+            references = edges @ reference
+            self._references = Kept(references)
+            self._rows.engage(before, depth, list(references))
 
     def _pyramid(self, base: Base, frame: Frame, velocity: np.ndarray) -> np.ndarray:
         """Return the direction of each row."""

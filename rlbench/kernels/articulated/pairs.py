@@ -18,6 +18,8 @@ from rlbench.kernels.articulated.rows import Revision, Rows
 from rlbench.kernels.articulated.spatial import ZERO, dot, join, wrench_from
 from rlbench.kernels.staged import Kept, Mask, Number, Variable, clip, maximum, select
 
+SLACK = 1.01  # Even with rounding, a lane that is not near must not touch.
+
 
 class PairTouch:
     """One row, along the line between the capsules' nearest points."""
@@ -31,7 +33,7 @@ class PairTouch:
         first, second, softness = self.pair
         apart = frames[second.link].point(second.centre) - frames[first.link].point(first.centre)
         reach = first.half_length + first.radius + second.half_length + second.radius
-        near: Mask = dot(apart, apart) < (reach + softness.margin) ** 2
+        near: Mask = dot(apart, apart) < (SLACK * (reach + softness.margin)) ** 2
         return near
 
     def release(self) -> None:

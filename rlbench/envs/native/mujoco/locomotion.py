@@ -22,8 +22,17 @@ from rlbench.kernels.staged import Mask, Number, clip, select
 Range = Sequence[float]
 
 
+class Stride(NamedTuple):
+    """One step of the physics."""
+
+    start: np.ndarray  # the positions before it, with the robot moved to the floor's origin
+    distance: Number  # how far the first position has moved
+    after: State
+    readings: np.ndarray  # of `sense`, which also count from that origin
+
+
 class Progress(NamedTuple):
-    """What a task makes of one step of the physics."""
+    """What a task makes of a stride."""
 
     distance: Number  # forwards
     extra_reward: Number = 0.0
@@ -106,9 +115,9 @@ class Locomotion(StagedEnv):
         """Return what `judge` needs beyond the state."""
         return np.empty(0)
 
-    def judge(self, pack: Pack, before: State, after: State, readings: np.ndarray) -> Progress:
-        """Return what a step has come to. Its states count level positions from where it began."""
-        return Progress(after.positions[0] - before.positions[0])
+    def judge(self, pack: Pack, stride: Stride) -> Progress:
+        """Return what a step has come to."""
+        return Progress(stride.distance)
 
     def begin(self, seeds: np.ndarray) -> Starts:
         drawn = draw_per_lane(seeds, self._draw_start)
@@ -147,17 +156,19 @@ class Locomotion(StagedEnv):
         after, readings = pipeline.simulate(
             model, before, action, self.frame_skip, pack.taken, self.sense
         )
-        progress = self.judge(pack, before, after, readings)
-        positions = after.positions + travelled
+        distance = after.positions[0] - positions[0]
+        after = State(after.positions + travelled, after.velocities)
+        progress = self.judge(pack, Stride(positions, distance, after, readings))
 
         speed = progress.distance / (model.timestep * self.frame_skip)
         reward = self.forward_reward_weight * speed + progress.extra_reward
         reward -= self.ctrl_cost_weight * dot(action, action)
         total = after.velocities.sum()
         speeds = [clip(speed, -self.speed_bound, self.speed_bound) for speed in after.velocities]
+        places = after.positions[self._hidden() :]
         return Outcome(
-            state=[*positions, *after.velocities, *strengths, *progress.memory],
-            observation=[*positions[self._hidden() :], *speeds, *progress.extra_observation],
+            state=[*after.positions, *after.velocities, *strengths, *progress.memory],
+            observation=[*places, *speeds, *progress.extra_observation],
             reward=reward + (total - total),  # NaN, unless the velocities are finite
             terminated=progress.terminated,
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlbench.envs.native.mujoco.locomotion import Locomotion, Progress, Range
+from rlbench.envs.native.mujoco.locomotion import Locomotion, Progress, Range, Stride
 from rlbench.envs.native.packed import Pack
 from rlbench.errors import InputError
 from rlbench.kernels.articulated import kinematics, pipeline
@@ -60,10 +60,10 @@ class Walker2d(Locomotion):
         height, angle = state.positions[1:3]
         return _within(height, self.healthy_z_range) & _within(angle, self.healthy_angle_range)
 
-    def judge(self, pack: Pack, before: State, after: State, readings: np.ndarray) -> Progress:
-        healthy = self.is_healthy(after)
+    def judge(self, pack: Pack, stride: Stride) -> Progress:
+        healthy = self.is_healthy(stride.after)
         return Progress(
-            distance=after.positions[0] - before.positions[0],
+            distance=stride.distance,
             extra_reward=select(healthy, self.healthy_reward, 0.0),
             terminated=~healthy & self.terminate_when_unhealthy,
         )
@@ -127,22 +127,23 @@ class Ant(Locomotion):
             self._main_x(dynamics.base, dynamics.frames), *dynamics.contact_wrenches().ravel()
         )
 
-    def judge(self, pack: Pack, before: State, after: State, readings: np.ndarray) -> Progress:
-        x = readings[0]
-        start = kinematics.frames_of(self.model, pipeline.normalised(self.model, before.positions))
-        last_x = select(pack.age > 0, before.positions[0] + pack.state[-1], self._main_x(*start))
+    def judge(self, pack: Pack, stride: Stride) -> Progress:
+        x, *wrenches = stride.readings
+        start = kinematics.frames_of(self.model, pipeline.normalised(self.model, stride.start))
+        last_x = select(pack.age > 0, stride.start[0] + pack.state[-1], self._main_x(*start))
 
-        wrenches = vector(*(clip(number, *self.contact_force_range) for number in readings[1:]))
+        clipped = vector(*(clip(number, *self.contact_force_range) for number in wrenches))
         of_the_world = 6 * clip(0.0, *self.contact_force_range) ** 2
-        contact_cost = self.contact_cost_weight * dot(wrenches, wrenches, plus=of_the_world)
+        contact_cost = self.contact_cost_weight * dot(clipped, clipped, plus=of_the_world)
         low, high = self.healthy_z_range
-        healthy = (after.positions[2] >= low) & (after.positions[2] <= high)
+        height = stride.after.positions[2]
+        healthy = (height >= low) & (height <= high)
         return Progress(
             distance=x - last_x,
             extra_reward=select(healthy, self.healthy_reward, 0.0) - contact_cost,
             terminated=~healthy & self.terminate_when_unhealthy,
-            extra_observation=list(wrenches[: self.extra_size()]),
-            memory=[x - after.positions[0]],
+            extra_observation=list(clipped[: self.extra_size()]),
+            memory=[x - (stride.start[0] + stride.distance)],
         )
 
     def _main_x(self, base: Base, frames: list[Frame]) -> Number:
