@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable
 
 from experiments import tables
-from experiments.pages import speed_tables
+from experiments.pages import speed_tables, sweep_tables
 from experiments.pages.markup import DOCS, fill, markdown, number, on_cpus
 from experiments.scores.targets import CAR, SECTIONS, TARGETS, Target
 from experiments.tables import Row
@@ -188,6 +188,7 @@ def render() -> str:
             "Track, Largest distance, Largest gap in return, Mean pixel difference of 255",
             rows("carracing_fidelity", "seed", "distance", "return", "pixels"),
         ),
+        **sweep_tables.render(),
         **speed_tables.render(),
         growth=markdown(
             "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))

@@ -126,9 +126,9 @@ def choice() -> None:
 
 
 def stopping() -> None:
-    """Four sweeps of 30 trials on three seeds each, with `early_terminate` and without."""
+    """Two sweeps of 30 trials on three seeds each, with `early_terminate` and without."""
     set_defaults(DEFAULTS["detuned"])
-    for seed in range(3000, 3080, 20):
+    for seed in (3000, 3020):
         whole = sweep(30, range(seed, seed + 3))
         early = sweep(30, range(seed, seed + 3), stops_early=True)
         row = {"seed": seed, "whole": float(on_new_seeds(whole.recommended).mean())}
