@@ -47,7 +47,8 @@ class _PlainPickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         """Write a plain array with a quarter of the objects that NumPy uses for it."""
-        if type(value) is np.ndarray and value.dtype.kind in "biuf" and value.flags.c_contiguous:
+        is_array = type(value) is np.ndarray
+        if is_array and value.dtype.kind in "biuf" and value.flags.c_contiguous:
             return np.ndarray, (value.shape, value.dtype.str, pickle.PickleBuffer(value))
         return NotImplemented
 

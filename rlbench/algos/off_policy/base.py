@@ -69,7 +69,8 @@ class ReplayLearner(GradientLearner):
         for first in range(0, len(batch.inputs), size):
             self.updates += 1
             rows = slice(first, first + size)
-            part = batch._make([None if column is None else column[rows] for column in batch])
+            columns: list[Any] = [None if own is None else own[rows] for own in batch]
+            part: Batch[np.ndarray] = Batch(*columns)
             if self.compiled_twin:
                 fit = self.update(part)
             else:
