@@ -1,6 +1,6 @@
 PYTHON ?= python3
 ARGS ?= algo=cma env=carracing
-BENCH ?= evolution carracing physics gradient own_loss atari vector_env launchers
+BENCH ?= evolution carracing physics gradient own_loss atari vector_env hebbian launchers
 BIN := .venv/bin
 # An activated environment is not needed, but mpiexec and the tests' subprocesses look on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)

@@ -26,6 +26,7 @@ eval:
   actions: auto             # greedy takes the likeliest, and sampled draws them, if the learner has a
                             # distribution; auto saves whichever validates better
   max_steps: 10_000         # of an episode in validation, the test and evolution, if the task has no limit
+  tasks: []                 # variants of env.kwargs that only the test plays, and reports as unseen
   final: test               # or `validation`: score on fresh validation seeds, and leave the test unseen
 
 checkpoint:

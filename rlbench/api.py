@@ -70,8 +70,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score the policy of a run, or in a file, on the test seeds. It has the keys of `run.result`.
 
-    `launcher` and the keys of `env` may change. A class or function as `env` takes the place of
-    the run's environment. The run folder is left as it is.
+    `launcher`, `eval.tasks` and the keys of `env` may change. A class or function as `env` takes
+    the place of the run's environment. The run folder is left as it is.
 
     In the place of a run, it takes a function or a class from an observation to an action, as in
     `evaluate(my_rule, env=MyEnv)`.

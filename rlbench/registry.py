@@ -28,7 +28,10 @@ STRATEGY = Driver("algos.evolution.es:EvolutionStrategy")
 OFF_POLICY = Driver("algos.off_policy.driver:OffPolicy")
 ON_POLICY = Driver("algos.on_policy.driver:OnPolicy")
 WORLD_MODELS = Driver("algos.world_models.pipeline:WorldModelEvolution")
-MODES = {"dream": Driver("algos.world_models.dreaming:DreamEvolution")}  # by a model's `mode`
+MODES = {  # by the `mode` of a model or an algorithm
+    "dream": Driver("algos.world_models.dreaming:DreamEvolution"),
+    "adapt": Driver("algos.evolution.esmaml:ESMAML"),
+}
 
 ALGOS = {  # by `algo.family`
     "cma": Entry("algos.evolution.cmaes:CMASettings", "CMAES", STRATEGY),
@@ -71,6 +74,7 @@ MODELS = {
     "mlp": Entry("policies.settings:MLPSettings", "policies.architecture:perceptron"),
     "linear": Entry("policies.settings:LinearSettings", "policies.architecture:linear"),
     "rnn": Entry("policies.settings:RNNSettings", "policies.architecture:elman"),
+    "hebbian": Entry("policies.settings:HebbianSettings", "policies.hebbian:architecture"),
     "cnn": Entry("policies.settings:CNNSettings", "policies.torch_network:cnn"),
     "torch": Entry("policies.settings:TorchSettings", "policies.torch_network:users_module"),
     "genome": Entry("policies.settings:GenomeSettings"),
@@ -110,6 +114,7 @@ POLICIES = {  # by a policy file's `kind`
 NETWORKS = {  # by its network's `type`
     "mlp": "policies.mlp:MLP",
     "rnn": "policies.mlp:MLP",
+    "hebbian": "policies.hebbian:HebbianNetwork",
     "cnn": "policies.torch_network:TorchNetwork",
     "torch": "policies.torch_network:TorchNetwork",
     "genome": "policies.genome:GenomeNetwork",
@@ -130,6 +135,7 @@ class Task(NamedTuple):
     reference_episodes: int = 0  # the default of eval.reference_episodes on our simulator
     behaviour: str | None = None  # its built-in descriptors
     weak_motor: bool = False  # whether it takes the kwargs of `envs/weak_motor.py`
+    tasks: tuple[dict[str, Any], ...] = ()  # its own variants, unless its kwargs set their keys
 
 
 def _box2d(simulator: str) -> Task:
@@ -173,6 +179,10 @@ TASKS = {
     "rlbench/DoomTakeCover": Task(maker="envs.suites.doom:take_cover"),
     "rlbench/DoublePole": Task("envs.native.doublepole:DoublePole"),
     "rlbench/XOR": Task("envs.native.xor:XOR"),
+    "rlbench/Goals": Task(
+        "envs.native.goals:Goals",
+        tasks=tuple({"goal": [x, y]} for x in (0.8, -0.8) for y in (0.8, -0.8)),
+    ),
     "rlbench/BitFlip": Task("envs.native.bitflip:BitFlip"),
     "rlbench/Gathering": Task("envs.native.gathering:Gathering"),
     "rlbench/Traffic": Task("envs.native.traffic:Traffic"),

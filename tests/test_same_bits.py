@@ -127,7 +127,7 @@ def test_a_killed_run_continues_and_leaves_global_generators_alone(name, referen
     assert outcome("run") == reference
 
 
-@quick_for(["cma", "ddpg", "ppo", "dial", "world_model", "td3_gymnasium"])
+@quick_for(["cma", "esmaml", "ddpg", "ppo", "dial", "world_model", "td3_gymnasium"])
 def test_a_run_can_stop_at_any_pause(name, reference, monkeypatch):
     """Pauses lie inside iterations too: between tasks, updates and stages of pretraining."""
     gaps, check = itertools.count(4), signals.check

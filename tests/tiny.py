@@ -18,6 +18,8 @@ PPO = ["env=cartpole", "algo.actors=3", "algo.lanes=2", "algo.steps=50", "algo.b
 PPO += ["algo.epochs=2", "algo.decay_steps=2000", "model.hidden=[16]"]
 COMM = ["env=switch", "model.hidden=[8]", "algo.episodes=6", "env.lanes_per_task=2"]
 COMM += ["algo.updates=2", "algo.target_every=3", "algo.replay_size=40"]
+ESMAML = ["env=goals", "algo.population=4", "algo.heats=2", "env.lanes_per_task=27"]
+ESMAML += ["algo.inner={steps:2,population:4}", "algo.normalise=true", "eval.tasks=[{goal:[0,1]}]"]
 BY_FAMILY = {
     "es": [*EVOLUTION, "algo.strategy._target_=mine.Elite"],
     "neat": [*EVOLUTION, "algo.genome.node_add_prob=0.8"],
@@ -47,6 +49,7 @@ MORE = {
         *("pbt.episodes=4", "pbt.tune.learning_rate.high=0.01"),
     ],
 }
+MORE["hebbian"] = ["algo=openes", *EVOLUTION, "model=hebbian", "model.hidden=[5]"]
 MORE["world_model_openes"] = [*MORE["world_model"], "algo=openes"]
 MORE["dream"] = [*MORE["world_model"], "model.refit_at=[]", "model.memory=16", "model.dream=true"]
 MORE["dream"] += ["model.dream_generations=2", "model.dream_length=8", "model.frames=30"]
@@ -62,6 +65,8 @@ OTHERS = {
 
 
 def task_for(algo):
+    if algo == "esmaml":  # Its family is its outer strategy's.
+        return ESMAML
     try:
         family = group_settings("algo", algo).family
     except InputError:  # it waits for the user's class

@@ -87,6 +87,16 @@ EVOLUTION = [
     *_each("cma openes neat", "env=pendulum", least=-170, seconds=30),
 ]
 
+GOALS = "algo=esmaml env=goals"
+# Plain OpenAI-ES for as many steps, and then the same adaptation.
+GOALS_CONTROL = (
+    f"{GOALS} algo.inner.steps=0 algo.inner.test_steps=8 algo.population=1024 budget.iterations=160"
+)
+ADAPTATION = [
+    Target(GOALS, least=-7, seconds=120, seeds=5, note="The best possible is -3.96"),
+    Target(GOALS_CONTROL, most=-8, seeds=5, note="The control: plain OpenAI-ES, then adaptation"),
+]
+
 LANDERS_AND_WALKERS = [
     *_each("cma openes", "env=lander", least=250, seconds=20, seeds=5),
     Target("algo=neat env=lander", least=250, seconds=60, seeds=5),
@@ -232,6 +242,7 @@ SECTIONS = {
     "Evolution": EVOLUTION,
     "Evolution on the landers and walkers": LANDERS_AND_WALKERS,
     "MuJoCo": MUJOCO,
+    "Adaptation": ADAPTATION,
     "Gradient learners": GRADIENT_LEARNERS,
     "Communication": COMMUNICATION,
     "Traffic and predators": TRAFFIC_AND_PREDATORS,

@@ -7,7 +7,8 @@ from rlbench.algos.settings import AlgoSettings
 
 
 def driver_of(setup: Setup, algo: AlgoSettings) -> type[Driver]:
-    outer = registry.MODES.get(setup.model.mode) or registry.MODELS[setup.model.name].driver
+    mode = setup.model.mode or algo.mode or ""
+    outer = registry.MODES.get(mode) or registry.MODELS[setup.model.name].driver
     outer = outer or registry.ALGOS[algo.family].driver
     driver: type[Driver] = (
         registry.load(outer.algorithm) if outer else registry.implementation("algo", algo.family)

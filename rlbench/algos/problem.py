@@ -9,14 +9,13 @@ import numpy as np
 
 from rlbench import seeding
 from rlbench.algos.algorithm import Context
-from rlbench.algos.evolution.fitness import Rows
 from rlbench.algos.start import network_start
 from rlbench.errors import DivergedError
 from rlbench.policies.features import Features, scaled
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.actors import RoundSize
 from rlbench.rollout.episodes import Episodes
-from rlbench.rollout.evaluate import task_label
+from rlbench.rollout.evaluate import Rows, task_label
 from rlbench.rollout.sample import Sampling, sample
 
 CALLS_PER_ITERATION = 2**20  # of `unroll`, each with seeds of its own

@@ -41,6 +41,11 @@ class AlgoSettings(Schema):
     def capabilities(self) -> Capabilities:
         raise NotImplementedError
 
+    @property
+    def mode(self) -> str | None:
+        """A way of training that brings its own driver, by this name."""
+        return None
+
     def completed(self, model: ModelSettings) -> Self:
         """With the values filled in that depend on the model. A stored run keeps its own."""
         return self

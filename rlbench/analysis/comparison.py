@@ -28,7 +28,6 @@ TASK_KEYS = (
     "env.max_steps",
     "env.tasks",
     "env.common_reward",
-    "eval.tasks",
     "eval.max_steps",
 )
 
@@ -133,7 +132,7 @@ def _changes_the_task(config: Config, spec: gymnasium.envs.registration.EnvSpec)
             return True
     if config.get("env.max_steps") not in (None, spec.max_episode_steps):
         return True
-    return any(config.get(key) for key in ("env.wrappers", "env.tasks", "eval.tasks"))
+    return any(config.get(key) for key in ("env.wrappers", "env.tasks"))
 
 
 class _Version(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rlbench.analysis import plotted, runs, suite
+from rlbench.analysis import by_task, plotted, runs, suite
 from rlbench.analysis.cautions import cautions_on
 from rlbench.analysis.comparison import Comparison, compare
 from rlbench.analysis.figures import MAX_PANELS
@@ -57,10 +57,14 @@ def gather(roots: Sequence[Place], options: Options, player: Player) -> Findings
     if aggregated:
         panels.append([aggregated.tasks[0].group(label) for label in aggregated.labels])
     censor = censor_for(roots)
+    tables = [
+        *score_tables(comparisons, aggregated, options),
+        by_task.make_table(comparisons, censor),
+    ]
     return Findings(
         comparisons=comparisons,
         suite=aggregated,
-        tables=score_tables(comparisons, aggregated, options) + run_tables(comparisons, censor),
+        tables=tables + run_tables(comparisons, censor),
         plotted=plotted.make_files(comparisons, aggregated),
         flags=[Flag(subject, censor(text)) for subject, text in flags if text],
         pens=choose_pens(panels, options),

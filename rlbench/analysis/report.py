@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from matplotlib.figure import Figure
 
-from rlbench.analysis import page
+from rlbench.analysis import by_task, page
 from rlbench.analysis.figures import Picture, make_figures
 from rlbench.analysis.findings import Findings, gather
 from rlbench.analysis.options import VIDEOS, Options
@@ -91,6 +91,7 @@ def make_report(
         with _writing(folder):
             films = player.film_all(findings.comparisons, options.videos, folder)
     pictures = make_figures(findings.comparisons, findings.suite, findings.pens, options)
+    pictures += by_task.make_figures(findings.comparisons, findings.pens, options, findings.censor)
     with _writing(folder):
         page.write(folder, findings, pictures, films, reload)
     return Report(folder / page.FILE_NAME, findings, pictures, films), findings

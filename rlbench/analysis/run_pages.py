@@ -136,6 +136,7 @@ def _of_run(seed: Seed, film: Film | None, censor: Censor) -> dict[str, Any]:
     run = seed.run
     folder = censor(str(run.path))
     result = run.record["result"] or {}
+    figures = {name: value for name, value in result.items() if name not in ("tasks", "unseen")}
     return {
         "seed": seed,
         "folder": folder,
@@ -147,7 +148,8 @@ def _of_run(seed: Seed, film: Film | None, censor: Censor) -> dict[str, Any]:
             title: [_run_panel(run, name, censor) for name in names]
             for title, names in metrics_by_section([run]).items()
         },
-        "result": {censor(name): _figure(value) for name, value in result.items()},
+        "result": {censor(name): _figure(value) for name, value in figures.items()},
+        "tasks": [censor(line) for line in progress.describe_tasks(result)],
         "film": film,
         "caption": film and censor(film.caption),
         "command": censor(str(run.record.get("command", ""))),

@@ -1,16 +1,18 @@
 """Reading many run folders."""
 
+import functools
 import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rlbench.analysis.sparklines import Trace
 from rlbench.errors import InputError
+from rlbench.loggers.progress import task_name
 from rlbench.runs.diagnosis import Diagnosis, diagnose
 from rlbench.runs.failure import failed_by_itself
 from rlbench.runs.folder import RunFolder, find_named_runs, variant_id
@@ -28,7 +30,19 @@ AXES = ("steps", "seconds")  # the two measures of cost, as run.json names them
 COLUMNS = (
     *("dir", "env", "algo", "seed", "status", "failed", "return_mean", "return_std"),
     *("success_rate", "episodes", "steps", "iterations", "seconds", "variant", "env_code"),
+    *("return_unseen", "return_before"),
 )
+
+
+class Tested(NamedTuple):
+    """One task of a test, or all those of one kind."""
+
+    unseen: bool
+    task: str | None  # its kwargs as a label
+
+    @property
+    def kind(self) -> str:
+        return "unseen" if self.unseen else "seen"
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,20 @@ class LoadedRun:
         """The test return, or None if the run has none."""
         result = self.record["result"] if self.status == "finished" else None
         return result["return_mean"] if result else None
+
+    @functools.cached_property
+    def task_returns(self) -> dict[Tested, tuple[float, float]]:
+        """The test returns after and before adapting, or NaN, if the test had several tasks."""
+        result = (self.record["result"] if self.status == "finished" else None) or {}
+        found = {}
+        for unseen, figures in ((False, result), (True, result.get("unseen", {}))):
+            if "tasks" in figures:
+                found[Tested(unseen, None)] = figures
+                found |= {Tested(unseen, task_name(own["task"])): own for own in figures["tasks"]}
+        return {
+            key: tuple(np.array([own["return_mean"], own.get("return_before")], dtype=float))
+            for key, own in found.items()
+        }
 
     @property
     def failed(self) -> bool:
@@ -176,6 +204,7 @@ def _require_what_reports_use(run: LoadedRun) -> None:
     """Raise now if a value is missing or is no number, so that the run counts as damaged."""
     np.array([run.rank, run.config["seed"], run.record["iterations"]], dtype=float)
     _ = run.identity, run.failed, run.env_code, run.warnings, run.record["hardware"]["cpu"]
+    _ = run.task_returns
 
 
 def as_table(runs: list[LoadedRun]) -> "pandas.DataFrame":
@@ -185,6 +214,7 @@ def as_table(runs: list[LoadedRun]) -> "pandas.DataFrame":
     rows = []
     for run in runs:
         known = run.record | (run.record["result"] or {}) | run.identity
+        known["return_unseen"] = run.task_returns.get(Tested(True, None), [np.nan])[0]
         known["status"] = run.status
         known["failed"] = run.failed
         known["env_code"] = short_digest(run.env_code) if run.env_code else ""

@@ -1,5 +1,6 @@
 """Score a run's policy on the test seeds, perhaps on a changed environment (env.key=value).
 
+The run's eval.tasks are played too, unless its environment is changed. That key can give others.
 A policy file outside its run folder needs its environment named, as in env=cartpole.
 A team is also scored with its messages muted and shuffled, and its signalling and listening are
 measured. The run folder is left as it is.
@@ -42,6 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(result))
         return 0
     print(f"Return {progress.describe_result(result)}")
+    for line in progress.describe_tasks(result):
+        print(line)
     if numbers := progress.describe_info(result):
         print(numbers)
     for key, title in CHANNEL.items():

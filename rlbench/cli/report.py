@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _print(findings: Findings) -> None:
     rows = {table.name: table.texts()[:MAX_PRINTED] for table in findings.tables}
     for table in findings.tables:
-        if table.name in ("scores", "aggregates"):
+        if table.name in ("scores", "aggregates") or (table.name == "tasks" and table.rows):
             print_table(table.header, rows[table.name])
             print(*table.footnotes, "", sep="\n")
     for subject, text in findings.flags:

@@ -12,6 +12,8 @@ def print_summary(job: Job, finished: Run) -> None:
     record, folder = RunFolder(finished.dir).record(), shorten(finished.dir)
     kind = "Test" if job.settings.eval.final == "test" else "Fresh validation"
     print(f"\n{kind} return {progress.describe_result(finished.result)}")
+    for line in progress.describe_tasks(finished.result):
+        print(line)
     if numbers := progress.describe_info(finished.result):
         print(numbers)
     print(

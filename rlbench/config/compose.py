@@ -12,7 +12,7 @@ from rlbench.algos import fit
 from rlbench.algos.assembly import check_algorithm, driver_of
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.settings import AlgoSettings
-from rlbench.config import layers, neat_file, own_keys, schema
+from rlbench.config import layers, neat_file, outer, own_keys, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
 from rlbench.config.overrides import DELETE
@@ -27,6 +27,7 @@ from rlbench.errors import InputError, MismatchError, require
 from rlbench.launchers.factory import plan_pool
 from rlbench.policies.actions import ActionMap
 from rlbench.runs.habits import refuse_bad_habits
+from rlbench.runs.scoring import describe_unseen
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
 from rlbench.system import machine
 from rlbench.system.plain import flatten
@@ -115,6 +116,7 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
         if not job.info.agents:
             raise InputError("env.shaping.curriculum_steps: only the learners of teams follow it.")
         describe_env(resolve_backend(env.after(0)))
+    describe_unseen(env.reference(), job.info, settings.eval.tasks)
     check_algorithm(job.setup, settings.algo, settings.pbt)
     for key, value in settings.pbt.extremes(settings.algo):
         try:
@@ -191,6 +193,8 @@ def _stack(command: Command, found: list[Preset]) -> DictConfig:
     groups = load_groups(command.folders, command.choices)
     if command.has_only_own_algorithm():
         groups["algo"] = {}
+    if outer.is_chosen_by(groups["algo"]):
+        groups["algo"], command, found = outer.applied(groups["algo"], command, found)
     values = command.values
     if "model" not in command.choices:  # A draft has no model, whose keys could be removed.
         values = [o for o in values if o.value is not DELETE or not o.key.startswith("model.")]

@@ -34,9 +34,11 @@ def evaluate_stored(
         episodes = own.get("episodes", DEFAULT_EPISODES)
     files = outputs.checked(folder)
     with lookup.inside(launch_folder), machine.one_thread():
-        env, launching = stored.for_evaluation(folder if folder.exists() else None, texts)
-        with _launcher_for(policy, env, launching, launch_folder) as launcher:
-            return evaluate(policy, env, launcher, episodes, files, own.get("max_steps"))
+        run = folder if folder.exists() else None
+        env, launching = stored.for_evaluation(run, texts)
+        tasks = stored.unseen_tasks(run, texts)
+        with _launcher_for(policy, env, tasks, launching, launch_folder) as launcher:
+            return evaluate(policy, env, launcher, episodes, files, own.get("max_steps"), tasks)
 
 
 def evaluate_scripted(path: str, texts: list[str], episodes: int | None) -> dict[str, Any]:
@@ -45,16 +47,21 @@ def evaluate_scripted(path: str, texts: list[str], episodes: int | None) -> dict
     with machine.one_thread():
         env, launching = stored.for_evaluation(None, texts)
         policy = scripted.describe(path, env, describe_env(env))
-        with _launcher_for(policy, env, launching, os.getcwd()) as launcher:
-            return evaluate(policy, env, launcher, episodes, Recordings())
+        tasks = stored.unseen_tasks(None, texts)
+        with _launcher_for(policy, env, tasks, launching, os.getcwd()) as launcher:
+            return evaluate(policy, env, launcher, episodes, Recordings(), tasks=tasks)
 
 
 @contextlib.contextmanager
 def _launcher_for(
-    policy: PolicyData, env: EnvSettings, settings: LauncherSettings, launch_folder: str
+    policy: PolicyData,
+    env: EnvSettings,
+    tasks: list[dict[str, Any]],
+    settings: LauncherSettings,
+    launch_folder: str,
 ) -> Iterator[Launcher]:
     """Open a launcher whose workers have the code of a policy and of its environment."""
-    named = references.in_policies(policy.spec)
+    named = references.in_policies(policy.spec) | references.in_config({"eval": {"tasks": tasks}})
     with (
         shipping.to_workers(env, named, needed=settings.name != "local"),
         contextlib.closing(open_launcher(settings, launch_folder)) as launcher,

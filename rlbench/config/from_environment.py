@@ -21,7 +21,7 @@ from rlbench.usercode.arguments import VARIABLE, Resolved
 
 RESOLVER = "oc.env"
 # The keys below which there can be arguments for the user's code.
-USERS_KEYS = re.compile(r"(env\.(kwargs|tasks|wrappers)|(algo|model|launcher)\.\w+)\.")
+USERS_KEYS = re.compile(r"(env\.(kwargs|tasks|wrappers)|eval\.tasks|(algo|model|launcher)\.\w+)\.")
 
 _MARK = re.compile(r"rlbench_typed_(\d+)_")  # stands for an expression while the rest is resolved
 _OTHER_KEY = re.compile(r"\$\{(\w[\w.\[\]]*)\}")

@@ -11,7 +11,7 @@ from rlbench.errors import InputError
 from rlbench.usercode import arguments
 from rlbench.usercode.references import TARGET
 
-_ARGUMENT_BLOCKS = ("env.kwargs", "env.tasks[]")
+_ARGUMENT_BLOCKS = ("env.kwargs", "env.tasks[]", "eval.tasks[]")
 _LABELS = ("name", "family")  # which choose a group's schema
 
 

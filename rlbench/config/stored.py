@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rlbench.config import compose, layers, own_keys, schema
-from rlbench.config.command import Command, read_command
+from rlbench.config.command import Command, folders_of, read_command
 from rlbench.config.hydra_app import load_groups
 from rlbench.config.overrides import key_of
 from rlbench.envs.factory import resolve_backend
@@ -23,6 +23,7 @@ from rlbench.usercode import lookup, objects, references
 
 REPLACEABLE = ("launcher", "logger")  # the groups in which a stored run may take another option
 TRAINING_KEYS = ("shaping", "descriptors", "one_sided_actions")  # of `env`
+UNSEEN = "eval.tasks"
 
 
 def resumed(
@@ -160,7 +161,8 @@ def admit_for_evaluation(folder: RunFolder, policy: PolicyData, texts: list[str]
     named = references.in_policies(policy.spec)
     if folder.exists():
         stored = folder.config()
-        before = references.in_config({"env": to_config(schema.to_group("env", stored["env"]))})
+        env = to_config(schema.to_group("env", stored["env"]))
+        before = references.in_config({"env": env, "eval": stored["eval"]})
         typed = {override.key: override.value for override in read_command(texts).values}
         given = {key for key, _ in flatten(typed)} | {key for key in typed if not typed[key]}
         named |= {reference for reference in before if reference.key not in given}
@@ -198,14 +200,30 @@ def for_evaluation(
     return resolve_backend(dataclasses.replace(env, backend="auto")).reference(), launcher
 
 
+def unseen_tasks(folder: RunFolder | None, texts: list[str]) -> list[dict[str, Any]]:
+    """Return the `eval.tasks` that `texts` give, or else the run's, unless they change its task."""
+    values = read_command(texts).values
+    keys = {override.key for override in values}
+    changes_the_task = any(key.startswith("env.") for key in keys - {"env.backend"})
+    tasks = folder.config()["eval"]["tasks"] if folder and not changes_the_task else []
+    typed = Command(folders_of(texts), {}, None, [o for o in values if o.key == UNSEEN])
+    tasks = _changed({"eval": {"tasks": tasks}}, typed)["eval"].get("tasks")
+    if not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
+        raise InputError(f"{UNSEEN}: must be a list of kwargs, such as '{UNSEEN}=[{{g:3.7}}]'.")
+    return tasks
+
+
 def _check_evaluation_keys(command: Command, has_run: bool) -> None:
     groups = ("launcher",) if has_run else ("launcher", "env")
     wrong = [group for group in command.choices if group not in groups]
-    wrong += [o.key for o in command.values if not o.key.startswith(("env.", "launcher."))]
+    keys = [override.key for override in command.values if override.key != UNSEEN]
+    wrong += [key for key in keys if not key.startswith(("env.", "launcher."))]
     if command.preset:
         wrong.append("preset")
     if wrong:
-        raise InputError(f"{wrong[0]}: `eval` takes only env.* and launcher settings.")
+        raise InputError(
+            f"{wrong[0]}: `eval` takes only env.* and launcher settings, and {UNSEEN}."
+        )
 
 
 def _refuse_training_keys(stored: dict[str, Any], changed: dict[str, Any]) -> None:

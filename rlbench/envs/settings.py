@@ -71,6 +71,13 @@ class EnvSettings(Schema):
         return alone or (self.id or "").startswith(registry.OWN_TASKS)
 
     @property
+    def own_tasks(self) -> list[dict[str, Any]]:
+        """Its `tasks`, or else the built-in ones that `kwargs` leave open, or else a plain one."""
+        given = {key for key, value in self.kwargs.items() if value is not None}
+        built_in = [task for task in registry.task(self.id).tasks if given.isdisjoint(task)]
+        return self.tasks or built_in or [{}]
+
+    @property
     def variants(self) -> list[dict[str, Any]]:
-        """The constructor's arguments for each of `tasks`."""
-        return [self.kwargs | task for task in self.tasks or [{}]]
+        """The constructor's arguments for each task."""
+        return [self.kwargs | task for task in self.own_tasks]

@@ -1,6 +1,7 @@
 """Progress: a live line on a terminal or in a notebook, plain lines anywhere else."""
 
 import contextlib
+import json
 import shlex
 import sys
 import time
@@ -66,6 +67,34 @@ def describe_info(result: dict[str, Any]) -> str:
         if key.startswith("info/")
     ]
     return f"Means of its info: {', '.join(means)}" if means else ""
+
+
+def describe_tasks(result: dict[str, Any]) -> list[str]:
+    """Return a line on the return before adapting, and on each seen and unseen task, if any."""
+    lines = []
+    if "return_before" in result:
+        lines.append(f"Before adapting {score(result['return_before'])}")
+    lines += map(_describe_task, result.get("tasks", ()))
+    if unseen := result.get("unseen"):
+        lines.append(f"Unseen tasks {_describe_returns(unseen)}")
+        lines += map(_describe_task, unseen["tasks"])
+    return lines
+
+
+def task_name(task: dict[str, Any]) -> str:
+    """Return a task's kwargs as a label."""
+    return " ".join(f"{key}={json.dumps(value)}" for key, value in task.items()) or "unchanged"
+
+
+def _describe_task(figures: dict[str, Any]) -> str:
+    return f"  {task_name(figures['task'])}: {_describe_returns(figures)}"
+
+
+def _describe_returns(figures: dict[str, Any]) -> str:
+    text = f"{score(figures['return_mean'])} ± {score(figures['return_std'])}"
+    if "return_before" in figures:
+        text += f" ({score(figures['return_before'])} before adapting)"
+    return text
 
 
 class _Moment(NamedTuple):

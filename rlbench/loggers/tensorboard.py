@@ -6,6 +6,7 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 
 from rlbench.loggers.logger import Logger, StoredRun
+from rlbench.system.plain import flatten
 
 
 class TensorBoardLogger(Logger):
@@ -27,7 +28,7 @@ class TensorBoardLogger(Logger):
 
     def close(self) -> None:
         record = self.folder.record()
-        self._write({f"test/{k}": v for k, v in (record["result"] or {}).items()}, record["steps"])
+        self._write(dict(flatten(record["result"] or {}, "test/")), record["steps"])
         self.writer.close()
 
     def _write(self, values: dict[str, Any], steps: int) -> None:

@@ -173,7 +173,7 @@ class Mirror:
                 objective[OBJECTIVE] = result["return_mean"]
             self.run.log(objective, step=self.sent + 1, commit=True)
         else:
-            self.run.summary.update({f"test/{name}": value for name, value in result.items()})
+            self.run.summary.update(_published(dict(flatten(result, "test/"))))
         self.run.summary["final/hash"] = record["hash"]
         if (video := self.folder.path / RUN_VIDEO).exists():
             self.run.summary["video"] = self.wandb.Video(str(video), format="mp4")

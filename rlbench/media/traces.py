@@ -14,6 +14,7 @@ from rlbench.envs.batch import Batch, Step
 from rlbench.envs.factory import build_env
 from rlbench.envs.settings import EnvSettings
 from rlbench.policies.policy import Decision, Policy, PolicyData
+from rlbench.rollout.adaptation import as_scored
 from rlbench.rollout.play import Observer, play_on
 from rlbench.rollout.shaping import Shaping
 from rlbench.system.atomic import replacing
@@ -27,7 +28,9 @@ def write_trace(
     policy = data.build()
     simulator = build_env(env, policy.view and policy.view._replace(every=1))
     with contextlib.closing(simulator), replacing(path) as file:
-        for episode, seed in enumerate(seeds):
+        for episode, (seed, own) in enumerate(zip(seeds, as_scored(env, data, seeds), strict=True)):
+            if own is not data:
+                policy = own.build()
             observer = _line_writer(file, policy, episode)
             play_on(simulator, policy, np.array([seed]), np.zeros(1, np.int64), bound, observer)
 

@@ -18,6 +18,7 @@ from rlbench.envs.native.team_base import NativeTeamEnv
 from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError
 from rlbench.policies.policy import Decision, PolicyData
+from rlbench.rollout.adaptation import as_scored
 from rlbench.rollout.play import play_on
 from rlbench.rollout.shaping import UNSHAPED
 
@@ -50,6 +51,7 @@ def film(env: EnvSettings, data: PolicyData, seed: int, path: Path, clip: Clip =
     """Play one episode and write it to `path`. No display is needed."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    [data] = as_scored(env, data, np.array([seed]))
     env = dataclasses.replace(env, backend=env.api, kwargs=env.variants[seed % len(env.variants)])
     simulator = _renderable(dataclasses.replace(env, tasks=[], reuse=False))
     rate = getattr(simulator.envs[0], "metadata", {}).get("render_fps") or 10

@@ -8,7 +8,9 @@ from annotated_types import Ge, Le, MaxLen, MinLen, MultipleOf
 from rlbench.settings import Count, Natural, NonNegative, Positive, Schema, Share, Width
 
 Widths = Annotated[list[Width], MaxLen(32)]
-Form = Literal["linear", "dense", "convolutional", "module", "genome", "world_model", "none"]
+Form = Literal[
+    "linear", "dense", "plastic", "convolutional", "module", "genome", "world_model", "none"
+]
 
 
 class ModelCapabilities(NamedTuple):
@@ -58,6 +60,16 @@ class RNNSettings(ModelSettings):
     capabilities = ModelCapabilities("dense", recurrent=True)
 
     hidden: Annotated[Widths, MinLen(1)]
+
+
+@dataclass(frozen=True)
+class HebbianSettings(ModelSettings):
+    """Layers whose weights change within an episode."""
+
+    capabilities = ModelCapabilities("plastic", recurrent=True)
+
+    hidden: Widths
+    plasticity: Annotated[Positive, Le(1000)]
 
 
 @dataclass(frozen=True)

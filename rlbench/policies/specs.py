@@ -8,11 +8,12 @@ Pooling = Literal["sum", "mean", "attention", "concat"]
 class NetworkSpec(TypedDict, total=False):
     """A network from flat inputs to outputs. Each type has only the keys that it needs."""
 
-    type: Required[Literal["mlp", "rnn", "cnn", "torch", "genome"]]
+    type: Required[Literal["mlp", "rnn", "hebbian", "cnn", "torch", "genome"]]
     inputs: Required[int]
     outputs: Required[int]
     hidden: list[int]  # layer widths
     activation: str
+    plasticity: float  # scales the changes of a Hebbian network's weights
     shape: list[int]  # of an observation, for cnn and torch
     images: list[Any]  # in place of a cnn's shape, for a Dict: each image's first input and shape
     channels: list[int]  # of a cnn's convolutions

@@ -17,6 +17,7 @@ from rlbench.policies.policy import PolicyData
 
 FORMAT = 2
 FILE_NAME = "policy.safetensors"
+RECURRENT = ("rnn", "hebbian")  # the types of network that always carry a state
 
 
 def encode(policy: PolicyData) -> bytes:
@@ -69,7 +70,7 @@ class LoadedPolicy:
         self._needs_masks = data.needs_masks
         self._team = data.spec["kind"] == "team"
         network = data.spec.get("network")
-        self._recurrent = not network or network["type"] == "rnn" or network.get("recurrent")
+        self._recurrent = not network or network["type"] in RECURRENT or network.get("recurrent")
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:

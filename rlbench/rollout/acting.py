@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rlbench.policies.policy import PolicyData
+from rlbench.rollout import adaptation
 from rlbench.rollout.episodes import Episodes
 from rlbench.rollout.evaluate import RolloutWorkers
 
@@ -24,7 +25,7 @@ def choose_actions(
 ) -> Choice:
     """Score a policy. With `auto` it samples if that is better by more than a standard error."""
     chosen = policy.acting("sampled" if actions == "sampled" else "greedy")
-    episodes = workers.score("validation", chosen, seeds)
+    episodes = adaptation.score(workers, "validation", chosen, seeds)
     compared = {}
     if actions == "auto" and policy.can_sample:
         sampling = policy.acting("sampled")

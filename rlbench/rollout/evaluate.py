@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -33,6 +33,31 @@ class Candidates(Protocol):
         """A picklable call that makes the policy arrays of these members."""
 
 
+class Rows:
+    """Candidates as a matrix of parameters."""
+
+    def __init__(self, parameters: np.ndarray) -> None:
+        self.parameters = np.asarray(parameters, dtype=np.float32)
+
+    def __len__(self) -> int:
+        return len(self.parameters)
+
+    def recipe(self, members: np.ndarray) -> Recipe:
+        return functools.partial(dict, parameters=self.parameters[members])
+
+
+class Pairing(NamedTuple):
+    """The member and the seed of each episode."""
+
+    members: np.ndarray
+    seeds: np.ndarray
+
+    @classmethod
+    def all_of(cls, members: np.ndarray, seeds: np.ndarray) -> Self:
+        """Pair each member with every seed, member after member."""
+        return cls(np.repeat(members, len(seeds)), np.tile(seeds, len(members)))
+
+
 @dataclass(frozen=True)
 class RolloutWorkers:
     """An environment on a launcher. The cut into tasks never depends on the worker count."""
@@ -42,13 +67,15 @@ class RolloutWorkers:
     lanes_per_task: int
     shaping: Shaping = UNSHAPED  # of training episodes
     scoring: Shaping = UNSHAPED  # It only bounds the episodes of a task with no limit.
+    tasks: int = 1  # variants of the environment, which consecutive seeds take in turn
 
     @classmethod
     def of(cls, launcher: Launcher, env: EnvSettings, info: EnvInfo) -> Self:
         shaping, scoring = Shaping.of(env.shaping, info.max_steps), UNSHAPED
         if info.max_steps is None:
             shaping, scoring = shaping.bounded(info.cutoff), scoring.bounded(info.cutoff)
-        return cls(launcher, env_factory(env), lanes_per_task(env, info), shaping, scoring)
+        lanes = lanes_per_task(env, info)
+        return cls(launcher, env_factory(env), lanes, shaping, scoring, len(env.variants))
 
     @functools.cached_property
     def _shared_env(self) -> Any:
@@ -72,14 +99,33 @@ class RolloutWorkers:
         seeds: np.ndarray,
     ) -> Episodes:
         """Each of `members` on every seed, shaped. Episodes come member after member."""
-        calls = self._calls(name, base, candidates, members, seeds)
+        pairing = Pairing.all_of(members, seeds)
+        return self.score_pairs(name, base, candidates, pairing, self.shaping)
+
+    def score_pairs(
+        self,
+        name: str,
+        base: PolicyData,
+        candidates: Candidates,
+        pairing: Pairing,
+        shaping: Shaping,
+    ) -> Episodes:
+        """Play one episode for each pair of a member and a seed, in their order."""
+        calls = self._calls(name, base, candidates, pairing, shaping)
         return Episodes.join(self.launcher.map(_play_task, calls))
 
     def describe_population(
-        self, behaviour: Behaviour, *population: Any
+        self,
+        behaviour: Behaviour,
+        name: str,
+        base: PolicyData,
+        candidates: Candidates,
+        members: np.ndarray,
+        seeds: np.ndarray,
     ) -> tuple[Episodes, np.ndarray]:
         """As `score_population`, with each episode's descriptors: NaN where its return is."""
-        calls = ((label, (behaviour, *arguments)) for label, arguments in self._calls(*population))
+        plain = self._calls(name, base, candidates, Pairing.all_of(members, seeds), self.shaping)
+        calls = ((label, (behaviour, *arguments)) for label, arguments in plain)
         episodes, rows = zip(*self.launcher.map(_describe_task, calls), strict=True)
         played, vectors = Episodes.join(episodes), [row for part in rows for row in part]
         if len(sizes := sorted({len(vector) for vector in vectors})) > 1:
@@ -95,15 +141,15 @@ class RolloutWorkers:
         name: str,
         base: PolicyData,
         candidates: Candidates,
-        members: np.ndarray,
-        seeds: np.ndarray,
+        pairing: Pairing,
+        shaping: Shaping,
     ) -> Iterator[tuple[str, tuple[Any, ...]]]:
         shared = self._shared_env, self.launcher.share(base)
-        all_members, all_seeds = np.repeat(members, len(seeds)), np.tile(seeds, len(members))
+        all_members, all_seeds = pairing
 
         def call(index: int, part: slice) -> tuple[str, tuple[Any, ...]]:
             present, local = np.unique(all_members[part], return_inverse=True)
-            arguments = (shared, candidates.recipe(present), all_seeds[part], local, self.shaping)
+            arguments = (shared, candidates.recipe(present), all_seeds[part], local, shaping)
             return task_label(name, index, all_seeds[part]), arguments
 
         return (call(*numbered) for numbered in enumerate(self.cut(len(all_seeds))))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,11 +16,10 @@ from rlbench.errors import InputError
 from rlbench.launchers.launcher import Launcher
 from rlbench.media import traces, video
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.episodes import summarise
-from rlbench.rollout.evaluate import RolloutWorkers
 from rlbench.rollout.shaping import Shaping
 from rlbench.runs import channel
 from rlbench.runs.folder import RunFolder
+from rlbench.runs.scoring import Exam, take_exams
 from rlbench.system.plain import strict
 
 
@@ -45,10 +45,12 @@ def evaluate(
     episodes: int,
     files: Recordings,
     max_steps: int | None = None,
+    tasks: Sequence[dict[str, Any]] = (),
 ) -> dict[str, Any]:
     """Return a policy's score on the test seeds. The messages of a team are examined too.
 
-    `max_steps` bounds the episodes of a task with no limit, in place of the default.
+    `max_steps` bounds the episodes of a task with no limit, in place of the default. `tasks` are
+    the unseen ones, as in `eval.tasks`.
     """
     if not isinstance(episodes, int | np.integer) or not 0 < episodes <= seeding.MAX_EPISODES:
         raise InputError(
@@ -59,12 +61,13 @@ def evaluate(
     seeds = seeding.test_seeds(episodes)
     info = dataclasses.replace(info, cutoff=max_steps or info.cutoff)
     policy.check_fits(info, "env")
-    workers = RolloutWorkers.of(launcher, env, info)
-    _record(policy, env, seeds, files, workers.scoring)
-    result = summarise(workers.score("the test", policy, seeds), info.agents)
+    seen = Exam(launcher, env, info, policy, seeds)
+    unseen = seen.on_unseen(list(tasks))
+    _record(policy, env, seeds, files, seen.workers.scoring)
+    result = take_exams(seen, unseen)
     if channel.speaks(policy):
-        result |= channel.examine(policy, workers, info, seeds, result)
-    scored = {"episodes": episodes, "backend": env.backend, "seeds": "test"}
+        result |= channel.examine(policy, seen.workers, info, seeds, result)
+    scored = {"backend": env.backend, "seeds": "test"}
     if policy.can_sample:
         scored["actions"] = policy.spec["actions"]
     plain: dict[str, Any] = strict(result | scored)

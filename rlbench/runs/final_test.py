@@ -6,9 +6,8 @@ from rlbench import seeding
 from rlbench.launchers.launcher import Launcher
 from rlbench.loggers.progress import Progress
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.episodes import summarise
-from rlbench.rollout.evaluate import RolloutWorkers
 from rlbench.runs import channel
+from rlbench.runs.scoring import Exam, take_exams
 from rlbench.runs.settings import Job
 from rlbench.system import signals
 from rlbench.system.plain import strict
@@ -25,22 +24,24 @@ def take_test(
     else:
         env = settings.env
         seeds = seeding.validation_seeds(settings.seed, settings.eval.episodes, fresh=True)
-    workers = RolloutWorkers.of(launcher, env, job.info)
-    done_before, tasks = launcher.tasks_done, len(workers.cut(len(seeds)))
+    seen = Exam(launcher, env, job.info, policy, seeds)
+    unseen = seen.on_unseen(settings.eval.tasks) if settings.eval.final == "test" else None
+    done_before = launcher.tasks_done
+    tasks = sum(exam.launcher_tasks() for exam in (seen, unseen) if exam)
 
     def show_progress() -> None:
         signals.check()
         progress.stage("testing", (launcher.tasks_done - done_before) / tasks)
 
     launcher.on_wait = show_progress
-    summary = summarise(workers.score("the test", policy, seeds), job.info.agents)
+    summary = take_exams(seen, unseen)
     launcher.on_wait = signals.check
 
-    how = {"episodes": len(seeds), "backend": env.backend, "seeds": settings.eval.final}
+    how = {"backend": env.backend, "seeds": settings.eval.final}
     if policy.can_sample:
         how["actions"] = policy.spec["actions"]
     found = {"result": summary | how}
     if channel.speaks(policy):
-        found |= channel.examine(policy, workers, job.info, seeds, summary)
+        found |= channel.examine(policy, seen.workers, job.info, seeds, summary)
     plain: dict[str, Any] = strict(found)
     return plain

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.policies.policy import PolicyData
+from rlbench.rollout.adaptation import score
 from rlbench.rollout.evaluate import RolloutWorkers
 
 FINALISTS = 4
@@ -31,11 +32,11 @@ def choose(
     finalists: list[Validated], own: RolloutWorkers, reference: RolloutWorkers, seeds: np.ndarray
 ) -> Choice:
     policies = [PolicyData(*each["policy"]) for each in finalists]
-    returns = [reference.score("the reference", policy, seeds).returns for policy in policies]
+    returns = [score(reference, "the reference", policy, seeds).returns for policy in policies]
     means = np.mean(returns, axis=1)
     best = int(np.nan_to_num(means, nan=-np.inf).argmax())
 
-    simulated = own.score("the simulator", policies[0], seeds).returns
+    simulated = score(own, "the simulator", policies[0], seeds).returns
     gaps, warning = simulated - returns[0], None
     allowed = TOLERANCE * abs(simulated.mean()) + 2 * gaps.std() / np.sqrt(len(gaps))
     if not abs(gaps.mean()) <= allowed:

@@ -60,6 +60,7 @@ class EvalSettings(Schema):
     reference_episodes: Annotated[Natural, Le(seeding.MAX_EPISODES)]
     actions: Actions
     max_steps: Count
+    tasks: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from rlbench.usercode.references import Reference
 
 
 def beside_env(settings: Settings) -> set[Reference]:
-    """Return what workers may need of a run's algorithm and model."""
+    """Return what workers may need of a run's algorithm, model and unseen tasks."""
     groups = {"algo": to_config(settings.algo), "model": to_config(settings.model)}
-    return references.in_config(groups)
+    return references.in_config(groups | {"eval": to_config(settings.eval)})
 
 
 @contextlib.contextmanager

@@ -68,7 +68,10 @@ def trusting(trust: bool) -> Iterator[None]:
 
 def in_config(config: dict[str, Any], built_in: bool = False) -> set[Reference]:
     """Return what a config names, or some of its groups. `built_in` adds what needs no trust."""
-    found = [*_in_env(config.get("env", {})), *_in_algo(config.get("algo", {}))]
+    env = config.get("env", {})
+    found = [*_in_env(env), *_in_algo(config.get("algo", {}))]
+    if unseen := config.get("eval", {}).get("tasks"):
+        found += _in_env(env | {"tasks": unseen})
     for group in ("model", "launcher"):
         found += _in_block(group, config.get(group))
     if not built_in:

@@ -180,6 +180,14 @@ def test_sampled_choices_under_a_mask_and_sampled_bits(does, cli):
     assert names == ["observation", *["action_mask"] * masks, "noise", "state"]
 
 
+def test_a_hebbian_networks_weights_are_its_state(cli):
+    rules = ["model=hebbian", "model.hidden=[5,3]", "algo.learning_rate=0.5", "env.max_steps=30"]
+    run = train("env=pendulum", "preset=none", *EVOLVED, *rules)
+    assert difference(cli, run.dir, gymnasium.make("Pendulum-v1", max_episode_steps=30)) < 1e-3
+    ports = onnxruntime.InferenceSession("out/policy.onnx").get_inputs()
+    assert [(port.name, port.shape[1]) for port in ports] == [("observation", 3), ("state", 38)]
+
+
 def test_observations_in_any_units_and_vast_bounds(cli):
     origins, units = np.array([1e9, 3e-9, 1e5]), np.array([1, 1e-9, 1])
     far = spaces.Box(1e9 - 1, 1e9 + 1, (1,), np.float64)

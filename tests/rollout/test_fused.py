@@ -29,8 +29,9 @@ def population(*overrides, members=1, more_outputs=1):
     network = data.spec["network"] | {"outputs": data.spec["network"]["outputs"] * more_outputs}
     rng = np.random.default_rng(0)
     inputs = network["inputs"]
+    size = data.arrays["parameters"].size if more_outputs == 1 else parameter_count(network)
     data = dataclasses.replace(data, spec=data.spec | {"network": network}).holding(
-        parameters=rng.normal(0, 0.3, (members, parameter_count(network))).astype("f4"),
+        parameters=rng.normal(0, 0.3, (members, size)).astype("f4"),
         input_mean=rng.normal(0, 0.01, inputs),
         input_scale=rng.uniform(0.5, 20, inputs),
     )
@@ -51,7 +52,7 @@ def assert_alike(found, expected, tolerance=1e-4):
     spaces.map_batch(check, tuple(found), tuple(expected))
 
 
-@pytest.mark.parametrize("model", ["linear", "mlp", "rnn"])
+@pytest.mark.parametrize("model", ["linear", "mlp", "rnn", "hebbian"])
 @pytest.mark.parametrize(
     "env", ["pendulum", "cartpole", "acrobot", "mountaincar", "doublepole", "lander", "walker"]
 )
@@ -141,6 +142,7 @@ def test_sampled_actions_follow_each_episodes_seed(env, more_outputs, arrays):
         ("pendulum", "mlp", Sampler, ()),
         ("cartpole", "mlp", Sampler, ()),
         ("cartpole", "rnn", Sampler, ()),
+        ("cartpole", "hebbian", Sampler, ()),
         ("pendulum", "mlp", AddedNoise, (0.3, 0.2, 0.0)),
         ("pendulum", "mlp", AddedNoise, (0.0, 1.0, 1.0)),
         ("pendulum", "mlp", SampledActions, (0.0,)),

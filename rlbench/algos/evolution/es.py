@@ -9,7 +9,7 @@ import numpy as np
 from rlbench import registry
 from rlbench.algos.algorithm import Context, Driver, Setup
 from rlbench.algos.evolution import fitness
-from rlbench.algos.evolution.fitness import Evaluator, Rows, Scores
+from rlbench.algos.evolution.fitness import Evaluator, Scores
 from rlbench.algos.evolution.mirrored import MirroredSearch
 from rlbench.algos.evolution.settings import StrategySettings
 from rlbench.algos.evolution.strategy import (
@@ -23,7 +23,7 @@ from rlbench.algos.start import network_start
 from rlbench.algos.workload import Workload
 from rlbench.envs.descriptors import Behaviour, behaviour_of
 from rlbench.policies.policy import PolicyData
-from rlbench.rollout.evaluate import Candidates
+from rlbench.rollout.evaluate import Candidates, Rows
 from rlbench.system import machine
 from rlbench.usercode import lookup
 

@@ -1,6 +1,5 @@
 """From a population to its fitness: shared seeds, the normaliser, and successive halving."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,7 +18,7 @@ from rlbench.policies.features import Features
 from rlbench.policies.normaliser import Moments
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import Episodes, training_metrics
-from rlbench.rollout.evaluate import Candidates, Recipe
+from rlbench.rollout.evaluate import Candidates
 
 MAX_GENERATION = 10_000_000  # episodes
 _REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {
@@ -43,19 +42,6 @@ class Heat(NamedTuple):
     episodes: Episodes
     returns: np.ndarray  # shaped, as (candidates, seeds)
     descriptors: np.ndarray | None  # if asked for: each candidate's mean
-
-
-class Rows:
-    """Candidates as a matrix of parameters."""
-
-    def __init__(self, parameters: np.ndarray) -> None:
-        self.parameters = np.asarray(parameters, dtype=np.float32)
-
-    def __len__(self) -> int:
-        return len(self.parameters)
-
-    def recipe(self, members: np.ndarray) -> Recipe:
-        return functools.partial(dict, parameters=self.parameters[members])
 
 
 def check_generation(settings: EvolutionSettings) -> None:

@@ -11,14 +11,14 @@ from rlbench.algos.algorithm import Context, Setup
 from rlbench.algos.archive import Archive
 from rlbench.algos.evolution.elites import DEFAULT_CELLS, MapElites
 from rlbench.algos.evolution.es import EvolutionStrategy
-from rlbench.algos.evolution.fitness import Evaluator, Rows, Scores, for_all_variants
+from rlbench.algos.evolution.fitness import Evaluator, Scores, for_all_variants
 from rlbench.algos.evolution.mapelites_settings import MapElitesSettings, check_dimensions
 from rlbench.algos.extras import Extras
 from rlbench.algos.start import network_start
 from rlbench.envs.descriptors import Behaviour, behaviour_of
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import Episodes
-from rlbench.rollout.evaluate import Candidates
+from rlbench.rollout.evaluate import Candidates, Rows
 from rlbench.system import machine
 
 MEASURING_ROUNDS = 2  # The candidates play the first blind, and the second with its statistics.

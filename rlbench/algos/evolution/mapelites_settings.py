@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Gt, Le, Len
 
-from rlbench.algos.evolution.settings import StrategySettings
-from rlbench.algos.settings import NETWORKS, Capabilities
+from rlbench.algos.evolution.settings import SEARCHABLE, StrategySettings
+from rlbench.algos.settings import Capabilities
 from rlbench.errors import InputError
 from rlbench.settings import Count
 
@@ -38,7 +38,7 @@ class MapElitesSettings(StrategySettings):
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(NETWORKS, recurrent=True, image_model="cnn")
+        return Capabilities(SEARCHABLE, recurrent=True, image_model="cnn")
 
     def check_size(self, size: int) -> None:
         for key, fixed in FIXED.items():

@@ -8,8 +8,10 @@ from torch import Tensor, nn
 
 from rlbench.kernels.dense import ACTIVATIONS, Dense
 from rlbench.policies.export.genome import Genome
+from rlbench.policies.export.hebbian import Hebbian
 from rlbench.policies.export.spaces import AddNoise, ToActions, input_modules, masked
 from rlbench.policies.genome import GenomeNetwork
+from rlbench.policies.hebbian import HebbianNetwork
 from rlbench.policies.mlp import MLP
 from rlbench.policies.network import NetworkPolicy
 from rlbench.policies.policy import PolicyData
@@ -72,9 +74,11 @@ class NetworkActor(nn.Module):
         self.inputs = nn.ModuleList(inputs)
         self.input_types = [own.dtype for own in inputs]
         network = policy.network
-        self.network: Layers | Genome
+        self.network: Layers | Genome | Hebbian
         if isinstance(network, MLP):
             self.network = Layers.of(network)
+        elif isinstance(network, HebbianNetwork):
+            self.network = Hebbian(data, Tanh())
         elif isinstance(network, GenomeNetwork):
             self.network = Genome(network.spec, data.arrays)
         else:

@@ -38,7 +38,7 @@ def config(stored: Tree, version: int) -> Tree:
     if version > 1:
         return stored
     new = copy.deepcopy(stored)
-    add_keys(new["eval"], reference_episodes=0, actions="greedy", max_steps=10_000)
+    add_keys(new["eval"], reference_episodes=0, actions="greedy", max_steps=10_000, tasks=[])
     for part in (environments, policies, drivers, evolution, off_policy, on_policy, population):
         part.upgrade_config(new)
     return new

@@ -21,6 +21,8 @@ def upgrade_config(config: Tree) -> None:
     algo = config["algo"]
     if algo["family"] in FAMILIES:
         add_keys(algo, hard_episodes=0, fixed_seeds=False)
+    if algo["family"] in FAMILIES and algo["family"] != "neat":
+        add_keys(algo, inner=None)
     if algo["family"] == "cma":
         add_keys(algo, sigma_decay=None, sigma_floor=0.01)
     if algo["family"] == "mapelites":
