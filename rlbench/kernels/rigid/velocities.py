@@ -14,15 +14,11 @@ from rlbench.kernels.staged import Index, Mask, Number, lanes, records
 ROUND = 4  # passes between two looks at which worlds are done
 
 
-def _bodies(machine: Machine) -> tuple[np.dtype, tuple[int]]:
-    return record(velocity=VELOCITY), (len(machine.shapes),)
-
-
 def problem_layout(machine: Machine) -> np.dtype:
     """Return the layout of all that the passes work on."""
     return record(
         "passes",
-        bodies=_bodies(machine),
+        bodies=(record(velocity=VELOCITY), (len(machine.shapes),)),
         joints=(joint.ROW, (len(machine.links),)),
         touches=(contact.ROWS, (len(machine.shapes),)),
     )
@@ -110,29 +106,26 @@ class Velocities(Rounds):
         """Do some passes, and return the lanes that are done."""
         settings = self.scene.settings
         counts = [lanes.largest(problem.touches[i].count) for i in range(len(self.machine.shapes))]
-        moving = records.local(record(bodies=_bodies(self.machine)))
-        records.assign(moving, problem, "bodies")
 
         def one_pass() -> Number:
             change = staged.Variable(0.0)
             for index, link in enumerate(self.machine.links):
-                row = problem.joints[index]
-                change.set(
-                    change.get() + joint.solve_velocity(link, moving.bodies, row, relaxation)
-                )
+                solved = joint.solve_velocity(link, problem.bodies, problem.joints[index], relaxation)
+                change.set(change.get() + solved)
             for index, shape in enumerate(self.machine.shapes):
-                velocity = moving.bodies[index].velocity
-                for point in staged.loop(counts[index]):
-                    row = problem.touches[index].rows[point]
-                    change.set(change.get() + contact.solve_velocity(shape, velocity, row))
+                with staged.when(~(counts[index] < 1)):
+                    velocity = records.local(VELOCITY)
+                    records.assign(velocity, problem.bodies[index].velocity)
+                    for point in staged.loop(counts[index]):
+                        row = problem.touches[index].rows[point]
+                        change.set(change.get() + contact.solve_velocity(shape, velocity, row))
+                    records.assign(problem.bodies[index].velocity, velocity)
             return change.get()
 
-        for _ in staged.loop(
-            ROUND - 1
-        ):  # Apart from the last, so that no time goes into their sums.
+        # The last pass is apart from the others, so that no time goes into their sums.
+        for _ in staged.loop(ROUND - 1):
             one_pass()
         unsteady = one_pass() > settings.velocity_tolerance
-        records.assign(problem, moving, "bodies")
         problem.passes += ROUND
         done: Mask = ~(unsteady & (problem.passes < settings.velocity_passes))
         return done

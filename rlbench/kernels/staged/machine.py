@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -114,8 +115,20 @@ def _compiled(text: str) -> bytes:
     module.verify()
     passes = binding.create_pass_builder(target, binding.PipelineTuningOptions(speed_level=1))
     passes.getModulePassManager().run(module, passes)
+    if "+avx512f" not in _cpu()[1]:
+        module = binding.parse_assembly(_without_masked_stores(str(module)))
     code: bytes = target.emit_object(module)
     return code
+
+
+def _without_masked_stores(text: str) -> str:
+    """Keep LLVM from storing a `select` under a mask, which takes AMD's CPUs many times as long."""
+    selected = set(re.findall(r"(%\S+) = select <", text))
+
+    def guarded(store: re.Match[str]) -> str:
+        return store[0].replace("store", "store volatile", store[1] in selected)
+
+    return re.sub(r"store <[^>]*> (%[^\s,]+)", guarded, text)
 
 
 def _target() -> Any:
