@@ -82,19 +82,17 @@ def solve_velocity(shape: Shape, velocity: Ref, row: Ref) -> Number:
 
     grip = shape.friction * old_normal
     sliding = vx * ny - vy * nx + spin * row.tangent_arm
-    tangent = minimum(grip, maximum(-grip, old_tangent - row.tangent_mass * sliding))
-    drag = tangent - old_tangent
+    drag = minimum(grip - old_tangent, maximum(-grip - old_tangent, -row.tangent_mass * sliding))
     spin += (inertia * row.tangent_arm) * drag
 
     # Friction changes the speed along the normal only through the spin.
     rising = vx * nx + vy * ny + spin * row.normal_arm
-    normal = maximum(0.0, old_normal - row.normal_mass * rising)
-    lift = normal - old_normal
+    lift = maximum(-old_normal, -row.normal_mass * rising)
     velocity.spin = spin + (inertia * row.normal_arm) * lift
     velocity.x = vx + shape.inverse_mass * (ny * drag + nx * lift)
     velocity.y = vy + shape.inverse_mass * (ny * lift - nx * drag)
-    impulse.normal = normal
-    impulse.tangent = tangent
+    impulse.normal = old_normal + lift
+    impulse.tangent = old_tangent + drag
     return abs(drag) + abs(lift)
 
 

@@ -120,9 +120,9 @@ def warm_start(link: Link, bodies: Ref, row: Ref) -> None:
 def _solve_motor(link: Link, bodies: Ref, row: Ref, relaxation: Number) -> Number:
     """Solve a split motor, and return the change of its impulse."""
     before = row.impulse.motor
-    wanted = (before + row.drive) - (relaxation * _motor_inertia(link)) * speed(link, bodies)
-    row.impulse.motor = after = clip(wanted, -row.cap, row.cap)
-    change = after - before
+    wanted = row.drive - (relaxation * _motor_inertia(link)) * speed(link, bodies)
+    change = clip(wanted, -row.cap - before, row.cap - before)
+    row.impulse.motor = before + change
     bodies[link.a].velocity.spin -= link.shape_a.inverse_inertia * change
     bodies[link.b].velocity.spin += link.shape_b.inverse_inertia * change
     return change
@@ -150,19 +150,20 @@ def solve_velocity(link: Link, bodies: Ref, row: Ref, relaxation: Number) -> Num
     slip_x = (b.x - b.spin * row.by) - (a.x - a.spin * row.ay)
     slip_y = (b.y + b.spin * row.bx) - (a.y + a.spin * row.ax)
 
-    # With the pin holding, `halt` is the angular impulse that would stop the joint.
+    # With the pin holding, an impulse of -inertia * spin would stop the joint. Working with changes
+    # of the impulse, not with its total, keeps the chain of dependent operations short.
     spin = b.spin - a.spin - row.coupling_x * slip_x - row.coupling_y * slip_y
     before = impulse.angular
-    halt = before - row.inertia * spin
-    motor = 0.0 if link.split else clip(halt + row.drive, -row.cap, row.cap)
-    angular = clip(motor, halt + row.stops.lower, halt + row.stops.upper)
+    free = -before
+    if not link.split:
+        free = clip(row.drive - row.inertia * spin, -row.cap - before, row.cap - before)
+    twist = clip(free, row.stops.lower - row.inertia * spin, row.stops.upper - row.inertia * spin)
 
-    twist = angular - before
     x = -(row.mass_xx * slip_x + row.mass_xy * slip_y) - row.coupling_x * twist
     y = -(row.mass_xy * slip_x + row.mass_yy * slip_y) - row.coupling_y * twist
     impulse.x += x
     impulse.y += y
-    impulse.angular = angular
+    impulse.angular = before + twist
     _apply(link, bodies, row, x, y, twist)
     return abs(x) + abs(y) + abs(twist + driven)
 

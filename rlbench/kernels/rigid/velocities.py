@@ -1,11 +1,13 @@
 """Passes over all constraints, which find the velocities that meet them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rlbench.kernels import staged
 from rlbench.kernels.records import record
 from rlbench.kernels.rigid import contact, joint
-from rlbench.kernels.rigid.machine import Machine
+from rlbench.kernels.rigid.machine import Link, Machine
 from rlbench.kernels.rigid.polygon import Frame
 from rlbench.kernels.rigid.scene import Rounds, Scene
 from rlbench.kernels.rigid.state import DT, VELOCITY, Ref
@@ -22,6 +24,15 @@ def problem_layout(machine: Machine) -> np.dtype:
         joints=(joint.ROW, (len(machine.links),)),
         touches=(contact.ROWS, (len(machine.shapes),)),
     )
+
+
+def _interleaved(links: Sequence[Link]) -> list[tuple[int, Link]]:
+    """Return every other joint, and then the rest.
+
+    Along a chain, joints that follow each other then share no body, so the CPU can overlap them.
+    """
+    numbered = list(enumerate(links))
+    return numbered[::2] + numbered[1::2]
 
 
 class Velocities(Rounds):
@@ -109,8 +120,10 @@ class Velocities(Rounds):
 
         def one_pass() -> Number:
             change = staged.Variable(0.0)
-            for index, link in enumerate(self.machine.links):
-                solved = joint.solve_velocity(link, problem.bodies, problem.joints[index], relaxation)
+            for index, link in _interleaved(self.machine.links):
+                solved = joint.solve_velocity(
+                    link, problem.bodies, problem.joints[index], relaxation
+                )
                 change.set(change.get() + solved)
             for index, shape in enumerate(self.machine.shapes):
                 with staged.when(~(counts[index] < 1)):

@@ -44,7 +44,9 @@ class Solver:
         """Return new room for the shared packs."""
         return simd.aligned_zeros((records.vectors_in(self._shared), simd.WIDTH))
 
-    def build(self, stage: Callable[..., None], *dtypes: Any) -> staged.Function:
+    def build(
+        self, stage: Callable[..., None], *dtypes: Any, narrow: bool = False
+    ) -> staged.Function:
         """Compile a function of a `Scene`, and of one more `Memory` for each of these types."""
 
         def with_scene(count: Index, *memories: Memory) -> None:
@@ -53,7 +55,7 @@ class Solver:
             shared = records.Record(memories[2], self._shared)
             stage(Scene(self.machine, self.ground, count, worlds, settings, shared), *memories[3:])
 
-        return staged.build(with_scene, "f4", "f4", "f4", *dtypes)
+        return staged.build(with_scene, "f4", "f4", "f4", *dtypes, narrow=narrow)
 
     @functools.cached_property
     def set_down(self) -> staged.Function:
@@ -64,8 +66,13 @@ class Solver:
     def step(self) -> list[staged.Function]:
         """The stages that move the worlds on by `DT`."""
         impacts = [functools.partial(_strike, members=alike) for alike in _alike(self.machine)]
-        before = map(self.build, (_collide, _solve_velocities, _solve_positions))
-        return [*before, self.set_down, *map(self.build, impacts)]
+        return [
+            self.build(_collide),
+            self.build(_solve_velocities, narrow=True),
+            self.build(_solve_positions),
+            self.set_down,
+            *map(self.build, impacts),
+        ]
 
 
 def settings(gravity: float, effort: Effort) -> np.ndarray:

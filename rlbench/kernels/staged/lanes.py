@@ -93,9 +93,7 @@ def spread(index: Index) -> Vector:
     """Return a whole number as a float32 in every lane."""
     code = current()
     number = code.value(f"sitofp i64 {index.name} to float")
-    one = code.value(f"insertelement {SINGLE} poison, float {number}, i32 0")
-    order = f"{_WHOLE} zeroinitializer"
-    return Vector(code.value(f"shufflevector {SINGLE} {one}, {SINGLE} poison, {order}"), SINGLE)
+    return Vector(code.repeated(number, "float"), SINGLE)
 
 
 def index_in(numbers: Number, lane: Index) -> Index:

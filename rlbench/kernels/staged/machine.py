@@ -113,7 +113,9 @@ def _compiled(text: str) -> bytes:
     module.triple = target.triple
     module.data_layout = str(target.target_data)
     module.verify()
-    passes = binding.create_pass_builder(target, binding.PipelineTuningOptions(speed_level=1))
+    options = binding.PipelineTuningOptions(speed_level=1)
+    options.loop_vectorization = False  # Staged code says itself what is a vector.
+    passes = binding.create_pass_builder(target, options)
     passes.getModulePassManager().run(module, passes)
     if "+avx512f" not in _cpu()[1]:
         module = binding.parse_assembly(_without_masked_stores(str(module)))

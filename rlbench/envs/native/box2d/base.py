@@ -73,7 +73,7 @@ class Task:
     def step(self) -> staged.Stages:
         """The whole step, which is compiled on first use."""
         act = self.solver.build(self._act_in_all, "f4", "f4")
-        observe = self.solver.build(self._observe_all, "f4", "f4", "f4", "f8", "f4")
+        observe = self.solver.build(self._observe_all, "f4", "f4", "f4", "f8", "f4", narrow=True)
         return staged.Stages([act, *self.solver.step, observe])
 
     def _act_in_all(self, scene: Scene, options: Memory, actions: Memory) -> None:

@@ -151,12 +151,7 @@ def _blow(shape: Shape, world: Ref, wind: Number, turbulence: Number) -> None:
 
 
 def _gust(phase: Number) -> Number:
-    """Return the tanh of a sum of two sines, by Lambert's continued fraction."""
-    waves = staged.sincos(0.02 * phase)[0] + staged.sincos(math.pi * 0.01 * phase)[0]
-    denominator = 13.0
-    for odd in (11, 9, 7, 5, 3, 1):
-        denominator = odd + waves * waves / denominator
-    return waves / denominator
+    return staged.tanh(staged.sincos(0.02 * phase)[0] + staged.sincos(math.pi * 0.01 * phase)[0])
 
 
 def _fire(shape: Shape, hull: Ref, rng: Memory, main: Number, side: Number) -> Number:
