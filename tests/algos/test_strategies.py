@@ -267,6 +267,13 @@ def test_heats_and_doubling_set_the_episodes():
     assert np.argsort(-fitness).tolist() == [4, 1, 0, 2, 3]
 
 
+@pytest.mark.parametrize(("limit", "steps"), [("null", [50, 100, 100, 200]), (10, [3, 5, 5, 10])])
+def test_short_episodes_double_until_they_are_whole(limit, steps):
+    lengths = "algo.double_steps_at=[1,3]", f"env.shaping.max_steps={limit}"
+    search = build("algo=openes", "env=pendulum", "algo.population=2", "algo.episodes=1", *lengths)
+    assert [search.step()["steps"] // 2 for _ in range(4)] == steps
+
+
 def test_hard_episodes_join_the_first_heat_once_there_are_any():
     search = build(*POINT, "algo.population=8", "algo.heats=2", "algo.hard_episodes=3")
     episodes = [search.step()["steps"] // 3 for _ in range(3)]

@@ -1,5 +1,6 @@
 """From a population to its fitness: shared seeds, the normaliser, and successive halving."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from rlbench.policies.features import Features
 from rlbench.policies.normaliser import Moments
 from rlbench.policies.policy import PolicyData
 from rlbench.rollout.episodes import Episodes, training_metrics
-from rlbench.rollout.evaluate import Candidates
+from rlbench.rollout.evaluate import Candidates, RolloutWorkers
 
 MAX_GENERATION = 10_000_000  # episodes
 _REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {
@@ -160,10 +161,10 @@ class Evaluator:
         population = (name, self.normalised(base), candidates, members, seeds)
         descriptors = None
         if behaviour:
-            episodes, described = self.workers.describe_population(behaviour, *population)
+            episodes, described = self._players().describe_population(behaviour, *population)
             descriptors = described.reshape(len(members), len(seeds), -1).mean(axis=1)
         else:
-            episodes = self.workers.score_population(*population)
+            episodes = self._players().score_population(*population)
         return Heat(episodes, episodes.shaped_returns.reshape(len(members), -1), descriptors)
 
     def fitness_of(self, returns: np.ndarray) -> np.ndarray:
@@ -177,6 +178,16 @@ class Evaluator:
         self.generation = state["generation"]
         self.moments = None if state["moments"] is None else Moments(*state["moments"])
         self.hard.restore(state["hard"])
+
+    def _players(self) -> RolloutWorkers:
+        """Return the workers, with this generation's limit on an episode's steps."""
+        halvings = sum(self.generation < start for start in self.settings.double_steps_at)
+        shaping = self.workers.shaping
+        if not (halvings and shaping.horizon):
+            return self.workers
+        steps = float(math.ceil(shaping.horizon / 2**halvings))
+        shortened = shaping._replace(max_steps=steps, horizon=steps)
+        return dataclasses.replace(self.workers, shaping=shortened)
 
     def _seeds(self) -> np.ndarray:
         """Return this generation's episode seeds, with a row for each heat."""

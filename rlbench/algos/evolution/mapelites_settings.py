@@ -60,9 +60,10 @@ class MapElitesSettings(StrategySettings):
             check_dimensions(len(self.ranges), cells=self.cells)
 
     def idle_keys(self) -> dict[str, str]:
+        idle = {"algo.double_steps_at": "an archive compares the returns of all generations"}
         if self.variant != "cma_mae":
-            return {"algo.archive_rate": "only algo.variant=cma_mae has thresholds"}
-        return {}
+            idle["algo.archive_rate"] = "only algo.variant=cma_mae has thresholds"
+        return idle
 
 
 def check_dimensions(descriptors: int, **keys: list[int] | list[list[float]] | None) -> None:

@@ -24,6 +24,7 @@ class EvolutionSettings(AlgoSettings):
     population: Population
     episodes: Episodes
     double_episodes_at: Annotated[list[Count], MaxLen(10)]
+    double_steps_at: Annotated[list[Count], MaxLen(10)]
     heats: Annotated[Count, Le(10)]  # rounds of successive halving
     normalise: bool
     hard_episodes: Annotated[int, Ge(0)]

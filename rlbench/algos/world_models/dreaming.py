@@ -75,6 +75,7 @@ class DreamEvolution(WorldModelEvolution):
     @classmethod
     def idle_keys(cls, setup: Setup, settings: StrategySettings) -> dict[str, str]:
         idle = super().idle_keys(setup, settings)
+        idle["algo.double_steps_at"] = "a dream lasts model.dream_length steps"
         if setup.env.shaping.cut_step_reward:
             idle["env.shaping.cut_step_reward"] = "no dream is cut short"
         return idle

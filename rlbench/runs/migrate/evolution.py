@@ -20,7 +20,7 @@ _UNREADABLE = (pickle.UnpicklingError, EOFError, AttributeError, LookupError, Ty
 def upgrade_config(config: Tree) -> None:
     algo = config["algo"]
     if algo["family"] in FAMILIES:
-        add_keys(algo, hard_episodes=0, fixed_seeds=False)
+        add_keys(algo, hard_episodes=0, fixed_seeds=False, double_steps_at=[])
     if algo["family"] in FAMILIES and algo["family"] != "neat":
         add_keys(algo, inner=None)
     if algo["family"] == "cma":
