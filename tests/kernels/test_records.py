@@ -8,33 +8,22 @@ from rlbench.kernels.records import record
 from rlbench.kernels.trig import sincos32
 
 PAIR = record("x y")
-NESTED = record("total", ints="count", pairs=(PAIR, 2))
+NESTED = record("total", count="i4", pairs=(PAIR, 2))
 
 
 @numba.njit
-def add_up_in_a_pack(rows, memory):
-    pack = records.packs(memory)[0]
+def add_up(rows):
     for index in range(len(rows)):
-        records.copy(records.seat(pack, index), records.rows(rows)[index])
-    pack.total = max(pack.pairs[0].x, abs(pack.pairs[1].y)) + pack.count
-    pack.count = simd.select(pack.total > 4, 1, 0)
-    records.clear(records.seat(pack, 0).pairs[1])
-    for index in range(len(rows)):
-        records.copy(records.rows(rows)[index], records.seat(pack, index))
-    return simd.bits((pack.total >= 2) & (pack.total < 9))
+        row = records.rows(rows)[index]
+        row.total = max(row.pairs[0].x, abs(row.pairs[1].y)) + row.count
+        row.count = row.total > 4
 
 
-def test_a_pack_computes_for_each_of_its_records():
-    rows = np.array(
-        [(0, 1, [(1, 2), (3, -4)]), (0, 0, [(2, 0), (0, 1)]), (0, 2, [(7, 0), (0, 0)])], NESTED
-    )
-    memory = records.empty_packs(NESTED, 3)
-    assert add_up_in_a_pack(rows, memory) == 0b011
-    assert rows["total"].tolist() == [5, 2, 9]
-    assert rows["count"].tolist() == [1, 0, 1]
-    assert rows["pairs"].tolist() == [[(1, 2), (0, 0)], [(2, 0), (0, 1)], [(7, 0), (0, 0)]]
-    assert records.words(memory)[0, 1, :4].tolist() == [1, 0, 1, 0]
-    assert memory.ctypes.data % 64 == 0
+def test_a_kernel_reads_and_writes_nested_fields():
+    rows = np.array([(0, 1, [(1, 2), (3, -4)]), (0, 0, [(2, 0), (0, 1)])], NESTED)
+    add_up(rows)
+    assert rows["total"].tolist() == [5, 2]
+    assert rows["count"].tolist() == [1, 0]
 
 
 @numba.njit

@@ -10,6 +10,8 @@ import pytest
 
 from rlbench.kernels import staged
 from rlbench.kernels.calls import Floats, callback, unpack
+from rlbench.kernels.records import record
+from rlbench.kernels.staged import lanes, pcg, records
 from rlbench.kernels.staged.code import writing
 
 OPERATIONS = [
@@ -70,6 +72,44 @@ def test_a_loop_runs_until_its_last_taken_lane_is_done():
     numbers, counts = 2 ** np.arange(16, dtype="f4"), np.zeros(16, "f4")
     staged.build(halvings, "f4", "f4").bind(numbers, counts)(12)
     assert counts.tolist() == [*range(12), 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_each_lane_draws_what_its_numpy_generator_would(narrow):
+    generators = [np.random.default_rng(seed) for seed in range(16)]
+    words = np.column_stack([pcg.words_of(rng) for rng in generators])
+    drawn = np.zeros((3, 16), np.float32)
+
+    def draw(_, states, numbers):
+        numbers.write(pcg.random(states, 3))
+
+    call = staged.build(draw, "f4", "f4", narrow=narrow).bind(words.view("f4"), drawn)
+    for _ in range(20):
+        call(0)
+        np.testing.assert_allclose(drawn.T, [rng.random(3) for rng in generators], rtol=1e-7)
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_stages_run_in_turn_and_each_lane_can_pick_its_own_record(narrow):
+    pair = record("x y")
+    layout = record("choice", picked=pair, pairs=(pair, 3))
+
+    def pick(_, memory):
+        own = records.Record(memory, layout)
+        for lane in lanes.each_lane(own.choice >= 0):
+            records.copy_lane(own.picked, lane, own.pairs[lanes.index_in(own.choice, lane)], lane)
+
+    def add(_, memory, sums):
+        picked = records.Record(memory, layout).picked
+        sums[0] = picked.x + picked.y
+
+    rng = np.random.default_rng(0)
+    pack, sums = rng.random((9, 16), np.float32), np.zeros(16, np.float32)
+    pack[0] = choices = rng.integers(-1, 3, 16)
+    expected = pack[1:].reshape(4, 2, 16).sum(axis=1)[choices + 1, np.arange(16)]
+    stages = [staged.build(pick, "f4", narrow=narrow), staged.build(add, "f4", "f4")]
+    staged.Stages(stages).bind(pack, sums)(0)
+    np.testing.assert_array_equal(sums, expected)
 
 
 def test_pythons_own_branches_are_refused():

@@ -161,7 +161,7 @@ class Impacts(Rounds):
         """Return its time, or 1 if there is none, and its contact's rank by age."""
         ranks = Memory.scratch(self.scene.ground.contacts)
         for entry in self.contacts.newest_first():
-            ranks[entry.index] = select(entry.used, entry.contact.threat * entry.age_rank, 0.0)
+            ranks[entry.place] = select(entry.used, entry.contact.threat * entry.age_rank, 0.0)
         soonest = staged.Variable(1.0)
         first = staged.Variable(0.0)
         for piece, rank in self.contacts.by_rank(ranks):
@@ -180,20 +180,20 @@ class Impacts(Rounds):
         for entry in contacts.newest_first():
             gap, _ = polygon.widest(contacts.gaps(entry.contact.piece, frame))
             rank = select(lanes.equal(entry.age_rank, first), room + 1, entry.age_rank)
-            ranks[entry.index] = select(hit & entry.used & (gap <= SKIN), rank, 0.0)
+            ranks[entry.place] = select(hit & entry.used & (gap <= SKIN), rank, 0.0)
         records.clear(touches)
         touching = contacts.find_points(frame, ranks, touches)
 
         first_touches = staged.Variable(0.0)
         for entry in contacts.newest_first():
             is_first = hit & lanes.equal(entry.age_rank, first)
-            contacts.note_touch(entry.contact, touching[entry.index], is_first)
-            first_touches.set(select(is_first, touching[entry.index], first_touches.get()))
+            contacts.note_touch(entry.contact, touching[entry.place], is_first)
+            first_touches.set(select(is_first, touching[entry.place], first_touches.get()))
             entry.contact.threat = select(is_first, 0.0, entry.contact.threat)
         landed: Mask = first_touches.get() > 0
         self.body.threatened = 1.0
         for entry in contacts.newest_first():
-            contacts.note_touch(entry.contact, touching[entry.index], landed & entry.used)
+            contacts.note_touch(entry.contact, touching[entry.place], landed & entry.used)
         return landed
 
     def _push_clear(self, pose: Ref, touches: Ref, landed: Mask) -> None:

@@ -39,7 +39,7 @@ _KNOWN = record(points=(record("feature", impulse=CONTACT_IMPULSE), MAX_POINTS))
 class Entry(NamedTuple):
     """One place in the lists of a pack's bodies."""
 
-    index: Index
+    place: Index
     contact: Ref
     age_rank: Number  # 1 for the oldest, and so on
     used: Mask
@@ -187,15 +187,15 @@ class Contacts(NamedTuple):
 
         ranks = Memory.scratch(self.ground.contacts)
         for entry in self.newest_first():
-            ranks[entry.index] = select(
+            ranks[entry.place] = select(
                 entry.used & (entry.contact.gap <= SKIN), entry.age_rank, 0.0
             )
         touching = self.find_points(Frame.of(body), ranks, touches)
         for entry in self.newest_first():
-            self.note_touch(entry.contact, touching[entry.index], entry.used)
+            self.note_touch(entry.contact, touching[entry.place], entry.used)
             gone = entry.used & ~_is_near(body.loose_bounds, entry.contact.piece)
             with staged.when(gone.any()):
-                self._drop(entry.index, gone)
+                self._drop(entry.place, gone)
 
         for index in staged.loop(lanes.largest(touches.count)):
             point = touches.points[index]

@@ -17,14 +17,14 @@ class Scene(NamedTuple):
 
     machine: Machine
     ground: Ground
-    count: Index
+    size: Index  # how many worlds there are
     worlds: Ref
     settings: Ref
     shared: Ref  # room for the shared packs, whose seats are all free between stages
 
     def pack_count(self) -> Index:
         """Return how many packs have a world."""
-        return (self.count + (WIDTH - 1)) // WIDTH
+        return (self.size + (WIDTH - 1)) // WIDTH
 
     def packs(self) -> Iterator[Index]:
         """Loop over the packs."""
@@ -32,7 +32,7 @@ class Scene(NamedTuple):
 
     def taken(self, pack: Index) -> Mask:
         """Return the lanes of a pack that hold a world."""
-        return staged.first_lanes(self.count - pack * WIDTH)
+        return staged.first_lanes(self.size - pack * WIDTH)
 
     def terrains(self, pack: Index) -> Terrains:
         """Return the terrains of a pack's worlds."""

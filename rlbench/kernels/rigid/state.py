@@ -92,7 +92,7 @@ def body_layout(contacts: int) -> np.dtype:
     )
 
 
-def world_layout(bodies: int, joints: int, contacts: int, **more: np.dtype) -> np.dtype:
+def world_layout(bodies: int, joints: int, contacts: int, /, **more: np.dtype) -> np.dtype:
     """Return the layout of a world, with some more fields at its end."""
     return record(
         "still_time"  # for which every body has been slow

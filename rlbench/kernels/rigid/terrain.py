@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rlbench.kernels import staged
 from rlbench.kernels.records import record
@@ -38,9 +39,7 @@ class Ground(NamedTuple):
         # For each edge, `first_box` is the first one that reaches it. The last box is never real.
         return record(heights=heights, first_box=("f4", self.points), boxes=(BOX, self.boxes + 1))
 
-    def terrain(
-        self, heights: Sequence[float], boxes: Sequence[Sequence[float]] = ()
-    ) -> np.ndarray:
+    def terrain(self, heights: ArrayLike, boxes: Sequence[Sequence[float]] = ()) -> np.ndarray:
         """Return one terrain. Each box is its left, bottom, right and top, and they go right."""
         terrain = np.zeros((), self.layout())
         terrain["heights"] = np.append(heights, np.full(SPARE_POINTS, ABYSS))

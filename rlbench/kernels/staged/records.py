@@ -47,7 +47,8 @@ class Record:
         self._memory[self._field(name)[1]] = number
 
     def _field(self, name: str) -> tuple[np.dtype, int]:
-        kind, offset = (self._layout.fields or {})[name][:2]
+        fields: Any = self._layout.fields
+        kind, offset = fields[name][:2]
         return kind, self._first + offset // _WORD
 
     def _places(self, names: Sequence[str]) -> Iterator[int]:
