@@ -131,7 +131,7 @@ class AdaptingEvaluator(Evaluator):
     ) -> Heat:
         assert isinstance(candidates, Rows)
         starts = candidates.parameters if members is None else candidates.parameters[members]
-        workers, policy = self.workers, self.normalised(base)
+        workers, policy = self._players(), self.normalised(base)
         adapted = adapt(workers, name, policy, self.adaptation, starts, seeds)
         self._inner_episodes += adapted.inner
         episodes = workers.score_pairs(
