@@ -119,7 +119,7 @@ def _address(numbers: np.ndarray) -> int:
     """Return where a contiguous array begins. Its `ctypes` takes three times as long."""
     if not numbers.flags.writeable:
         return int(numbers.ctypes.data)
-    return ctypes.addressof(_NO_BYTES.from_buffer(numbers))
+    return ctypes.addressof(_NO_BYTES.from_buffer(numbers))  # type: ignore[arg-type]
 
 
 def _write(arguments: tuple[Any, ...], words: list[int]) -> None:
