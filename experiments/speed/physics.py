@@ -12,7 +12,7 @@ from rlbench import registry
 POOL_LANES = 32
 # Generations to skip. Walking and landing take more passes than falling, so they are what counts.
 TASKS = {
-    "walker": ("BipedalWalker-v3", 120),
+    "walker": ("BipedalWalker-v3", 230),
     "walker_hardcore": ("BipedalWalkerHardcore-v3", 30),
     "lander": ("LunarLanderContinuous-v3", 60),
     "swimmer": ("Swimmer-v5", 20),
