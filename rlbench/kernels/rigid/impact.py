@@ -95,7 +95,7 @@ def time_of_impact(contacts: Contacts, piece: Ref, wanted: Mask) -> Number:
         search.late_gap = select(anew, end_gap, select(is_early, search.late_gap, gap))
         search.attempt = select(anew, 1.0, 3 - search.attempt)
         secant = (TARGET - search.early_gap) / (search.late_gap - search.early_gap)
-        share = select(search.attempt > 1, 0.5, secant)  # The secant rule and bisection take turns.
+        share = select(search.attempt > 1, secant, 0.5)  # Bisection and the secant rule take turns.
         search.time = search.early + share * (search.late - search.early)
     return search.found
 
