@@ -1,12 +1,12 @@
 algo:
-  population: 16
+  population: 32
   normalise: false        # a start that stays near the middle would see the goals as outliers
-  sigma: 0.3
-  learning_rate: 0.3
-  learning_rate_decay: 0.97
+  sigma: 0.4
+  learning_rate: 0.4
+  learning_rate_decay: 0.98
   weight_penalty: 0.0
-  inner: {steps: 8, population: 32, sigma: 0.3, learning_rate: 0.45, trials: 25}
-model: {name: linear}
+  inner: {steps: 16, population: 16, sigma: 0.12, learning_rate: 0.15, trials: 25}
+model: {hidden: [4]}
 budget: {iterations: 40}
 eval:
   validation_episodes: 100

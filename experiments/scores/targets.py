@@ -90,7 +90,8 @@ EVOLUTION = [
 GOALS = "algo=esmaml env=goals"
 # Plain OpenAI-ES for as many steps, and then the same adaptation.
 GOALS_CONTROL = (
-    f"{GOALS} algo.inner.steps=0 algo.inner.test_steps=8 algo.population=1024 budget.iterations=160"
+    f"{GOALS} algo.inner.steps=0 algo.inner.test_steps=16"
+    " algo.population=2048 budget.iterations=161"
 )
 ADAPTATION = [
     Target(GOALS, least=-7, seconds=120, seeds=5, note="The best possible is -3.96"),

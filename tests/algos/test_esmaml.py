@@ -17,7 +17,7 @@ from rlbench.rollout.adaptation import Adaptation
 from tests.helpers import BRIEF, build, env_of, outcome, train, train_until_killed
 
 GOALS = ["algo=esmaml", "env=goals"]
-SMALL = [*GOALS, "algo.population=4", "algo.inner={steps:2,population:6}", *BRIEF]
+SMALL = [*GOALS, "model=linear", "algo.population=4", "algo.inner={steps:2,population:6}", *BRIEF]
 CORNERS = [[0.8, 0.8], [0.8, -0.8], [-0.8, 0.8], [-0.8, -0.8]]
 
 
@@ -115,15 +115,15 @@ def test_it_learns_to_adapt_and_a_saved_start_adapts_to_a_new_goal(cli):
     assert sum(traced) / 8 == pytest.approx(run.result["return_mean"], abs=1e-3)
 
     adapting = [*GOALS, f"model.init_from={run.dir}", "env.kwargs.goal=[-0.3,0.6]", *BRIEF]
-    adapted = train(*adapting, "budget.iterations=8")
-    assert adapted.metrics[-1]["steps"] == 8 * 32 * 20
+    adapted = train(*adapting, "budget.iterations=20")
+    assert adapted.metrics[-1]["steps"] == 20 * 16 * 20
     assert "adaptation" not in storage.read(adapted.dir).spec
     total, left = walk(rlbench.load_policy(adapted).act, [-0.3, 0.6])
     assert left < 0.2
     assert total == pytest.approx(adapted.result["return_mean"], abs=1e-3)
 
-    train_until_killed(4, *adapting, "budget.iterations=8", "run_dir=killed")
-    again = train(*adapting, "budget.iterations=8", "run_dir=killed")
+    train_until_killed(4, *adapting, "budget.iterations=20", "run_dir=killed")
+    again = train(*adapting, "budget.iterations=20", "run_dir=killed")
     assert outcome(again.dir) == outcome(adapted.dir)
     with pytest.raises(InputError, match=r"algo\.population: has no effect here.* only adapts"):
         compose([*adapting, "algo.population=8"])
