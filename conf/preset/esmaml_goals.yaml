@@ -6,7 +6,7 @@ algo:
   learning_rate_decay: 0.98
   weight_penalty: 0.0
   inner: {steps: 16, population: 16, sigma: 0.12, learning_rate: 0.15, trials: 25}
-model: {hidden: [4]}
+model: {name: mlp, hidden: [4]}
 budget: {iterations: 40}
 eval:
   validation_episodes: 100

@@ -2,7 +2,7 @@
 
 python -m experiments.speed.hebbian
 
-Each side plays a generation of OpenAI-ES with its default size, in the fused loop.
+Each side plays a generation of OpenAI-ES, in the fused loop.
 """
 
 from experiments.speed import harness  # isort: skip
@@ -13,32 +13,33 @@ from rlbench.envs.factory import env_factory
 from rlbench.rollout.play import play
 
 CANDIDATES = 64
-EPISODES = 4
-CASES = (
-    ("pendulum", "[16]"),
-    ("walker", "[16]"),
-    ("halfcheetah", "[16]"),
-    ("halfcheetah", "[64,64]"),
+CASES = (  # the environment, the hidden layers, and the episodes of a candidate
+    ("pendulum", "[16]", 4),
+    ("pendulum", "[16]", 16),
+    ("walker", "[16]", 4),
+    ("halfcheetah", "[16]", 4),
+    ("halfcheetah", "[64,64]", 4),
 )
 
 
-def rollouts(env: str, model: str, hidden: str) -> harness.Work:
+def rollouts(env: str, model: str, hidden: str, episodes: int) -> harness.Work:
     """Return work that builds a population of random candidates, and plays their episodes."""
     overrides = [f"env={env}", "algo=openes", "preset=none", f"model={model}"]
     algorithm = harness.iterations(*overrides, f"model.hidden={hidden}").algorithm
     algorithm.step()  # It gives the policy its normaliser.
     population = algorithm.policy().holding(parameters=algorithm.strategy.ask().astype(np.float32))
     factory = env_factory(algorithm.evaluator.context.setup.env)
-    members, seeds = np.divmod(np.arange(CANDIDATES * EPISODES), EPISODES)
+    members, seeds = np.divmod(np.arange(CANDIDATES * episodes), episodes)
     return lambda: int(play(factory, population.build(), seeds, members).lengths.sum())
 
 
 def main() -> None:
     """Store the rates of both networks in each case."""
     harness.one_core()
-    for env, hidden in CASES:
-        sides = (rollouts(env, model, hidden) for model in ("hebbian", "mlp"))
-        harness.compare(f"Hebbian / static rollouts on `{env}`, {hidden}", *sides, seconds=0.2)
+    for env, hidden, episodes in CASES:
+        sides = (rollouts(env, model, hidden, episodes) for model in ("hebbian", "mlp"))
+        name = f"Hebbian / static rollouts on `{env}`, {hidden}, {episodes} episodes a candidate"
+        harness.compare(name, *sides, seconds=0.2)
 
 
 if __name__ == "__main__":
