@@ -11,7 +11,5 @@ algo:
 env:
   shaping:
     max_steps: 1200       # once a walker arrives within this, all that it can gain is to save torque
-    reward_min: -5
-    patience: 50
 budget: {steps: 140_000_000}
 eval: {validation_episodes: 64}
