@@ -155,6 +155,22 @@ def neat_rows() -> Iterable[list[str]]:
         ]
 
 
+def mujoco_step_rows() -> Iterable[list[str]]:
+    for row in tables.read("mujoco_steps"):
+        errors = f"{float(row['median']):.0e}", f"{float(row['under_0.01']):.2%}"
+        worst = f"{float(row['worst']):.1g}"
+        yield [row["env"], row["player"], f"{int(row['steps']):,}", *errors, worst]
+
+
+def mujoco_return_rows() -> Iterable[list[str]]:
+    for row in tables.read("mujoco_returns"):
+        cells = [row["env"], row["player"]]
+        for statistic in ("", "_median"):
+            ours, theirs = (float(row[side + statistic]) for side in ("native", "gymnasium"))
+            cells += [number(ours), number(theirs), f"{abs(ours / theirs - 1):.1%}"]
+        yield cells
+
+
 def render() -> str:
     """Return the page."""
 
@@ -189,6 +205,13 @@ def render() -> str:
             rows("carracing_fidelity", "seed", "distance", "return", "pixels"),
         ),
         **sweep_tables.render(),
+        mujoco_steps=markdown(
+            "Task, Player, Steps, Median error, Under 0.01, Worst", mujoco_step_rows()
+        ),
+        mujoco_returns=markdown(
+            "Task, Player, Our mean, Gymnasium's, Gap, Our median, Gymnasium's, Gap",
+            mujoco_return_rows(),
+        ),
         **speed_tables.render(),
         growth=markdown(
             "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))

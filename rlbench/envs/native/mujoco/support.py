@@ -40,7 +40,11 @@ FREE_COUNTS = (
     *("ncam", "nlight", "nmat", "ntex", "nskin", "nmesh", "npoly", "nsite", "nsensor", "nkey"),
     *("nnumeric", "ntuple", "nuser", "nexclude", "nbvh", "npaths"),
 )
-COUNTED = {"neq": "equality constraints", "ntendon": "tendons", "npair": "explicit contact pairs"}
+COUNTED = {  # what some of the other counts stand for
+    **dict.fromkeys(("neq", "nemax"), "equality constraints"),
+    **dict.fromkeys(("ntendon", "nwrap", "nJten"), "tendons"),
+    "npair": "explicit contact pairs",
+}
 OBJECTS = {"body": "body", "jnt": "joint", "geom": "geom", "actuator": "actuator"}
 
 
