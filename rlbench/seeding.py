@@ -27,7 +27,7 @@ def generators(
     """Yield a generator for each index, valid until the next. Many cost little more than one."""
     source = generator(seed, purpose, iteration).bit_generator
     starts = source.random_raw((max(indices, default=0) + 1, 4))
-    bits = np.random.SFC64(source.seed_seq)  # Any four words are a good state for it.
+    bits = np.random.SFC64(0)  # Any four random words are a good state for it.
     state: Any = bits.state
     rng = np.random.Generator(bits)
     for index in indices:

@@ -42,7 +42,7 @@ SPACE = {
     "algo.sigma": {"distribution": "log_uniform_values", "min": 0.03, "max": 3.0},
     "algo.learning_rate": {"distribution": "log_uniform_values", "min": 0.01, "max": 3.0},
 }
-STOPPING = {"type": "hyperband", "min_iter": 2, "eta": 3}
+STOPPING = {"type": "hyperband", "min_iter": 3, "eta": 3}
 NEW_SEEDS = range(5000, 5020)
 
 
@@ -126,9 +126,9 @@ def choice() -> None:
 
 
 def stopping() -> None:
-    """Two sweeps of 30 trials on three seeds each, with `early_terminate` and without."""
+    """Three sweeps of 30 trials on three seeds each, with `early_terminate` and without."""
     set_defaults(DEFAULTS["detuned"])
-    for seed in (3000, 3020):
+    for seed in (3040, 3060, 3080):
         whole = sweep(30, range(seed, seed + 3))
         early = sweep(30, range(seed, seed + 3), stops_early=True)
         row = {"seed": seed, "whole": float(on_new_seeds(whole.recommended).mean())}

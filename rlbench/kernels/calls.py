@@ -27,7 +27,7 @@ import functools
 import struct
 import typing
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -149,7 +149,7 @@ def _numba_type(kind: Any) -> Any:
 def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
     """Emit the code that makes a value of a Numba type from the table's next words."""
     if isinstance(kind, types.BaseTuple):
-        parts = [_read(context, builder, part, words) for part in kind]
+        parts = [_read(context, builder, part, words) for part in cast(Any, kind)]
         return context.make_tuple(builder, kind, parts)
     if kind == types.boolean:
         return builder.icmp_signed("!=", next(words), _WORD(0))

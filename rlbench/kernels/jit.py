@@ -74,12 +74,12 @@ def _ingredients(module: ModuleType) -> Iterator[bytes]:
             yield _imported_digest(origin)
 
 
-def _origin(value: object) -> ModuleType | None:
+def _origin(value: Any) -> ModuleType | None:
     """Return the module from which a kernel may take this value, if it can be compiled in."""
     if isinstance(value, ModuleType):
         return value
     if is_jitted(value):
-        return sys.modules[cast(Any, value).py_func.__module__]
+        return sys.modules[value.py_func.__module__]
     name = getattr(value, "__module__", None) if callable(value) else None
     is_record = isinstance(value, type) and issubclass(value, tuple)
     if isinstance(name, str) and (is_record or name.startswith(_PACKAGE)):

@@ -1,7 +1,7 @@
 """A policy's side of the fused loop: one compiled call from observations to actions."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,9 +29,9 @@ class Noise(NamedTuple):
     kept: Any = None
     after: Any = None
 
-    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> Self:
+    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> "Noise":
         """Return what a function makes of each array."""
-        return self._make(None if part is None else function(part) for part in self)
+        return Noise._make(None if part is None else function(part) for part in self)
 
 
 class FusedPolicy:

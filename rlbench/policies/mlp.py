@@ -7,7 +7,6 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from rlbench.kernels import simd
 from rlbench.kernels.calls import (
@@ -28,7 +27,6 @@ from rlbench.policies import staged_perceptron
 from rlbench.policies.specs import NetworkSpec
 from rlbench.policies.wires import CompiledNetwork, Wires, pack_of
 
-LAYER_FIELDS = len(Layer._fields)
 FEWEST_ACROSS = 10  # With fewer rows of one member, too much of a vector across them is empty.
 
 
@@ -104,6 +102,7 @@ class MLP(CompiledNetwork):
         arguments = _Perceptrons(
             wires=wires,
             inputs=self.inputs,
+            outputs=self.outputs,
             weights=self._weights,
             layers=np.array(self._layers),
             members=self.members,
@@ -124,6 +123,7 @@ class _Perceptrons(NamedTuple):
 
     wires: Wires
     inputs: int
+    outputs: int
     weights: Floats
     layers: Ints2  # a `Layer` in each row
     members: Ints
@@ -152,7 +152,8 @@ def _row_by_row(table: Table, pack: int, rows: int) -> None:
     copy_rows(pack_of(wires.inputs, pack, wires.packed), rows, own.inputs, _units(own, 0))
     offset = 0  # of the layer's part of the state
     for depth in range(len(own.layers)):
-        layer = Layer(*to_fixed_tuple(own.layers[depth], LAYER_FIELDS))
+        fields = own.layers[depth]
+        layer = Layer(fields[0], fields[1], fields[2], fields[3], fields[4])
         source, target = _units(own, depth), _units(own, depth + 1)
         recurrent_rows = rows if offset < state.shape[1] else 0
         for row in range(recurrent_rows):
@@ -165,7 +166,8 @@ def _row_by_row(table: Table, pack: int, rows: int) -> None:
             new = Matrix(own.units, target.start + row * target.row_step, 0, 1)
             copy_rows(new, 1, layer.outputs, kept)
         offset += layer.outputs
-    copy_rows(target, rows, layer.outputs, pack_of(wires.outputs, pack, wires.packed))
+    outputs = pack_of(wires.outputs, pack, wires.packed)
+    copy_rows(_units(own, len(own.layers)), rows, own.outputs, outputs)
 
 
 @routine

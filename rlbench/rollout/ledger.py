@@ -142,7 +142,7 @@ def _add(
     ended: np.ndarray,
 ) -> bool:
     """Add a step to its lanes' totals, and mark the rows that it ended. Return whether any did."""
-    shaping = Shaping(*to_fixed_tuple(numbers, SHAPING_FIELDS))
+    shaping = Shaping(*to_fixed_tuple(numbers, SHAPING_FIELDS))  # type: ignore[call-arg]
     any_ended = False
     for row in range(len(lanes)):
         own = totals[np.uint64(lanes[row])]  # An unsigned index needs no test for negatives.

@@ -67,7 +67,7 @@ class Pendulum(StagedEnv):
 
     def begin(self, seeds: np.ndarray) -> Starts:
         shares = draw_per_lane(seeds, lambda rng: rng.random(2))
-        angle, spin = ((2 * np.pi, 2) * shares - (np.pi, 1)).T
+        angle, spin = (shares * (2 * np.pi, 2) - (np.pi, 1)).T
         sin, cos = sincos(angle)
         return Starts.of(np.column_stack([angle, spin, sin]), np.column_stack([cos, sin, spin]))
 

@@ -23,6 +23,11 @@ class PackedEnv(NativeEnv):
 
     seats_at_once = 128  # The fused loop plays so many episodes, and the others wait for a seat.
     view: View | None = None  # what its camera draws, if it has frames in place of observations
+    seats: Seats
+    seeds: np.ndarray  # of each lane's episode
+    _places: np.ndarray  # each lane's seat
+    _taken: int  # how many seats are
+    _step: Call | None
 
     @abstractmethod
     def begin(self, seeds: np.ndarray) -> Starts:
@@ -103,13 +108,13 @@ class PackedEnv(NativeEnv):
         self._seat(starts, snapshot["seeds"])
 
     def _seat(self, starts: Starts, seeds: np.ndarray) -> None:
-        self.seeds = seeds.copy()  # of each lane's episode
+        self.seeds = seeds.copy()
         self._taken = len(seeds)
-        self._places = np.arange(len(seeds))  # each lane's seat
+        self._places = np.arange(len(seeds))
         self.seats = self.make_seats(len(seeds), starts)
         self.seats.write(self._places, starts)
         self.seats.lanes[: len(seeds)] = self._places
-        self._step: Call | None = None
+        self._step = None
 
 
 class Pack(NamedTuple):

@@ -61,7 +61,8 @@ class Games(AtariVectorEnv):
     def step(self, actions: np.ndarray) -> Any:
         result = super().step(actions)
         self._frames = result[0][:, -1]
-        result[-1].setdefault("final_info", {})  # The info of a game that ended is the next game's.
+        info: dict[str, Any] = result[-1]
+        info.setdefault("final_info", {})  # The info of a game that ended is the next game's.
         return result
 
     def render(self) -> Any:
