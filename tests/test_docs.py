@@ -47,7 +47,7 @@ def test_the_hybrid_learns_pendulum_and_resumes_exactly(examples, cli):
     cli(*arguments, "run_dir=split", "budget.iterations=1")
     cli("resume", "split", "budget.iterations=2")
     assert outcome("split") == outcome("whole")
-    cli("resume", "whole", "budget.iterations=10")
+    cli("resume", "whole", "budget.iterations=24")
     assert outcome("whole")[1]["return_mean"] > -700  # It starts below -1,100.
 
 

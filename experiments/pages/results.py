@@ -78,11 +78,11 @@ def comparably_timed(runs: list[Row]) -> list[Row]:
 def carracing_rows() -> Iterable[list[str]]:
     for row in tables.read("scores"):
         if row["settings"] == CAR:
-            passed = row["seconds_to_pass"]
+            passed = row["steps_to_pass"]
             yield [
                 row["seed"],
                 f"{number(row['return_mean'])} ± {number(row['return_std'])}",
-                duration(float(passed)) if passed else "never",
+                count(float(passed)) if passed else "never",
                 duration(float(row["seconds"])),
                 row["workers"],
             ]
@@ -103,12 +103,8 @@ def doom_rows() -> Iterable[list[str]]:
 def walker_passed() -> str:
     runs = [row for row in tables.read("scores") if row["settings"] == "algo=openes env=walker"]
     steps = sorted(float(run["steps_to_pass"] or "inf") for run in runs)
-    alone = [float(run["seconds_to_pass"] or "inf") for run in runs if run["workers"] == "1"]
-    seconds = statistics.median(alone)
-    return (
-        f"{count(steps[0])} to {count(steps[-1])} steps, and a median of {duration(seconds)} on "
-        "one worker; the aim was 20 s on two"
-    )
+    median = statistics.median(steps)
+    return f"{count(steps[0])} to {count(steps[-1])} steps, with a median of {count(median)}"
 
 
 def team_rows() -> Iterable[list[str]]:
@@ -184,7 +180,7 @@ def render() -> str:
         "results.md",
         scores={name: markdown(header, map(score_row, part)) for name, part in SECTIONS.items()},
         carracing=markdown(
-            "Seed, Test, Validation first passed 900, Training, Workers", carracing_rows()
+            "Seed, Test, Steps until validation passed 900, Whole run, Workers", carracing_rows()
         ),
         losses=markdown("The car, Tracks, Return, Points lost of the mean", losses_rows()),
         doom=markdown("Temperature, In the dream, Test", doom_rows()),

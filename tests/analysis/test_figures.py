@@ -99,8 +99,8 @@ def test_looks_can_be_chosen_and_figures_restyled(forge):
 def test_the_same_runs_give_the_same_bytes(forge):
     forge.group("a", "cma", [1, 2])
     first, second = (report("runs", out=out, videos=0).path.parent for out in "ab")
-    for path in first.iterdir():
-        assert path.read_bytes() == (second / path.name).read_bytes()
+    for path in filter(Path.is_file, first.rglob("*")):
+        assert path.read_bytes() == (second / path.relative_to(first)).read_bytes()
 
 
 def test_each_flag_is_a_keyword():

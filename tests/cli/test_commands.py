@@ -120,8 +120,8 @@ def test_list_says_what_fits(cli):
     assert set(files.Folders().options("algo")) <= set(rows)
     assert rows["cartpole"] == [
         "native",
-        *["ars", "cma", "dqn", "es", "ga", "mapelites", "neat", "openes", "pgpe", "ppo", "random"],
-        "scripted",
+        *["ars", "cma", "dqn", "es", "esmaml", "ga", "mapelites", "neat", "openes", "pgpe"],
+        *["ppo", "random", "scripted"],
     ]
     assert rows["switch"] == ["native", "commac", "commdqn", "commppo", "dial", "rial"]
     assert "d4pg" in rows["pendulum"]

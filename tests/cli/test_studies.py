@@ -89,7 +89,8 @@ def test_shipped_studies_compose_with_one_budget_per_environment(name):
         compose(texts).settings for texts in plan.plan([f"experiment={name}", "seed=0"], False).runs
     ]
     budgets, tasks = {(run.env.name, run.budget) for run in runs}, {run.env.name for run in runs}
-    assert len(budgets) == (10 if name == "baselines" else len(tasks))
+    # In two studies the gradient learners have budgets of their own.
+    assert len(budgets) == {"baselines": 10, "mujoco": 15}.get(name, len(tasks))
     assert len({run.hash() for run in runs}) == len(runs) > 3
 
 

@@ -14,6 +14,7 @@ from rlbench.envs.factory import env_factory
 from rlbench.envs.native.packed import PackedEnv
 from rlbench.launchers.factory import open_launcher
 from rlbench.policies.mlp import parameter_count
+from rlbench.rollout import sample
 from rlbench.rollout.collect import collect
 from rlbench.rollout.play import play
 from rlbench.rollout.shaping import Shaping
@@ -36,6 +37,10 @@ def population(*overrides, members=1, more_outputs=1):
         input_scale=rng.uniform(0.5, 20, inputs),
     )
     return env_factory(job.settings.env), data
+
+
+def users_sampler(policy, rng, strength):
+    return sample.Sampler(policy, np.float32(strength), rng)
 
 
 def general(policy):
@@ -143,6 +148,8 @@ def test_sampled_actions_follow_each_episodes_seed(env, more_outputs, arrays):
         ("cartpole", "mlp", Sampler, ()),
         ("cartpole", "rnn", Sampler, ()),
         ("cartpole", "hebbian", Sampler, ()),
+        ("pendulum", "mlp", users_sampler, (0.5,)),
+        ("cartpole", "mlp", users_sampler, (1.0,)),
         ("pendulum", "mlp", AddedNoise, (0.3, 0.2, 0.0)),
         ("pendulum", "mlp", AddedNoise, (0.0, 1.0, 1.0)),
         ("pendulum", "mlp", SampledActions, (0.0,)),
@@ -173,7 +180,7 @@ def test_rounds_are_the_general_loops(env, model, explorer, arguments, count):
         assert len(found.episodes.returns) >= 2 * count
         assert_alike(found.episodes[2:5], expected.episodes[2:5])
         assert_alike((found.lanes.seeds, clocks), (expected.lanes.seeds, expected_clocks))
-        if arguments[-1:] == (1.0,):  # With two kinds of noise, the draws come in another order.
+        if arguments == (0.0, 1.0, 1.0):  # With two kinds of noise, the draws come in another order.
             np.testing.assert_allclose(
                 found.trajectory.actions, 2 * found.trajectory.extras["drawn"]
             )

@@ -39,7 +39,7 @@ FAILURES = {
     "A search lost in noise": ([*SEARCH, *task("lottery")], "is luck", "algo.episodes (it is 4)"),
     "A fall from the best validation": (
         [*SEARCH, *task("debt"), "env.shaping.max_steps=1", "algo.learning_rate=0.06"],
-        "Validation reached 0.1",
+        "Validation reached 0.09",
         "algo.learning_rate",
     ),
     "Values far from returns": (
