@@ -180,7 +180,11 @@ def test_rounds_are_the_general_loops(env, model, explorer, arguments, count):
         assert len(found.episodes.returns) >= 2 * count
         assert_alike(found.episodes[2:5], expected.episodes[2:5])
         assert_alike((found.lanes.seeds, clocks), (expected.lanes.seeds, expected_clocks))
-        if arguments == (0.0, 1.0, 1.0):  # With two kinds of noise, the draws come in another order.
+        if arguments == (
+            0.0,
+            1.0,
+            1.0,
+        ):  # With two kinds of noise, the draws come in another order.
             np.testing.assert_allclose(
                 found.trajectory.actions, 2 * found.trajectory.extras["drawn"]
             )
