@@ -184,7 +184,7 @@ def test_rounds_are_the_general_loops(env, model, explorer, arguments, count):
             0.0,
             1.0,
             1.0,
-        ):  # With two kinds of noise, the draws come in another order.
+        ):  # Two kinds of noise are drawn in another order.
             np.testing.assert_allclose(
                 found.trajectory.actions, 2 * found.trajectory.extras["drawn"]
             )
