@@ -198,7 +198,14 @@ BACKENDS = {
     "pettingzoo": "envs.backends.pettingzoo:PettingZooBatch",
 }
 # Optional packages whose extra has another name. An environment's id may start with one.
-EXTRAS = {"ale_py": "atari", "gymnasium_robotics": "robotics", "mpe2": "mpe", "ribs": "mapelites"}
+EXTRAS = {
+    "ale_py": "atari",
+    "gymnasium_robotics": "robotics",
+    "minatar": "minatar",
+    "minigrid": "minigrid",
+    "mpe2": "mpe",
+    "ribs": "mapelites",
+}
 
 
 def load(path: str) -> Any:

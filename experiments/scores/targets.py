@@ -219,7 +219,7 @@ TRAFFIC_AND_PREDATORS = [
 
 FROM_PIXELS = "env=carracing model=cnn budget.steps=100000"
 FIVE_ACTIONS = "env.kwargs.continuous=false env.one_sided_actions=[]"
-BAKERIES = "env=gym env.entry_point=experiments.speed.bakery:Bakeries"
+BAKERIES = "env=gym env.entry_point=rlbench.envs.bakery:Bakeries"
 OTHER_PRESETS = [
     *_each("ppo cma openes ars pgpe ga", BAKERIES, must_improve=True, seeds=1),
     Target("algo=neat env=xor budget.target=3.9", least=3.9),

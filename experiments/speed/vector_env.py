@@ -10,7 +10,7 @@ from experiments.speed import harness  # isort: skip
 import pkgutil
 import sys
 
-BAKERY = ("experiments.speed.bakery:Bakery", "experiments.speed.bakery:Bakeries")
+BAKERY = ("rlbench.envs.bakery:Bakery", "rlbench.envs.bakery:Bakeries")
 BARE_LANES = 256
 BARE_STEPS = 100  # at a time
 

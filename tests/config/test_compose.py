@@ -108,7 +108,7 @@ def test_an_error_in_the_users_module_keeps_its_traceback(cli):
 def test_every_preset_loads_by_itself(name):
     algo, rest = name.split("_", 1)
     if rest == "env=vector":
-        bakery = f"algo={algo} env=gym env.entry_point=experiments.speed.bakery"
+        bakery = f"algo={algo} env=gym env.entry_point=rlbench.envs.bakery"
         preset = dict(flatten(built_in_preset(name))).items()
         assert preset <= dict(flatten(to_config(settings(f"{bakery}:Bakeries")))).items()
         assert not preset <= dict(flatten(to_config(settings(f"{bakery}:Bakery")))).items()

@@ -150,7 +150,7 @@ HEALTHY = [
     *presets("mapelites", "lander_discrete", "iterations=75"),
     *presets("ddpg d4pg td3 sac ppo", "lander", "steps=130000"),
     *presets("dqn ppo", "lander_discrete", "steps=130000"),
-    "algo=ppo env=gym env.entry_point=experiments.speed.bakery:Bakery budget.steps=130000",
+    "algo=ppo env=gym env.entry_point=rlbench.envs.bakery:Bakery budget.steps=130000",
 ]
 
 

@@ -1,0 +1,2 @@
+name: bakery
+entry_point: rlbench.envs.bakery:Bakery
