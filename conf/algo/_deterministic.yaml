@@ -6,6 +6,7 @@ action_l2: 0.0            # a cost on the mean squared action, in the units of t
 saturation_cost: 0.1      # on outputs so large that the actor's tanh passes no gradient
 noise: gaussian           # on actions, to explore; or ou, for Ornstein-Uhlenbeck
 noise_theta: 0.15         # ou's pull towards zero per step
+drift: 0.0                # the share of gaussian noise, and of random actions, that changes slowly
 random_share: 0.0         # of steps with a uniformly random action
 
 critic: scalar            # or categorical

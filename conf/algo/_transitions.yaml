@@ -8,7 +8,7 @@ episodes: null            # whole episodes per actor and round, in place of thos
 lag: 1                    # rounds that actors run ahead of the learner
 replay_size: 1_000_000    # steps; with hogwild, per worker
 warmup_steps: 4000        # of random actions, before learning starts
-gamma: 0.99               # the discount
+gamma: null               # the discount; null follows the length of an episode
 normalise: true           # scale inputs by their running statistics
 scale_rewards: true       # learn values in units that follow the rewards' running statistics
 hold_updates: 2000        # with model.init_from: the saved policy plays while the values are learned

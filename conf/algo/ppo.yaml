@@ -14,9 +14,10 @@ clip: 0.2                 # how far an action's probability may move for a gain,
 value_weight: 0.5         # of the critic's squared error in the loss
 entropy_weight: 0.0       # of the entropy bonus
 
-gamma: 0.99               # the discount
+gamma: null               # the discount; null follows the length of an episode
 gae_lambda: 0.95          # 0 trusts the critic after one step, and 1 never does
 initial_std: 0.6          # of continuous actions, before their tanh
+drift: 0.0                # the share of their noise that changes slowly, to explore further
 normalise: true           # scale inputs by their running statistics
 scale_rewards: true       # learn in units that depend on neither their scale nor their offset
 critic_hidden: null       # layer widths; null takes the actor's, or [128, 128] if it has none

@@ -18,7 +18,7 @@ class Yardstick(NamedTuple):
     unseen: bool = False  # whether the task is kept out of all tuning
 
     def score(self, mean_return: float) -> float:
-        """Return where a return lies on the scale. Nothing counts for less than 0 or more than 1."""
+        """Return where a return lies on the scale, clipped to its ends."""
         return min(max((mean_return - self.random) / (self.best - self.random), 0.0), 1.0)
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+from gymnasium.spaces import Box
 from omegaconf import DictConfig
 
 from rlbench import registry
@@ -12,7 +13,7 @@ from rlbench.algos import fit
 from rlbench.algos.assembly import check_algorithm, driver_of
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.settings import AlgoSettings
-from rlbench.config import layers, neat_file, outer, own_keys, schema
+from rlbench.config import layers, neat_file, outer, own_keys, rules, schema
 from rlbench.config.command import Command, read_command
 from rlbench.config.hydra_app import load_groups
 from rlbench.config.overrides import DELETE
@@ -56,7 +57,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         # The default model depends on the environment's spaces, so a draft comes first.
         presets = Presets(command, _plain(_stack(command, []), cache))
         draft = _plain(_stack(command, presets.for_any_model()), cache)
-        algo = schema.to_group("algo", draft["algo"])
+        algo = schema.to_group("algo", rules.applied(draft["algo"], rules.Facts()))
         if not algo.capabilities.learns:
             _refuse_training_groups(command, algo)
         info = _describe(schema.to_group("env", draft["env"]), algo)
@@ -76,7 +77,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
             config = _stack(command, found)
             plain = _plain(config, cache)
 
-        job = make_job(_completed(plain), texts, info)
+        job = make_job(_completed(plain, info), texts, info)
         _refuse_idle_keys(job, command, found, plain)
         refuse_bad_habits(job.settings.env, job.info)
         return dataclasses.replace(job, pinned=layers.pinned_times(config, plain))
@@ -88,7 +89,8 @@ def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:
     if group == "env":
         command = command.with_env_option()
     config = layers.resolved(_stack(command, []))
-    return schema.to_group(group, _labelled({group: config[group]})[group])
+    keys = _labelled({group: config[group]})[group]
+    return schema.to_group(group, rules.applied(keys, rules.Facts()) if group == "algo" else keys)
 
 
 def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = None) -> Job:
@@ -136,14 +138,15 @@ def _describe(env: EnvSettings, algo: AlgoSettings) -> EnvInfo:
     return info
 
 
-def _completed(config: dict[str, Any]) -> Settings:
+def _completed(config: dict[str, Any], info: EnvInfo) -> Settings:
     """Return a new run's settings, with the values filled in that depend on others."""
     evaluation = config.get("eval")
     if isinstance(evaluation, dict) and evaluation.get("reference_episodes", 0) is None:
         env = resolve_backend(schema.to_group("env", config["env"]))
         episodes = registry.task(env.id).reference_episodes if env.backend == "native" else 0
         config = config | {"eval": evaluation | {"reference_episodes": episodes}}
-    settings = schema.to_settings(config)
+    facts = rules.Facts(info.max_steps, isinstance(info.action_space, Box))
+    settings = schema.to_settings(config | {"algo": rules.applied(config.get("algo"), facts)})
     settings.logger.check()
     algo = settings.algo.completed(settings.model)
     return dataclasses.replace(settings, algo=algo, pbt=settings.pbt.completed(algo))

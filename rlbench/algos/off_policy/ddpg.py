@@ -11,6 +11,7 @@ from annotated_types import Ge, Le
 from torch import Tensor
 
 from rlbench.algos.algorithm import Setup
+from rlbench.algos.gradient.explorer import DRIFT_THETA
 from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.base import ActorCritic
 from rlbench.algos.off_policy.batch import Batch, Fit
@@ -46,6 +47,8 @@ class DDPGSettings(ActorCriticSettings):
         idle = super().idle_keys(fine_tuning)
         if self.noise != "ou":
             idle["noise_theta"] = "algo.noise is not ou"
+        else:
+            idle["drift"] = "with algo.noise=ou all of the noise drifts"
         if not self.sigma:
             idle |= dict.fromkeys(("noise", "noise_theta"), "algo.sigma is 0")
         if self.critic != "categorical":
@@ -121,8 +124,10 @@ class DDPG(ActorCritic):
 
     def explorer_arguments(self, random_share: float, steps: int) -> tuple[float, ...]:
         settings = self.settings
-        theta = settings.noise_theta if settings.noise == "ou" else 1.0
-        return settings.sigma, theta, max(random_share, settings.random_share)
+        random_share = max(random_share, settings.random_share)
+        if settings.noise == "ou":
+            return settings.sigma, settings.noise_theta, random_share
+        return settings.sigma, DRIFT_THETA, random_share, settings.drift
 
     def review(
         self, metrics: dict[str, float], statistics: Statistics, warn: Callable[[str], None]

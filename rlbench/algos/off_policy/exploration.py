@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import erf
 
 from rlbench.algos.gradient.explorer import Explorer
 from rlbench.algos.gradient.inputs import InputLayout
@@ -18,55 +19,53 @@ from rlbench.policies.distributions import squashed_number
 from rlbench.policies.fused import Noise
 from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
-from rlbench.rollout.noise import OrnsteinUhlenbeck
 from rlbench.rollout.shaping import Shaping
 
 
 class BoundedExplorer(Explorer):
     """Draws actions in [-1, 1], and a share of them uniformly."""
 
-    def __init__(self, policy: PolicyData, rng: np.random.Generator, random_share: float) -> None:
-        super().__init__(policy, rng)
+    def __init__(
+        self, policy: PolicyData, rng: np.random.Generator, random_share: float, drift: float = 0.0
+    ) -> None:
+        super().__init__(policy, rng, drift)
         self.random_share = random_share
 
-    def randomised(self, noise: Noise, lanes: np.ndarray, steps: int) -> Noise:
-        """Return noise that also replaces that share of the actions with uniform ones."""
+    def randomised(self, noise: Noise, normals: np.ndarray) -> Noise:
+        """Return noise that also replaces that share of the actions with uniform ones.
+
+        These are made from the noise's own `normals`, and so drift as they do.
+        """
         if not self.random_share:
             return noise
-        draws = self.rng.random((steps, len(lanes), 1 + self.size), np.float32).swapaxes(0, 1)
-        uniform = 2 * draws[..., 1:] - 1
-        kept = np.broadcast_to(draws[..., :1] >= self.random_share, uniform.shape)
+        lanes, steps, _ = normals.shape
+        draws = self.rng.random((steps, lanes, 1), np.float32).swapaxes(0, 1)
+        uniform = erf(normals / math.sqrt(2)).astype(np.float32)
+        kept = np.broadcast_to(draws >= self.random_share, uniform.shape)
         after = np.where(kept, 0 if noise.after is None else noise.after, uniform)
         return noise._replace(kept=kept, after=after)
 
 
 class AddedNoise(BoundedExplorer):
-    """The actor's action, plus noise of deviation `sigma`. A `theta` of 1 makes that white.
-
-    The noise runs on from one episode into the next.
-    """
+    """The actor's action, plus noise of deviation `sigma`."""
 
     def __init__(
-        self, policy: PolicyData, rng: np.random.Generator, sigma: float, theta: float, share: float
+        self,
+        policy: PolicyData,
+        rng: np.random.Generator,
+        sigma: float,
+        theta: float,
+        random_share: float,
+        drift: float = 1.0,
     ) -> None:
-        super().__init__(policy, rng, share)
+        """`theta` pulls the noise's drifting share to zero, and 1 makes all of it white."""
+        super().__init__(policy, rng, random_share, drift)
         self.sigma = sigma
         self.theta = theta
 
-    def start(self, members: np.ndarray) -> None:
-        super().start(members)
-        self.drift = OrnsteinUhlenbeck(self.theta, (len(members), self.size), self.rng)
-
-    def memory(self) -> Memory:
-        return super().memory() | {"drift": self.drift.values.copy()}
-
-    def remember(self, memory: Memory) -> None:
-        super().remember(memory)
-        self.drift.values[:] = memory["drift"]
-
     def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
-        after = (self.sigma * self.drift.many(lanes, steps)).astype(np.float32)
-        return self.randomised(Noise(after=after), lanes, steps)
+        normals = self.normals(lanes, steps)
+        return self.randomised(Noise(after=self.sigma * normals), normals)
 
     def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
         chosen = np.tanh(outputs[:, : self.size])
@@ -94,7 +93,8 @@ class SampledActions(BoundedExplorer):
     """SAC's own draws. Their log-probabilities are kept, for the entropy in n-step targets."""
 
     def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
-        return self.randomised(Noise(scaled=self.normals(lanes, steps)), lanes, steps)
+        normals = self.normals(lanes, steps)
+        return self.randomised(Noise(scaled=normals), normals)
 
     def decide(self, outputs: np.ndarray, noise: Noise, allowed: np.ndarray | None) -> Decision:
         drawn, log_probs = squashed_draw(outputs, noise.scaled)

@@ -144,7 +144,7 @@ class SAC(ActorCritic):
         return self.temperature * batch.entropies
 
     def explorer_arguments(self, random_share: float, steps: int) -> tuple[float, ...]:
-        return (random_share,)
+        return random_share, self.settings.drift
 
     def metrics(self) -> dict[str, float]:
         return super().metrics() | {"entropy": self.entropy, "temperature": self.temperature}

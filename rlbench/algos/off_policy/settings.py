@@ -130,6 +130,7 @@ class ActorCriticSettings(TransitionSettings):
 
     critic_hidden: Widths | None
     tau: Rate
+    drift: Share
 
     def completed(self, model: ModelSettings) -> Self:
         return replace(self, critic_hidden=critic_layers(self.critic_hidden, model))

@@ -50,7 +50,7 @@ class AgentLearner(EpochLearner):
     def idle_keys(cls, setup: Setup, settings: PPOSettings) -> dict[str, str]:
         idle = {}
         if not isinstance(setup.info.action_space, Box):
-            idle["algo.initial_std"] = "the actions are not continuous"
+            idle["algo.initial_std"] = idle["algo.drift"] = "the actions are not continuous"
         if not settings.can_share_trunk(setup.model):
             reason = "only a fresh model=cnn without algo.critic_hidden shares its layers"
             idle["algo.shared_trunk"] = reason
@@ -67,6 +67,7 @@ class AgentLearner(EpochLearner):
         self.layout = InputLayout(setup.info.observation_space)
         space = setup.info.action_space
         self._bounded = np.flatnonzero(spaces.bounded(space) if isinstance(space, Box) else [])
+        self.drift = settings.drift if isinstance(space, Box) else 0.0
         self.hold_rounds = settings.hold_rounds if setup.model.init_from else 0
         self.gathers_statistics = settings.normalise and not setup.model.init_from
         self._set_moments(self.layout.features.empty())
@@ -87,6 +88,7 @@ class AgentLearner(EpochLearner):
             self._critic_as_policy() if self.recurrent else None,
             Shaping.of(self.setup.env.shaping, self.setup.info.max_steps),
             self.gathers_statistics,
+            self.drift,
         )
 
     def add_statistics(self, statistics: tuple[Any, ...]) -> None:

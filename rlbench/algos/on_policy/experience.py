@@ -26,8 +26,8 @@ from rlbench.rollout.shaping import Shaping
 class Sampler(Explorer):
     """Draws from the policy's distribution. Its extras are the draws and their outputs."""
 
-    def __init__(self, policy: PolicyData, rng: np.random.Generator) -> None:
-        super().__init__(policy, rng)
+    def __init__(self, policy: PolicyData, rng: np.random.Generator, drift: float = 0.0) -> None:
+        super().__init__(policy, rng, drift)
         log_std = policy.arrays.get("log_std", np.zeros(0))
         self.distribution = distribution_of(self.to_actions.space, log_std)
 
@@ -52,8 +52,10 @@ class RecurrentSampler(Sampler):
     The extra `states` holds both as they were before the step.
     """
 
-    def __init__(self, policy: PolicyData, critic: PolicyData, rng: np.random.Generator) -> None:
-        super().__init__(policy, rng)
+    def __init__(
+        self, policy: PolicyData, critic: PolicyData, rng: np.random.Generator, drift: float
+    ) -> None:
+        super().__init__(policy, rng, drift)
         self.fusable = False
         self.critic = Explorer(critic, rng)
         self.networks = {"actor": self.network, "critic": self.critic.network}
@@ -67,9 +69,10 @@ class RecurrentSampler(Sampler):
         self.critic.restart(lanes)
 
     def memory(self) -> Memory:
-        return {name: state.copy() for name, state in self._states().items()}
+        return self.noise_memory() | {name: own.copy() for name, own in self._states().items()}
 
     def remember(self, memory: Memory) -> None:
+        self.remember_noise(memory)
         for name, state in self._states().items():
             state[:] = memory[name]
 
@@ -95,11 +98,12 @@ class SamplingActor(NamedTuple):
     critic: PolicyData | None  # if it is recurrent
     shaping: Shaping
     gathers_statistics: bool
+    drift: float  # the share of the noise that changes slowly
 
     def explorer(self, rng: np.random.Generator) -> Policy:
         if self.critic:
-            return RecurrentSampler(self.policy, self.critic, rng)
-        return Sampler(self.policy, rng)
+            return RecurrentSampler(self.policy, self.critic, rng, self.drift)
+        return Sampler(self.policy, rng, self.drift)
 
     def digest(self, trajectory: Trajectory) -> tuple[RolloutBatch, Moments | None]:
         spec, arrays = self.policy.spec, self.policy.arrays

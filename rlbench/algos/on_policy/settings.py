@@ -57,6 +57,7 @@ class PPOSettings(EpochSettings, LearnerSettings):
 
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("initial_std", "hold_rounds")
 
+    drift: Share
     critic_hidden: Widths | None
     shared_trunk: bool
     hold_rounds: Natural

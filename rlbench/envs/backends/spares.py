@@ -9,12 +9,15 @@ from typing import Any
 from rlbench.envs.settings import EnvSettings
 from rlbench.usercode import objects
 
+# Building one of these takes longer than playing an episode, and its reset leaves nothing behind.
+TABULAR = ("FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", "Taxi-v4")
+
 # By the settings that made them, and then by their kind.
 _kept: dict[Hashable, dict[Hashable, list[Any]]] = {}
 
 
 class Spares:
-    """Lends environments. Without `env.reuse` each is new, and is closed when it comes back.
+    """Lends environments. Unless they are kept, each is new, and is closed when it comes back.
 
     Environments of one `kind` can stand in for each other, so it must tell their arguments apart.
     """
@@ -22,7 +25,9 @@ class Spares:
     def __init__(self, settings: EnvSettings) -> None:
         self.settings = settings
         self._idle: dict[Hashable, list[Any]] = defaultdict(list)
-        if settings.reuse:
+        as_registered = not (settings.wrappers or any(settings.variants))
+        self.keeps = settings.reuse or (settings.id in TABULAR and as_registered)
+        if self.keeps:
             shared = dataclasses.replace(settings, kwargs={}, tasks=[])
             key = os.getcwd(), repr(shared), objects.bound.get(settings.entry_point or "")
             self._idle = _kept.setdefault(key, self._idle)
@@ -36,7 +41,7 @@ class Spares:
         return make()
 
     def give_back(self, kind: Hashable, env: Any) -> None:
-        if self.settings.reuse:
+        if self.keeps:
             self._idle[kind].append(env)
         else:
             env.close()

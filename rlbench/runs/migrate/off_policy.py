@@ -26,6 +26,8 @@ def upgrade_config(config: Tree) -> None:
             algo |= {"family": "td3", "target_noise_clip": 0.5}
         else:
             algo.pop("target_noise", None)
+    if algo["family"] != "dqn":
+        add_keys(algo, drift=0.0)
     if algo["family"] in ("ddpg", "td3"):
         add_keys(algo, action_l2=0.0, saturation_cost=0.0, actor_rate_factor=1.0)
         add_keys(algo, critic="scalar", atoms=51, value_min=None, value_max=None)

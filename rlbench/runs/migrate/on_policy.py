@@ -18,7 +18,7 @@ from rlbench.runs.migrate.tree import Tree, add_keys
 def upgrade_config(config: Tree) -> None:
     algo = config["algo"]
     if algo["family"] == "ppo":
-        add_keys(algo, learner=None, compiled=True, shared_trunk=False)
+        add_keys(algo, learner=None, compiled=True, shared_trunk=False, drift=0.0)
     if algo["family"] == "comm":
         add_keys(algo, dru_growth=1.0, dru_growth_steps=1_000_000, normalise=False)
     if algo["family"] == "commppo":
