@@ -26,14 +26,26 @@ Place = str | os.PathLike[str]  # a run is one too
 def train(
     *overrides: str, callback: Callback | None = None, trust: bool = False, **settings: Any
 ) -> "Run":
-    """Train one run, or continue it, as in `train(algo="cma", env=MyEnv, budget={"steps": 9000})`.
+    """Train one run, or continue it if it was interrupted. A finished run is not trained again.
 
-    A keyword is a group or a key of the config, and goes over any text such as "algo=cma". A group
-    takes an option's name, or a dict of its keys with `name` for the option. `env` also takes a
-    class, or a function of no arguments. `callback` gets each row of the metrics, and if it returns
-    True the run is saved and stops.
+    For example, `train(algo="cma", env=MyEnv, budget={"steps": 9000})`.
 
-    Returns the run, with `dir`, `result` and `metrics`. Bad input raises a `ValueError`.
+    Args:
+        *overrides: Settings as on the command line, such as `"algo.sigma=0.1"`.
+        callback: A function that is called with each row of the metrics. If it returns `True`,
+            the run is saved and stops.
+        trust: Whether to run the code that a stored run names, if it is not your own.
+        **settings: Groups and keys of the config, which win over `overrides`. A group takes the
+            name of an option, or a dict of its keys with the option under `name`. `env` also
+            takes a class, or a function of no arguments that makes the environment.
+
+    Returns:
+        The run, with its folder, its test result and its metrics.
+
+    Raises:
+        ValueError: If the settings are bad.
+        RuntimeError: If the run fails.
+        KeyboardInterrupt: If it is interrupted. The run is saved, and the same call continues it.
     """
     from rlbench.config.compose import compose
 
@@ -48,10 +60,23 @@ def resume(
     trust: bool = False,
     **settings: Any,
 ) -> "Run":
-    """Continue a run, as in `run = resume(run, budget={"steps": 200_000})`.
+    """Continue a stored run, as in `run = resume(run, budget={"steps": 200_000})`.
 
-    Its budget, launcher, logger and checkpoint settings may change, and a new budget renames its
-    folder. `env` takes the class or function of an environment that cannot be found again.
+    Args:
+        run: A run, or the path of its folder.
+        *overrides: Settings as on the command line.
+        callback: As in `train`.
+        trust: Whether to run the code that the run names, if it is not your own.
+        **settings: As in `train`, but only the budget, the launcher, the logger and the checkpoint
+            settings may change. If the environment's class or function cannot be found again,
+            give it as `env`.
+
+    Returns:
+        The run. A new budget renames its folder, so use this one from now on.
+
+    Raises:
+        ValueError: If the run cannot be opened, or a setting may not change.
+        RuntimeError: If the run fails.
     """
     from rlbench.config import stored
     from rlbench.runs.folder import RunFolder
@@ -68,13 +93,22 @@ def evaluate(
     trust: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Score the policy of a run, or in a file, on the test seeds. It has the keys of `run.result`.
+    """Score a policy on the test episodes. No run folder is changed.
 
-    `launcher`, `eval.tasks` and the keys of `env` may change. A class or function as `env` takes
-    the place of the run's environment. The run folder is left as it is.
+    Args:
+        run: A run, its folder, or a policy file. It may also be a function or a class of yours
+            from an observation to an action, as in `evaluate(my_rule, env=MyEnv)`.
+        *overrides: Settings as on the command line.
+        episodes: How many episodes to play. The default is the run's `eval.episodes`, or else 100.
+        trust: Whether to run the code that the run names, if it is not your own.
+        **settings: As in `train`, but only `launcher`, `eval.tasks` and the keys of `env` may
+            change. A class or function as `env` replaces the run's environment.
 
-    In the place of a run, it takes a function or a class from an observation to an action, as in
-    `evaluate(my_rule, env=MyEnv)`.
+    Returns:
+        The same keys as `Run.result`, such as `return_mean`, `return_std` and `episodes`.
+
+    Raises:
+        ValueError: If the run cannot be opened, or the settings are bad.
     """
     from rlbench.config.evaluating import evaluate_scripted, evaluate_stored
     from rlbench.runs.evaluation import Recordings
@@ -94,9 +128,18 @@ def evaluate(
 
 
 def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
-    """Return the policy in a run folder or a policy file, with `reset`, `act` and `act_batch`.
+    """Load a saved policy, to act in a program of your own.
 
-    One that names code, and is not from a run of your own, needs `trust`.
+    Args:
+        path: A run, its folder, or a policy file.
+        trust: Whether to import the code that the policy names, such as a torch module, if it is
+            not from a run of your own.
+
+    Returns:
+        The policy, with `reset`, `act` and `act_batch`.
+
+    Raises:
+        ValueError: If there is no readable policy at the path, or it needs `trust`.
     """
     from rlbench.policies import storage
     from rlbench.runs import owner
@@ -112,10 +155,16 @@ def load_policy(path: Place, trust: bool = False) -> "LoadedPolicy":
 
 
 def load_runs(*folders: Place, trust: bool = False) -> "pandas.DataFrame":
-    """Return a table of the runs below the folders (`outputs` by default), with their settings.
+    """Load the results and the settings of many runs as one table.
 
-    A damaged run is skipped with a warning, and a copied one counts once. Nothing that a run
-    names is ever imported here, with or without `trust`.
+    A damaged run is skipped with a warning, and a copied run counts once.
+
+    Args:
+        *folders: The folders to search for runs. The default is `outputs`.
+        trust: It has no effect, because no code that a run names is imported here.
+
+    Returns:
+        A table with a row for each run, and a column for each result and each setting.
     """
     from rlbench.analysis.runs import as_table, load
 

@@ -17,18 +17,28 @@ from rlbench.rollout.evaluate import RolloutWorkers
 
 
 class Algorithm(Protocol):
-    """A learner, one iteration at a time."""
+    """The protocol of a learner that trains one iteration at a time.
+
+    Your own class needs these four methods, and no base class. Its constructor is given a
+    `Problem`, and then the keys that stand beside `algo._target_`.
+    """
 
     def step(self) -> dict[str, Any]:
-        """Do one iteration. Returns the environment `steps` that it took, and `train/*`."""
+        """Train for one iteration.
+
+        Returns:
+            The iteration's metrics, with names that start with `train/`. A built-in algorithm
+            adds `steps`, the environment steps that it took. For yours, the `Problem` counts them.
+        """
 
     def policy(self) -> PolicyData:
-        """The policy to validate now."""
+        """Return the policy to validate now. Your own class makes it with `Problem.policy`."""
 
     def state(self) -> Any:
-        """All that continuing needs: numbers, strings, bytes and arrays, in dicts and lists."""
+        """Return all that continuing needs: numbers, text, bytes and arrays, in dicts and lists."""
 
-    def restore(self, state: Any) -> None: ...
+    def restore(self, state: Any) -> None:
+        """Continue from what `state` returned, on a new object that has the same settings."""
 
 
 def _ignore(*_: Any) -> None:

@@ -22,18 +22,33 @@ CALLS_PER_ITERATION = 2**20  # of `unroll`, each with seeds of its own
 
 
 class Episode(NamedTuple):
-    """Tensors with one row per step."""
+    """An episode, or a piece of one, as tensors with a row for each step.
 
-    inputs: Any  # the observation, as the model takes it
-    actions: Any  # what was drawn: indices from 0, bits, or a Box's numbers before their squashing
-    rewards: Any  # shaped
+    Attributes:
+        inputs: The observation before each step, flattened as the model takes it.
+        actions: What was drawn: indices from 0, bits, or the numbers of a `Box` before their tanh.
+        rewards: The rewards after `env.shaping`.
+        next_inputs: The observation after each step.
+        terminated: True on a last step that has no future, and false if a limit cut the episode.
+        allowed: For each of the model's outputs, false where an action mask forbade that choice.
+    """
+
+    inputs: Any
+    actions: Any
+    rewards: Any
     next_inputs: Any
-    terminated: Any  # never true where an episode was only cut short
-    allowed: Any  # for each of the model's outputs: false where an action mask forbade it
+    terminated: Any
+    allowed: Any
 
 
 class Problem:
-    """The environment and the model of a run, with the launcher and the seeding behind them."""
+    """The environment and the model of a run. It plays episodes for you on the run's launcher.
+
+    Attributes:
+        observation_space: The environment's observation space, after its wrappers.
+        action_space: The environment's action space, after its wrappers.
+        initial: The model's initial parameters, as one flat vector.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context, info = context, context.setup.info
@@ -45,12 +60,19 @@ class Problem:
         self._actors = context.actors()
 
     def generator(self) -> np.random.Generator:
-        """Determined by the run's seed, the iteration, and the calls that have played in it."""
+        """Return a generator for your own random draws, which are then the same after a resume.
+
+        Its seed follows from the run's seed, the iteration, and the number of calls that have
+        played episodes in that iteration.
+        """
         indices = (self._iteration, len(self._played))
         return seeding.generator(self._context.setup.seed, "custom", *indices)
 
     def model(self) -> Any:
-        """A new torch module with the `initial` parameters, from (steps, inputs) to outputs."""
+        """Return the run's model as a new torch module, with the `initial` parameters.
+
+        The module maps a tensor of shape (steps, inputs) to one of shape (steps, outputs).
+        """
         from rlbench.algos.gradient import standalone
         from rlbench.policies import torch_network
 
@@ -59,7 +81,14 @@ class Problem:
         return module.to(self._context.setup.device)
 
     def policy(self, parameters: Any) -> PolicyData:
-        """Of a vector, or of a module from `model`."""
+        """Make a policy that can be validated and saved.
+
+        Args:
+            parameters: A flat vector like `initial`, or a module that `model` has made.
+
+        Returns:
+            The value for `Algorithm.policy` to return.
+        """
         base = self._base
         if hasattr(parameters, "state_dict"):
             from rlbench.algos.gradient import standalone
@@ -72,7 +101,16 @@ class Problem:
         return base.holding(parameters=np.array(parameters, np.float32).reshape(1, -1))
 
     def returns(self, population: np.ndarray, episodes: int) -> np.ndarray:
-        """Play each parameter vector on the same new seeds. The shape is (vectors, episodes)."""
+        """Play each of several parameter vectors on the same new episodes.
+
+        Args:
+            population: The vectors, with a row for each.
+            episodes: How many episodes each vector plays.
+
+        Returns:
+            The returns after `env.shaping`, of shape (vectors, episodes). An episode that met NaN
+            or infinity has `-inf`.
+        """
         rows = Rows(np.atleast_2d(population))
         if rows.parameters.shape[1:] != self.initial.shape:
             raise ValueError(f"Expected vectors of {self.initial.size} parameters.")
@@ -85,9 +123,16 @@ class Problem:
         return np.where(np.isnan(returns), -np.inf, returns)
 
     def collect(self, model: Any, episodes: int, noise: Any = 1.0) -> list[Episode]:
-        """Play on new seeds, drawing each action. Episodes that met NaN or infinity are left out.
+        """Play whole episodes on new seeds, sampling each action.
 
-        `noise` is the standard deviation around the outputs, or for choices their temperature.
+        Args:
+            model: A module that `model` has made, or a flat vector of parameters.
+            episodes: How many episodes to play.
+            noise: The standard deviation around continuous outputs, or the softmax temperature of
+                discrete ones. It is one number, or one for each output.
+
+        Returns:
+            The episodes, without those that met NaN or infinity.
         """
         policy, workers = self._finite_policy(model), self._context.workers
         noise, (name, seeds) = self._checked(noise), self._next_call(episodes)
@@ -108,9 +153,17 @@ class Problem:
     def unroll(
         self, model: Any, steps: int, noise: Any = 1.0, lanes: int = 1, actors: int = 1
     ) -> list[Episode]:
-        """Take `steps` for each actor, in episodes that go on from the last call.
+        """Play a fixed number of steps, continuing the episodes that the last call left open.
 
-        Returns what each lane has played, cut where an episode ended. `noise` is as in `collect`.
+        Args:
+            model: As in `collect`. It must not be recurrent.
+            steps: How many steps each actor plays.
+            noise: As in `collect`.
+            lanes: The most episodes that an actor plays side by side.
+            actors: How many tasks play, each of which can run on its own worker.
+
+        Returns:
+            The pieces that were played. Each is a whole episode, or the part of one in this call.
         """
         if self._context.setup.model.capabilities.recurrent:
             raise ValueError("A recurrent model reads whole episodes. Use problem.collect.")

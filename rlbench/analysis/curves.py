@@ -12,10 +12,17 @@ LEADING = ("dir", "env", "algo", "seed", "variant", "iteration", "steps")
 
 
 def load_curves(*folders: str | os.PathLike[str], trust: bool = False) -> pandas.DataFrame:
-    """One row per run and iteration below the folders (`outputs` by default), a column per metric.
+    """Load the metrics of many runs as one table.
 
-    `dir` joins it to `load_runs`. A damaged run is skipped with a warning, and a copied one counts
-    once. Nothing that a run names is ever imported here, with or without `trust`.
+    A damaged run is skipped with a warning, and a copied run counts once.
+
+    Args:
+        *folders: The folders to search for runs. The default is `outputs`.
+        trust: It has no effect, because no code that a run names is imported here.
+
+    Returns:
+        A table with a row for each iteration of each run, and a column for each metric. The
+        column `dir` joins it to the table of `load_runs`.
     """
     loaded, damaged = runs.load(folders or ["outputs"])
     for problem in damaged:

@@ -20,16 +20,20 @@ from rlbench.usercode import references
 
 @dataclass(frozen=True)
 class Report:
-    """A written report. Restyle its `figures`, and `save` it again."""
+    """A report that has been written. You can restyle its `figures`, and then `save` it again.
 
-    path: Path  # of its page
+    Attributes:
+        path: The report's HTML page. Its figures and tables are in the same folder.
+    """
+
+    path: Path
     _findings: Findings = field(repr=False)
     _pictures: list[Picture] = field(repr=False)
     _films: Films = field(repr=False)
 
     @property
     def figures(self) -> dict[str, Figure]:
-        """Matplotlib's, by the name of each PDF."""
+        """The Matplotlib figures, by the name of each one's PDF file without its suffix."""
         return {picture.name: picture.figure for picture in self._pictures}
 
     def save(self) -> None:
@@ -54,12 +58,30 @@ def report(
     videos: int = VIDEOS,
     trust: bool = False,
 ) -> Report:
-    """Compare the runs below the folders (`outputs` by default), as `rlbench report` does.
+    """Write a report that compares runs, as `rlbench report` does.
 
-    By environment: `targets`, the returns that `normalise` to 0 and 1, and the costs at which
-    scores are matched. `labels` and `order` are of groups and environments, and `colours` of
-    groups. `size` is a figure's width and the height of a row of panels, in inches. `videos` is
-    how many are filmed, one of each group first; those of other people's runs may need `trust`.
+    Args:
+        *folders: The folders to search for runs. The default is `outputs`.
+        out: The folder to write to. The default is `report` in the first of `folders`.
+        targets: For each environment, the return that counts as solved.
+        normalise: For each environment, the two returns that count as 0 and 1.
+        at_steps: The number of steps at which scores are compared: one number, or one for each
+            environment.
+        at_seconds: The training time at which scores are compared, in the same form.
+        labels: For groups and environments, the label to show in place of each name.
+        order: The names of the groups and environments that come first.
+        colours: For each group, any colour that Matplotlib knows.
+        size: The width of a figure and the height of one row of its panels, in inches.
+        xscale: The scale of the axes of steps and seconds.
+        yscale: The scale of the axes of returns.
+        videos: How many runs to film. One run of each group is filmed first.
+        trust: Whether to run the code that other people's runs name, to play their episodes.
+
+    Returns:
+        The report, with the path of its page and its figures.
+
+    Raises:
+        ValueError: If there are no runs, an option is bad, or `out` cannot be written.
     """
     options = Options.of(
         targets=targets,

@@ -76,8 +76,10 @@ class LoadedPolicy:
     def reset(self, seed: int | None = None) -> None:
         """Clear the recurrent state of every row. Call this at the start of every episode.
 
-        A policy that samples its actions draws them from `seed`, and row i of a batch from
-        `seed + i`. With an episode's seed, it plays that episode as it did when it was scored.
+        Args:
+            seed: The seed from which a policy that samples its actions draws them. Row i of a
+                batch uses `seed + i`. With the seed of a test episode, the policy plays that
+                episode as it did in the test. With `None`, the seed is random.
         """
         if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
             raise ValueError(f"reset: the seed must be None or an integer from 0 up; got {seed!r}.")
@@ -85,10 +87,17 @@ class LoadedPolicy:
         self._lanes = np.arange(0)
 
     def act(self, observation: Any, infos: Any = None) -> Any:
-        """Return the action for `env.step`. With several agents, PettingZoo's dicts go in and out.
+        """Choose an action.
 
-        An `action_mask` in the observation or in `infos` is obeyed. A policy that was trained with
-        masks refuses to act without one.
+        Args:
+            observation: As the environment returns it. For a team, PettingZoo's dict by agent.
+            infos: The `info` that came with it. An `action_mask` in either argument is obeyed.
+
+        Returns:
+            The action for `env.step`. For a team, a dict by agent.
+
+        Raises:
+            ValueError: If the policy was trained with action masks, and gets none.
         """
         actions = self._act([observation], [infos or {}])
         if self._team:
@@ -96,9 +105,19 @@ class LoadedPolicy:
         return actions[0] if isinstance(actions[0], np.ndarray) else actions[0].item()
 
     def act_batch(self, observations: Any, infos: Any = None) -> Any:
-        """Do `act` with a leading batch axis on every array, in and out, as a vector env has it.
+        """Choose an action for each of several episodes. Each row has its own recurrent state.
 
-        Each row has a recurrent state of its own. A list of single observations will do too.
+        Args:
+            observations: Arrays with a leading batch axis, as a vector environment returns them,
+                or a list of single observations.
+            infos: The infos that came with them, in either form.
+
+        Returns:
+            The actions, with a leading batch axis. For a team, a dict of such arrays by agent.
+
+        Raises:
+            ValueError: If a needed mask is missing, or the batch of a recurrent policy changes
+                its size without a `reset`.
         """
         is_array = isinstance(self._space, spaces.LEAVES)
         rows = _rows(np.asarray(observations) if is_array else observations)
@@ -113,7 +132,7 @@ class LoadedPolicy:
 
     @property
     def messages(self) -> dict[str, np.ndarray]:
-        """What each agent said in the last `act`. Empty if the policy has no channel."""
+        """What each agent said in the last `act`. It is empty if the policy has no channel."""
         return self._policy.messages_by_name() if self._team and len(self._lanes) else {}
 
     def _act(self, rows: Sequence[Any], infos: Sequence[Any]) -> np.ndarray:

@@ -11,10 +11,17 @@ from rlbench.loggers.progress import describe_result, shorten
 
 @dataclass(frozen=True)
 class Run:
-    """A run's folder, its test result, and one row of metrics per iteration. It works as a path."""
+    """A run that has been trained. It can be used wherever the path of its folder can.
+
+    Attributes:
+        dir: The run's folder.
+        result: The scores of the test, such as `return_mean`, `return_std` and `episodes`. It is
+            `None` if a callback stopped the run before its test.
+        metrics: One row of metrics for each iteration.
+    """
 
     dir: Path
-    result: dict[str, Any]  # None if a callback has stopped it
+    result: dict[str, Any]
     metrics: list[dict[str, Any]] = field(repr=False)
 
     def __fspath__(self) -> str:

@@ -46,14 +46,18 @@ class CMASettings(StrategySettings):
 
 
 class CMAES:
-    """Maximises by ask and tell.
+    """CMA-ES, which maximises any function by `ask` and `tell`.
 
-    With `diagonal`, time and memory are linear in the parameters. That is the default above 6,000.
-
-    The step size adapts itself, unless `sigma_decay` multiplies it each generation, down to
-    `sigma_floor`. Candidates then come in mirrored pairs. Both suit noisy fitness.
-
-    The same seed gives the same search, and NumPy's global generator is never touched.
+    Args:
+        mean: The vector at which the search starts.
+        sigma: The initial step size.
+        population: The number of candidates in a generation, at least 3.
+        diagonal: Whether to adapt only the covariance's diagonal, which takes time and memory
+            linear in the parameters. `None` does so above 6,000 parameters.
+        sigma_decay: A factor on the step size in each generation. Candidates then come in mirrored
+            pairs, and both changes suit noisy fitness. With `None`, the step size adapts itself.
+        sigma_floor: The step size at which that decay ends.
+        seed: The same seed gives the same search. NumPy's global generator is never used.
     """
 
     def __init__(
@@ -92,7 +96,7 @@ class CMAES:
         return float(np.mean(self._search.stds))
 
     def ask(self) -> np.ndarray:
-        """Draw a population, with a row for each candidate."""
+        """Return a new population, of shape (candidates, parameters)."""
         self._asked = self._search.ask()
         if self._decay is not None:  # Mirrored pairs would shrink a step size that adapts.
             pairs = len(self._asked) // 2
@@ -100,7 +104,12 @@ class CMAES:
         return np.array(self._asked)
 
     def tell(self, fitness: ArrayLike) -> None:
-        """Adapt the distribution to one fitness for each candidate of the last `ask`."""
+        """Adapt the search distribution to a generation's fitness.
+
+        Args:
+            fitness: One number for each candidate of the last `ask`. Higher is better, and NaN
+                and infinity count as the worst.
+        """
         if not self._asked:
             raise RuntimeError("Call ask before each tell.")
         values = rankable(fitness, len(self._asked))

@@ -37,7 +37,7 @@ class MirroredSearch(ABC):
         """The size of this generation's perturbations."""
 
     def ask(self) -> np.ndarray:
-        """Draw a population, with a row for each candidate."""
+        """Return this generation's population, of shape (candidates, parameters)."""
         members = np.arange(self._population)
         return _perturb(self._mean, self.sigma, self._seed, self._generation, members, float)
 

@@ -50,12 +50,24 @@ class Schedule(NamedTuple):
 
 
 class OpenES(MirroredSearch):
-    """Maximises by ask and tell, with mirrored noise, centred ranks, and Adam or plain SGD.
+    """OpenAI's evolution strategy, which maximises any function by `ask` and `tell`.
 
-    `sigma` and `learning_rate` are multiplied by their decay each generation, down to their floor.
-    Each candidate's fitness is charged `weight_penalty` times its mean squared parameter. If a
-    generation's fitness spans less than 1, the charge shrinks with it, so that it never outweighs
-    rewards in small units.
+    It estimates a gradient from mirrored noise and centred ranks.
+
+    Args:
+        mean: The vector at which the search starts.
+        sigma: The initial standard deviation of the noise.
+        population: The number of candidates in a generation. It must be even.
+        learning_rate: The optimiser's initial learning rate.
+        optimiser: `"adam"` or `"sgd"`.
+        weight_penalty: Each candidate's fitness loses this times its mean squared parameter. If a
+            generation's fitness spans less than 1, the penalty shrinks in proportion, so that it
+            never outweighs rewards in small units.
+        sigma_decay: A factor on `sigma` in each generation.
+        sigma_floor: The value at which that decay ends.
+        learning_rate_decay: A factor on `learning_rate` in each generation.
+        learning_rate_floor: The value at which that decay ends.
+        seed: The same seed gives the same search.
     """
 
     def __init__(
@@ -88,7 +100,12 @@ class OpenES(MirroredSearch):
         return self._sigma.at(self._generation)
 
     def tell(self, fitness: ArrayLike) -> None:
-        """Take one step, from a fitness for each candidate of the last `ask`."""
+        """Take one step along the gradient that a generation's fitness gives.
+
+        Args:
+            fitness: One number for each candidate of the last `ask`. Higher is better, and NaN
+                and infinity count as the worst.
+        """
         values = rankable(fitness, self._population)
         if np.ptp(values) > 0:  # On a flat landscape, not even momentum may move us.
             self._ascend(self._gradient(values))

@@ -11,26 +11,37 @@ from rlbench.usercode import lookup
 
 
 class Strategy(Protocol):
-    """A search distribution over flat parameter vectors. It maximises."""
+    """The protocol of a search that maximises a fitness over flat parameter vectors.
+
+    Your own class needs these members, and no base class. Its constructor is given whichever of
+    `mean`, `size`, `population`, `sigma` and `seed` it names, and the keys beside its `_target_`.
+    """
 
     @property
     def mean(self) -> np.ndarray:
         """The best guess so far, of shape (parameters,)."""
 
     def ask(self) -> np.ndarray:
-        """Draw a population, of shape (candidates, parameters)."""
+        """Return a new population, of shape (candidates, parameters)."""
 
     def tell(self, fitness: ArrayLike) -> dict[str, float] | None:
-        """Learn from one fitness per candidate of the last `ask`, and perhaps return metrics.
+        """Learn from the fitness of the population that `ask` last returned.
 
-        With an argument `descriptors`, it is also given a row of those for each candidate.
+        A `tell` that has an argument `descriptors` is also given each candidate's behaviour
+        descriptors, as one row.
+
+        Args:
+            fitness: One number for each candidate. Higher is better, and none is NaN.
+
+        Returns:
+            `None`, or numbers by name, which are logged under `train/`.
         """
 
     def state(self) -> Any:
         """Return all that changes: numbers, bytes and arrays, in dicts and lists."""
 
     def restore(self, state: Any) -> None:
-        """Go on from a `state`."""
+        """Continue from what `state` returned, on a new object that has the same arguments."""
 
 
 def mean_of(strategy: Strategy) -> np.ndarray:

@@ -54,13 +54,21 @@ class GradientLearner(ABC):
         """Return the algorithm's own modules, as a list for each optimiser. The first one acts."""
 
     def log(self, name: str, value: Tensor | np.ndarray | float) -> None:
-        """Report a number, or the mean of many, as `train/<name>`, averaged over recent updates."""
+        """Report a number as the metric `train/<name>`, averaged over recent updates.
+
+        Args:
+            name: The metric's name.
+            value: A number, or a tensor or array whose mean is taken.
+        """
         if name in RESERVED:
             raise InputError(f"{KEY}: train/{name} is rlbench's own metric. Log another name.")
         self.logged.add(name, value)
 
     def target_of(self, module: nn.Module) -> nn.Module:
-        """Return a network's target: the copy that follows it slowly, and takes no gradient."""
+        """Return the target network of `module`: a copy that follows it, and takes no gradient.
+
+        Under PPO, the copy is the network as it was when it played the round.
+        """
         if module not in self._target_copies:
             self._target_copies[module] = frozen_copy(module)
         return self._target_copies[module]

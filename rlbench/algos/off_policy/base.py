@@ -210,12 +210,12 @@ class ActorCritic(ReplayLearner):
 
     @property
     def target_actor(self) -> nn.Module:
-        """The actor's target."""
+        """The actor's target network."""
         return self.target_of(self.actor)
 
     @property
     def target_critics(self) -> list[nn.Module]:
-        """The target of each critic."""
+        """The target network of each critic."""
         return [self.target_of(critic) for critic in self.critics]
 
     def network_groups(self) -> list[list[nn.Module]]:

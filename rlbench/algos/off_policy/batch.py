@@ -9,16 +9,27 @@ Array = TypeVar("Array", Tensor, np.ndarray)  # A compiled twin takes arrays.
 
 
 class Batch(NamedTuple, Generic[Array]):
-    """N-step transitions, with normalised inputs, and rewards in the critic's units."""
+    """The n-step transitions that one off-policy update learns from, with a row for each.
 
-    inputs: Array  # (rows, inputs)
-    actions: Array  # (rows, size) in [-1, 1], or for DQN (rows,) indices
-    rewards: Array  # (rows,) R = Σ γᵏ r, over up to n steps
-    discounts: Array  # (rows,) γⁿ, or 0 after a termination
-    next_inputs: Array  # after those steps
-    weights: Array  # (rows,) prioritised replay's importance weights, or else ones
-    entropies: Array  # (rows,) for SAC, -Σ γᵏ log π over the steps between; or else zeros
-    next_allowed: Array | None = None  # for DQN, the action masks that go with `next_inputs`
+    Attributes:
+        inputs: The observations, flattened and normalised, of shape (rows, inputs).
+        actions: Numbers in [-1, 1] of shape (rows, size), or for DQN indices of shape (rows,).
+        rewards: The discounted sum R = Σ γᵏ r over up to n steps, in the critic's units.
+        discounts: The weight of the next value: γⁿ, or 0 after a termination.
+        next_inputs: The observations after those steps.
+        weights: The importance weights of prioritised replay, or else ones.
+        entropies: For SAC, -Σ γᵏ log π over the intermediate steps. Otherwise zeros.
+        next_allowed: For DQN, the action masks that go with `next_inputs`, or `None`.
+    """
+
+    inputs: Array
+    actions: Array
+    rewards: Array
+    discounts: Array
+    next_inputs: Array
+    weights: Array
+    entropies: Array
+    next_allowed: Array | None = None
 
 
 class Fit(NamedTuple):

@@ -57,7 +57,18 @@ class DDPGSettings(ActorCriticSettings):
 
 
 class DDPG(ActorCritic):
-    """A critic regresses on an n-step target, and a deterministic actor climbs it."""
+    """DDPG and D4PG: a critic regresses on an n-step target, and a deterministic actor climbs it.
+
+    Subclass it to change `target`, `critic_loss` or `actor_loss`. Each takes a `Batch`, and each
+    loss returns a tensor of one number.
+
+    Attributes:
+        settings: The keys of `algo`.
+        updates: The number of updates so far, including the one in progress.
+        rng: The seeded NumPy generator of the update in progress.
+        actor: The network from inputs to actions before their tanh.
+        critics: A list of networks, each called as `critic(inputs, actions)`.
+    """
 
     EXPLORER = AddedNoise
     TWIN: ClassVar[type[Twin]] = CompiledDDPG

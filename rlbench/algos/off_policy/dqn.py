@@ -45,7 +45,17 @@ class DQNSettings(TransitionSettings):
 
 
 class DQN(ReplayLearner):
-    """One network gives each action's value, and regresses on a periodic copy of itself."""
+    """DQN: one network gives each action's value, and regresses on a periodic copy of itself.
+
+    Subclass it to change `target` or `loss`. Each takes a `Batch`. The target has one value for
+    each row, and the loss is a tensor of one number.
+
+    Attributes:
+        settings: The keys of `algo`.
+        updates: The number of updates so far, including the one in progress.
+        rng: The seeded NumPy generator of the update in progress.
+        network: The network from inputs to the outputs that `q_values` takes.
+    """
 
     EXPLORER = EpsilonGreedy
     TWIN = CompiledDQN

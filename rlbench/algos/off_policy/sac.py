@@ -53,7 +53,18 @@ class SACSettings(ActorCriticSettings):
 
 
 class SAC(ActorCritic):
-    """Two critics learn the value of reward plus entropy, and the actor climbs the lower."""
+    """SAC: two critics learn the value of reward plus entropy, and the actor climbs the lower.
+
+    Subclass it to change `target`, `critic_loss` or `actor_loss`. Each takes a `Batch`. The target
+    has one value for each row, and each loss is a tensor of one number.
+
+    Attributes:
+        settings: The keys of `algo`.
+        updates: The number of updates so far, including the one in progress.
+        rng: The seeded NumPy generator of the update in progress.
+        actor: The network from inputs to the actions' means, and then their log deviations.
+        critics: A list of networks, each called as `critic(inputs, actions)`.
+    """
 
     EXPLORER = SampledActions
     TWIN = CompiledSAC
@@ -89,7 +100,7 @@ class SAC(ActorCritic):
         return (self.temperature * log_probs - values.amin(1)).mean()
 
     def sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Return actions that the actor draws, and log π(a | s). Gradients flow through both."""
+        """Return an action for each row of `inputs`, and log π(a | s). Both pass gradients."""
         noise = self.tensor(self.gaussian((len(inputs), self.distribution.size)))
         return self.distribution.draw_tensors(self.actor(inputs), noise)
 

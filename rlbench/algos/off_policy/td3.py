@@ -29,7 +29,10 @@ class TD3Settings(DDPGSettings):
 
 
 class TD3(DDPG):
-    """Two critics regress on the lower of their targets, and the actor climbs the first."""
+    """TD3: two critics regress on the lower of their targets, and the actor climbs the first.
+
+    It has all the methods and attributes of `DDPG`, and differs only in its `target`.
+    """
 
     TWIN = CompiledTD3
     CRITICS = 2
@@ -37,7 +40,7 @@ class TD3(DDPG):
     settings: TD3Settings
 
     def target(self, batch: Batch[Tensor]) -> Tensor:
-        """Return y = R + γⁿ min Q'(s', μ'(s') + ε), by equations 10 and 14."""
+        """Return y = R + γⁿ min Q'(s', μ'(s') + ε) for each row: equations 10 and 14."""
         limit = self.settings.target_noise_clip
         noise = self.settings.target_noise * self.tensor(self.gaussian(batch.actions.shape))
         actions = self.target_actor(batch.next_inputs).tanh()

@@ -26,14 +26,23 @@ FINE_TUNING_STD_SHARE = 0.3
 
 
 class Minibatch(NamedTuple):
-    """Steps to learn from, as tensors with a row for each."""
+    """The steps that one PPO update learns from, as tensors with a row for each.
 
-    inputs: Any  # the observations, flat and normalised
-    actions: Any  # as drawn: continuous ones before their tanh, and choices one-hot
-    log_probs: Any  # of those actions, under the policy that played
-    advantages: Any  # with a mean of 0 and a deviation of 1 over the round
-    returns: Any  # the critic's targets, in its own units
-    allowed: Any = None  # the action masks, if actions are choices
+    Attributes:
+        inputs: The observations, flattened and normalised.
+        actions: The actions as drawn: continuous ones before their tanh, and choices one-hot.
+        log_probs: The log-probabilities of those actions under the policy that played them.
+        advantages: The advantages, with a mean of 0 and a standard deviation of 1 over the round.
+        returns: The critic's targets, in its own units.
+        allowed: The action masks if the actions are choices, and otherwise `None`.
+    """
+
+    inputs: Any
+    actions: Any
+    log_probs: Any
+    advantages: Any
+    returns: Any
+    allowed: Any = None
 
 
 class Prediction(NamedTuple):
@@ -71,10 +80,17 @@ def ppo_loss(
 
 
 class PPO(GradientLearner):
-    """The actor climbs the advantages, with no gain from moving far from the policy that played.
+    """Proximal policy optimisation. Subclass it to change its `loss`.
 
-    `actor` turns inputs into the means or logits of the actions, and `critic` into one value each.
-    `log_std.values` holds the log deviations of continuous actions.
+    A subclass's constructor must pass its positional arguments on, by `super().__init__(*args)`.
+
+    Attributes:
+        settings: The keys of `algo`.
+        actor: The network from inputs to the means or the logits of the actions.
+        critic: The network from inputs to values, of shape (rows, 1).
+        log_std: Its `values` are the log standard deviations of continuous actions.
+        distribution: Its `score_tensors(outputs, actions)` returns the log-probabilities and the
+            entropies, given the actor's outputs.
     """
 
     TWIN = CompiledPPO
@@ -110,7 +126,7 @@ class PPO(GradientLearner):
         return [[self.actor, self.log_std], [self.critic]]
 
     def loss(self, batch: Minibatch) -> Tensor:
-        """Return the number that all networks descend together, for one minibatch."""
+        """Return the loss of one minibatch, as one number that all networks descend together."""
         if self._fused_loss.takes(batch):  # It gives what the lines below do, but faster.
             return self._fused_loss(batch)
         outputs, values = self.outputs_and_values(batch.inputs)

@@ -18,13 +18,17 @@ from rlbench.usercode import arguments, lookup
 
 
 class Simulator(NativeEnv):
-    """Many episodes as the rows of one array. Its constructor is given `env.kwargs`.
+    """The base of your own fast environment, which steps many episodes as the rows of one array.
 
-    A subclass sets `observation_space`, `action_space` and, unless its episodes have no limit,
-    `max_steps`. It writes `initial`, `move` and `observe`. A row must never depend on the others.
+    A subclass sets the attributes below, and writes `initial`, `move` and `observe`. Its
+    constructor is given `env.kwargs`. A row must never depend on the other rows. All other members
+    are private.
 
-    One that sets `noise_size` gets a third argument in `move`: so many standard normal numbers for
-    each row. They go on from the generator that `initial` drew from. All else here is private.
+    Attributes:
+        observation_space: The Gymnasium space of one observation.
+        action_space: The Gymnasium space of one action.
+        max_steps: The time limit of an episode, or `None` for no limit.
+        noise_size: How many standard normal numbers `move` is given for each row.
     """
 
     max_steps: Any = None
@@ -32,15 +36,32 @@ class Simulator(NativeEnv):
 
     @abstractmethod
     def initial(self, rng: np.random.Generator) -> Any:
-        """One episode's first state. `rng` is the `np_random` that Gymnasium gives its seed."""
+        """Draw the first state of one episode.
+
+        Args:
+            rng: The generator that Gymnasium makes from the episode's seed, as `np_random`.
+
+        Returns:
+            The state, as a vector.
+        """
 
     @abstractmethod
     def move(self, states: np.ndarray, actions: np.ndarray, *noise: Any) -> tuple[Any, Any]:
-        """Change the states in place by one step. Return each row's reward, and if it has ended."""
+        """Advance each row by one step.
+
+        Args:
+            states: A row for each episode. Change it in place.
+            actions: The action of each row.
+            *noise: Only if `noise_size` is above 0: an array of shape (rows, noise_size). Its
+                numbers continue from the generator that `initial` drew from.
+
+        Returns:
+            Two arrays with an entry for each row: the reward, and whether the episode terminated.
+        """
 
     @abstractmethod
     def observe(self, states: np.ndarray) -> Any:
-        """One observation for each row."""
+        """Return the observation of each row of `states`, with a leading axis for the rows."""
 
     @property
     def lane_arrays(self) -> tuple[str, ...]:  # type: ignore[override]
