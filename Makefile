@@ -9,12 +9,15 @@ CLUSTER := .venv/cluster
 CLUSTER_PACKAGES := slurmctld slurmd slurm-client munge openmpi-bin libpmix-dev iproute2 \
 	vde-switch vde-wirefilter python3-venv
 
-.PHONY: run install test types test-quick test-slow test-cluster as-root bench bench-install
+.PHONY: run install docs test types test-quick test-slow test-cluster as-root bench bench-install
 
 run: .venv/core
 	$(BIN)/python -m rlbench $(ARGS)
 
 install: .venv/test
+
+docs: .venv/docs
+	$(BIN)/python -m website
 
 test: .venv/test
 	$(BIN)/ruff check .
@@ -59,6 +62,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # Each stamp file stands for an install: the core alone, or with the extra of its name.
-.venv/core .venv/test .venv/bench: pyproject.toml constraints.txt | $(BIN)/python
+.venv/core .venv/docs .venv/test .venv/bench: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install -c constraints.txt -e ".$(if $(filter core,$(@F)),,[$(@F)])"
 	touch $@

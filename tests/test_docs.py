@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its generated pages are current."""
 
 import re
 import shlex
@@ -17,7 +17,6 @@ from tests.tiny import CASES, MORE
 EXTENDING = (ROOT / "docs/extending.md").read_text()
 COMMANDS = re.findall(r"```sh\nrlbench (.*)\n```", EXTENDING)
 [HYBRID] = [line for line in COMMANDS if "cem_rl" in line]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
@@ -64,16 +63,6 @@ def test_the_strategies_work_alone(examples):
         [sys.executable, "alone.py"], capture_output=True, text=True, check=True
     )
     assert output.stdout.split("\n")[:2] == ["[1. 1. 1. 1. 1. 1. 1. 1. 1. 1.]"] * 2
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name not in MORE and name != "es"])

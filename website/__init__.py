@@ -1,0 +1,1 @@
+"""Builds the manual as a static site, from the Markdown that a git host shows too."""
