@@ -66,6 +66,8 @@ def diagnose(run: History) -> list[Diagnosis]:
         return []
     if len(archive := run["train/qd_score"].values) and archive[-1] > archive[0]:
         return []  # MAP-Elites gains by filling its archive, whatever its best policy scores.
+    if misled := _misled(run):
+        return [misled]
     stall, fall = _no_gain(run), _fall(run)
     causes = [_no_entropy(run, stall or fall), _saturation(run, stall), _noise(run, stall)]
     found = [_values(run), *causes, fall, None if any(causes) else stall]
@@ -88,6 +90,27 @@ def _no_reward(run: History) -> Diagnosis | None:
         f"Try {_more_exploration(run)}, or reward progress towards the goal, in the environment or "
         "by one of env.wrappers.",
         names,
+    )
+
+
+def _misled(run: History) -> Diagnosis | None:
+    """Noise only stalls a search. One that stays below its start is climbing the wrong fitness.
+
+    A gradient learner is not judged so, since a healthy one may get worse before it gets better.
+    """
+    untrained = None if run.config.get("model.init_from") else run.untrained
+    if not (run.shaping and untrained and "train/fitness_max" in run.series):
+        return None
+    best = max(run.validations, default=untrained)
+    if len(run.validations) < MIN_VALIDATIONS or not untrained.exceeds(best, CLEARLY):
+        return None
+    return Diagnosis(
+        "Misled by shaping",
+        f"The best validation is {_number(best.mean)}, against {_number(untrained.mean)} with no "
+        f"training. Only training has {' and '.join(run.shaping)}, so what pays there may do harm "
+        "in the real task.",
+        "Try milder shaping, or none.",
+        ("eval/return_mean", "train/return_mean"),
     )
 
 

@@ -17,6 +17,14 @@ Row = dict[str, Any]
 
 END_SHARE = 0.25  # of a run's steps, that make its beginning or its end
 ROUNDING = 1e-9  # A difference below this share of a number is none.
+# The keys of `env.shaping` that can change which policy is best, with the values that leave it.
+UNSHAPED = {
+    "max_steps": None,
+    "patience": None,
+    "reward_min": None,
+    "reward_max": None,
+    "reward_offset": 0,
+}
 
 
 class Series(NamedTuple):
@@ -98,6 +106,13 @@ class History:
         """The validation of the policy before training, if the run has one."""
         mean, deviation = self._initial.get("return_mean"), self._initial.get("return_std")
         return None if mean is None or deviation is None else self._level(mean, deviation)
+
+    @property
+    def shaping(self) -> list[str]:
+        """The settings by which the task of training differs from the real one, as `key=value`."""
+        neutral = {f"env.shaping.{name}": value for name, value in UNSHAPED.items()}
+        changed = [key for key, value in neutral.items() if self.config.get(key, value) != value]
+        return [f"{key}={self.config[key]}" for key in changed]
 
     def last_validations(self, least: int) -> list[Level]:
         """Return the validations of the run's end, and earlier ones if those are too few."""

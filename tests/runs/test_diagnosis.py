@@ -42,6 +42,11 @@ FAILURES = {
         "Validation reached 0.09",
         "algo.learning_rate",
     ),
+    "Misled by shaping": (
+        [*SEARCH, *task("debt"), "env.shaping.max_steps=1", "algo.learning_rate=1"],
+        "Only training has env.shaping.max_steps=1",
+        "shaping",
+    ),
     "Values far from returns": (
         [*REPLAY, "algo=sac", *task("rich"), "algo.scale_rewards=false"],
         "The critic values",
@@ -87,6 +92,12 @@ def test_a_failure_is_named_with_its_evidence_and_a_key(title):
     assert key in found["advice"]
     settings = dict(flatten(RunFolder(run).config()))
     assert set(re.findall(r"(?:algo|env)\.\w+", found["advice"])) <= settings.keys()
+
+
+def test_shaping_is_not_blamed_if_the_run_is_no_worse_for_it():
+    shaped = [*SEARCH, "env.shaping.max_steps=1"]
+    assert "Misled by shaping" not in diagnoses(train(*shaped, *task("copying"), *FROZEN))
+    assert ever_diagnosed(train(*shaped, *task("copying"))) == []
 
 
 def test_neat_is_judged_without_an_untrained_policy():
