@@ -300,6 +300,11 @@ def test_a_world_model_obeys_masks_while_it_repeats_its_choice(sampled, cli):
     assert difference(cli, masked, Sampled(sees, does, masks=True)) == 0
 
 
+def test_actions_that_saturate_at_a_bound_of_zero_are_not_taken_for_a_difference(cli):
+    env = Sampled(WIDE, spaces.Box(np.float32([0, -300]), np.float32([0.4, 0])))
+    assert difference(cli, saved(made(env, spread=4.0)), env) < 1e-4
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [

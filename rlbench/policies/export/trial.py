@@ -21,6 +21,7 @@ LANES = 32
 STEPS = 8
 ROUNDING = 1e-3  # The graph's outputs may be off by this share of the largest,
 LEAST_ROUNDING = 1e-6  # and by this much in any case.
+TANH_ROUNDING = 1e-6  # of half an action's range. No error in the outputs explains it near a bound.
 TYPES: dict[str, type] = {"tensor(float)": np.float32, "tensor(double)": np.float64}
 
 
@@ -46,9 +47,13 @@ class Witness(ActionMap):
         else:
             low = self.original(self.outputs - error, self.squash)
             high = self.original(self.outputs + error, self.squash)
-            if actions.dtype.kind == "f":  # The action has a last digit of its own.
-                low = low - 2 * abs(np.spacing(low))
-                high = high + 2 * abs(np.spacing(high))
+            if (
+                actions.dtype.kind == "f"
+            ):  # The action has a last digit of its own, as has the tanh.
+                _, reach, _, _ = self.ranges
+                slack = TANH_ROUNDING * reach.reshape(actions.shape[1:])
+                low = low - 2 * abs(np.spacing(low)) - slack
+                high = high + 2 * abs(np.spacing(high)) + slack
             possible = ((low <= actions) & (actions <= high)) | (np.isnan(low) & np.isnan(actions))
         rows: np.ndarray = possible.reshape(len(actions), -1).all(axis=1)
         return rows
