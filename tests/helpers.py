@@ -57,6 +57,14 @@ def build(*overrides):
     return job.build(open_launcher(job.settings.launcher, job.launch_folder))
 
 
+def built_wheel(folder):
+    """The path of a new wheel of this checkout."""
+    from hatchling.builders.wheel import WheelBuilder
+
+    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
+    return wheel
+
+
 def slow(*values):
     """A case of a parametrised test that only `make test-slow` runs."""
     return pytest.param(*values, marks=pytest.mark.slow)

@@ -11,7 +11,7 @@ import pytest
 import rlbench
 from rlbench import registry
 from rlbench.system import machine
-from tests.helpers import ROOT
+from tests.helpers import ROOT, built_wheel
 
 # Lowest first. The modules at the top of the package lie below them all.
 LAYERS = ["usercode", "system"]
@@ -118,10 +118,7 @@ def test_a_plain_run_loads_no_heavy_library_that_it_does_not_need():
 
 
 def test_the_wheel_runs_from_any_folder(project):
-    from hatchling.builders.wheel import WheelBuilder
-
-    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(project), versions=["standard"])
-    with zipfile.ZipFile(wheel) as archive:
+    with zipfile.ZipFile(built_wheel(project)) as archive:
         archive.extractall("site")
         assert "rlbench/analysis/report.html" in archive.namelist()
     code = "from rlbench.config import compose, files; compose.compose(['env=xor'])"

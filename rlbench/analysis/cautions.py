@@ -55,7 +55,7 @@ def _of_costs(comparison: Comparison) -> Iterator[str]:
     if len(groups) > 1 and max(steps) > UNEQUAL_STEPS * min(steps):
         yield f"The runs took unequal numbers of steps, from {min(steps):,} to {max(steps):,}."
     if any(key.startswith("env.shaping.") for key in keys):
-        yield "Reward shaping in training differs."
+        yield "The shaping of training differs."
     machines = [run.record["hardware"] for group in groups for run in group.runs]
     if len({(machine["cpu"], machine.get("workers")) for machine in machines}) > 1:
         yield "Hardware or worker counts differ, so seconds do not compare."
