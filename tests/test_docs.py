@@ -11,6 +11,7 @@ import pytest
 from experiments.pages import comparison as comparison_page
 from experiments.pages import results as results_page
 from rlbench.config.compose import compose
+from rlbench.studies.plan import plan
 from tests.helpers import ROOT, build, outcome
 from tests.tiny import CASES, MORE
 
@@ -80,3 +81,13 @@ def test_an_algorithms_page_has_its_command_and_its_metrics(name):
 def test_the_generated_pages_are_current():
     assert (ROOT / "docs/results.md").read_text() == results_page.render()
     assert (ROOT / "docs/comparison.md").read_text() == comparison_page.render()
+
+
+def test_the_example_of_a_study_has_sound_settings():
+    page = (ROOT / "docs/studies.md").read_text()
+    content, name = re.search(r"```yaml\n(# (\S+)\n.*?)```", page, re.DOTALL).groups()
+    Path(name).parent.mkdir(parents=True)
+    Path(name).write_text(content)
+    runs = plan([f"experiment={Path(name).stem}"], multirun=False).runs
+    assert len(runs) == 16
+    assert {compose(run).settings.algo.n_step for run in runs if "seed=0" in run} == {1, 5}
