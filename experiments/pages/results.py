@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable
 
 from experiments import tables
-from experiments.pages import speed_tables, sweep_tables
+from experiments.pages import detail_sections, speed_tables, sweep_tables
 from experiments.pages.markup import DOCS, fill, markdown, number, on_cpus
 from experiments.scores.targets import CAR, SECTIONS, TARGETS, Target
 from experiments.tables import Row
@@ -201,6 +201,7 @@ def render() -> str:
             rows("carracing_fidelity", "seed", "distance", "return", "pixels"),
         ),
         **sweep_tables.render(),
+        **detail_sections.render(),
         mujoco_steps=markdown(
             "Task, Player, Steps, Median error, Under 0.01, Worst", mujoco_step_rows()
         ),

@@ -1,4 +1,4 @@
-"""The figures of docs/adaptation.md.
+"""The figures on adaptation in docs/results.md.
 
 python -m experiments.scores.adaptation goals          # trains ES-MAML and its control
 python -m experiments.scores.adaptation study outputs  # reads the runs of experiment=adaptation

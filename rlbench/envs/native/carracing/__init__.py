@@ -1,1 +1,1 @@
-"""CarRacing-v3 in Numba. docs/carracing.md lists where it differs from Gymnasium's."""
+"""CarRacing-v3 in Numba. docs/world-models.md lists where it differs from Gymnasium's."""
