@@ -49,7 +49,7 @@ class CMAES:
     """CMA-ES, which maximises any function by `ask` and `tell`.
 
     Args:
-        mean: The vector at which the search starts.
+        mean (ArrayLike): The vector at which the search starts.
         sigma: The initial step size.
         population: The number of candidates in a generation, at least 3.
         diagonal: Whether to adapt only the covariance's diagonal, which takes time and memory
@@ -107,8 +107,8 @@ class CMAES:
         """Adapt the search distribution to a generation's fitness.
 
         Args:
-            fitness: One number for each candidate of the last `ask`. Higher is better, and NaN
-                and infinity count as the worst.
+            fitness (ArrayLike): One number for each candidate of the last `ask`. Higher is better,
+                and NaN and infinity count as the worst.
         """
         if not self._asked:
             raise RuntimeError("Call ask before each tell.")

@@ -55,7 +55,7 @@ class OpenES(MirroredSearch):
     It estimates a gradient from mirrored noise and centred ranks.
 
     Args:
-        mean: The vector at which the search starts.
+        mean (ArrayLike): The vector at which the search starts.
         sigma: The initial standard deviation of the noise.
         population: The number of candidates in a generation. It must be even.
         learning_rate: The optimiser's initial learning rate.
@@ -103,8 +103,8 @@ class OpenES(MirroredSearch):
         """Take one step along the gradient that a generation's fitness gives.
 
         Args:
-            fitness: One number for each candidate of the last `ask`. Higher is better, and NaN
-                and infinity count as the worst.
+            fitness (ArrayLike): One number for each candidate of the last `ask`. Higher is better,
+                and NaN and infinity count as the worst.
         """
         values = rankable(fitness, self._population)
         if np.ptp(values) > 0:  # On a flat landscape, not even momentum may move us.

@@ -31,7 +31,7 @@ class Strategy(Protocol):
         descriptors, as one row.
 
         Args:
-            fitness: One number for each candidate. Higher is better, and none is NaN.
+            fitness (ArrayLike): One number for each candidate. Higher is better, and none is NaN.
 
         Returns:
             `None`, or numbers by name, which are logged under `train/`.
