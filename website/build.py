@@ -24,9 +24,9 @@ def build(root: Path, out: Path) -> Path:
         source = Path(folder, "source")
         html = Path(folder, "html")
         Sources(root, source).write()
-        command = [sys.executable, "-m", "sphinx", source, html, "--quiet", "--fail-on-warning"]
-        command += ["--conf-dir", HERE, "--doctree-dir", Path(folder, "trees")]
-        if subprocess.run(command, cwd=root).returncode:
+        sphinx = [sys.executable, "-m", "sphinx", "--quiet", "--fail-on-warning"]
+        options = [f"--conf-dir={HERE}", f"--doctree-dir={folder}/trees"]
+        if subprocess.run([*sphinx, *options, source, html], cwd=root).returncode:
             raise pages.ManualError("Sphinx could not build the site. Its warnings are above.")
         shutil.rmtree(out, ignore_errors=True)
         shutil.copytree(html, out)
