@@ -54,6 +54,7 @@ ALGOS = {  # by `algo.family`
     "ddpg": Entry("algos.off_policy.ddpg:DDPGSettings", "DDPG", OFF_POLICY),
     "td3": Entry("algos.off_policy.td3:TD3Settings", "TD3", OFF_POLICY),
     "sac": Entry("algos.off_policy.sac:SACSettings", "SAC", OFF_POLICY),
+    "xqc": Entry("algos.off_policy.xqc:XQCSettings", "XQC", OFF_POLICY),
     "dqn": Entry("algos.off_policy.dqn:DQNSettings", "DQN", OFF_POLICY),
     "ppo": Entry(
         "algos.on_policy.settings:PPOSettings", "algos.on_policy.agent:AgentLearner", ON_POLICY

@@ -162,6 +162,7 @@ _REPLAY += ["algo.updates_per_step=0.5", "algo.replay_size=2000", "budget.iterat
 QUICK = {
     **{algo: [*_REPLAY, "algo.sigma=0.5"] for algo in ("ddpg", "d4pg", "td3")},
     "sac": _REPLAY,
+    "xqc": [*_REPLAY, "algo.actors=2", "algo.critic_hidden=[32,32]", "algo.atoms=51"],
     "dqn": [*_REPLAY, "algo.epsilon_steps=500", "algo.target_every=20"],
     "ppo": ["algo.steps=64", "algo.epochs=4", "algo.batch_size=64", "budget.iterations=12"],
 }

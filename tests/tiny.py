@@ -33,6 +33,7 @@ BY_FAMILY = {
         *("algo.memory=1", "algo.gate=true", "algo.central_critic=true"),
         *("env.max_steps=10", "algo.steps=20"),
     ],
+    "xqc": [*DDPG, "algo.critic_hidden=[16,16]", "algo.atoms=21"],
     "dqn": [*DQN, "algo.duelling=true", "algo.target_every=5", "algo.epsilon_steps=300"],
 }
 BY_DRIVER = {registry.STRATEGY: EVOLUTION, registry.OFF_POLICY: DDPG, registry.ON_POLICY: PPO}

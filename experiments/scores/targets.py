@@ -145,6 +145,7 @@ BREAKOUT = (
 )
 GRADIENT_LEARNERS = [
     *_each(f"{OFF_POLICY} ppo", "env=pendulum", least=-170, seconds=15, seeds=20),
+    Target("algo=xqc env=pendulum budget.steps=10000", least=-170, seconds=30),
     *_each("ddpg d4pg", "env=pendulum algo.topology=hogwild", least=-170, seconds=30),
     *_each("ppo dqn", "env=cartpole", least=475, seconds=30, seeds=10),
     *_each("ppo dqn", "env=acrobot", least=-100, seconds=30, seeds=10),

@@ -17,6 +17,7 @@ _SINGLE = ("cma", "openes", "neat", "ddpg", "d4pg", "ars", "ppo", "td3", "sac", 
 _TEAMS = ("commdqn", "commac", "dial", "rial")
 # Built-in algorithms have the same colour in every report, unless another has taken it there.
 USUAL = dict(zip(_SINGLE, PALETTE, strict=False)) | dict(zip(_TEAMS, PALETTE[5:], strict=False))
+USUAL["xqc"] = PALETTE[len(_SINGLE)]
 USUAL["scripted"] = "#000000"
 BASELINE_DASHES = (0, (6, 1.5, 1, 1.5))
 DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (7, 3)))

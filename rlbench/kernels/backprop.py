@@ -16,6 +16,7 @@ from rlbench.kernels.calls import Address, Floats, Floats2, Ints, Table, callbac
 from rlbench.kernels.dense import ACTIVATIONS
 from rlbench.kernels.jit import kernel
 from rlbench.kernels.matrix import BLOCK, Matrix, line, multiply, pointer, transpose_block
+from rlbench.kernels.records import routine
 
 TANH = ACTIVATIONS["tanh"]
 RELU = ACTIVATIONS["relu"]
@@ -231,44 +232,53 @@ def _backward(table: Table, rows: int) -> None:
 
 @callback
 def _add_gradient(table: Table, rows: int) -> None:
-    """Add δW = x δyᵀ to the gradient, after `_backward`.
-
-    The deltas of whole vectors of outputs are transposed for a product. Those of the remaining
-    outputs, which are all that a narrow layer has, meet each input's line in a dot product.
-    """
+    """Add δW = x δyᵀ to each layer's gradient, after `_backward`."""
     widths, _, _, gradient, values, deltas, panel, _ = unpack(table, _Passes)
-    stride = values.shape[1]
     start = 0
     x = 0
     for layer in range(len(widths) - 1):
-        inputs = widths[layer] + 1
+        y = x + widths[layer] + 1
         outputs = widths[layer + 1]
-        y = x + inputs
-        whole = outputs & -simd.WIDTH
-        for first in range(0, rows, CHUNK):
-            terms = min(rows - first, CHUNK)
-            for unit in range(0, whole, PANEL):
-                units = min(whole - unit, PANEL)
-                for column in range(0, units, BLOCK):
-                    for row in range(0, terms, BLOCK):
-                        corner = pointer(deltas, (y + unit + column) * stride + first + row)
-                        target = Matrix(pointer(panel, row * PANEL + column), PANEL, 1)
-                        transpose_block(Matrix(corner, stride, 1), pointer(COUNTING, 0), target)
-                multiply(
-                    Matrix(pointer(values, x * stride + first), stride, 1),
-                    Matrix(pointer(panel, 0), PANEL, 1),
-                    Matrix(pointer(gradient, start + unit), outputs, 1),
-                    (inputs, terms, units),
-                    matrix.ADDED,
-                    pointer(panel, 0),
-                )
-        for unit in range(whole, outputs):
-            column_gradient = pointer(gradient, start + unit)
-            for source in range(inputs):
-                sums = simd.splat(0.0)
-                for row in range(0, rows, simd.WIDTH):
-                    delta = simd.load(deltas, (y + unit) * stride + row)
-                    sums += simd.load(values, (x + source) * stride + row) * delta
-                column_gradient[source * outputs] += simd.total(sums)
-        start += inputs * outputs
+        add_layer_gradient(values[x:y], deltas[y : y + outputs], rows, gradient[start:], panel)
+        start += (y - x) * outputs
         x = y
+
+
+@routine
+def add_layer_gradient(
+    values: np.ndarray, deltas: np.ndarray, rows: int, gradient: np.ndarray, panel: np.ndarray
+) -> None:
+    """Add x δyᵀ to the matrix at the start of `gradient`, from the lines of x and those of δy.
+
+    The deltas of whole vectors of outputs are transposed for a product. Those of the remaining
+    outputs, which are all that a narrow layer has, meet each input's line in a dot product.
+    The spare rows of their last vector must be zero.
+    """
+    inputs, stride = values.shape
+    outputs = len(deltas)
+    whole = outputs & -simd.WIDTH
+    for first in range(0, rows, CHUNK):
+        terms = min(rows - first, CHUNK)
+        for unit in range(0, whole, PANEL):
+            units = min(whole - unit, PANEL)
+            for column in range(0, units, BLOCK):
+                for row in range(0, terms, BLOCK):
+                    corner = pointer(deltas, (unit + column) * stride + first + row)
+                    target = Matrix(pointer(panel, row * PANEL + column), PANEL, 1)
+                    transpose_block(Matrix(corner, stride, 1), pointer(COUNTING, 0), target)
+            multiply(
+                Matrix(pointer(values, first), stride, 1),
+                Matrix(pointer(panel, 0), PANEL, 1),
+                Matrix(pointer(gradient, unit), outputs, 1),
+                (inputs, terms, units),
+                matrix.ADDED,
+                pointer(panel, 0),
+            )
+    for unit in range(whole, outputs):
+        column_gradient = pointer(gradient, unit)
+        for source in range(inputs):
+            sums = simd.splat(0.0)
+            for row in range(0, rows, simd.WIDTH):
+                delta = simd.load(deltas, unit * stride + row)
+                sums += simd.load(values, source * stride + row) * delta
+            column_gradient[source * outputs] += simd.total(sums)

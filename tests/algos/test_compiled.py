@@ -21,6 +21,7 @@ CASES = {
         *("algo.batch_size=141", "model.hidden=[35]", "algo.critic_hidden=[17,9]"),
         *("model.activation=tanh", "algo.learn_temperature=false"),
     ],
+    "xqc": ["algo.n_step=3", "algo.temperature=0.5", "algo.critic_hidden=[17,9]"],
     "dqn": [*MASKED, "algo.double=false", "algo.huber_delta=0.5"],
     "dqn duelling": [*MASKED, "algo.duelling=true"],
 }
@@ -70,11 +71,13 @@ def test_the_twin_equals_autograd_under_uneven_importance_weights(case, monkeypa
     assert learner.compiled_twin
 
 
-@pytest.mark.parametrize("hold", [0, 1], ids=["free", "fine-tuning"])
-def test_a_run_of_sacs_updates_moves_all_weights_as_autograd_does(hold):
+@pytest.mark.parametrize(
+    ("algo", "hold"), [("sac", 0), ("sac", 1), ("xqc", 0)], ids=["sac", "fine-tuning", "xqc"]
+)
+def test_a_run_of_updates_moves_all_weights_as_autograd_does(algo, hold):
     moves = []
     for compiled in (True, False):
-        algorithm = built("sac", "algo.learning_rate=1e-3", f"algo.compiled={compiled}")
+        algorithm = built(algo, "algo.learning_rate=1e-3", f"algo.compiled={compiled}")
         learner = algorithm.learner.learner
         learner.fine_tuning = FineTuning(hold)
         parts = [

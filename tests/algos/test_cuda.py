@@ -16,8 +16,10 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("algo", QUICK)
-@pytest.mark.parametrize("sees", MODELS)
+@pytest.mark.parametrize(
+    ("algo", "sees"),
+    [(algo, sees) for algo in QUICK for sees in MODELS if algo != "xqc" or sees == "vector"],
+)
 def test_a_single_agent_learns(algo, sees):
     settings = [*side(algo, sees), *MODELS[sees], *["algo.per=true"] * (algo != "ppo")]
     agent = build(*settings, "device=cuda").learner

@@ -198,7 +198,7 @@ def test_a_saturated_actor_recovers_only_by_its_cost(algo):
     assert last_score("algo.saturation_cost=0") < 2.5
 
 
-@pytest.mark.parametrize("algo", QUICK)
+@pytest.mark.parametrize("algo", [algo for algo in QUICK if algo != "xqc"])
 def test_fine_tuning_keeps_an_evolved_policy(algo):
     task = side(algo)[1:4]
     start = train("algo=cma", *task, *MLP, "algo.population=8", "budget.iterations=8")
@@ -268,6 +268,10 @@ def test_nan_stays_out_of_ppo():
         ("algo=sac env=cartpole", "continuous actions.*ppo"),
         ("algo=sac env=pendulum model=rnn", "Choose from: mlp, linear, cnn, torch"),
         ("algo=sac env=pendulum model=torch model._target_=tests.tasks.rigid_network", "`outputs`"),
+        ("algo=xqc env=carracing", "cannot train model=cnn. Choose from: mlp, linear"),
+        ("algo=xqc env=pendulum algo.learner._target_=rlbench.SAC", "xqc takes no subclass"),
+        ("algo=xqc env=pendulum algo.scale_rewards=false", "must be true, since xqc's atoms"),
+        ("algo=xqc env=pendulum algo.batch_size=1", "algo.batch_size"),
         ("algo=ppo env=carracing algo.actors=4000 algo.steps=500000", "GB.*Lower one"),
         ("algo=ppo env=pendulum model=cnn", "needs images"),
     ],

@@ -111,6 +111,7 @@ def test_a_key_that_a_member_would_not_heed_is_refused(overrides, message):
     [
         ("sac", []),
         ("sac", ["algo.learn_temperature=false"]),
+        ("xqc", ["algo.per=true", "algo.averaged_updates=2", "algo.decay_updates=100"]),
         ("td3", ["algo.noise=ou", "algo.per=true", "algo.value_min=0.4", "algo.value_max=1"]),
         ("dqn", ["algo.huber_delta=0.1", "algo.epsilon_end=0.9", "algo.epsilon_steps=90"]),
     ],

@@ -6,7 +6,7 @@ import pytest
 from tests.helpers import build
 from tests.tasks import QUICK
 
-ALGOS = ["ddpg", "d4pg", "td3", "sac", "dqn"]
+ALGOS = ["ddpg", "d4pg", "td3", "sac", "xqc", "dqn"]
 
 
 def steering(algo, *changes, **kwargs):

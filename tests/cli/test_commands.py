@@ -124,7 +124,7 @@ def test_list_says_what_fits(cli):
         *["ppo", "random", "scripted"],
     ]
     assert rows["switch"] == ["native", "commac", "commdqn", "commppo", "dial", "rial"]
-    assert "d4pg" in rows["pendulum"]
+    assert {"d4pg", "xqc"} <= set(rows["pendulum"])
 
 
 def test_a_missing_extra_gives_its_install_command(cli, monkeypatch):

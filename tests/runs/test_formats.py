@@ -38,7 +38,7 @@ STORED = [str(run.path.relative_to(FIXTURES)) for run in find_runs(FIXTURES)]
 
 
 RELEASED = ["format-1"]
-NEWER = {"format-1": {"scripted"}}  # the families that a release did not have
+NEWER = {"format-1": {"scripted", "xqc"}}  # the families that a release did not have
 # The parts of a state that hold weights, optimiser state or replay.
 LEARNED = {"vector", "memory", "targets", "online", "optimiser", "adam", "mean", "actions"}
 

@@ -15,8 +15,10 @@ import torch
 from torch import Tensor, nn
 
 from rlbench.algos.gradient.modules import Free, Perceptron
+from rlbench.algos.gradient.normalised import NormalisedPerceptron
 from rlbench.errors import InputError
 from rlbench.kernels.backprop import Backprop
+from rlbench.kernels.batch_norm import NormalisedArrays
 from rlbench.kernels.optimisers import BETA1, BETA2, EPSILON, AdamArrays, adam_step, move_towards
 from rlbench.policies.torch_network import buffers_of
 
@@ -242,11 +244,11 @@ class Networks:
     @property
     def compilable(self) -> bool:
         """Whether `on_arrays` can stand in for every module."""
-        plain = all(type(module) in (Perceptron, Free) for module in self.online)
-        return plain and self.weights.is_cpu
+        kinds = {type(module) for module in self.online}
+        return kinds <= {Perceptron, NormalisedPerceptron, Free} and self.weights.is_cpu
 
     def on_arrays(self, module: nn.Module, target: bool = False) -> Any:
-        """Return a perceptron or its target as a `Backprop`, or a `Free` module's arrays."""
+        """Return a perceptron or its target as a `Backprop`, or another module's arrays."""
         before = self.online[: self.online.index(module)]
         start = sum(_size(other.parameters()) for other in before)
         place = slice(start, start + _size(module.parameters()))
@@ -254,6 +256,8 @@ class Networks:
         gradient = self.gradient.numpy()[place]
         if isinstance(module, Perceptron):
             return Backprop(module.widths, module.activation, weights, gradient)
+        if isinstance(module, NormalisedPerceptron):
+            return NormalisedArrays.of(module.widths, module.activation, weights, gradient)
         return FreeArrays(weights, gradient)
 
     def _buffers(self, modules: list[nn.Module]) -> list[Tensor]:

@@ -148,11 +148,15 @@ class ReplayLearner(GradientLearner):
     def _fit(self, batch: Batch[Tensor]) -> Fit:
         """Return how well the first critic meets the target."""
 
+    def _rate(self) -> float:
+        """Return the learning rate of the update in progress."""
+        return self.settings.learning_rate
+
     def _update_critics(
         self, batch: Batch[Any], loss: Callable[[Batch[Tensor]], Tensor], adam: Adam
     ) -> Fit:
         """Descend the loss of the values, which also trains the added networks that it reaches."""
-        rate = self.settings.learning_rate
+        rate = self._rate()
         if self.compiled_twin:
             fit: Fit = self.compiled_twin.critic_gradient(batch)
             adam.step(rate)
@@ -184,7 +188,7 @@ class ActorCritic(ReplayLearner):
     ) -> None:
         super().__init__(setup, settings)
         self.head = head
-        self.actor = self.policy_model.actor(self._initialiser)
+        self.actor = self._make_actor()
         self._critics_made = 0
         self.critics = [self.make_critic() for _ in range(critics)]
 
@@ -238,6 +242,10 @@ class ActorCritic(ReplayLearner):
             "actor_gradient_norm": self.actor_adam.recent_gradient_norm(),
             "critic_gradient_norm": self.critic_adam.recent_gradient_norm(),
         }
+
+    def _make_actor(self) -> nn.Module:
+        """Return the network of the `model` settings."""
+        return self.policy_model.actor(self._initialiser)
 
     def _critic_losses(self, batch: Batch[Tensor]) -> Tensor:
         """Return each row's loss against the target, summed over the critics."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,12 +11,13 @@ from torch import Tensor, nn
 
 from rlbench.algos.algorithm import Setup
 from rlbench.algos.gradient.modules import Free
+from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.base import ActorCritic
 from rlbench.algos.off_policy.batch import Batch, Fit
 from rlbench.algos.off_policy.compiled.sac import CompiledSAC
 from rlbench.algos.off_policy.compiled.sac_kernels import LARGEST_EXPONENT
 from rlbench.algos.off_policy.exploration import SampledActions
-from rlbench.algos.off_policy.heads import Scalar
+from rlbench.algos.off_policy.heads import Categorical, Scalar
 from rlbench.algos.off_policy.settings import ActorCriticSettings
 from rlbench.policies.distributions import SquashedGaussian
 from rlbench.policies.policy import PolicyData
@@ -67,12 +68,12 @@ class SAC(ActorCritic):
     """
 
     EXPLORER = SampledActions
-    TWIN = CompiledSAC
+    TWIN: ClassVar[type[Twin]] = CompiledSAC
 
     settings: SACSettings
 
     def __init__(self, setup: Setup, settings: SACSettings) -> None:
-        super().__init__(setup, settings, Scalar(), critics=2)
+        super().__init__(setup, settings, self._make_head(setup, settings), critics=2)
         self.distribution = SquashedGaussian(flatdim(setup.info.action_space))
         share = FINE_TUNING_TEMPERATURE if self.fine_tuning.hold else 1.0
         self.log_temperature = Free([math.log(share * settings.temperature)])
@@ -135,6 +136,11 @@ class SAC(ActorCritic):
         self.temperature_adam.quick_gradient[0] = excess
         release = self.fine_tuning.release(self.updates)
         self.temperature_adam.step(self.settings.learning_rate * release)
+
+    @classmethod
+    def _make_head(cls, setup: Setup, settings: Any) -> Scalar | Categorical:
+        """Return what the critics' outputs mean."""
+        return Scalar()
 
     @classmethod
     def extra_outputs(cls, setup: Setup, settings: SACSettings) -> int:

@@ -45,10 +45,14 @@ class CompiledCategorical:
         return gradient
 
     def target(self, outputs: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+        return self.projected(_softmax(outputs).T, rewards, discounts).T
+
+    def projected(self, mass: np.ndarray, rewards: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+        """Return the target for next distributions. Both have the shape (atoms, rows)."""
         head = self.head
-        target, head.clipped_mass = _project(_softmax(outputs).T, head.atoms, rewards, discounts)
+        target, head.clipped_mass = _project(mass, head.atoms, rewards, discounts)
         head.last_target = target.T
-        return target.T
+        return target
 
     def compare(self, outputs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, Fit]:
         """Return the gradient of each row's loss in its outputs, and the fit."""

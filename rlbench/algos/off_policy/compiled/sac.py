@@ -17,8 +17,9 @@ class CompiledSAC(Twin):
     STANDS_FOR = (
         *("target", "critic_loss", "actor_loss", "sample", "_critic_losses", "head.loss"),
         *("update", "_update_critics", "_update_actor", "_update_temperature", "temperature"),
+        "_rate",
     )
-    TESTED = ("891c9104e691",)
+    TESTED = ("4c3c82aa9b6a",)
 
     def __init__(self, learner: Any) -> None:
         super().__init__(learner)
