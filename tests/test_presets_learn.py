@@ -13,8 +13,6 @@ pytestmark = pytest.mark.slow
 
 
 def trained(target, monkeypatch):
-    if "Breakout" in target.settings:
-        pytest.importorskip("minatar")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))  # Workers import experiments.scores.user_tasks.
     return [rlbench.train(*target.settings.split(), f"seed={seed}") for seed in range(target.seeds)]
 

@@ -2,6 +2,10 @@
 name: esmaml
 outer: openes             # the strategy that searches for the start, whose keys apply too:
                           # openes, cma, ars, pgpe, ga, random, or es for your own
+episodes: 4               # Its inner steps make a generation costly enough as it is.
+double_episodes_at: []
+double_steps_at: []
+averaging: 0.0
 inner:
   steps: 2                # of adaptation, for each candidate on each task
   test_steps: null        # in validation and the test; null takes `steps`

@@ -1,8 +1,8 @@
 # PGPE (Sehnke et al. 2010) with ClipUp (Toklu et al. 2020).
-defaults: [_strategy, _self_]
+defaults: [_search, _self_]
 name: pgpe
 family: pgpe
-population: 64            # even: candidates come in mirrored pairs
+population: null          # even: candidates come in mirrored pairs
 max_speed: 0.3            # the furthest that the mean moves in a generation; a step adds half of it
 momentum: 0.9
 sigma: null               # each parameter's first deviation; null puts candidates 15 max_speed away

@@ -3,21 +3,22 @@ name: ppo
 family: ppo
 actors: 2                 # tasks per round
 lanes: 8                  # episodes that each plays side by side; they go on in the next round
-steps: 2048               # that each plays in a round, over all its lanes
+steps: 1024               # that each plays in a round, over all its lanes
 
-epochs: 10                # passes over a round
+epochs: 6                 # passes over a round
 batch_size: 256           # steps per update, about; a recurrent model takes whole pieces of episodes
-learning_rate: 0.001      # of Adam,
+learning_rate: 0.002      # of Adam,
 decay_steps: null         # which falls linearly to 5% over this many steps; null keeps it
+target_kl: 0.02           # the actor's rate shrinks while a round moves it further; null never does
 max_gradient_norm: 0.5    # of the actor and the critic together
 clip: 0.2                 # how far an action's probability may move for a gain, as a ratio
 value_weight: 0.5         # of the critic's squared error in the loss
-entropy_weight: 0.0       # of the entropy bonus
+entropy_weight: null      # of the entropy bonus; null is 0.03 for choices, and 0 for continuous actions
 
 gamma: null               # the discount; null follows the length of an episode
-gae_lambda: 0.95          # 0 trusts the critic after one step, and 1 never does
-initial_std: 0.6          # of continuous actions, before their tanh
-drift: 0.0                # the share of their noise that changes slowly, to explore further
+gae_lambda: 0.9           # 0 trusts the critic after one step, and 1 never does
+initial_std: 0.8          # of continuous actions, before their tanh
+drift: 0.35               # the share of their noise that changes slowly, to explore further
 normalise: true           # scale inputs by their running statistics
 scale_rewards: true       # learn in units that depend on neither their scale nor their offset
 critic_hidden: null       # layer widths; null takes the actor's, or [128, 128] if it has none

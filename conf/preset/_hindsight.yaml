@@ -5,3 +5,4 @@ algo:
   random_share: 0.2
   warmup_steps: 1000
   gamma: 0.95
+  drift: 0.0

@@ -1,3 +1,3 @@
-# What ars and openes share on the MuJoCo tasks.
-algo: {population: 128, episodes: 1}
+# What ars and openes share on the MuJoCo tasks, whose episodes hardly differ.
+algo: {population: 128, double_episodes_at: [], double_steps_at: []}
 eval: {every: 20, validation_episodes: 32}

@@ -7,7 +7,8 @@ algo:
   warmup_steps: 10_000
   n_step: 20
   gamma: 0.995
-  batch_size: 256
+  learning_rate: 0.001
+  drift: 0.0
   updates_per_step: 0.04
 model: {name: mlp, hidden: [64, 64], activation: relu}
 env:

@@ -1,4 +1,4 @@
-algo: {population: 16, episodes: 1, sigma: 1.0}
+algo: {population: 16, episodes: 1, double_steps_at: [], sigma: 1.0}
 model: {name: linear}
 budget: {iterations: 50}
 eval: {every: 5, validation_episodes: 8}

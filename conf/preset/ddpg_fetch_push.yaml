@@ -7,6 +7,8 @@ algo:
   value_min: -50.0        # no return is below -1 / (1 - gamma),
   value_max: 0.0          # or above zero
   random_share: 0.3
+  drift: 0.0
+  warmup_steps: 4000
   action_l2: 1.0
   episodes: 8
   batch_size: 512

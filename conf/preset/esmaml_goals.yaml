@@ -2,6 +2,7 @@ algo:
   population: 32
   normalise: false        # a start that stays near the middle would see the goals as outliers
   sigma: 0.4
+  sigma_decay: 0.999
   learning_rate: 0.4
   learning_rate_decay: 0.98
   weight_penalty: 0.0

@@ -1,1 +1,2 @@
-defaults: [_evolution_cartpole]
+budget: {iterations: 20}
+eval: {every: 2, validation_episodes: 100}

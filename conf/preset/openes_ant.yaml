@@ -1,5 +1,5 @@
-defaults: [_mujoco_evolution]
-algo: {sigma: 0.02, learning_rate: 0.01}
+defaults: [_mujoco_openes]
+algo: {sigma: 0.02, learning_rate: 0.005}
 env:
   shaping:
     reward_offset: -0.5   # With the whole bonus for being alive, standing still wins.

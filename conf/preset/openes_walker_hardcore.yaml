@@ -2,6 +2,7 @@ algo:
   population: 256
   episodes: 2
   double_episodes_at: [600, 1500, 3000]
+  double_steps_at: []
   sigma: 0.1
   sigma_decay: 0.999
   sigma_floor: 0.04

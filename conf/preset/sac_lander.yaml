@@ -1,3 +1,3 @@
 defaults: [_off_policy_lander]
-algo: {updates_per_step: 0.03, tau: 0.02}
+algo: {updates_per_step: 0.03}
 budget: {steps: 700_000}

@@ -1,3 +1,1 @@
-defaults: [ddpg_pendulum]
-algo: {tau: 0.01}
-budget: {steps: 10_000}
+defaults: [_off_policy_pendulum]

@@ -1,2 +1,1 @@
 defaults: [_off_policy_lander]
-algo: {sigma: 0.2, tau: 0.02}

@@ -1,3 +1,1 @@
-defaults: [ddpg_pendulum]
-algo: {tau: 0.02, sigma: 0.2}
-budget: {steps: 14_000}
+defaults: [_off_policy_pendulum]

@@ -1,9 +1,6 @@
 defaults: [_off_policy_walker]
 algo:
-  updates_per_step: 0.25
-  n_step: 3
   sigma: 0.15
-  batch_size: 128
   learning_rate: 0.0007
   tau: 0.01
   action_l2: 0.15         # torque costs return

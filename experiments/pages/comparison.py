@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from experiments.pages.markup import DOCS, fill, markdown, number, on_cpus
+from experiments.pages.markup import DOCS, cpus, fill, markdown, number
 from experiments.scores import studies
 from rlbench.analysis.statistics import (
     Curve,
@@ -20,11 +20,15 @@ from rlbench.loggers.progress import count, duration
 
 COSTS = ("steps", "seconds")
 COLOURS = {"cma": "C0", "openes": "C1", "neat": "C2", "random": "C7"}
-COLOURS |= {"d4pg": "C3", "sac": "C4", "ppo": "C5"}
+COLOURS |= {"d4pg": "C3", "sac": "C4", "ppo": "C5", "ars": "C0"}
+STUDIES = ("mujoco", "neuroevolution", "baselines")
+# The validation returns that count as learned.
+MARKS = {"pendulum": -200, "lander": 200, "walker": 300}
+MARKS |= {"swimmer": 250, "halfcheetah": 3500, "hopper": 2500, "walker2d": 2500, "ant": 2000}
 LOWEST = {"pendulum": -1300, "lander": -200, "walker": -100}  # of the returns that a figure shows
 HEADER = (
     "Algorithm, Test IQM (95% interval), Seeds from 0, Steps, Time, "
-    "Seeds that passed, Steps to pass, Seconds to pass"
+    "Seeds that passed, Steps to pass: median (range), Seconds to pass: median (range)"
 )
 Run = dict[str, str]
 Groups = dict[str, list[Run]]  # by algorithm
@@ -32,12 +36,18 @@ Groups = dict[str, list[Run]]  # by algorithm
 
 def groups_of(study: str, env: str) -> Groups:
     """Return the stored runs of a study on one task."""
-    stored = studies.stored(env)
+    stored = studies.stored(study)
     groups: Groups = {}
-    for algo, seed in studies.members(study, env):
-        if (algo, seed) in stored:
-            groups.setdefault(algo, []).append(stored[algo, seed])
+    for member in studies.members(study):
+        if member.env == env and member in stored:
+            groups.setdefault(member.algo, []).append(stored[member])
     return groups
+
+
+def tasks_of(study: str) -> list[str]:
+    """Return the tasks of a study, in the order of the page."""
+    planned = {member.env for member in studies.members(study)}
+    return [env for env in MARKS if env in planned]
 
 
 def curve(run: Run, cost: str) -> Curve:
@@ -48,7 +58,7 @@ def curve(run: Run, cost: str) -> Curve:
 
 
 def costs_to_pass(runs: list[Run], cost: str, env: str) -> np.ndarray:
-    return np.array([time_to_target(*curve(run, cost), studies.MARKS[env]) for run in runs])
+    return np.array([time_to_target(*curve(run, cost), MARKS[env]) for run in runs])
 
 
 def scores_of(runs: list[Run]) -> np.ndarray:
@@ -74,7 +84,7 @@ def rows(groups: Groups, env: str) -> Iterable[list[str]]:
             f"**{score}**" + f" ({low} to {high})" * (len(runs) > 1),
             ", ".join(f"{score:.0f}" for score in scores_of(runs)),
             count(steps),
-            on_cpus(duration(seconds), runs),
+            duration(seconds),
             f"{passed.sum()} of {len(runs)}",
             *(spread(costs_to_pass(runs, cost, env)) for cost in COSTS),
         ]
@@ -83,6 +93,8 @@ def rows(groups: Groups, env: str) -> Iterable[list[str]]:
 def winner(merits: dict[str, np.ndarray]) -> str:
     """Name the best by the median, with the chance that it beats the runner-up in a run."""
     first, second, *_ = sorted(merits, key=lambda algo: -statistics.median(merits[algo]))
+    if np.isinf(statistics.median(merits[second])):
+        return f"`{first}` alone passes" if np.isfinite(statistics.median(merits[first])) else ""
     ranked = [np.nan_to_num(merits[algo]) for algo in (first, second)]
     chance, low, high = probability_of_improvement(*ranked)
     return f"`{first}` over `{second}`: {chance:.2f} ({low:.2f} to {high:.2f})"
@@ -103,12 +115,12 @@ def describe(study: str) -> dict[str, object]:
     """Return what the page says of a study."""
     parts = []
     verdicts = []
-    for env, mark in studies.MARKS.items():
+    for env in tasks_of(study):
         groups = groups_of(study, env)
-        planned = len(studies.members(study, env))
+        planned = sum(member.env == env for member in studies.members(study))
         runs = [run for group in groups.values() for run in group]
-        part = {"env": env, "mark": mark, "runs": len(runs), "planned": planned}
-        part["spent"] = duration(sum(float(run["seconds"]) for run in runs) / 2)
+        part = {"env": env, "mark": MARKS[env], "runs": len(runs), "planned": planned}
+        part["cpus"] = cpus(runs)
         parts.append(part | {"table": markdown(HEADER, rows(groups, env))})
         if len(runs) == planned:
             verdicts.append(winners(groups, env))
@@ -124,12 +136,12 @@ def draw(study: str, env: str) -> None:
             x, (y, low, high) = common_curve([curve(run, cost) for run in runs])
             axes.step(x, y, where="post", color=COLOURS[algo], label=algo)
             axes.fill_between(x, low, high, step="post", color=COLOURS[algo], alpha=0.2, lw=0)
-        axes.axhline(studies.MARKS[env], color="black", linestyle=":", linewidth=0.8)
+        axes.axhline(MARKS[env], color="black", linestyle=":", linewidth=0.8)
         axes.set(xscale="log", xlabel=cost.capitalize())
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if cost == "seconds" else (1,)))
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
     figure.axes[0].set_ylabel(f"Best validation on {env}")
-    figure.axes[0].set_ylim(bottom=LOWEST[env])
+    figure.axes[0].set_ylim(bottom=LOWEST.get(env, 0))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
     figure.savefig(DOCS / "comparison" / f"{study}-{env}.png", dpi=100)
 
@@ -141,8 +153,8 @@ def render() -> str:
 
 if __name__ == "__main__":
     (DOCS / "comparison").mkdir(exist_ok=True)
-    for name in ("neuroevolution", "baselines"):
-        for task in studies.MARKS:
+    for name in STUDIES:
+        for task in tasks_of(name):
             if groups_of(name, task):
                 draw(name, task)
     (DOCS / "comparison.md").write_text(render())

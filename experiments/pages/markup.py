@@ -9,7 +9,13 @@ from rlbench.loggers.progress import count
 
 HERE = Path(__file__).parent
 DOCS = HERE.parents[1] / "docs"
-CPU_MARKS = {"znver3 AVX2": "†", "skylake-avx512 AVX-512": "‡", "icelake-server AVX-512": "§"}
+CPU_NAMES = {
+    "znver3 AVX2": "Zen 3",
+    "znver4 AVX-512": "Zen 4",
+    "znver4/5 AVX-512": "Zen 4 or 5",
+    "skylake-avx512 AVX-512": "Skylake",
+    "icelake-server AVX-512": "Ice Lake",
+}
 
 
 def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
@@ -29,10 +35,9 @@ def number(value: float | str) -> str:
     return f"{value:,.1f}" if abs(value) >= 5 else f"{value:.3f}"
 
 
-def on_cpus(figure: object, runs: Iterable[dict[str, str]]) -> str:
-    """Return a figure with the mark of each CPU that its runs had. The usual one has none."""
-    cpus = {run["cpu"] for run in runs}
-    return f"{figure} {''.join(mark for cpu, mark in CPU_MARKS.items() if cpu in cpus)}".strip()
+def cpus(runs: Iterable[dict[str, str]]) -> str:
+    """Return the names of the CPUs that some runs had."""
+    return " and ".join(sorted({CPU_NAMES.get(run["cpu"], run["cpu"]) for run in runs}))
 
 
 def fill(template: str, **values: object) -> str:

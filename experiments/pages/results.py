@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Iterable
 
 from experiments import tables
-from experiments.pages import detail_sections, speed_tables, sweep_tables
-from experiments.pages.markup import DOCS, fill, markdown, number, on_cpus
+from experiments.pages import detail_sections, speed_tables, sweep_tables, untuned_tables
+from experiments.pages.markup import DOCS, cpus, fill, markdown, number
 from experiments.scores.targets import CAR, SECTIONS, TARGETS, Target
 from experiments.tables import Row
 from rlbench.loggers.progress import count, duration
@@ -14,35 +14,24 @@ from rlbench.loggers.progress import count, duration
 PUBLISHED_EVALUATIONS = {"xor": "4,755", "doublepole": "3,600"}
 
 
-def score_row(target: Target) -> list[str]:
-    """Return the cells on one command: what was measured, what is wanted, and what is missed."""
-    runs = runs_of(target)
-    wanted = wanted_of(target)
-    if not runs:
-        return [f"`{target.settings}`", "not measured", "", "", "", wanted, target.note]
-
-    scores = [float(run[target.measure]) for run in runs]
-    timed = comparably_timed(runs)
-    seconds = statistics.median(float(run["seconds"]) for run in timed)
-    missed = []
-    if not target.is_met_by(scores):
-        missed.append("score")
-    slowness = 2 if timed[0]["cpu"].endswith("AVX2") else 1
-    if target.seconds and seconds > slowness * target.seconds:
-        missed.append("time")
-    if missed:
-        wanted += f": **{' and '.join(missed)} missed**"
-    if wanted and len(runs) < target.seeds:
-        wanted += f" ({len(runs)} of {target.seeds} seeds)"
-    return [
-        f"`{target.settings}`",
-        f"**{number(statistics.median(scores))}**",
-        ", ".join(map(number, scores)),
-        count(statistics.median(float(run["steps"]) for run in runs)),
-        on_cpus(f"{duration(seconds)} on {timed[0]['workers']}", timed),
-        wanted,
-        target.note,
-    ]
+def score_rows(targets: list[Target]) -> Iterable[list[str]]:
+    """Yield the cells on each command that has been measured."""
+    for target in filter(runs_of, targets):
+        runs = runs_of(target)
+        scores = [float(run[target.measure]) for run in runs]
+        timed = comparably_timed(runs)
+        seconds = statistics.median(float(run["seconds"]) for run in timed)
+        cores = "1 core" if timed[0]["workers"] == "1" else f"{timed[0]['workers']} cores"
+        yield [
+            f"`{target.settings}`" + " †" * target.retuned,
+            f"**{number(statistics.median(scores))}**",
+            ", ".join(map(number, scores)),
+            count(statistics.median(float(run["steps"]) for run in runs)),
+            duration(seconds),
+            f"{cores} of {cpus(timed)}",
+            min(run["version"] for run in runs),
+            target.note,
+        ]
 
 
 def runs_of(target: Target) -> list[Row]:
@@ -51,22 +40,6 @@ def runs_of(target: Target) -> list[Row]:
     runs = [row for row in tables.read("scores") if row["settings"] == target.settings]
     runs = [row | teams.get((target.settings, row["seed"]), [{}])[0] for row in runs]
     return sorted(runs, key=lambda run: int(run["seed"]))
-
-
-def wanted_of(target: Target) -> str:
-    """Return a target's bounds in words."""
-    wanted = ""
-    if target.most is not None:
-        wanted = f"≤ {target.most:g}"
-    elif target.least is not None:
-        wanted = f"≥ {target.least:g}"
-    elif target.must_improve:
-        wanted = "Above the untrained policy"
-    if target.each:
-        wanted += f", each ≥ {target.each:g}"
-    if target.seconds:
-        wanted += f" in {duration(target.seconds)}"
-    return wanted
 
 
 def comparably_timed(runs: list[Row]) -> list[Row]:
@@ -175,10 +148,10 @@ def render() -> str:
             [row[columns[0]], *(number(row[c]) for c in columns[1:])] for row in tables.read(name)
         ]
 
-    header = "Settings, Median, Seeds from 0, Steps, Time on workers, Target, Note"
+    header = "Settings, Median, Seeds from 0, Steps, Time, On, Version, Note"
     return fill(
         "results.md",
-        scores={name: markdown(header, map(score_row, part)) for name, part in SECTIONS.items()},
+        scores={name: markdown(header, score_rows(part)) for name, part in SECTIONS.items()},
         carracing=markdown(
             "Seed, Test, Steps until validation passed 900, Whole run, Workers", carracing_rows()
         ),
@@ -200,6 +173,7 @@ def render() -> str:
             "Track, Largest distance, Largest gap in return, Mean pixel difference of 255",
             rows("carracing_fidelity", "seed", "distance", "return", "pixels"),
         ),
+        **untuned_tables.render(),
         **sweep_tables.render(),
         **detail_sections.render(),
         mujoco_steps=markdown(
@@ -213,7 +187,9 @@ def render() -> str:
         growth=markdown(
             "Ten times the, Time, Memory", (row.values() for row in tables.read("growth"))
         ),
-        costs=markdown("What, Measured, Limit", (row.values() for row in tables.read("costs"))),
+        costs=markdown(
+            "What, Measured", ([row["what"], row["measured"]] for row in tables.read("costs"))
+        ),
         kills=(tables.read("kills") or [{}])[0],
     )
 

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable
 
 from experiments import tables
-from experiments.pages.markup import markdown, number, on_cpus
+from experiments.pages.markup import cpus, markdown, number
 
 Runs = list[dict[str, str]]
 
@@ -22,7 +22,8 @@ def ratio(runs: Runs, ours: str, peer: str) -> str:
 
 
 def how_many(runs: Runs) -> str:
-    return on_cpus(len(runs), runs)
+    """Return the number of runs, with their hardware."""
+    return f"{len(runs)} on {cpus(runs)}"
 
 
 def peer_rows() -> Iterable[list[str]]:

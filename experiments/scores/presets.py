@@ -50,6 +50,7 @@ def score(overrides: list[str]) -> Run:
         "cpu": tables.cpu(),
         "seconds_to_pass": round(passed["time/seconds"], 1) if passed else "",
         "steps_to_pass": passed["steps"] if passed else "",
+        "version": rlbench.__version__.partition(".dev")[0],
     }
     tables.store("scores", key | row, *key)
     if any(name in run.result for name in COUNTS):

@@ -1,80 +1,123 @@
-"""Run what the tables lack of a study, and keep each run's score and curve as it ends.
+"""Make the runs of a study that its table lacks, and keep each one's score and curve as it ends.
 
-python -m experiments.scores.studies baselines [pendulum lander walker]
+python -m experiments.scores.studies mujoco [env=hopper,ant] [algo=ppo] [seed=0]
 
-The studies share their tables, so a run that both have is made once, and on any machine.
+A run has one core. Its seconds are that core's, so other work on the machine does not add to them.
 """
 
-import itertools
-import subprocess
+import multiprocessing
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-
-import yaml
+import time
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
 
 import rlbench
 from experiments import tables
+from rlbench.config import overrides
+from rlbench.config.compose import compose
+from rlbench.errors import MismatchError
+from rlbench.studies.plan import plan
 from rlbench.system import machine
 
-ROOT = Path(__file__).parents[2]
-RUNS = Path("outputs/studies")
-MARKS = {"pendulum": -200, "lander": 200, "walker": 300}  # validation returns that count as learned
+# These two studies share some runs, and so a table.
+TABLES = {"neuroevolution": "comparison", "baselines": "comparison"}
+CIRCUMSTANCES = ("launcher=local", "fresh=true", "checkpoint.snapshots=true")
 
 
-def members(study: str, env: str) -> list[tuple[str, int]]:
-    """Return the algorithm and seed of each run, seed by seed."""
-    plan = yaml.safe_load((ROOT / f"conf/experiment/{study}.yaml").read_text())
-    seeds = plan["grid"]["seed"][: plan.get("seeds", {}).get(env)]
-    return [(algo, seed) for seed, algo in itertools.product(seeds, plan["grid"]["algo"])]
+class Member(NamedTuple):
+    """One run of a study."""
+
+    env: str
+    algo: str
+    seed: int
 
 
-def stored(env: str) -> dict[tuple[str, int], dict[str, str]]:
-    rows = tables.read(f"studies_{env}")
-    return {(row["algo"], int(row["seed"])): row for row in rows}
+class Curve:
+    """A callback that notes each validation which beats all before it."""
+
+    def __init__(self) -> None:
+        self.started = time.process_time()
+        self.seconds = 0.0
+        self.rises: list[tuple[int, float, float]] = []  # steps, seconds and the return
+
+    def __call__(self, row: dict[str, Any]) -> None:
+        # The CPU's time includes the set-up and the clock's does not, so the lower one is closer.
+        self.seconds = min(time.process_time() - self.started, row["time/seconds"])
+        score = row.get("eval/return_mean")
+        if score is not None and (not self.rises or score > self.rises[-1][-1]):
+            self.rises.append((row["steps"], self.seconds, score))
+
+    def columns(self) -> dict[str, Any]:
+        """Return its cells in a study's table."""
+        steps, seconds, returns = zip(*self.rises, strict=True)
+        return {
+            "rose_at_steps": " ".join(map(str, steps)),
+            "rose_at_seconds": " ".join(f"{value:.2f}" for value in seconds),
+            "rose_to": " ".join(f"{value:.5g}" for value in returns),
+        }
 
 
-def train(*keys: str) -> None:
-    subprocess.run([sys.executable, "-m", "rlbench", *keys, "launcher=local"], check=True)
+def table_of(study: str) -> str:
+    """Return the name of the table that holds a study's runs."""
+    return f"study_{TABLES.get(study, study)}"
 
 
-def compile_kernels(env: str, algo: str) -> None:
-    """Make a short run, so that a machine's first measured one does not pay for compiling."""
+def members(study: str, *choices: str) -> dict[Member, list[str]]:
+    """Return the overrides of each run, seed by seed. An algorithm may not fit its task."""
+    planned = plan([f"experiment={study}", *choices], multirun=True)
+    assert planned
+    found = {}
+    for texts in planned.runs:
+        values = {override.key: override.value for override in overrides.parse(texts)}
+        found[Member(values["env"], values["algo"], values["seed"])] = texts
+    return dict(sorted(found.items(), key=lambda item: item[0].seed))
+
+
+def stored(study: str) -> dict[Member, tables.Row]:
+    """Return the rows of a study's table."""
+    rows = tables.read(table_of(study))
+    return {Member(row["env"], row["algo"], int(row["seed"])): row for row in rows}
+
+
+def load_kernels(texts: list[str]) -> None:
+    """Make a short run, so that the measured one does not pay for imports and compiling."""
+    settings = [text for text in texts if not text.startswith("budget.")]
+    short = ["budget.iterations=1", "eval.final=validation", "eval.episodes=1", "launcher=local"]
     with tempfile.TemporaryDirectory() as folder:
-        short = "budget.steps=20000", "eval.final=validation", f"output_dir={folder}"
-        train(f"env={env}", f"algo={algo}", *short)
+        rlbench.train(*settings, *short, "eval.validation_episodes=1", output_dir=folder)
 
 
-def measure(study: str, env: str, algo: str, seed: int) -> None:
-    train(f"experiment={study}", f"env={env}", f"algo={algo}", f"seed={seed}", f"output_dir={RUNS}")
-    keep(env, algo, seed)
+def measure(study: str, member: Member, texts: list[str]) -> None:
+    """Train one run, and store its row. Nothing is stored if the algorithm cannot take the task."""
+    try:
+        compose(texts)
+    except MismatchError:
+        return
+    load_kernels(texts)
+    curve = Curve()
+    run = rlbench.train(*texts, *CIRCUMSTANCES, f"output_dir=outputs/{study}", callback=curve)
+    row = member._asdict() | {
+        "return_mean": run.result["return_mean"],
+        "steps": run.metrics[-1]["steps"],
+        "seconds": round(curve.seconds, 1),
+        "cpu": tables.cpu(),
+    }
+    tables.store(table_of(study), row | curve.columns(), *Member._fields)
 
 
-def keep(env: str, algo: str, seed: int) -> None:
-    """Store a run's row. Its curve is the points at which its best validation rose."""
-    (done,) = rlbench.load_runs(RUNS / env / algo).query(f"seed == {seed}").itertuples()
-    curve = rlbench.load_curves(done.dir).dropna(subset="eval/return_mean")
-    curve["best"] = curve["eval/return_mean"].cummax()
-    rises = curve.drop_duplicates("best")
-    row = {"algo": algo, "seed": seed, "return_mean": done.return_mean, "steps": done.steps}
-    row |= {"seconds": done.seconds, "cpu": tables.cpu()}
-    for name, column, form in (
-        ("rose_at_steps", "steps", "{}"),
-        ("rose_at_seconds", "time/seconds", "{:.2f}"),
-        ("rose_to", "best", "{:.2f}"),
-    ):
-        row[name] = " ".join(map(form.format, rises[column]))
-    tables.store(f"studies_{env}", row, "algo", "seed")
-
-
-def main(study: str, *envs: str) -> None:
-    with ThreadPoolExecutor(machine.cores()) as pool:
-        for env in envs or MARKS:
-            missing = [member for member in members(study, env) if member not in stored(env)]
-            for algo in {algo for algo, _ in missing}:
-                compile_kernels(env, algo)
-            list(pool.map(lambda member, env=env: measure(study, env, *member), missing))
+def main(study: str, *choices: str) -> None:
+    """Measure what is missing, with a run on each core."""
+    done = stored(study)
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(machine.cores(), context) as pool:
+        started = [
+            pool.submit(measure, study, member, texts)
+            for member, texts in members(study, *choices).items()
+            if member not in done
+        ]
+        for future in started:
+            future.result()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What each preset is meant to reach, and the published figure beside it.
 
-`make test-slow` holds every row that has a bound to it, and docs/results.md lists them all.
+`make test-slow` holds every row that has a bound to it. docs/results.md lists the measured ones.
 """
 
 import math
@@ -17,9 +17,9 @@ class Target(NamedTuple):
     most: float | None = None  # for a control that must fail, or a measure that should be small
     must_improve: bool = False  # on the untrained policy; for a preset that has no figure yet
     measure: str = "return_mean"
-    seconds: int | None = None  # of training on two cores, at most
     seeds: int = 3  # from 0, that it is meant for
     milestone: float | None = None  # the validation whose first passing is timed, if not the floor
+    retuned: bool = False  # whether its preset was chosen after a test had been seen
     note: str = ""
 
     @property
@@ -58,33 +58,32 @@ CARRACING = [
         CAR,
         least=925,
         each=918,
-        seconds=480,
         milestone=900,
+        retuned=True,
         note=f"{PAPER}; AttentionAgent: 914 ± 15",
     ),
     Target(
         f"{CAR} preset=cma_carracing_plain",
         least=906,
         each=800,
-        seconds=900,
         note="No hand-set pedals",
     ),
-    Target(f"{CAR} model.dream=true", least=700, seconds=2700, seeds=1, note="From 1M real steps"),
+    Target(f"{CAR} model.dream=true", least=700, seeds=1, note="From 1M real steps"),
     Target(f"{CAR} budget.steps=1000000", seeds=1, note="Compare the dream"),
     Target(f"{CAR} model.memory=0", note="Their z only: 632 ± 251"),
     Target(f"{CAR} model.memory=0 model.hidden=[8]", note="Their z with a hidden layer: 788 ± 141"),
     Target(f"{CAR} model.memory_updates=0", note="Tallec et al.'s untrained RNN: 870 ± 120"),
-    Target(f"{CAR} model=world_model_full", least=800, seconds=5400, note=PAPER),
+    Target(f"{CAR} model=world_model_full", least=800, note=PAPER),
 ]
 
 DOOM = "algo=cma env=doom_cover model.dream=true"
 TAKE_COVER = [
-    Target(DOOM, least=457, seconds=3600, seeds=1, note="Twice random play. The aim is 750"),
+    Target(DOOM, least=457, seeds=1, note="Random play: 228"),
 ]
 
 EVOLUTION = [
-    *_each("cma openes neat", "env=cartpole", least=475, seconds=10),
-    *_each("cma openes neat", "env=pendulum", least=-170, seconds=30),
+    *_each("cma openes neat", "env=cartpole", least=475),
+    *_each("cma openes neat", "env=pendulum", least=-170),
 ]
 
 GOALS = "algo=esmaml env=goals"
@@ -94,110 +93,98 @@ GOALS_CONTROL = (
     " algo.population=2048 budget.iterations=161"
 )
 ADAPTATION = [
-    Target(GOALS, least=-7, seconds=120, seeds=5, note="The best possible is -3.96"),
+    Target(GOALS, least=-7, seeds=5, note="The best possible is -3.96"),
     Target(GOALS_CONTROL, most=-8, seeds=5, note="The control: plain OpenAI-ES, then adaptation"),
 ]
 
 LANDERS_AND_WALKERS = [
-    *_each("cma openes", "env=lander", least=250, seconds=20, seeds=5),
-    Target("algo=neat env=lander", least=250, seconds=60, seeds=5),
-    *_each("cma openes", "env=lander_discrete", least=250, seconds=20, seeds=5),
-    Target("algo=neat env=lander_discrete", least=250, seconds=60, seeds=5),
-    Target("algo=openes env=walker", least=335, each=300, seconds=180, seeds=10, note="Ha: 347"),
-    Target("algo=cma env=walker", least=320, each=300, seconds=180),
-    Target("algo=neat env=walker", least=280, each=250, note="Within 2e8 steps"),
-    *_each("pgpe ga", "env=lander", least=250, seconds=30),
-    Target("algo=pgpe env=walker", least=320, each=300, seconds=180),
+    *_each("cma openes", "env=lander", least=250, seeds=5),
+    Target("algo=neat env=lander", least=250, seeds=5),
+    *_each("cma openes", "env=lander_discrete", least=250, seeds=5),
+    Target("algo=neat env=lander_discrete", least=250, seeds=5, retuned=True),
+    Target("algo=openes env=walker", least=335, each=300, seeds=10, retuned=True, note="Ha: 347"),
+    Target("algo=cma env=walker", least=320, each=300, retuned=True),
+    Target("algo=neat env=walker", least=280, each=250, retuned=True),
+    *_each("pgpe ga", "env=lander", least=250),
+    Target("algo=pgpe env=walker", least=320, each=300, retuned=True),
 ]
 
 
-def _locomotion(settings: str, median: float, seconds: int, note: str = "") -> Target:
+def _locomotion(settings: str, median: float) -> Target:
     """Return a target for the median, which no seed may miss by more than a third."""
-    return Target(settings, least=median, each=round(2 * median / 3), seconds=seconds, note=note)
+    return Target(settings, least=median, each=round(2 * median / 3))
 
 
 MUJOCO = [
-    _locomotion("algo=ars env=swimmer", 350, seconds=20),
-    _locomotion("algo=openes env=halfcheetah", 5000, seconds=60),
-    _locomotion("algo=openes env=hopper", 3300, seconds=60),
-    _locomotion("algo=ars env=walker2d", 3500, seconds=180),
-    _locomotion("algo=openes env=ant", 3000, seconds=600),
-    *_each("cma openes", "env=swimmer", least=340, seconds=20),
-    Target("algo=ars env=halfcheetah", least=3400, each=2000, seconds=60, note="The Zoo's: 4,815"),
-    Target("algo=ars env=hopper", least=3000, each=2000, seconds=60, note="The Zoo's: 3,344"),
+    _locomotion("algo=ars env=swimmer", 350),
+    _locomotion("algo=openes env=halfcheetah", 5000),
+    _locomotion("algo=openes env=hopper", 3300),
+    _locomotion("algo=ars env=walker2d", 3500),
+    _locomotion("algo=ars env=ant", 3000),
+    *_each("cma openes", "env=swimmer", least=340),
+    Target("algo=ars env=halfcheetah", least=3400, each=2000),
+    Target("algo=ars env=hopper", least=3000, each=2000),
     Target("algo=openes env=walker2d", must_improve=True),
-    Target("algo=ars env=ant", must_improve=True),
+    Target("algo=openes env=ant", must_improve=True),
     Target("algo=ppo env=swimmer", must_improve=True),
-    _locomotion("algo=ppo env=halfcheetah", 8000, seconds=180, note="The Zoo's: 5,819"),
-    _locomotion("algo=ppo env=hopper", 3300, seconds=120, note="The Zoo's: 2,410"),
-    _locomotion("algo=ppo env=walker2d", 5000, seconds=180),
-    _locomotion("algo=ppo env=ant", 5000, seconds=600),
-    Target("algo=sac env=halfcheetah", least=6000, seconds=1200, seeds=1, note="The Zoo's: 9,535"),
-    Target("algo=sac env=hopper", least=2500, seconds=1200, seeds=1, note="The Zoo's: 2,326"),
+    _locomotion("algo=ppo env=halfcheetah", 8000),
+    _locomotion("algo=ppo env=hopper", 3300),
+    _locomotion("algo=ppo env=walker2d", 5000),
+    _locomotion("algo=ppo env=ant", 5000),
+    Target("algo=sac env=halfcheetah", least=6000, seeds=1),
+    Target("algo=sac env=hopper", least=2500, seeds=1),
 ]
 
 OFF_POLICY = "ddpg d4pg td3 sac"
 OWN = "env=gym env.entry_point=experiments.scores.user_tasks"
 BLIND = f"algo=ppo {OWN}:cartpole_without_velocities env.reuse=true budget.steps=400000"
-BREAKOUT = (
-    f"algo=ppo {OWN}:Breakout env.max_steps=2000 env.reuse=true model=cnn model.channels=[16]"
-    " algo.lanes=32 algo.entropy_weight=0.03 algo.learning_rate=0.002 algo.gae_lambda=0.8"
-)
 GRADIENT_LEARNERS = [
-    *_each(f"{OFF_POLICY} ppo", "env=pendulum", least=-170, seconds=15, seeds=20),
-    Target("algo=xqc env=pendulum budget.steps=10000", least=-170, seconds=30),
-    *_each("ddpg d4pg", "env=pendulum algo.topology=hogwild", least=-170, seconds=30),
-    *_each("ppo dqn", "env=cartpole", least=475, seconds=30, seeds=10),
-    *_each("ppo dqn", "env=acrobot", least=-100, seconds=30, seeds=10),
-    *_each(f"{OFF_POLICY} ppo", "env=lander", least=250, each=200, seconds=120, seeds=5),
-    *_each("ppo dqn", "env=lander_discrete", least=250, each=200, seconds=120, seeds=5),
-    Target("algo=ppo env=walker", least=300, seconds=300, note="The Zoo's PPO: 288"),
-    *_each(
-        "sac td3 d4pg",
-        "env=walker",
-        least=300,
-        seconds=900,
-        seeds=1,
-        note="The Zoo's SAC: 298; TD3: 306",
-    ),
+    *_each(f"{OFF_POLICY} ppo", "env=pendulum", least=-170, seeds=20),
+    Target("algo=xqc env=pendulum budget.steps=10000", least=-170),
+    *_each("ddpg d4pg", "env=pendulum algo.topology=hogwild", least=-170),
+    *_each("ppo dqn", "env=cartpole", least=475, seeds=10),
+    *_each("ppo dqn", "env=acrobot", least=-100, seeds=10),
+    *_each(f"{OFF_POLICY} ppo", "env=lander", least=250, each=200, seeds=5),
+    *_each("ppo dqn", "env=lander_discrete", least=250, each=200, seeds=5),
+    Target("algo=ppo env=walker", least=300, note="The Zoo's PPO: 288"),
+    *_each("sac d4pg", "env=walker", least=300, seeds=1, note="The Zoo's SAC: 298"),
+    Target("algo=td3 env=walker", least=300, seeds=1, retuned=True, note="The Zoo's: 306"),
     Target(
         "algo=ppo env=walker_hardcore",
         least=250,
-        seconds=7200,
         seeds=1,
         note="The Zoo's best: 235; Ha: 313",
     ),
-    Target(BREAKOUT, least=9, seconds=900, seeds=1, note="Young and Tian's DQN: about 9"),
-    Target("algo=ppo env=carracing", least=250, seconds=1800, seeds=1, note="Compare `cma` above"),
+    Target("algo=ppo env=minatar", least=9, seeds=1, note="Young and Tian's DQN: about 9"),
+    Target("algo=ppo env=ALE/Pong-v5", least=15, seeds=1, note="MR.Q: 17.6 at 2.5M steps"),
+    Target("algo=ppo env=carracing", least=250, seeds=1, note="Compare `cma` above"),
     Target(f"{BLIND} model=rnn", least=450, seeds=1),
     Target(f"{BLIND} model=mlp", most=100, seeds=1, note="The control"),
-    Target("algo=ddpg env=mountaincar", least=90, seconds=180, note="The Zoo's: 93.5"),
-    _success("algo=ddpg env=bitflip", least=0.95, seconds=180, note="Success rate"),
-    _success("algo=ddpg env=bitflip algo.her=false", most=0.2, seconds=180, note="Success rate"),
-    _success("algo=ddpg env=fetch_reach", least=0.95, seconds=180, note="Success rate"),
+    Target("algo=ddpg env=mountaincar", least=90, note="The Zoo's: 93.5"),
+    _success("algo=ddpg env=bitflip", least=0.95, note="Success rate"),
+    _success("algo=ddpg env=bitflip algo.her=false", most=0.2, note="Success rate"),
+    _success("algo=ddpg env=fetch_reach", least=0.95, note="Success rate"),
     _success("algo=ddpg env=fetch_push", least=0.9, note="Success rate, within 1M steps"),
 ]
 
 TEAMS = "commdqn commac dial rial"
 SILENT = "algo.message=none"
 COMMUNICATION = [
-    *_each(TEAMS, "env=signal", least=0.95, seconds=60),
-    *_each(TEAMS, f"env=signal {SILENT}", most=0.3, seconds=60),
-    Target("algo=dial env=switch", least=0.703, seconds=180, note="0.95 of the oracle"),
-    Target("algo=rial env=switch", least=0.703, seconds=600, note="0.95 of the oracle"),
+    *_each(TEAMS, "env=signal", least=0.95),
+    *_each(TEAMS, f"env=signal {SILENT}", most=0.3),
+    Target("algo=dial env=switch", least=0.703, note="0.95 of the oracle"),
+    Target("algo=rial env=switch", least=0.703, note="0.95 of the oracle"),
     Target(
         "algo=dial env=switch env.kwargs.agents=4",
         least=0.708,
-        seconds=2700,
         note="0.90 of the oracle",
     ),
-    Target("algo=commdqn env=gathering", least=114, seconds=600),
+    Target("algo=commdqn env=gathering", least=114),
     Target("algo=commdqn env=gathering env.kwargs.view=window", least=112),
     Target(f"algo=commdqn env=gathering env.kwargs.view=window {SILENT}"),
     Target(
         "algo=commdqn env=speaker_listener",
         least=-12.6,
-        seconds=600,
         note="Half-way between the scripted listeners",
     ),
 ]
@@ -207,21 +194,24 @@ MEDIUM = f"{EASY} env.kwargs.level=medium"
 HARD = f"{EASY} env.kwargs.level=hard"
 PREDATORS = "algo=commppo env=predator_prey"
 TRAFFIC_AND_PREDATORS = [
-    _success(EASY, least=0.95, each=0.9, seconds=180, note="Singh et al.: 0.93"),
+    _success(EASY, least=0.95, each=0.9, note="Singh et al.: 0.93"),
     _success(f"{EASY} {SILENT}", note="Theirs: 0.30"),
     _success("algo=commdqn env=traffic", least=0.8, seeds=1),
-    _success(MEDIUM, least=0.9, each=0.8, seconds=900, note="Theirs: 0.89"),
+    _success(MEDIUM, least=0.9, each=0.8, note="Theirs: 0.89"),
     _success(f"{MEDIUM} {SILENT}", most=0.6, note="Theirs: 0.03"),
-    _success(HARD, least=0.72, seconds=3600, seeds=1, note="Theirs: 0.72"),
+    _success(HARD, least=0.72, seeds=1, retuned=True, note="Theirs: 0.72"),
     _success(f"{HARD} {SILENT}", seeds=1, note="Theirs: 0.47"),
-    Target(PREDATORS, measure="episode_steps", most=15, seconds=600, note="Theirs: 13"),
+    Target(PREDATORS, measure="episode_steps", most=15, note="Theirs: 13"),
     Target(f"{PREDATORS} {SILENT}", measure="episode_steps", least=20, note="Theirs: 28"),
 ]
 
 FROM_PIXELS = "env=carracing model=cnn budget.steps=100000"
 FIVE_ACTIONS = "env.kwargs.continuous=false env.one_sided_actions=[]"
 BAKERIES = "env=gym env.entry_point=rlbench.envs.bakery:Bakeries"
+OWN_NETWORK = "model=torch model._target_=experiments.scores.user_tasks.Network"
 OTHER_PRESETS = [
+    Target("algo=cma env=pendulum preset=general", must_improve=True),
+    Target(f"algo=dqn env=cartpole {OWN_NETWORK} budget.steps=50000", must_improve=True, seeds=1),
     *_each("ppo cma openes ars pgpe ga", BAKERIES, must_improve=True, seeds=1),
     Target("algo=neat env=xor budget.target=3.9", least=3.9),
     Target("algo=neat env=doublepole budget.iterations=200 budget.target=100000", least=100_000),
@@ -243,11 +233,11 @@ SECTIONS = {
     "Doom": TAKE_COVER,
     "Evolution": EVOLUTION,
     "Evolution on the landers and walkers": LANDERS_AND_WALKERS,
-    "MuJoCo": MUJOCO,
     "Adaptation": ADAPTATION,
     "Gradient learners": GRADIENT_LEARNERS,
     "Communication": COMMUNICATION,
     "Traffic and predators": TRAFFIC_AND_PREDATORS,
     "Other presets": OTHER_PRESETS,
 }
-TARGETS = [target for section in SECTIONS.values() for target in section]
+# The figures of the MuJoCo tasks are those of `experiment=mujoco`, whose runs these are.
+TARGETS = [target for section in (*SECTIONS.values(), MUJOCO) for target in section]

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from gymnasium.spaces import Box
 from omegaconf import DictConfig
 
 from rlbench import registry
 from rlbench.algos import fit
+from rlbench.algos.algorithm import Setup
 from rlbench.algos.assembly import check_algorithm, driver_of
 from rlbench.algos.evolution.neat_settings import NEATSettings
 from rlbench.algos.settings import AlgoSettings
@@ -57,7 +57,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         # The default model depends on the environment's spaces, so a draft comes first.
         presets = Presets(command, _plain(_stack(command, []), cache))
         draft = _plain(_stack(command, presets.for_any_model()), cache)
-        algo = schema.to_group("algo", rules.applied(draft["algo"], rules.Facts()))
+        algo = schema.to_group("algo", rules.applied(draft["algo"]))
         if not algo.capabilities.learns:
             _refuse_training_groups(command, algo)
         info = _describe(schema.to_group("env", draft["env"]), algo)
@@ -90,7 +90,7 @@ def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:
         command = command.with_env_option()
     config = layers.resolved(_stack(command, []))
     keys = _labelled({group: config[group]})[group]
-    return schema.to_group(group, rules.applied(keys, rules.Facts()) if group == "algo" else keys)
+    return schema.to_group(group, rules.applied(keys) if group == "algo" else keys)
 
 
 def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = None) -> Job:
@@ -145,10 +145,12 @@ def _completed(config: dict[str, Any], info: EnvInfo) -> Settings:
         env = resolve_backend(schema.to_group("env", config["env"]))
         episodes = registry.task(env.id).reference_episodes if env.backend == "native" else 0
         config = config | {"eval": evaluation | {"reference_episodes": episodes}}
-    facts = rules.Facts(info.max_steps, isinstance(info.action_space, Box))
-    settings = schema.to_settings(config | {"algo": rules.applied(config.get("algo"), facts)})
+    settings = schema.to_settings(config | {"algo": rules.applied(config.get("algo"))})
     settings.logger.check()
-    algo = settings.algo.completed(settings.model)
+    if reason := fit.misfit(settings.algo, info, settings.model):
+        raise MismatchError(reason)
+    setup = Setup(settings.seed, "cpu", resolve_backend(settings.env), info, settings.model)
+    algo = schema.to_group("algo", rules.applied(config["algo"], setup)).completed(settings.model)
     return dataclasses.replace(settings, algo=algo, pbt=settings.pbt.completed(algo))
 
 

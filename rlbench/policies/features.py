@@ -1,7 +1,9 @@
 """From observations to a network's inputs, and to the features whose statistics scale those.
 
-Every number is a feature of its own, and so is every cell of a small grid. A picture has only two,
-its darkest and its brightest value, and is stretched as a whole so that these lie near 0 and 1.
+Every number is a feature of its own, and so is every cell of a small grid. A picture has three:
+its darkest, its median and its brightest value. It is shifted as a whole so that the median, which
+is mostly the background, lies at 0, and stretched so that the other two lie about 1 apart. A bright
+background would move all of a convolution's outputs together, until its ReLU passed nothing.
 """
 
 from typing import Any
@@ -16,10 +18,12 @@ from rlbench.policies.normaliser import Moments, Normaliser, Scaling, inverse, n
 
 SCALING = ("input_mean", "input_scale")
 MARGIN = 2.0  # A picture's range goes this many deviations past its mean extremes.
+PICTURE_FEATURES = 3
+MEDIAN_STRIDE = 13  # The median is that of every so many values. A prime meets every channel.
 
 
 class Features:
-    """The features of an observation space: its numbers, and then each picture's extremes."""
+    """The features of an observation space: its numbers, and then those of each picture."""
 
     def __init__(self, space: Space[Any]) -> None:
         self.space = space
@@ -32,7 +36,7 @@ class Features:
                 is_number[own] = False
         self.inputs = len(is_number)
         self.numbers = np.flatnonzero(is_number)
-        self.size = len(self.numbers) + 2 * len(self.pictures)
+        self.size = len(self.numbers) + PICTURE_FEATURES * len(self.pictures)
 
     def empty(self) -> Moments:
         """Return the statistics of no observations."""
@@ -46,10 +50,12 @@ class Features:
         """Return the features of flat rows."""
         if not self.pictures:
             return flat
-        extremes = [
-            pick(flat[:, own], axis=1) for own in self.pictures for pick in (np.min, np.max)
-        ]
-        return np.column_stack([flat[:, self.numbers], *extremes])
+        columns = [flat[:, self.numbers]]
+        for own in self.pictures:
+            picture = flat[:, own]
+            median = np.median(picture[:, ::MEDIAN_STRIDE], axis=1)
+            columns += [picture.min(axis=1), median, picture.max(axis=1)]
+        return np.column_stack(columns)
 
     def normaliser(self, scaling: Scaling, lanes: int) -> Normaliser:
         """Return what gathers the statistics of these features, given a policy's present ones."""
@@ -66,10 +72,11 @@ class Features:
         count = len(self.numbers)
         mean[self.numbers] = moments.mean[:count]
         unit[self.numbers] = deviation[:count]
-        for own, dark in zip(self.pictures, range(count, self.size, 2), strict=True):
+        places = np.arange(count, self.size).reshape(-1, PICTURE_FEATURES)
+        for own, (dark, median, bright) in zip(self.pictures, places, strict=True):
             low = max(moments.mean[dark] - MARGIN * deviation[dark], 0)
-            high = min(moments.mean[dark + 1] + MARGIN * deviation[dark + 1], 1)
-            mean[own] = low
+            high = min(moments.mean[bright] + MARGIN * deviation[bright], 1)
+            mean[own] = moments.mean[median]
             unit[own] = high - low
         return {"input_mean": mean, "input_scale": inverse(unit)}
 

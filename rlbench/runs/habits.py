@@ -1,6 +1,7 @@
-"""Habits of an environment that only playing it reveals, and that would spoil a new run in silence.
+"""Habits of an environment that only playing it reveals.
 
-A few episodes of random actions are played before training, for about a second at most.
+A few episodes of random actions are played before training. The search for habits that would spoil
+a run in silence takes about a second at most.
 """
 
 import contextlib
@@ -29,6 +30,7 @@ MOST_STEPS = 5000  # of one episode
 MOST_NUMBERS = 4_000_000  # that are kept of it
 MOST_REPETITIONS = 32
 CONFIRMATIONS = 5
+EQUAL_EPISODES = 3  # that show a length to be fixed
 # A used physics engine solves contacts in another order, which first shows as a difference of less
 # than a hundredth of a number's range. A difference that begins above this share is no such thing.
 MATERIAL = 0.05
@@ -65,6 +67,23 @@ def refuse_bad_habits(env: EnvSettings, info: EnvInfo) -> None:
     except Exception:  # The run will meet this too, and report it with its traceback.
         return
     _sound.add(key)
+
+
+def fixed_length(env: EnvSettings, info: EnvInfo, most: int) -> int | None:
+    """Return the steps after which a few episodes of random play all end, if that is under `most`.
+
+    No clock cuts this short, since a run's settings follow from it.
+    """
+    lengths = set()
+    try:
+        with contextlib.closing(build_env(env)) as batch:
+            for seed in _seeds(env)[:EQUAL_EPISODES]:
+                lengths.add(_play(batch, info, seed, most).steps)
+                if len(lengths) > 1 or most in lengths:
+                    return None
+    except Exception:  # The run will meet this too, and report it with its traceback.
+        return None
+    return lengths.pop()
 
 
 def _refuse_memory(env: EnvSettings, info: EnvInfo) -> None:

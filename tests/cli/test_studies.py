@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 import rlbench
 from rlbench.config import files
 from rlbench.config.compose import compose
+from rlbench.errors import MismatchError
 from rlbench.runs.folder import find_runs
 from rlbench.studies import plan
 from rlbench.studies.composing import Composer
@@ -85,12 +87,14 @@ def test_runs_side_by_side_share_the_cores_and_end_with_the_study(name):
 
 @pytest.mark.parametrize("name", files.Folders().options("experiment"))
 def test_shipped_studies_compose_with_one_budget_per_environment(name):
-    runs = [
-        compose(texts).settings for texts in plan.plan([f"experiment={name}", "seed=0"], False).runs
-    ]
+    runs = []
+    for texts in plan.plan([f"experiment={name}", "seed=0"], False).runs:
+        # There, the learners of one kind of action skip the tasks with the other.
+        with contextlib.suppress(*[MismatchError] * (name == "untuned")):
+            runs.append(compose(texts).settings)
     budgets, tasks = {(run.env.name, run.budget) for run in runs}, {run.env.name for run in runs}
-    # In two studies the gradient learners have budgets of their own.
-    assert len(budgets) == {"baselines": 10, "mujoco": 15}.get(name, len(tasks))
+    # In three studies the gradient learners have budgets of their own.
+    assert len(budgets) == {"baselines": 10, "mujoco": 15, "untuned": 41}.get(name, len(tasks))
     assert len({run.hash() for run in runs}) == len(runs) > 3
 
 

@@ -9,6 +9,7 @@ import rlbench
 from rlbench.config import files
 from rlbench.config.compose import compose, group_settings
 from rlbench.envs import spaces
+from rlbench.envs.backends import spares
 from rlbench.envs.factory import build_env, describe_env
 from rlbench.errors import InputError, MismatchError
 from rlbench.runs import preflight
@@ -114,6 +115,20 @@ def test_built_ins_are_reused_only_where_that_is_clean(name):
     algo = "commdqn" if api == "pettingzoo" else "openes"
     job = compose([f"algo={algo}", f"env={name}", f"env.backend={api}"])
     assert list(preflight.seeding_faults(job)) == []
+
+
+@pytest.mark.parametrize("env_id", spares.TABULAR)
+def test_a_tabular_task_is_kept_only_as_registered_and_that_is_clean(env_id):
+    assert spares.Spares(env_of(f"env={env_id}")).keeps
+    assert not spares.Spares(env_of(f"env={env_id}", "env.kwargs.render_mode=ansi")).keeps
+    used = gymnasium.make(env_id)
+    actions = np.random.default_rng(0).integers(4, size=60).tolist()
+    for seed in range(3):
+        first, second = (
+            [env.reset(seed=seed)[0], *(env.step(action)[:4] for action in actions)]
+            for env in (used, gymnasium.make(env_id))
+        )
+        assert first == second
 
 
 @pytest.mark.parametrize("backend", ["native", "gymnasium"])

@@ -149,11 +149,16 @@ def test_a_small_grid_of_bytes_counts_as_its_floats_and_stays_stored_as_bytes():
 
 @pytest.mark.parametrize("shape", [(12, 12, 3), (4, 12, 12)])
 @pytest.mark.parametrize(("low", "high"), [(0, 255), (0, 10), (200, 201)])
-def test_a_picture_is_stretched_to_the_range_that_it_uses(shape, low, high):
-    pixels = np.random.default_rng(0).choice([low, high], (2, 20, *shape)).astype(np.uint8)
+@pytest.mark.parametrize("bright_share", [0.1, 0.9])
+def test_a_picture_is_stretched_to_its_range_with_its_background_at_0(
+    shape, low, high, bright_share
+):
+    bright = np.random.default_rng(0).random((2, 20, *shape)) < bright_share
+    pixels = np.where(bright, high, low).astype(np.uint8)
     space = Dict(camera=Box(0, 255, shape, np.uint8), gear=Discrete(2))
     inputs = inputs_after(space, [{"camera": own, "gear": np.arange(20) % 2} for own in pixels])[1]
-    np.testing.assert_allclose(inputs[:, :-2], pixels[1].reshape(20, -1) == high, atol=1e-4)
+    expected = bright[1].reshape(20, -1) - round(bright_share)
+    np.testing.assert_allclose(inputs[:, :-2], expected, atol=1e-4)
     np.testing.assert_allclose(abs(inputs[:, -2:]), 1)
     assert Features(space).size == 4
 

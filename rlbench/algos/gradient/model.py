@@ -1,5 +1,6 @@
 """From the `model` settings to the modules of an actor and its critics, and back to a policy."""
 
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -58,6 +59,7 @@ class Model:
         seen = torch_network.image_spec(space, spec.get("channels", CRITIC_CHANNELS))
         with torch_network.seeded(seeding.derive(self.setup.seed, "critic", number)):
             encoder = torch_network.build_encoder(cast(NetworkSpec, spec | seen))
+        _keep_scale(encoder)
         return Encoded(encoder, Perceptron([encoder.features + actions, *layers], activation, draw))
 
     def policy(self, weights: np.ndarray, buffers: dict[str, np.ndarray]) -> PolicyData:
@@ -75,7 +77,10 @@ class Model:
 
     def _build(self, spec: NetworkSpec, draw: Initialiser) -> nn.Module:
         if spec["type"] in ("cnn", "torch"):
-            return torch_network.build_trainable(spec, seeding.derive(self.setup.seed, "weights"))
+            module = torch_network.build_trainable(spec, seeding.derive(self.setup.seed, "weights"))
+            if spec["type"] == "cnn":
+                _keep_scale(module)
+            return module
         widths = [spec["inputs"], *spec["hidden"], spec["outputs"]]
         if spec["type"] == "rnn":
             return Elman(widths, draw)
@@ -108,6 +113,18 @@ class Model:
         whole = wide(inputs)
         sized = whole.shape[1] == self.wide["outputs"]
         return sized and torch.allclose(own, whole[:, : own.shape[1]], atol=1e-4)
+
+
+@torch.no_grad()
+def _keep_scale(module: nn.Module) -> None:
+    """Turn torch's first weights of each convolution into those of He et al. (2015).
+
+    Torch's own shrink a signal in every layer, and their biases outweigh a small, rare shape.
+    """
+    for layer in module.modules():
+        if isinstance(layer, nn.Conv2d) and layer.bias is not None:
+            layer.weight *= math.sqrt(6)
+            layer.bias.zero_()
 
 
 def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:

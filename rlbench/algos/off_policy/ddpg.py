@@ -11,12 +11,11 @@ from annotated_types import Ge, Le
 from torch import Tensor
 
 from rlbench.algos.algorithm import Setup
-from rlbench.algos.gradient.explorer import DRIFT_THETA
 from rlbench.algos.gradient.twin import Twin
 from rlbench.algos.off_policy.base import ActorCritic
 from rlbench.algos.off_policy.batch import Batch, Fit
 from rlbench.algos.off_policy.compiled.ddpg import CompiledDDPG
-from rlbench.algos.off_policy.exploration import AddedNoise
+from rlbench.algos.off_policy.exploration import SLOW_THETA, AddedNoise
 from rlbench.algos.off_policy.heads import Categorical, Scalar
 from rlbench.algos.off_policy.settings import ActorCriticSettings, Rate
 from rlbench.algos.off_policy.statistics import Statistics
@@ -138,7 +137,7 @@ class DDPG(ActorCritic):
         random_share = max(random_share, settings.random_share)
         if settings.noise == "ou":
             return settings.sigma, settings.noise_theta, random_share
-        return settings.sigma, DRIFT_THETA, random_share, settings.drift
+        return settings.sigma, SLOW_THETA, random_share, settings.drift
 
     def review(
         self, metrics: dict[str, float], statistics: Statistics, warn: Callable[[str], None]

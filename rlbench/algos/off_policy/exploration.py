@@ -21,6 +21,9 @@ from rlbench.policies.policy import Decision, Memory, Policy, PolicyData
 from rlbench.rollout.collect import Trajectory
 from rlbench.rollout.shaping import Shaping
 
+# Random actions that drift any faster rock a robot onto its back, where it then learns to move.
+SLOW_THETA = 0.03
+
 
 class BoundedExplorer(Explorer):
     """Draws actions in [-1, 1], and a share of them uniformly."""
@@ -30,6 +33,7 @@ class BoundedExplorer(Explorer):
     ) -> None:
         super().__init__(policy, rng, drift)
         self.random_share = random_share
+        self.theta = SLOW_THETA
 
     def randomised(self, noise: Noise, normals: np.ndarray) -> Noise:
         """Return noise that also replaces that share of the actions with uniform ones.

@@ -27,6 +27,19 @@ from rlbench.policies.policy import PolicyData
 from rlbench.rollout.shaping import Shaping
 from rlbench.system import machine
 
+SLOWEST_PACE = 0.01
+PACE_CHANGES = (0.5, 1.2)  # the least and the most that one round multiplies it by
+
+
+def next_pace(pace: float, overshoot: float) -> float:
+    """Return the actor's share of the rate, after a round that moved it by this times `target_kl`.
+
+    As a policy's noise shrinks, the same step in its weights changes it more, until one round can
+    destroy it. The KL divergence grows with the square of the step.
+    """
+    change = np.clip(overshoot**-0.5, *PACE_CHANGES)
+    return float(np.clip(pace * change, SLOWEST_PACE, 1.0))
+
 
 class AgentLearner(EpochLearner):
     """Trains an actor and a critic, with the loss of `PPO` or of the user's subclass."""
@@ -71,6 +84,17 @@ class AgentLearner(EpochLearner):
         self.hold_rounds = settings.hold_rounds if setup.model.init_from else 0
         self.gathers_statistics = settings.normalise and not setup.model.init_from
         self._set_moments(self.layout.features.empty())
+        self.target_kl = settings.target_kl
+        self.pace = 1.0  # the share of its rate that `target_kl` leaves the actor
+
+    def learn(
+        self, digests: list[Any], rng: np.random.Generator, pause: Callable[[], None]
+    ) -> dict[str, float]:
+        metrics = super().learn(digests, rng, pause)
+        if self.target_kl and metrics.get("kl", 0.0) > 0:
+            self.pace = next_pace(self.pace, metrics["kl"] / self.target_kl)
+            metrics["actor_pace"] = self.pace
+        return metrics
 
     def policy(self) -> PolicyData:
         policy = self.method.model.base.holding(
@@ -125,14 +149,15 @@ class AgentLearner(EpochLearner):
         return norm
 
     def actor_rate_share(self) -> float:
-        return fine_tuning.release(self.rounds, self.hold_rounds)
+        return self.pace * fine_tuning.release(self.rounds, self.hold_rounds)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"moments": tuple(self.moments)}
+        return super().state() | {"moments": tuple(self.moments), "pace": self.pace}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self._set_moments(Moments(*state["moments"]))
+        self.pace = float(state["pace"])
 
     def _go_over(
         self,

@@ -57,6 +57,7 @@ class PPOSettings(EpochSettings, LearnerSettings):
 
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("initial_std", "hold_rounds")
 
+    target_kl: Positive | None
     drift: Share
     critic_hidden: Widths | None
     shared_trunk: bool

@@ -19,6 +19,7 @@ def upgrade_config(config: Tree) -> None:
     algo = config["algo"]
     if algo["family"] == "ppo":
         add_keys(algo, learner=None, compiled=True, shared_trunk=False, drift=0.0)
+        add_keys(algo, target_kl=None)
     if algo["family"] == "comm":
         add_keys(algo, dru_growth=1.0, dru_growth_steps=1_000_000, normalise=False)
     if algo["family"] == "commppo":
@@ -48,6 +49,7 @@ def _ppo(learner: Tree, setup: Setup) -> Tree:
         "moments": upgrade_moments(inputs, setup.info.observation_space),
         "steps": steps,
         "rounds": rounds,
+        "pace": 1.0,
     }
 
 

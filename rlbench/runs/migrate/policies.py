@@ -59,7 +59,7 @@ def upgrade_moments(stored: tuple[Any, ...], space: Space[Any]) -> tuple[Any, ..
     variance[covered] = np.maximum(stored_variance, LEAST_VARIANCE)
 
     numbers = layout.features.numbers
-    black_and_white = np.tile([0.0, 1.0], len(layout.features.pictures))
+    black_and_white = np.tile([0.0, 0.0, 1.0], len(layout.features.pictures))
     mean = np.r_[mean[numbers], black_and_white]
     variance = np.r_[variance[numbers], np.zeros_like(black_and_white)]
     return tuple(Moments(samples, mean, variance))

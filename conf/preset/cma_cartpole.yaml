@@ -1,1 +1,0 @@
-defaults: [_evolution_cartpole]

@@ -1,2 +1,0 @@
-defaults: [_evolution_pendulum]
-algo: {sigma: 0.5}

@@ -1,2 +1,0 @@
-# Also for d4pg.
-defaults: [_off_policy_lander]

@@ -1,9 +1,0 @@
-defaults: [_off_policy_lander]
-algo:
-  learning_rate: 0.002
-  target_every: 50
-  duelling: true
-  epsilon_end: 0.03
-  epsilon_steps: 50_000
-budget: {steps: 2_000_000}
-eval: {every: 12}

@@ -1,1 +1,0 @@
-defaults: [openes_lander]

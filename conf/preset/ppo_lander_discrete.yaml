@@ -1,1 +1,0 @@
-defaults: [ppo_lander]
