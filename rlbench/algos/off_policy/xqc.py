@@ -100,10 +100,8 @@ class XQC(SAC):
         first, second = (
             critic(self._pairs, batch_statistics=True)[:rows] for critic in self.critics
         )
-        self._fitted = (
-            batch,
-            scalar_fit(self.head.value(first.detach()), target @ self.head.support),
-        )
+        fit = scalar_fit(self.head.value(first.detach()), target @ self.head.support)
+        self._fitted = batch, fit
         losses = self.head.loss(first, target) + self.head.loss(second, target)
         return (batch.weights * losses).mean()
 
@@ -141,7 +139,7 @@ class XQC(SAC):
         return self.settings.learning_rate * max(share, LAST_RATE)
 
     def _normalise_weights(self, networks: Sequence[Any]) -> None:
-        """Put each unit's weights back to length 1, so that a step turns them as far as ever."""
+        """Put each unit's weights back to length 1, so that their growth slows no learning."""
         for network in networks:
             if self.compiled_twin:
                 self.compiled_twin.normalise_weights(network)

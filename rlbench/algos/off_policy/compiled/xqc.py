@@ -23,7 +23,7 @@ class CompiledXQC(Twin):
         *("target", "critic_loss", "actor_loss", "sample", "head.value", "head.target"),
         *("head.loss", "actor.forward", "actor._norm", "actor.normalise_weights"),
     )
-    TESTED = ("f2d9157fce06",)
+    TESTED = ("35b3feb6d00d",)
 
     def __init__(self, learner: Any) -> None:
         super().__init__(learner)
