@@ -11,6 +11,7 @@ from rlbench.config import layers, overrides
 from rlbench.config.command import SEARCH_PATH, read_command
 from rlbench.config.compose import compose
 from rlbench.config.overrides import DELETE
+from rlbench.config.rules import RULES
 from rlbench.errors import InputError
 from rlbench.runs.settings import CIRCUMSTANCES, Job, to_config
 from rlbench.system.plain import flatten
@@ -39,10 +40,12 @@ def _as_preset(texts: list[str]) -> dict[str, Any]:
     config = to_config(compose(texts).settings)
     model = config["model"]["name"]
     defaults = _without_a_preset(texts, model)
+    # A rule's value follows other keys, so one that was given is kept even if it is the default.
+    pinned = set(map(overrides.key_of, texts)) & {f"algo.{key}" for key in RULES}
     values = {
         key: value
         for key, value in flatten(config)
-        if defaults.get(key, DELETE) != value and not key.startswith("budget.")
+        if (key in pinned or defaults.get(key, DELETE) != value) and not key.startswith("budget.")
     }
     values |= {
         f"budget.{key}": limit for key, limit in config["budget"].items() if limit is not None

@@ -17,7 +17,9 @@ from scipy import stats
 import rlbench
 from rlbench.analysis import sweep_page
 from rlbench.analysis.selection import Finalist, FinalRound, ScoredTrial
+from rlbench.config.compose import compose
 from rlbench.runs.folder import RunFolder, find_runs
+from rlbench.studies.advice import advice_on
 from rlbench.studies.early_stopping import Hyperband
 from tests.helpers import POINT, outcome
 
@@ -218,3 +220,15 @@ def test_the_page_has_a_panel_for_each_key_and_keeps_text_as_text(project):
     points = [tuple(line.get_xydata()[0]) for line in numbers.lines if len(line.get_xydata()) == 1]
     assert (points, numbers.get_xscale()) == ([(0.001, 4), (0.1, 1.5), (1, 1)], "log")
     assert [label.get_text() for label in options.get_xticklabels()] == ["[8, 8]", text]
+
+
+def test_the_recommended_preset_keeps_a_value_that_a_rule_would_change():
+    pair = ["algo=cma", "env=gym", "env.id=mine:Point-v0"]
+    usual = compose(pair).settings.algo.episodes
+    job = compose([*pair, "algo.population=16", f"algo.episodes={usual}"])
+    assert compose([*pair, "algo.population=16"]).settings.algo.episodes != usual
+
+    advice = advice_on(job)
+    advice.path.parent.mkdir(parents=True)
+    advice.path.write_text(advice.preset)
+    assert compose(pair).settings.algo == job.settings.algo
