@@ -29,7 +29,7 @@ LONG_EPISODE = 200  # steps
 DOUBLINGS = [50, 100]  # the generations in which episodes grow, from a quarter of their length
 LARGEST_COVARIANCE = 1000  # weights. With more, updating it takes longer than most generations.
 
-Keys = dict[str, Any]  # an algorithm's, with the values of the earlier rules
+Keys = dict[str, Any]  # an algorithm's so far. A number from a variable is still text there.
 
 
 class Rule(NamedTuple):
@@ -60,7 +60,8 @@ def population(setup: Setup, _: Keys) -> int:
 
 def episodes(_: Setup, keys: Keys) -> int:
     """Return more episodes for a smaller population, which averages out less of their noise."""
-    return int(_within((1, MOST_EPISODES), round(EPISODES_PER_GENERATION / keys["population"])))
+    each = round(EPISODES_PER_GENERATION / float(keys["population"]))
+    return int(_within((1, MOST_EPISODES), each))
 
 
 def sigma(setup: Setup, _: Keys) -> float:
@@ -70,7 +71,7 @@ def sigma(setup: Setup, _: Keys) -> float:
 
 def step_size(_: Setup, keys: Keys) -> float:
     """Return a rate that moves each weight by a third of its noise at most."""
-    return float(f"{keys['sigma'] / 3:.3g}")
+    return float(f"{float(keys['sigma']) / 3:.3g}")
 
 
 def double_steps_at(setup: Setup, _: Keys) -> list[int]:

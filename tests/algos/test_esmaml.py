@@ -96,7 +96,7 @@ def test_any_strategy_can_be_outside_and_inner_episodes_count_as_steps(outer):
 def test_with_no_inner_steps_it_trains_as_its_outer_strategy_does():
     common = ["env=goals", "preset=none", "algo.population=6"]
     control = build("algo=esmaml", *common, "algo.inner={steps:0,test_steps:2}")
-    plain = build("algo=openes", *common)
+    plain = build("algo=openes", *common, "algo.averaging=0")
     assert [control.step() for _ in range(3)] == [plain.step() for _ in range(3)]
     np.testing.assert_equal(control.policy().arrays, plain.policy().arrays)
 

@@ -189,7 +189,7 @@ def test_images_get_convolutions_by_default():
 @pytest.mark.parametrize("algo", ["ddpg", "td3"])
 def test_a_saturated_actor_recovers_only_by_its_cost(algo):
     def last_score(*changes):
-        algorithm = build(*side(algo), *MLP, "algo.learning_rate=0.02", *changes)
+        algorithm = build(*side(algo), *MLP, "algo.actor_rate_factor=4", *changes)
         algorithm.learner.learner.actor_adam.weights[-1] = 12  # the output's bias
         [algorithm.step() for _ in range(24)]
         return algorithm.context.workers.score("", algorithm.policy(), np.arange(50)).returns.mean()

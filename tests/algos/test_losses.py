@@ -21,7 +21,7 @@ LOG_ROOT_TAU = 0.918939
 
 def linear(algo, *networks, changes=(), targets=None, noise=(0.0, 0.0)):
     """A learner without hidden layers. Each network is listed as its weights, then its biases."""
-    critic = [] if algo == "dqn" else ["algo.critic_hidden=[]"]
+    critic = ["algo.duelling=false"] if algo == "dqn" else ["algo.critic_hidden=[]"]
     learner = build(f"algo={algo}", *LINEAR, *critic, *changes).learner.learner
     learner.networks.weights.copy_(T(np.concatenate(networks)))
     learner.networks.target_weights.copy_(T(np.concatenate(targets or networks)))

@@ -106,13 +106,16 @@ def test_a_key_that_a_member_would_not_heed_is_refused(overrides, message):
         build(*side("sac"), "pbt=truncation", overrides)
 
 
+TD3_OF_ONE_STEP = ["algo.n_step=1", "algo.updates_per_step=1", "algo.per=true"]
+
+
 @pytest.mark.parametrize(
     ("algo", "changes"),
     [
         ("sac", []),
         ("sac", ["algo.learn_temperature=false"]),
         ("xqc", ["algo.per=true", "algo.averaged_updates=2", "algo.decay_updates=100"]),
-        ("td3", ["algo.noise=ou", "algo.per=true", "algo.value_min=0.4", "algo.value_max=1"]),
+        ("td3", [*TD3_OF_ONE_STEP, "algo.noise=ou", "algo.value_min=0.4", "algo.value_max=1"]),
         ("dqn", ["algo.huber_delta=0.1", "algo.epsilon_end=0.9", "algo.epsilon_steps=90"]),
     ],
 )

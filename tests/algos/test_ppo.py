@@ -463,8 +463,9 @@ def test_a_recurrent_explorer_goes_on_from_its_memory():
     for state in second.act(seen, lanes).extras["states"].values():
         assert state.any(axis=1).tolist() == [True, False]
     first.act(seen, lanes)
-    assert first.memory().keys() == {"actor/0", "critic/0"}
-    np.testing.assert_equal(first.memory(), second.memory())
+    assert first.memory().keys() == {"actor/0", "critic/0", "slow_noise"}
+    for name in ("actor/0", "critic/0"):  # The noise has drifted on by other draws.
+        np.testing.assert_equal(first.memory()[name], second.memory()[name])
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=9), st.integers(1, 30), st.booleans())
@@ -509,8 +510,9 @@ def test_the_numbers_that_explain_a_round():
     metrics = calm.step()
     assert metrics["train/saturated_actions"] == 0 and wild.step()["train/saturated_actions"] > 0.8
     assert metrics["train/actor_gradient_norm"] > 0 and metrics["train/critic_gradient_norm"] > 0
-    later = [calm.step()["train/explained_variance"] for _ in range(25)][-1]
-    assert metrics["train/explained_variance"] < later <= 1
+    pendulum = build("algo=ppo", "env=pendulum")
+    first, *later = (pendulum.step()["train/explained_variance"] for _ in range(15))
+    assert first < 0.7 < np.median(later) <= 1
 
 
 def choice(name, *changes):

@@ -12,6 +12,7 @@ from rlbench.runs import preflight
 from tests.helpers import POINT, build
 from tests.tiny import CASES
 
+STEADY = [*POINT, "algo.double_episodes_at=[]"]
 THREADS = ["launcher=executor", "launcher._target_=concurrent.futures.ThreadPoolExecutor"]
 
 
@@ -47,7 +48,7 @@ def test_advice_adds_tasks_and_needs_no_second_wave(episodes, lanes, workers):
 
 
 def test_a_run_with_idle_workers_says_so_once(cli):
-    settings = [*POINT, "launcher.workers=2", "budget.iterations=3"]
+    settings = [*STEADY, "launcher.workers=2", "budget.iterations=3"]
     output = cli(*settings, "env.lanes_per_task=12")
     assert output.count("only 1 of 2 can be kept busy. env.lanes_per_task=6 makes it 2") == 1
     assert "kept busy" not in cli(*POINT, "launcher=local")
@@ -55,7 +56,7 @@ def test_a_run_with_idle_workers_says_so_once(cli):
 
 def test_check_projects_only_the_workers_that_have_tasks(cli, monkeypatch):
     monkeypatch.setattr(preflight, "TRIAL_SECONDS", 0.05)
-    output = " ".join(cli("check", *POINT, *THREADS, "launcher.workers=64").split())
+    output = " ".join(cli("check", *STEADY, *THREADS, "launcher.workers=64").split())
     assert "Workers only 3 of 64 can be kept busy. env.lanes_per_task=1 makes it 12" in output
 
     # On this clock, each of an iteration's three tasks takes a second, and nothing else any time.

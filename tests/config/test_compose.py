@@ -117,6 +117,8 @@ def test_every_preset_loads_by_itself(name):
         env = "env=gym env.entry_point=tests.tasks:Side env.kwargs.sees=image"
         if algo == "dqn":
             env += " env.kwargs.does=discrete"
+        if rest == "model=torch":
+            env = "env=cartpole model._target_=experiments.scores.user_tasks.Network"
         if algo == "comm":
             env = "env=pettingzoo env.id=rlbench/Gathering env.kwargs.view=window"
         loaded = settings(f"algo={FAMILY_MEMBERS.get(algo, algo)} {env} {rest}")
@@ -155,11 +157,12 @@ def test_a_preset_for_a_kwarg_goes_over_the_pairs_and_only_with_that_value():
 
 
 def test_the_command_line_beats_the_preset_and_a_limit_replaces_the_presets():
+    write("conf/preset/cma_pendulum.yaml", "algo: {sigma: 0.5}\nbudget: {iterations: 400}")
     assert settings("env=pendulum").algo.sigma == 0.5
     assert (
         settings("env=pendulum preset=none").algo.sigma
         == settings("env=pendulum ~preset").algo.sigma
-        == 0.3
+        == 0.278
     )
     changed = settings("env=pendulum algo.sigma=1e-4 budget.steps=1e4 budget.seconds=5")
     assert changed.algo.sigma == 0.0001
@@ -172,10 +175,9 @@ def test_a_preset_picks_the_model_and_its_values_do_not_leak():
         "world_model",
         "linear",
     )
-    assert (
-        settings("env=lander").model.hidden == settings("env=lander model=mlp").model.hidden == [8]
-    )
-    assert settings("env=lander model=rnn").model.hidden == [16]
+    assert settings("algo=ga env=lander").model.hidden == [8]
+    assert settings("algo=ga env=lander model=mlp").model.hidden == [8]
+    assert settings("algo=ga env=lander model=rnn").model.hidden == [16]
 
 
 def test_the_hash_covers_what_decides_the_result():
@@ -187,7 +189,7 @@ def test_the_hash_covers_what_decides_the_result():
         "checkpoint.every_seconds=1",
         "output_dir=x",
         "env.backend=native",
-        "algo.sigma=0.50",
+        "algo.sigma=0.2780",
     ):
         assert settings(f"env=pendulum {same}").hash() == base
     for other in ("budget.iterations=1", "env.backend=gymnasium", "env.kwargs.g=9", "eval.every=3"):
@@ -214,6 +216,7 @@ def test_a_users_preset_may_name_a_built_in_task_by_its_id():
 def test_a_key_without_effect_is_refused_only_if_the_command_changes_it(monkeypatch):
     idle = {"algo.sigma": "it is a test", "device": "no torch"}
     monkeypatch.setattr(EvolutionStrategy, "idle_keys", lambda setup, settings: idle)
+    write("conf/preset/cma_pendulum.yaml", "algo: {sigma: 0.5}")
     assert settings("env=pendulum") == settings("env=pendulum algo.sigma=0.5")
     assert settings("env=pendulum device=auto").device in ("cpu", "cuda")
     for text in ("algo.sigma=0.4", "algo={sigma:0.4}"):

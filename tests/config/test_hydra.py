@@ -39,9 +39,9 @@ def test_config_dir_adds_options_presets_and_studies_also_for_other_processes(el
 
 
 def test_cfg_prints_a_package_with_its_preset_and_writes_nothing(cli):
-    output = cli("env=pendulum", "algo.population=7", "--cfg", "job", "-p", "algo")
+    output = cli("env=walker", "algo.population=7", "--cfg", "job", "-p", "algo")
     assert output.startswith("# @package algo")
-    assert [yaml.safe_load(output)[key] for key in ("sigma", "population")] == [0.5, 7]
+    assert [yaml.safe_load(output)[key] for key in ("averaging", "population")] == [0.8, 7]
     both = cli("-m", "env=xor", "seed=4,5", "--cfg", "job")
     assert [config["seed"] for config in yaml.safe_load_all(both)] == [4, 5]
     plugin = cli("env=xor", "hydra/sweeper=optuna", "--cfg", "hydra", "-p", "hydra.sweeper")

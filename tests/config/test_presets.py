@@ -34,8 +34,8 @@ def test_self_says_where_the_files_own_values_go():
 
 
 def test_a_users_preset_builds_on_the_built_in_that_it_replaces():
-    built_in = settings_with("env=lander")
-    own = settings_with("env=lander", cma_lander="defaults: [cma_lander]\nalgo: {sigma: 9}")
+    built_in = settings_with("algo=ga env=lander")
+    own = settings_with("algo=ga env=lander", ga_lander="defaults: [ga_lander]\nalgo: {sigma: 9}")
     assert (own.algo.sigma, own.model, own.budget) == (9, built_in.model, built_in.budget)
 
 
@@ -51,8 +51,9 @@ def test_a_limit_or_another_model_replaces_the_included_one():
 
 
 def test_a_users_preset_does_not_reach_the_built_in_ones_that_include_its_namesake():
-    assert "cma_lander" in (BUILT_IN / "preset/cma_lander_discrete.yaml").read_text()
-    assert settings_with("env=lander_discrete", cma_lander="algo: {sigma: 7}").algo.sigma != 7
+    assert "openes_hopper" in (BUILT_IN / "preset/openes_walker2d.yaml").read_text()
+    loaded = settings_with("algo=openes env=walker2d", openes_hopper="algo: {sigma: 7}")
+    assert loaded.algo.sigma != 7
 
 
 def test_a_preset_of_ddpg_leaves_the_other_learners_alone():
@@ -64,7 +65,7 @@ def test_a_preset_of_ddpg_leaves_the_other_learners_alone():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("defaults: [cma_landr]", "no preset 'cma_landr'.*'cma_lander'"),
+        ("defaults: [cma_walkr]", "no preset 'cma_walkr'.*'cma_walker'"),
         ("defaults: [_loop]", r"circle \(cma_cartpole > _loop > cma_cartpole\)"),
         ("defaults: cma", "must be a list"),
         ("defaults: [{algo: cma}]", "must be a list"),

@@ -160,7 +160,7 @@ def test_a_picture_is_stretched_to_its_range_with_its_background_at_0(
     expected = bright[1].reshape(20, -1) - round(bright_share)
     np.testing.assert_allclose(inputs[:, :-2], expected, atol=1e-4)
     np.testing.assert_allclose(abs(inputs[:, -2:]), 1)
-    assert Features(space).size == 4
+    assert Features(space).size == 5
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,10 @@ def test_a_picture_is_stretched_to_its_range_with_its_background_at_0(
     [
         {"algo": {"name": "cma", "population": 8, "episodes": 2}, "budget": {"iterations": 20}},
         {"algo": {"name": "ppo", "steps": 200, "learning_rate": 0.003}, "budget": {"steps": 3000}},
-        {"algo": {"name": "td3", "warmup_steps": 200}, "budget": {"steps": 1200}},
+        {
+            "algo": {"name": "td3", "warmup_steps": 200, "updates_per_step": 1},
+            "budget": {"steps": 1200},
+        },
     ],
     ids=lambda settings: settings["algo"]["name"],
 )

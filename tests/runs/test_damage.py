@@ -84,6 +84,7 @@ def test_an_overshot_budget_and_cut_episodes_are_said(cli):
     pendulum = ["env=pendulum", "budget.steps=100", "launcher=local", *BRIEF]
     output = cli("algo=cma", *pendulum)
     assert "for a budget.steps of 100" in output
-    assert "(episodes cut to 70 steps)" in output
+    assert "(episodes cut until generation 100)" in output
     cli("algo=cma", "algo.population=4", *pendulum)
     assert "unequal numbers of steps" in cli("report", "outputs")
+    assert "(episodes cut to 70 steps)" in cli("algo=cma", "env.shaping.max_steps=70", *pendulum)

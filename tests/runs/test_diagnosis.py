@@ -20,7 +20,7 @@ SMALL = ["env=gym", "model=linear", "eval.episodes=2", "eval.every=2", "budget.i
 SEARCH = [*SMALL, "algo=openes", "algo.population=8"]
 PPO = [*SMALL, "algo=ppo", "algo.actors=1", "algo.steps=128", "algo.critic_hidden=[16]"]
 REPLAY = [*SMALL, "algo.actors=1", "algo.steps=32", "algo.warmup_steps=64", "algo.batch_size=16"]
-REPLAY += ["algo.critic_hidden=[16]", "algo.updates_per_step=3"]
+REPLAY += ["algo.critic_hidden=[16]", "algo.updates_per_step=3", "algo.gamma=0.99", "algo.drift=0"]
 FROZEN = ["algo.learning_rate=1e-9", "algo.learning_rate_floor=1e-9", "algo.normalise=false"]
 HASTY = [*PPO, "env.entry_point=ailing:Levers", "algo.learning_rate=0.3"]
 
@@ -55,7 +55,7 @@ FAILURES = {
     "Entropy gone": (
         [*HASTY, "env.kwargs.jackpot=8"],
         "stay at 4, though an episode reached 8",
-        "algo.entropy_weight (it is 0)",
+        "algo.entropy_weight (it is 0.03)",
     ),
     "Actions stuck at their bounds": (
         [*REPLAY, "algo=ddpg", *task("copying"), "algo.learning_rate=30", "algo.saturation_cost=0"],

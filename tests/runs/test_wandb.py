@@ -47,7 +47,7 @@ def test_one_wandb_run_per_run_under_mpi_continued_on_resume(server):
     assert [row["steps"] for row in run["history"]] == [row["steps"] for row in outcome("run")[0]]
     assert (run["config"]["algo"], run["config"]["algo.sigma"], run["groupName"]) == (
         "cma",
-        0.3,
+        0.234,
         "trial",
     )
     assert (run["summary"]["test/return_mean"], run["exit"]) == (record["result"]["return_mean"], 0)

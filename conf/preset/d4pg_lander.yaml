@@ -1,0 +1,1 @@
+defaults: [_off_policy_lander]
