@@ -34,6 +34,7 @@ TASK = [
     *("eval.every=3", "eval.validation_episodes=16", "eval.episodes=32"),
 ]
 PRESET = {
+    "algo": {"population": 64, "episodes": 4, "averaging": 0.0},
     "model": {"hidden": [8]},
     "env": {"shaping": {"max_steps": 70}},
     "budget": {"iterations": 54},

@@ -11,7 +11,8 @@ import numpy as np
 from experiments import tables
 
 POPULATION, EPISODES, STEPS = 64, 16, 200
-OPENES = ("algo=openes", "env=pendulum", "preset=none", f"algo.episodes={EPISODES}")
+OPENES = ("algo=openes", "env=pendulum", "preset=none", *harness.STEADY)
+OPENES += (f"algo.population={POPULATION}", f"algo.episodes={EPISODES}")
 
 
 def evosax_generation(hidden: list[int]) -> harness.Work:
@@ -120,6 +121,7 @@ def main() -> None:
 
     # So small a step keeps the policy, and with it the cost of a step, close to the random one's.
     still = ("algo.learning_rate=1e-9", "algo.episodes=1", "algo.sigma=0.3", "preset=none")
+    still += harness.STEADY
     ours = harness.iterations("algo=openes", "env=lander", "env.backend=gymnasium", *still)
     harness.compare("OpenAI-ES on Gymnasium's LunarLander / its bare steps", ours, bare_lander())
 

@@ -16,6 +16,9 @@ from rlbench.launchers.factory import open_launcher
 
 Work = Callable[[], float]  # does some work, and returns how many units of it
 
+# Every generation then has the same size, however many a benchmark plays.
+STEADY = ("algo.double_episodes_at=[]", "algo.double_steps_at=[]")
+
 
 def one_core() -> None:
     """Keep this process, and those that it starts, on one core."""

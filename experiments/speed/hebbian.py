@@ -25,6 +25,7 @@ CASES = (  # the environment, the hidden layers, and the episodes of a candidate
 def rollouts(env: str, model: str, hidden: str, episodes: int) -> harness.Work:
     """Return work that builds a population of random candidates, and plays their episodes."""
     overrides = [f"env={env}", "algo=openes", "preset=none", f"model={model}"]
+    overrides += ["algo.population=64", *harness.STEADY]
     algorithm = harness.iterations(*overrides, f"model.hidden={hidden}").algorithm
     algorithm.step()  # It gives the policy its normaliser.
     population = algorithm.policy().holding(parameters=algorithm.strategy.ask().astype(np.float32))

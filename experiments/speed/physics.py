@@ -22,6 +22,9 @@ TASKS = {
     "ant": ("Ant-v5", 80),
 }
 
+# The lander has no preset, and the general setting's generations grow as they go.
+LANDER_GENERATION = ("algo.episodes=8", "env.shaping.max_steps=400", *harness.STEADY)
+
 
 def compare(name: str, work: str, ours: harness.Work, peer: harness.Work) -> None:
     """Store the median steps per CPU-second of five turns each."""
@@ -51,7 +54,8 @@ def measure(name: str, env_id: str, skipped: int) -> None:
         return steps
 
     compare(name, "bare steps", ours, peer)
-    generation = harness.iterations("algo=openes", f"env={name}", "seed=1000")
+    size = LANDER_GENERATION if "lander" in name else ()
+    generation = harness.iterations("algo=openes", f"env={name}", "seed=1000", *size)
     for _ in range(skipped):
         generation()
     compare(name, "whole OpenAI-ES generations", generation, peer)

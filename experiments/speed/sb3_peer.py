@@ -70,6 +70,8 @@ def ppo_overrides(lanes: int, steps: int, epochs: int) -> list[str]:
     return [
         "algo=ppo",
         "model.hidden=[64,64]",
+        "model.activation=relu",
+        "algo.drift=0",
         "algo.actors=1",
         f"algo.lanes={lanes}",
         f"algo.steps={lanes * steps}",

@@ -82,7 +82,7 @@ class Bakeries(VectorEnv):
         self.leftovers = np.zeros((self.num_envs, 2))
         return show(self.leftovers, self.day), {}
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, ...]:
+    def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict]:
         self.leftovers, profits = trade(self.leftovers, actions, self.day, self.np_random)
         self.day += 1
         shown = show(self.leftovers, self.day)
