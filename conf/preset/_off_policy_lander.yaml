@@ -7,8 +7,7 @@ algo:
   warmup_steps: 10_000
   n_step: 20
   gamma: 0.995
-  learning_rate: 0.001
-  drift: 0.0
+  batch_size: 256
   updates_per_step: 0.04
 model: {name: mlp, hidden: [64, 64], activation: relu}
 env:

@@ -1,1 +1,2 @@
 defaults: [_off_policy_lander]
+algo: {drift: 0.0}
