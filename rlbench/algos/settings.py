@@ -33,6 +33,8 @@ class AlgoSettings(Schema):
 
     # Numbers that shape its state, or that only its start reads. PBT cannot tune them.
     STRUCTURAL: ClassVar[tuple[str, ...]] = ()
+    # Keys whose `null` asks for a rule of config/rules.py. A rule may read the keys before its own.
+    RULED: ClassVar[tuple[str, ...]] = ()
 
     name: str
     family: str
@@ -45,6 +47,11 @@ class AlgoSettings(Schema):
     def mode(self) -> str | None:
         """A way of training that brings its own driver, by this name."""
         return None
+
+    @property
+    def short_generations(self) -> int:
+        """How many of its first iterations play only the beginning of each episode."""
+        return 0
 
     def completed(self, model: ModelSettings) -> Self:
         """With the values filled in that depend on the model. A stored run keeps its own."""

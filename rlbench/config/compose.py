@@ -27,6 +27,7 @@ from rlbench.envs.settings import EnvSettings
 from rlbench.errors import InputError, MismatchError, require
 from rlbench.launchers.factory import plan_pool
 from rlbench.policies.actions import ActionMap
+from rlbench.policies.settings import ModelSettings
 from rlbench.runs.habits import refuse_bad_habits
 from rlbench.runs.scoring import describe_unseen
 from rlbench.runs.settings import LIMITS, Job, Settings, to_config
@@ -57,7 +58,7 @@ def compose(texts: Iterable[str], cache: dict[str, Any] | None = None) -> Job:
         # The default model depends on the environment's spaces, so a draft comes first.
         presets = Presets(command, _plain(_stack(command, []), cache))
         draft = _plain(_stack(command, presets.for_any_model()), cache)
-        algo = schema.to_group("algo", rules.applied(draft["algo"]))
+        algo = schema.to_group("algo", rules.with_stand_ins(draft["algo"]))
         if not algo.capabilities.learns:
             _refuse_training_groups(command, algo)
         info = _describe(schema.to_group("env", draft["env"]), algo)
@@ -90,7 +91,7 @@ def group_settings(group: str, option: str, texts: Iterable[str] = ()) -> Any:
         command = command.with_env_option()
     config = layers.resolved(_stack(command, []))
     keys = _labelled({group: config[group]})[group]
-    return schema.to_group(group, rules.applied(keys) if group == "algo" else keys)
+    return schema.to_group(group, rules.with_stand_ins(keys) if group == "algo" else keys)
 
 
 def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = None) -> Job:
@@ -105,8 +106,7 @@ def make_job(settings: Settings, texts: tuple[str, ...], info: EnvInfo | None = 
             require(module, registry.EXTRAS.get(module, module), f"{group}={name}")
     info = dataclasses.replace(info or describe_env(env), cutoff=settings.eval.max_steps)
     job = Job(settings, info, os.getcwd(), texts)
-    if reason := fit.misfit(settings.algo, job.info, settings.model):
-        raise MismatchError(reason)
+    _refuse_misfit(settings.algo, job.info, settings.model)
     if settings.eval.actions == "sampled" and not settings.algo.capabilities.samples:
         raise MismatchError(
             f"eval.actions: algo={settings.algo.name} has no distribution to sample its actions "
@@ -133,9 +133,13 @@ def _describe(env: EnvSettings, algo: AlgoSettings) -> EnvInfo:
     info = describe_env(resolve_backend(env))
     if info.fault:
         raise InputError(info.fault)
-    if reason := fit.misfit(algo, info):
-        raise MismatchError(reason)
+    _refuse_misfit(algo, info)
     return info
+
+
+def _refuse_misfit(algo: AlgoSettings, info: EnvInfo, model: ModelSettings | None = None) -> None:
+    if reason := fit.misfit(algo, info, model):
+        raise MismatchError(reason)
 
 
 def _completed(config: dict[str, Any], info: EnvInfo) -> Settings:
@@ -145,12 +149,11 @@ def _completed(config: dict[str, Any], info: EnvInfo) -> Settings:
         env = resolve_backend(schema.to_group("env", config["env"]))
         episodes = registry.task(env.id).reference_episodes if env.backend == "native" else 0
         config = config | {"eval": evaluation | {"reference_episodes": episodes}}
-    settings = schema.to_settings(config | {"algo": rules.applied(config.get("algo"))})
+    settings = schema.to_settings(config | {"algo": rules.with_stand_ins(config.get("algo"))})
     settings.logger.check()
-    if reason := fit.misfit(settings.algo, info, settings.model):
-        raise MismatchError(reason)
+    _refuse_misfit(settings.algo, info, settings.model)  # The rules count the model's weights.
     setup = Setup(settings.seed, "cpu", resolve_backend(settings.env), info, settings.model)
-    algo = schema.to_group("algo", rules.applied(config["algo"], setup)).completed(settings.model)
+    algo = rules.applied(settings.algo, config["algo"], setup).completed(settings.model)
     return dataclasses.replace(settings, algo=algo, pbt=settings.pbt.completed(algo))
 
 

@@ -33,12 +33,12 @@ def to_group(group: str, config: Any) -> Any:
     """Check one group's keys, and return them as the settings of its option."""
     if not isinstance(config, dict):
         raise InputError(f"{group}: must be a group of keys, and is {config!r}.")
-    return validate(_schema_of(group, config), config, f"{group}.")
+    return validate(class_of(group, config), config, f"{group}.")
 
 
 def own_keys(group: str, config: dict[str, Any]) -> set[str]:
     """Return the keys that are rlbench's in a group that names a class of the user's."""
-    return _fields(_schema_of(group, config)).keys() - _USERS_FIELDS
+    return _fields(class_of(group, config)).keys() - _USERS_FIELDS
 
 
 def validate(schema: Any, config: dict[str, Any], prefix: str) -> Any:
@@ -50,7 +50,8 @@ def validate(schema: Any, config: dict[str, Any], prefix: str) -> Any:
         raise InputError("\n".join(list(lines)[:MAX_PROBLEMS])) from None
 
 
-def _schema_of(group: str, config: dict[str, Any]) -> Any:
+def class_of(group: str, config: dict[str, Any]) -> Any:
+    """Return the settings class of the option that a group's keys name."""
     if group == "env":
         return EnvSettings
     key = "family" if group == "algo" else "name"

@@ -38,7 +38,9 @@ MATERIAL = 0.05
 EARLY_STEPS = 10
 LANE = np.zeros(1, dtype=np.int64)
 
-_sound: set[Hashable] = set()  # settings that have passed, since a study asks for each of its runs
+# A study asks about the same environment for each of its runs, so the answers are kept.
+_sound: set[Hashable] = set()
+_lengths: dict[Hashable, int | None] = {}
 
 
 class Episode(NamedTuple):
@@ -51,7 +53,7 @@ class Episode(NamedTuple):
 
 def refuse_bad_habits(env: EnvSettings, info: EnvInfo) -> None:
     """Raise an InputError if episodes depend on earlier ones, or end before `env.max_steps`."""
-    key = os.getcwd(), repr(env), objects.bound.get(env.entry_point or "")
+    key = _identity(env)
     built_in = env.is_own or registry.knows(env.id)
     if (built_in and not env.wrappers) or key in _sound:
         return
@@ -74,6 +76,17 @@ def fixed_length(env: EnvSettings, info: EnvInfo, most: int) -> int | None:
 
     No clock cuts this short, since a run's settings follow from it.
     """
+    key = _identity(env), most
+    if key not in _lengths:
+        _lengths[key] = _shared_length(env, info, most)
+    return _lengths[key]
+
+
+def _identity(env: EnvSettings) -> Hashable:
+    return os.getcwd(), repr(env), objects.bound.get(env.entry_point or "")
+
+
+def _shared_length(env: EnvSettings, info: EnvInfo, most: int) -> int | None:
     lengths = set()
     try:
         with contextlib.closing(build_env(env)) as batch:

@@ -209,6 +209,6 @@ def _how_episodes_are_cut(job: Job) -> str:
     shaping = job.settings.env.shaping
     if shaping.max_steps and shaping.max_steps < (job.info.max_steps or math.inf):
         return f"episodes cut to {shaping.max_steps:,} steps"
-    if doublings := getattr(job.settings.algo, "double_steps_at", None):
-        return f"episodes cut until generation {max(doublings):,}"
+    if generations := job.settings.algo.short_generations:
+        return f"episodes cut until generation {generations:,}"
     return "stalled episodes cut" if shaping.patience else ""

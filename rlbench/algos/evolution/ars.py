@@ -11,7 +11,7 @@ from annotated_types import MultipleOf
 from numpy.typing import ArrayLike
 
 from rlbench.algos.evolution.mirrored import MirroredSearch
-from rlbench.algos.evolution.settings import StrategySettings
+from rlbench.algos.evolution.settings import RULED_IN_A_SEARCH, StrategySettings
 from rlbench.algos.evolution.strategy import rankable
 from rlbench.algos.settings import Capabilities
 from rlbench.errors import InputError
@@ -21,6 +21,8 @@ from rlbench.settings import Count, Population, Positive
 @dataclass(frozen=True)
 class ARSSettings(StrategySettings):
     """The keys of conf/algo/ars.yaml."""
+
+    RULED = RULED_IN_A_SEARCH
 
     population: Annotated[Population, MultipleOf(2)]
     top_directions: Count | None

@@ -8,7 +8,7 @@ from annotated_types import Ge
 from numpy.typing import ArrayLike
 
 from rlbench import seeding
-from rlbench.algos.evolution.settings import Decay, StrategySettings
+from rlbench.algos.evolution.settings import RULED_IN_A_SEARCH, Decay, StrategySettings
 from rlbench.algos.evolution.strategy import check_start, rankable
 from rlbench.errors import InputError
 from rlbench.settings import Population, Positive
@@ -24,14 +24,15 @@ class CMASettings(StrategySettings):
     """The keys of conf/algo/cma.yaml."""
 
     STRUCTURAL = ("population", "sigma")
+    RULED = (*RULED_IN_A_SEARCH, "sigma", "diagonal")
 
     population: Annotated[Population, Ge(3)]
-    diagonal: bool | None
+    diagonal: bool
     sigma_decay: Decay | None
     sigma_floor: Positive
 
     def check_size(self, size: int) -> None:
-        if self.diagonal is False and size > MAX_FULL_COVARIANCE:
+        if not self.diagonal and size > MAX_FULL_COVARIANCE:
             raise InputError(
                 f"algo.diagonal: full covariance over {size:,} parameters needs about "
                 f"{48 * size**2 / 1e9:,.1f} GB of memory, and the limit is "
@@ -53,7 +54,7 @@ class CMAES:
         sigma: The initial step size.
         population: The number of candidates in a generation, at least 3.
         diagonal: Whether to adapt only the covariance's diagonal, which takes time and memory
-            linear in the parameters. `None` does so above 6,000 parameters.
+            linear in the parameters. `None` does so above 6,000, where a full one would not fit.
         sigma_decay: A factor on the step size in each generation. Candidates then come in mirrored
             pairs, and both changes suit noisy fitness. With `None`, the step size adapts itself.
         sigma_floor: The step size at which that decay ends.

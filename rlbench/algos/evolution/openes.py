@@ -8,7 +8,7 @@ from annotated_types import MultipleOf
 from numpy.typing import ArrayLike
 
 from rlbench.algos.evolution.mirrored import MirroredSearch
-from rlbench.algos.evolution.settings import Decay, StrategySettings
+from rlbench.algos.evolution.settings import RULED_IN_A_SEARCH, Decay, StrategySettings
 from rlbench.algos.evolution.strategy import rankable
 from rlbench.settings import NonNegative, Population, Positive
 
@@ -20,6 +20,8 @@ EPSILON = 1e-8
 @dataclass(frozen=True)
 class OpenESSettings(StrategySettings):
     """The keys of conf/algo/openes.yaml."""
+
+    RULED = (*RULED_IN_A_SEARCH, "sigma", "learning_rate")
 
     population: Annotated[Population, MultipleOf(2)]
     learning_rate: Positive

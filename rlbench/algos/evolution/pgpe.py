@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rlbench import seeding
 from rlbench.algos.evolution.openes import centred_ranks
-from rlbench.algos.evolution.settings import StrategySettings
+from rlbench.algos.evolution.settings import RULED_IN_A_SEARCH, StrategySettings
 from rlbench.algos.evolution.strategy import check_start, rankable
 from rlbench.settings import NonNegative, Population, Positive
 
@@ -23,6 +23,7 @@ class PGPESettings(StrategySettings):
     """The keys of conf/algo/pgpe.yaml."""
 
     STRUCTURAL = ("population", "sigma")
+    RULED = RULED_IN_A_SEARCH
 
     population: Annotated[Population, MultipleOf(2)]
     sigma: Positive | None  # type: ignore[assignment]

@@ -13,6 +13,7 @@ from rlbench.settings import Count, Episodes, Population, Positive, Schema
 Decay = Annotated[float, Gt(0), Le(1)]
 InnerSteps = Annotated[int, Ge(0), Le(1000)]
 SEARCHABLE: tuple[Form, ...] = (*NETWORKS, "plastic")  # No gradient reaches a plastic one's rules.
+RULED_IN_A_SEARCH = ("population", "episodes", "double_steps_at")  # See conf/algo/_search.yaml.
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class EvolutionSettings(AlgoSettings):
     normalise: bool
     hard_episodes: Annotated[int, Ge(0)]
     fixed_seeds: bool  # every generation plays the first's
+
+    @property
+    def short_generations(self) -> int:
+        return max(self.double_steps_at, default=0)
 
     def idle_keys(self) -> dict[str, str]:
         """Return the keys that the others leave without effect, each with the reason."""

@@ -20,10 +20,17 @@ class Explorer(DrawingPolicy):
     et al. 2023. That part runs on from one episode into the next.
     """
 
-    def __init__(self, policy: PolicyData, rng: np.random.Generator, drift: float = 0.0) -> None:
+    def __init__(
+        self,
+        policy: PolicyData,
+        rng: np.random.Generator,
+        drift: float = 0.0,
+        theta: float = DRIFT_THETA,
+    ) -> None:
+        """`theta` pulls the noise's drifting share to zero, and 1 makes all of it white."""
         super().__init__(policy, rng)
         self.drift = drift
-        self.theta = DRIFT_THETA
+        self.theta = theta
         self.choices = spaces.choices(self.to_actions.space)
 
     def start(self, members: np.ndarray) -> None:

@@ -29,11 +29,15 @@ class BoundedExplorer(Explorer):
     """Draws actions in [-1, 1], and a share of them uniformly."""
 
     def __init__(
-        self, policy: PolicyData, rng: np.random.Generator, random_share: float, drift: float = 0.0
+        self,
+        policy: PolicyData,
+        rng: np.random.Generator,
+        random_share: float,
+        drift: float = 0.0,
+        theta: float = SLOW_THETA,
     ) -> None:
-        super().__init__(policy, rng, drift)
+        super().__init__(policy, rng, drift, theta)
         self.random_share = random_share
-        self.theta = SLOW_THETA
 
     def randomised(self, noise: Noise, normals: np.ndarray) -> Noise:
         """Return noise that also replaces that share of the actions with uniform ones.
@@ -62,10 +66,8 @@ class AddedNoise(BoundedExplorer):
         random_share: float,
         drift: float = 1.0,
     ) -> None:
-        """`theta` pulls the noise's drifting share to zero, and 1 makes all of it white."""
-        super().__init__(policy, rng, random_share, drift)
+        super().__init__(policy, rng, random_share, drift, theta)
         self.sigma = sigma
-        self.theta = theta
 
     def draw_noise(self, lanes: np.ndarray, steps: int) -> Noise:
         normals = self.normals(lanes, steps)

@@ -73,6 +73,8 @@ class TransitionSettings(OffPolicySettings, LearnerSettings):
     """The keys of conf/algo/_transitions.yaml, for one agent that learns from single steps."""
 
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("replay_size", "atoms", "actors", "lag")
+    RULED = ("gamma",)
+    LONGEST_HORIZON: ClassVar[int] = 200  # steps, of a discount that follows the task
     ACTIONS: ClassVar[Literal["bounded", "discrete"]] = "bounded"
     SAMPLES: ClassVar[bool] = False
 
@@ -127,6 +129,8 @@ class TransitionSettings(OffPolicySettings, LearnerSettings):
 @dataclass(frozen=True, kw_only=True)
 class ActorCriticSettings(TransitionSettings):
     """With the keys of critics that have targets."""
+
+    LONGEST_HORIZON = 100  # A critic of continuous actions learns a longer one too slowly.
 
     critic_hidden: Widths | None
     tau: Rate

@@ -56,6 +56,8 @@ class PPOSettings(EpochSettings, LearnerSettings):
     """The keys of conf/algo/ppo.yaml."""
 
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("initial_std", "hold_rounds")
+    RULED = ("gamma", "entropy_weight")
+    LONGEST_HORIZON: ClassVar[int] = 200  # steps, of a discount that follows the task
 
     target_kl: Positive | None
     drift: Share
