@@ -5,6 +5,7 @@ python -m experiments.scores.studies mujoco [env=hopper,ant] [algo=ppo] [seed=0]
 A run has one core. Its seconds are that core's, so other work on the machine does not add to them.
 """
 
+import contextlib
 import multiprocessing
 import sys
 import tempfile
@@ -74,6 +75,16 @@ def members(study: str, *choices: str) -> dict[Member, list[str]]:
     return dict(sorted(found.items(), key=lambda item: item[0].seed))
 
 
+def fitting(study: str, *choices: str) -> dict[Member, list[str]]:
+    """Return those of the `members` whose algorithm can take their task."""
+    found = {}
+    for member, texts in members(study, *choices).items():
+        with contextlib.suppress(MismatchError):
+            compose(texts)
+            found[member] = texts
+    return found
+
+
 def stored(study: str) -> dict[Member, tables.Row]:
     """Return the rows of a study's table."""
     rows = tables.read(table_of(study))
@@ -89,11 +100,7 @@ def load_kernels(texts: list[str]) -> None:
 
 
 def measure(study: str, member: Member, texts: list[str]) -> None:
-    """Train one run, and store its row. Nothing is stored if the algorithm cannot take the task."""
-    try:
-        compose(texts)
-    except MismatchError:
-        return
+    """Train one run, and store its row."""
     load_kernels(texts)
     curve = Curve()
     run = rlbench.train(*texts, *CIRCUMSTANCES, f"output_dir=outputs/{study}", callback=curve)
@@ -113,7 +120,7 @@ def main(study: str, *choices: str) -> None:
     with ProcessPoolExecutor(machine.cores(), context) as pool:
         started = [
             pool.submit(measure, study, member, texts)
-            for member, texts in members(study, *choices).items()
+            for member, texts in fitting(study, *choices).items()
             if member not in done
         ]
         for future in started:

@@ -157,6 +157,7 @@ GRADIENT_LEARNERS = [
         note="The Zoo's best: 235; Ha: 313",
     ),
     Target("algo=ppo env=minatar", least=9, seeds=1, note="Young and Tian's DQN: about 9"),
+    Target("algo=ppo env=ALE/Pong-v5 preset=ppo_atari", least=15, seeds=1, note="MR.Q: 17.6"),
     Target("algo=ppo env=carracing", least=250, seeds=1, note="Compare `cma` above"),
     Target(f"{BLIND} model=rnn", least=450, seeds=1),
     Target(f"{BLIND} model=mlp", most=100, seeds=1, note="The control"),

@@ -57,6 +57,10 @@ class AlgoSettings(Schema):
         """With the values filled in that depend on the model. A stored run keeps its own."""
         return self
 
+    def without_warmup(self) -> Self:
+        """With first iterations that do as much work as the later ones, for timing those."""
+        return self
+
     def untunable_keys(self) -> dict[str, str]:
         """Return the numbers that a restored member of PBT would not heed, each with the reason."""
         reason = "it shapes a member's state, or only its start reads it"

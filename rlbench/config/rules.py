@@ -19,6 +19,8 @@ HORIZONS_PER_EPISODE = 3
 SHORTEST_HORIZON = 20  # steps
 LONGEST_TRIAL = 1000  # steps of an episode that is played to learn its length
 ENTROPY_OF_CHOICES = 0.03
+WARMUP_EPISODES = 5
+WARMUPS = (2000, 5000)  # steps
 
 POPULATIONS = (64, 128)
 EPISODES_PER_GENERATION = 128
@@ -39,7 +41,7 @@ class Rule(NamedTuple):
 
 def discount(setup: Setup, algo: Any) -> float | None:
     """Return a γ that looks a share of an episode ahead, as TD-MPC2 does (Hansen et al. 2024)."""
-    steps = setup.info.max_steps or fixed_length(setup.env, setup.info, LONGEST_TRIAL + 1)
+    steps = _episode_steps(setup)
     if steps is None:
         return None
     bounds = SHORTEST_HORIZON, algo.LONGEST_HORIZON
@@ -49,6 +51,12 @@ def discount(setup: Setup, algo: Any) -> float | None:
 def entropy_weight(setup: Setup, _: Any) -> float:
     """Return a bonus that keeps choices open. A Gaussian's would grow its noise without end."""
     return 0.0 if isinstance(setup.info.action_space, Box) else ENTROPY_OF_CHOICES
+
+
+def warmup_steps(setup: Setup, _: Any) -> int | None:
+    """Return a few whole episodes of random play, in which a distant reward can be met."""
+    steps = _episode_steps(setup)
+    return None if steps is None else int(_within(WARMUPS, WARMUP_EPISODES * steps))
 
 
 def population(setup: Setup, _: Any) -> int:
@@ -87,6 +95,7 @@ def diagonal(setup: Setup, _: Any) -> bool:
 RULES = {
     "gamma": Rule(discount, usual=0.99),
     "entropy_weight": Rule(entropy_weight, usual=0.0),
+    "warmup_steps": Rule(warmup_steps, usual=max(WARMUPS)),
     "population": Rule(population, usual=64),
     "episodes": Rule(episodes, usual=2),
     "sigma": Rule(sigma, usual=0.1),
@@ -114,6 +123,10 @@ def applied(settings: AlgoSettings, algo: dict[str, Any], setup: Setup) -> AlgoS
 def _asking(algo: dict[str, Any]) -> list[str]:
     """Return the keys that ask for their rule. In others, `null` has a meaning of its own."""
     return [key for key in schema.class_of("algo", algo).RULED if key in algo and algo[key] is None]
+
+
+def _episode_steps(setup: Setup) -> int | None:
+    return setup.info.max_steps or fixed_length(setup.env, setup.info, LONGEST_TRIAL + 1)
 
 
 def _within(bounds: tuple[float, float], value: float) -> float:

@@ -205,7 +205,8 @@ class Cost:
 
 def project_cost(job: Job, workers: int) -> Cost | None:
     """Train for a few seconds in this process and scale that up. None if no iteration ends."""
-    settings, started = job.settings, time.monotonic()
+    settings = dataclasses.replace(job.settings, algo=job.settings.algo.without_warmup())
+    job, started = dataclasses.replace(job, settings=settings), time.monotonic()
     launcher = Launcher(local.pool(), job.launch_folder)
     work, here = workload(job), settings.launcher.on_this_machine
     cores = min(workers, machine.cores()) if here else workers

@@ -9,6 +9,7 @@ from rlbench.algos.workload import Workload
 from rlbench.config.compose import compose
 from rlbench.launchers.launcher import Launcher
 from rlbench.runs import preflight
+from rlbench.runs.settings import Job
 from tests.helpers import POINT, build
 from tests.tiny import CASES
 
@@ -72,3 +73,17 @@ def test_check_projects_only_the_workers_that_have_tasks(cli, monkeypatch):
     job = compose([*POINT, *THREADS])
     speeds = [preflight.project_cost(job, workers).steps_per_second for workers in (1, 2, 3, 64)]
     assert speeds == pytest.approx([12, 18, 36, 36])
+
+
+def test_a_cost_is_projected_from_iterations_that_learn(monkeypatch):
+    built, build_job = [], Job.build
+
+    def build_and_keep(job, *arguments, **options):
+        built.append(build_job(job, *arguments, **options))
+        return built[0]
+
+    monkeypatch.setattr(Job, "build", build_and_keep)
+    monkeypatch.setattr(preflight, "TRIAL_SECONDS", 0)
+    sac = ["algo=sac", "env=pendulum", "algo.compiled=false", "algo.steps=4", "algo.lag=0"]
+    preflight.project_cost(compose([*sac, "algo.warmup_steps=1_000_000"]), workers=1)
+    assert built[0].learner.updates > 0

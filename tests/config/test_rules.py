@@ -69,6 +69,11 @@ def test_only_choices_get_an_entropy_bonus():
     assert algo("algo=ppo", "env=pendulum").entropy_weight == 0
 
 
+@pytest.mark.parametrize(("limit", "warmup"), [(100, 2000), (600, 3000), (5000, 5000)])
+def test_xqc_warms_up_for_a_few_episodes(limit, warmup):
+    assert algo("algo=xqc", "env=pendulum", f"env.max_steps={limit}").warmup_steps == warmup
+
+
 def test_a_search_follows_the_number_of_weights():
     small, large = (algo("algo=openes", "env=pendulum", f"model.hidden=[{n}]") for n in (4, 400))
     assert (small.population, small.episodes, small.sigma, small.learning_rate) == (64, 2, 0.3, 0.1)

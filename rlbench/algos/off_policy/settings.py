@@ -64,6 +64,9 @@ class OffPolicySettings(AlgoSettings):
             return {}
         return dict.fromkeys(("per_alpha", "per_beta", "per_beta_updates"), "algo.per is false")
 
+    def without_warmup(self) -> Self:
+        return replace(self, warmup_steps=0)
+
     def untunable_keys(self) -> dict[str, str]:
         return super().untunable_keys() | {"warmup_steps": "only a member's start reads it"}
 
@@ -73,7 +76,7 @@ class TransitionSettings(OffPolicySettings, LearnerSettings):
     """The keys of conf/algo/_transitions.yaml, for one agent that learns from single steps."""
 
     STRUCTURAL: ClassVar[tuple[str, ...]] = ("replay_size", "atoms", "actors", "lag")
-    RULED = ("gamma",)
+    RULED: ClassVar[tuple[str, ...]] = ("gamma",)
     LONGEST_HORIZON: ClassVar[int] = 200  # steps, of a discount that follows the task
     ACTIONS: ClassVar[Literal["bounded", "discrete"]] = "bounded"
     SAMPLES: ClassVar[bool] = False

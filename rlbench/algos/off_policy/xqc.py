@@ -32,6 +32,8 @@ AVERAGED_SHARE = 0.1  # Early on, the saved policy averages at most this share o
 class XQCSettings(SACSettings):
     """The keys of conf/algo/xqc.yaml."""
 
+    RULED = ("gamma", "warmup_steps")
+
     batch_size: Annotated[int, Ge(2), Le(65_536)]  # One row has no variance.
     decay_updates: Count | None
     averaged_updates: Count
