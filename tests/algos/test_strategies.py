@@ -178,6 +178,25 @@ def test_centred_ranks_average_ties(values):
     np.testing.assert_allclose(centred_ranks(np.array(values)), expected)
 
 
+def test_openes_leaves_a_plateau_that_is_far_wider_than_its_noise():
+    search = OpenES(np.full(4, 3.0), sigma=0.1)
+    for _ in range(60):
+        search.tell((search.ask()[:, 0] < 0).astype(float))
+    assert search.mean[0] < 0
+
+
+def test_the_noise_of_openes_is_bounded_on_a_plateau_and_returns_to_its_schedule():
+    search = OpenES(np.full(4, 3.0), sigma=0.1, population=4, sigma_decay=1)
+    for _ in range(100):
+        search.tell(np.zeros(4))
+    assert 6 <= search.sigma < 7.5
+    restored = OpenES(np.zeros(4), sigma=0.1, population=4, sigma_decay=1)
+    restored.restore(search.state())
+    np.testing.assert_array_equal(restored.ask(), search.ask())
+    climb(search, 250)
+    assert search.sigma == 0.1
+
+
 def test_one_openes_step_by_hand():
     mean = np.array([1.0, -2.0, 3.0])
     search = OpenES(

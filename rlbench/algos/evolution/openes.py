@@ -15,6 +15,9 @@ from rlbench.settings import NonNegative, Population, Positive
 BETA1 = 0.9
 BETA2 = 0.999
 EPSILON = 1e-8
+WIDENING = 1.25  # of the noise and the step, after a generation in which all candidates tie
+NARROWING = 0.98  # after any other, until they are back on their schedules
+WIDEST = 2.0  # The noise stops growing at this multiple of the weights' root mean square.
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ class Schedule(NamedTuple):
 class OpenES(MirroredSearch):
     """OpenAI's evolution strategy, which maximises any function by `ask` and `tell`.
 
-    It estimates a gradient from mirrored noise and centred ranks.
+    It estimates a gradient from mirrored noise and centred ranks. While all candidates tie, the
+    mean stays and the noise grows, so that the search can leave a plateau.
 
     Args:
         mean (ArrayLike): The vector at which the search starts.
@@ -95,11 +99,12 @@ class OpenES(MirroredSearch):
         self._sigma = Schedule(sigma, sigma_decay, sigma_floor)
         self._rate = Schedule(learning_rate, learning_rate_decay, learning_rate_floor)
         self._updates = 0
+        self._width = 1.0  # a factor on both schedules
         self._moments = np.zeros((2, len(self._mean)))
 
     @property
     def sigma(self) -> float:
-        return self._sigma.at(self._generation)
+        return self._width * self._sigma.at(self._generation)
 
     def tell(self, fitness: ArrayLike) -> None:
         """Take one step along the gradient that a generation's fitness gives.
@@ -109,17 +114,28 @@ class OpenES(MirroredSearch):
                 and NaN and infinity count as the worst.
         """
         values = rankable(fitness, self._population)
-        if np.ptp(values) > 0:  # On a flat landscape, not even momentum may move us.
+        if np.ptp(values) > 0:
             self._ascend(self._gradient(values))
+            self._width = max(self._width * NARROWING, 1.0)
+        else:
+            self._look_further()
         self._generation += 1
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"moments": self._moments.copy(), "updates": self._updates}
+        own = {"moments": self._moments.copy(), "updates": self._updates, "width": self._width}
+        return super().state() | own
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self._moments = state["moments"].copy()
         self._updates = state["updates"]
+        self._width = state["width"]
+
+    def _look_further(self) -> None:
+        """Drop the momentum that led onto a plateau, and widen the noise."""
+        self._moments[0] = 0
+        if self.sigma < WIDEST * np.sqrt(np.mean(self._mean**2)):
+            self._width *= WIDENING
 
     def _gradient(self, fitness: np.ndarray) -> np.ndarray:
         sigma = self.sigma
@@ -141,7 +157,7 @@ class OpenES(MirroredSearch):
             second += (1 - BETA2) * (gradient**2 - second)
             spread = np.sqrt(second / (1 - BETA2**self._updates))
             gradient = first / (1 - BETA1**self._updates) / (spread + EPSILON)
-        self._mean = self._mean + self._rate.at(self._generation) * gradient
+        self._mean = self._mean + self._width * self._rate.at(self._generation) * gradient
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from rlbench.runs.migrate import pickles, policies
 from rlbench.runs.migrate.tree import Tree, add_keys
 
 FAMILIES = ("cma", "openes", "ars", "pgpe", "ga", "random", "mapelites", "es", "neat")
+_OPENES_STATE = {"mean", "generation", "moments", "updates"}
 _UNREADABLE = (pickle.UnpicklingError, EOFError, AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -55,6 +56,8 @@ def _strategy(state: Any, family: str) -> Any:
         return _unpickled(state, _cma)
     if family == "mapelites":
         return _unpickled(state, _map_elites)
+    if isinstance(state, dict) and state.keys() == _OPENES_STATE:  # also under `algo=es`
+        return state | {"width": 1.0}
     return state
 
 
