@@ -34,7 +34,7 @@ test-quick: .venv/test
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
 
 test-slow: .venv/test
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n auto --maxprocesses 8 --dist worksteal
 
 test-cluster: $(CLUSTER)/installed | as-root
 	$(CLUSTER)/bin/python tests/cluster/hosts.py python -m pytest -m cluster tests/cluster

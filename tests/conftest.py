@@ -26,6 +26,14 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--store-scores",
+        action="store_true",
+        help="keep the scores of the presets' slow tests in experiments/results/",
+    )
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """Collection imports every library, and the garbage collector need never visit those."""

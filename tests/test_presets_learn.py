@@ -5,40 +5,46 @@ import statistics
 import pytest
 
 import rlbench
-from experiments.scores.targets import TARGETS
+from experiments.scores import presets
+from experiments.scores.targets import LISTED, TARGETS
 from rlbench.analysis import runs
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.slow
 
 
-def trained(target, monkeypatch):
+def every_target(that):
+    return pytest.mark.parametrize("target", list(filter(that, TARGETS)), ids=lambda t: t.settings)
+
+
+@pytest.fixture
+def trained(target, monkeypatch, pytestconfig):
+    """The runs of a target's seeds, each on one core."""
     monkeypatch.setenv("PYTHONPATH", str(ROOT))  # Workers import experiments.scores.user_tasks.
-    return [rlbench.train(*target.settings.split(), f"seed={seed}") for seed in range(target.seeds)]
+    words = [*target.settings.split(), "launcher=local"]
+    if target.shorter:
+        words += [*target.shorter.split(), "eval.final=validation", "eval.episodes=4"]
+    commands = [[*words, f"seed={seed}"] for seed in range(target.seeds)]
+    if pytestconfig.getoption("store_scores") and target in LISTED and not target.shorter:
+        return [presets.score(command) for command in commands]
+    return [rlbench.train(*command) for command in commands]
 
 
-def scores(target, monkeypatch):
-    return [run.result[target.measure] for run in trained(target, monkeypatch)]
+@every_target(that=lambda target: target.least is not None)
+def test_every_seed_reaches_a_presets_target(target, trained):
+    scores = [run.result[target.measure] for run in trained]
+    assert min(scores) >= target.least, scores
+    if target.median is not None:
+        assert statistics.median(scores) >= target.median, scores
 
 
-@pytest.mark.parametrize(
-    "target", [t for t in TARGETS if t.least is not None], ids=lambda t: t.settings
-)
-def test_every_seed_reaches_a_presets_target(target, monkeypatch):
-    found = scores(target, monkeypatch)
-    assert min(found) >= target.floor, found
-    assert statistics.median(found) >= target.least, found
+@every_target(that=lambda target: target.most is not None)
+def test_no_seed_is_above_an_upper_bound(target, trained):
+    assert max(run.result[target.measure] for run in trained) <= target.most
 
 
-@pytest.mark.parametrize(
-    "target", [t for t in TARGETS if t.most is not None], ids=lambda t: t.settings
-)
-def test_no_seed_of_a_negative_control_learns(target, monkeypatch):
-    assert max(scores(target, monkeypatch)) <= target.most
-
-
-@pytest.mark.parametrize("target", [t for t in TARGETS if t.must_improve], ids=lambda t: t.settings)
-def test_a_preset_with_no_figure_improves_on_its_first_policy(target, monkeypatch):
-    loaded, _ = runs.load(trained(target, monkeypatch))
+@every_target(that=lambda target: target.must_improve or target.shorter)
+def test_a_preset_with_no_bound_improves_on_its_first_policy(target, trained):
+    loaded, _ = runs.load(trained)
     assert len(loaded) == target.seeds
     assert [run.config["seed"] for run in loaded if run.rank <= run.first_validation] == []

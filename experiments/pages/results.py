@@ -67,12 +67,6 @@ def losses_rows() -> Iterable[list[str]]:
         yield [row["outcome"], f"{float(row['share']):.1%}", mean, number(row["points_lost"])]
 
 
-def doom_rows() -> Iterable[list[str]]:
-    for row in tables.read("doom"):
-        test = f"{number(row['return_mean'])} ± {number(row['return_std'])}"
-        yield [row["temperature"], row["dream"] and number(row["dream"]), test]
-
-
 def walker_passed() -> str:
     runs = [row for row in tables.read("scores") if row["settings"] == "algo=openes env=walker"]
     steps = sorted(float(run["steps_to_pass"] or "inf") for run in runs)
@@ -156,7 +150,6 @@ def render() -> str:
             "Seed, Test, Steps until validation passed 900, Whole run, Workers", carracing_rows()
         ),
         losses=markdown("The car, Tracks, Return, Points lost of the mean", losses_rows()),
-        doom=markdown("Temperature, In the dream, Test", doom_rows()),
         walker_passed=walker_passed(),
         teams=markdown("Settings, Success, Muted, Shuffled, Cars passed", team_rows()),
         pbt=markdown(

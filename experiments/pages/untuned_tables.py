@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterable
 
+from experiments import tables
 from experiments.pages.markup import markdown, number
 from experiments.scores import studies
 from experiments.scores.yardsticks import YARDSTICKS
@@ -45,6 +46,19 @@ def task_rows(returns: Returns, envs: list[str]) -> Iterable[list[str]]:
             yield cells
 
 
+def peer_rows() -> Iterable[list[str]]:
+    """Yield Stable-Baselines3's score beside ours, for each run that both have made."""
+    stored = studies.stored("untuned")
+    for theirs in tables.read("sb3_defaults"):
+        env, algo = theirs["env"], theirs["algo"]
+        if ours := stored.get(studies.Member(env, algo, int(theirs["seed"]))):
+            cells = [f"`{env}`", f"`{algo}`"]
+            for row in (ours, theirs):
+                test = float(row["return_mean"])
+                cells.append(f"**{YARDSTICKS[env].score(test):.2f}** ({number(test)})")
+            yield cells
+
+
 def render() -> dict[str, str]:
     """Return the tables, by the names that the template has for them."""
     returns = stored_returns()
@@ -58,5 +72,6 @@ def render() -> dict[str, str]:
         "untuned_means": markdown(f"Tasks, {algos}", means),
         "untuned_tuned": markdown(f"Task, {algos}", task_rows(returns, tuned)),
         "untuned_unseen": markdown(f"Task, {algos}", task_rows(returns, unseen)),
+        "untuned_sb3": markdown("Task, Algorithm, rlbench, Stable-Baselines3", peer_rows()),
         "untuned_scales": markdown("Task, 0, 1, Where 1 comes from", scales),
     }

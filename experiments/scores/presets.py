@@ -19,7 +19,7 @@ from rlbench.runs.settings import CIRCUMSTANCES
 COUNTS = ("cars_passed", "episode_steps")  # Tasks that have one get a row in teams.csv too.
 MORE_PROCESSES = ("hogwild", "doom_cover")  # whose CPU time this process does not count
 MILESTONES = {
-    target.settings: target.milestone or target.floor for target in TARGETS if target.least
+    target.settings: target.milestone or target.least for target in TARGETS if target.least
 }
 
 

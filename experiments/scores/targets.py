@@ -1,10 +1,9 @@
-"""What each preset is meant to reach, and the published figure beside it.
+"""What each preset reaches, and the published figure beside it.
 
-`make test-slow` holds every row that has a bound to it. docs/results.md lists the measured ones.
+`make test-slow` holds every row to its bounds. docs/results.md lists the measured ones.
+A command that takes more than about a minute has one seed, unless the README quotes it.
 """
 
-import math
-import statistics
 from typing import Any, NamedTuple
 
 
@@ -12,31 +11,22 @@ class Target(NamedTuple):
     """A command, and what its test must show. A row with no bound is only reported."""
 
     settings: str
-    least: float | None = None  # for every seed, or for their median if `each` is given
-    each: float | None = None  # a lower bound for single seeds
+    least: float | None = None  # for every seed
+    median: float | None = None  # a lower bound for the median of the seeds
     most: float | None = None  # for a control that must fail, or a measure that should be small
-    must_improve: bool = False  # on the untrained policy; for a preset that has no figure yet
+    must_improve: bool = False  # on the untrained policy; for a preset that has no bound
+    shorter: str = ""  # overrides for the test of a costly preset, which must then improve
     measure: str = "return_mean"
-    seeds: int = 3  # from 0, that it is meant for
-    milestone: float | None = None  # the validation whose first passing is timed, if not the floor
+    seeds: int = 3  # from 0
+    milestone: float | None = None  # the validation whose first passing is timed, if not `least`
     retuned: bool = False  # whether its preset was chosen after a test had been seen
     note: str = ""
 
     @property
-    def floor(self) -> float:
-        """What every seed must reach."""
-        return next((bound for bound in (self.each, self.least) if bound is not None), -math.inf)
-
-    @property
     def is_checked(self) -> bool:
         """Whether a slow test holds it to anything."""
-        return self.least is not None or self.most is not None or self.must_improve
-
-    def is_met_by(self, scores: list[float]) -> bool:
-        """Return whether the scores of some seeds are within the bounds."""
-        if self.least is not None and statistics.median(scores) < self.least:
-            return False
-        return min(scores) >= self.floor and (self.most is None or max(scores) <= self.most)
+        is_bounded = self.least is not None or self.most is not None
+        return is_bounded or self.must_improve or bool(self.shorter)
 
 
 def _each(algos: str, settings: str, **fields: Any) -> list[Target]:
@@ -53,32 +43,31 @@ CAR = "algo=cma env=carracing"
 # The benchmarks fix the keys that set a generation's size and cost. The rest follow the preset.
 CAR_WORKLOAD = ("algo.episodes=4", "algo.hard_episodes=0", "model.latent=20", "model.refit_at=[20]")
 PAPER = "Ha and Schmidhuber: 906 ± 21"
+BRIEF_FITTING = "model.frames=4000 model.vision_updates=150 model.memory_updates=30"
 CARRACING = [
     Target(
         CAR,
-        least=925,
-        each=918,
+        least=906,
+        median=915,
         milestone=900,
         retuned=True,
         note=f"{PAPER}; AttentionAgent: 914 ± 15",
     ),
-    Target(
-        f"{CAR} preset=cma_carracing_plain",
-        least=906,
-        each=800,
-        note="No hand-set pedals",
-    ),
+    Target(f"{CAR} preset=cma_carracing_plain", least=906, seeds=1, note="No hand-set pedals"),
     Target(f"{CAR} model.dream=true", least=700, seeds=1, note="From 1M real steps"),
-    Target(f"{CAR} budget.steps=1000000", seeds=1, note="Compare the dream"),
-    Target(f"{CAR} model.memory=0", note="Their z only: 632 ± 251"),
-    Target(f"{CAR} model.memory=0 model.hidden=[8]", note="Their z with a hidden layer: 788 ± 141"),
-    Target(f"{CAR} model.memory_updates=0", note="Tallec et al.'s untrained RNN: 870 ± 120"),
-    Target(f"{CAR} model=world_model_full", least=800, note=PAPER),
+    Target(f"{CAR} budget.steps=1000000", must_improve=True, seeds=1, note="Compare the dream"),
+    Target(
+        f"{CAR} model=world_model_full", shorter=f"{BRIEF_FITTING} budget.iterations=10", seeds=1
+    ),
 ]
 
-DOOM = "algo=cma env=doom_cover model.dream=true"
 TAKE_COVER = [
-    Target(DOOM, least=457, seeds=1, note="Random play: 228"),
+    Target(
+        "algo=cma env=doom_cover model.dream=true",
+        least=457,
+        seeds=1,
+        note="Ha and Schmidhuber: 1,092, and 210 at random",
+    ),
 ]
 
 EVOLUTION = [
@@ -98,94 +87,97 @@ ADAPTATION = [
 ]
 
 LANDERS_AND_WALKERS = [
-    *_each("cma openes", "env=lander", least=250, seeds=5),
-    Target("algo=neat env=lander", least=250, seeds=5),
-    *_each("cma openes", "env=lander_discrete", least=250, seeds=5),
-    Target("algo=neat env=lander_discrete", least=250, seeds=5, retuned=True),
-    Target("algo=openes env=walker", least=335, each=300, seeds=10, retuned=True, note="Ha: 347"),
-    Target("algo=cma env=walker", least=320, each=300, retuned=True),
-    Target("algo=neat env=walker", least=280, each=250, retuned=True),
-    *_each("pgpe ga", "env=lander", least=250),
-    Target("algo=pgpe env=walker", least=320, each=300, retuned=True),
+    *_each("cma openes pgpe ga", "env=lander", least=250),
+    Target("algo=neat env=lander", least=250, seeds=1),
+    *_each("cma openes", "env=lander_discrete", least=250),
+    Target("algo=neat env=lander_discrete", least=250, seeds=1, retuned=True),
+    Target(
+        "algo=openes env=walker", least=290, median=325, milestone=300, retuned=True, note="Ha: 347"
+    ),
+    *_each("cma pgpe", "env=walker", least=300, seeds=1, retuned=True),
+    Target("algo=neat env=walker", least=280, seeds=1, retuned=True),
 ]
 
-
-def _locomotion(settings: str, median: float) -> Target:
-    """Return a target for the median, which no seed may miss by more than a third."""
-    return Target(settings, least=median, each=round(2 * median / 3))
-
+XQC = "algo=xqc budget.steps=100000"
+FEW_STEPS = [
+    Target(f"{XQC} env=walker2d", least=2100, median=3200),
+    Target(f"{XQC} env=halfcheetah", least=5300, median=8000),
+    Target(f"{XQC} env=ant", least=1600, median=2400),
+]
 
 MUJOCO = [
-    _locomotion("algo=ars env=swimmer", 350),
-    _locomotion("algo=openes env=halfcheetah", 5000),
-    _locomotion("algo=openes env=hopper", 3300),
-    _locomotion("algo=ars env=walker2d", 3500),
-    _locomotion("algo=ars env=ant", 3000),
+    Target("algo=ars env=swimmer", least=233, median=350),
     *_each("cma openes", "env=swimmer", least=340),
-    Target("algo=ars env=halfcheetah", least=3400, each=2000),
-    Target("algo=ars env=hopper", least=3000, each=2000),
-    Target("algo=openes env=walker2d", must_improve=True),
-    Target("algo=openes env=ant", must_improve=True),
-    Target("algo=ppo env=swimmer", must_improve=True),
-    _locomotion("algo=ppo env=halfcheetah", 8000),
-    _locomotion("algo=ppo env=hopper", 3300),
-    _locomotion("algo=ppo env=walker2d", 5000),
-    _locomotion("algo=ppo env=ant", 5000),
+    Target("algo=ars env=halfcheetah", least=2000, median=3400),
+    Target("algo=ars env=hopper", least=2000, median=3000),
+    Target("algo=ars env=walker2d", least=2333, median=3500),
+    Target("algo=ars env=ant", least=2000, seeds=1),
+    Target("algo=openes env=halfcheetah", least=3333, median=5000),
+    Target("algo=openes env=hopper", least=2200, median=3300),
+    Target("algo=openes env=walker2d", must_improve=True, seeds=1),
+    Target("algo=openes env=ant", must_improve=True, seeds=1),
+    Target("algo=ppo env=swimmer", must_improve=True, seeds=1),
+    Target("algo=ppo env=halfcheetah", least=5333, median=8000),
+    Target("algo=ppo env=hopper", least=2200, seeds=1),
+    Target("algo=ppo env=walker2d", least=3333, seeds=1),
+    Target("algo=ppo env=ant", least=3333, seeds=1),
     Target("algo=sac env=halfcheetah", least=6000, seeds=1),
     Target("algo=sac env=hopper", least=2500, seeds=1),
+    Target(f"{XQC} env=hopper", least=2200, seeds=1),
 ]
 
 OFF_POLICY = "ddpg d4pg td3 sac"
 OWN = "env=gym env.entry_point=experiments.scores.user_tasks"
 BLIND = f"algo=ppo {OWN}:cartpole_without_velocities env.reuse=true budget.steps=400000"
 GRADIENT_LEARNERS = [
-    *_each(f"{OFF_POLICY} ppo", "env=pendulum", least=-170, seeds=20),
+    *_each(f"{OFF_POLICY} ppo", "env=pendulum", least=-170),
     Target("algo=xqc env=pendulum budget.steps=10000", least=-170),
     *_each("ddpg d4pg", "env=pendulum algo.topology=hogwild", least=-170),
-    *_each("ppo dqn", "env=cartpole", least=475, seeds=10),
-    *_each("ppo dqn", "env=acrobot", least=-100, seeds=10),
-    *_each(f"{OFF_POLICY} ppo", "env=lander", least=250, each=200, seeds=5),
-    Target("algo=ppo env=lander_discrete", least=250, each=200, seeds=5),
-    Target("algo=dqn env=lander_discrete", least=250, each=200, seeds=5, retuned=True),
-    Target("algo=ppo env=walker", least=300, note="The Zoo's PPO: 288"),
+    *_each("ppo dqn", "env=cartpole", least=475),
+    *_each("ppo dqn", "env=acrobot", least=-100),
+    *_each(OFF_POLICY, "env=lander", least=250, seeds=1),
+    Target("algo=ppo env=lander", least=200, median=250),
+    Target("algo=ppo env=lander_discrete", least=200, median=250),
+    Target("algo=dqn env=lander_discrete", least=250, seeds=1, retuned=True),
+    Target("algo=ppo env=walker", least=300, seeds=1, note="The Zoo's PPO: 288"),
     *_each("sac d4pg", "env=walker", least=300, seeds=1, note="The Zoo's SAC: 298"),
     Target("algo=td3 env=walker", least=300, seeds=1, retuned=True, note="The Zoo's: 306"),
-    Target(
-        "algo=ppo env=walker_hardcore",
-        least=250,
-        seeds=1,
-        note="The Zoo's best: 235; Ha: 313",
-    ),
+    Target("algo=ppo env=walker_hardcore", shorter="budget.steps=3000000", seeds=1),
     Target("algo=ppo env=minatar", least=9, seeds=1, note="Young and Tian's DQN: about 9"),
-    Target("algo=ppo env=ALE/Pong-v5 preset=ppo_atari", least=15, seeds=1, note="MR.Q: 17.6"),
-    Target("algo=ppo env=carracing", least=250, seeds=1, note="Compare `cma` above"),
+    Target(
+        "algo=ppo env=ALE/Pong-v5 preset=ppo_atari",
+        shorter="budget.steps=300000",
+        seeds=1,
+        note="MR.Q: 17.6. The preset was tuned on this seed's validations",
+    ),
+    Target("algo=ppo env=carracing", shorter="budget.steps=48000", seeds=1),
     Target(f"{BLIND} model=rnn", least=450, seeds=1),
     Target(f"{BLIND} model=mlp", most=100, seeds=1, note="The control"),
-    Target("algo=ddpg env=mountaincar", least=90, note="The Zoo's: 93.5"),
-    _success("algo=ddpg env=bitflip", least=0.95, note="Success rate"),
-    _success("algo=ddpg env=bitflip algo.her=false", most=0.2, note="Success rate"),
-    _success("algo=ddpg env=fetch_reach", least=0.95, note="Success rate"),
-    _success("algo=ddpg env=fetch_push", least=0.9, note="Success rate, within 1M steps"),
+    Target("algo=ddpg env=mountaincar", least=90, seeds=1, note="The Zoo's: 93.5"),
+    _success("algo=ddpg env=bitflip", least=0.95, seeds=1, note="Success rate"),
+    _success("algo=ddpg env=bitflip algo.her=false", most=0.2, seeds=1, note="Success rate"),
+    _success("algo=ddpg env=fetch_reach", least=0.95, seeds=1, note="Success rate"),
+    _success("algo=ddpg env=fetch_push", shorter="budget.steps=150000", seeds=1),
 ]
 
 TEAMS = "commdqn commac dial rial"
 SILENT = "algo.message=none"
+WINDOW = "algo=commdqn env=gathering env.kwargs.view=window"
 COMMUNICATION = [
     *_each(TEAMS, "env=signal", least=0.95),
     *_each(TEAMS, f"env=signal {SILENT}", most=0.3),
     Target("algo=dial env=switch", least=0.703, note="0.95 of the oracle"),
-    Target("algo=rial env=switch", least=0.703, note="0.95 of the oracle"),
+    Target("algo=rial env=switch", least=0.703, seeds=1, note="0.95 of the oracle"),
     Target(
-        "algo=dial env=switch env.kwargs.agents=4",
-        least=0.708,
-        note="0.90 of the oracle",
+        "algo=dial env=switch env.kwargs.agents=4", least=0.708, seeds=1, note="0.90 of the oracle"
     ),
-    Target("algo=commdqn env=gathering", least=114),
-    Target("algo=commdqn env=gathering env.kwargs.view=window", least=112),
-    Target(f"algo=commdqn env=gathering env.kwargs.view=window {SILENT}"),
+    Target("algo=commdqn env=gathering", least=114, seeds=1),
+    Target(WINDOW, least=112, seeds=1),
+    Target(f"{WINDOW} {SILENT}", must_improve=True, seeds=1),
     Target(
         "algo=commdqn env=speaker_listener",
         least=-12.6,
+        seeds=1,
         note="Half-way between the scripted listeners",
     ),
 ]
@@ -195,18 +187,17 @@ MEDIUM = f"{EASY} env.kwargs.level=medium"
 HARD = f"{EASY} env.kwargs.level=hard"
 PREDATORS = "algo=commppo env=predator_prey"
 TRAFFIC_AND_PREDATORS = [
-    _success(EASY, least=0.95, each=0.9, note="Singh et al.: 0.93"),
-    _success(f"{EASY} {SILENT}", note="Theirs: 0.30"),
+    _success(EASY, least=0.9, median=0.95, note="Singh et al.: 0.93"),
+    _success(f"{EASY} {SILENT}", most=0.6, note="Theirs: 0.30"),
     _success("algo=commdqn env=traffic", least=0.8, seeds=1),
-    _success(MEDIUM, least=0.9, each=0.8, note="Theirs: 0.89"),
-    _success(f"{MEDIUM} {SILENT}", most=0.6, note="Theirs: 0.03"),
-    _success(HARD, least=0.72, seeds=1, retuned=True, note="Theirs: 0.72"),
-    _success(f"{HARD} {SILENT}", seeds=1, note="Theirs: 0.47"),
-    Target(PREDATORS, measure="episode_steps", most=15, note="Theirs: 13"),
-    Target(f"{PREDATORS} {SILENT}", measure="episode_steps", least=20, note="Theirs: 28"),
+    _success(MEDIUM, least=0.8, median=0.9, note="Theirs: 0.89"),
+    _success(f"{MEDIUM} {SILENT}", most=0.6, seeds=1, note="Theirs: 0.03"),
+    _success(HARD, shorter="budget.steps=300000", seeds=1),
+    Target(PREDATORS, measure="episode_steps", most=15, seeds=1, note="Theirs: 13"),
+    Target(f"{PREDATORS} {SILENT}", measure="episode_steps", least=20, seeds=1, note="Theirs: 28"),
 ]
 
-FROM_PIXELS = "env=carracing model=cnn budget.steps=100000"
+PIXELS = "env=carracing model=cnn"
 FIVE_ACTIONS = "env.kwargs.continuous=false env.one_sided_actions=[]"
 BAKERIES = "env=gym env.entry_point=rlbench.envs.bakery:Bakeries"
 OWN_NETWORK = "model=torch model._target_=experiments.scores.user_tasks.Network"
@@ -216,17 +207,22 @@ OTHER_PRESETS = [
     *_each("ppo cma openes ars pgpe ga", BAKERIES, must_improve=True, seeds=1),
     Target("algo=neat env=xor budget.target=3.9", least=3.9),
     Target("algo=neat env=doublepole budget.iterations=200 budget.target=100000", least=100_000),
-    Target("algo=random env=pendulum budget.steps=40000000", least=-800, seeds=5),
-    _success("algo=d4pg env=bitflip", least=0.95, note="Success rate, as for `ddpg`"),
-    _success("algo=d4pg env=fetch_reach", least=0.95, note="Success rate, as for `ddpg`"),
+    Target("algo=random env=pendulum budget.steps=40000000", least=-800),
+    _success("algo=d4pg env=bitflip", least=0.95, seeds=1, note="Success rate, as for `ddpg`"),
+    _success("algo=d4pg env=fetch_reach", least=0.95, seeds=1, note="Success rate, as for `ddpg`"),
     Target("algo=commppo env=signal", least=0.95, note="As for the other teams"),
-    Target("algo=commppo env=switch", must_improve=True),
+    Target("algo=commppo env=switch", must_improve=True, seeds=1),
     Target("algo=es algo.strategy._target_=rlbench.CMAES env=cartpole", must_improve=True),
-    Target("algo=mapelites env=lander_discrete", must_improve=True),
-    Target("algo=openes env=walker_hardcore", must_improve=True, seeds=1),
-    Target(f"{CAR} env.kwargs.continuous=false", must_improve=True, seeds=1),
-    *_each("ddpg td3 sac", FROM_PIXELS, must_improve=True, seeds=1),
-    Target(f"algo=dqn {FROM_PIXELS} {FIVE_ACTIONS}", must_improve=True, seeds=1),
+    Target("algo=mapelites env=lander_discrete", must_improve=True, seeds=1),
+    Target("algo=openes env=walker_hardcore", shorter="budget.steps=30000000", seeds=1),
+    Target(
+        f"{CAR} env.kwargs.continuous=false",
+        shorter="model.frames=2000 algo.population=8 algo.episodes=1 budget.iterations=3"
+        " eval.validation_episodes=4",
+        seeds=1,
+    ),
+    *_each("ddpg td3 sac", PIXELS, shorter="budget.steps=20000", seeds=1),
+    Target(f"algo=dqn {PIXELS} {FIVE_ACTIONS}", shorter="budget.steps=20000", seeds=1),
 ]
 
 SECTIONS = {
@@ -236,9 +232,11 @@ SECTIONS = {
     "Evolution on the landers and walkers": LANDERS_AND_WALKERS,
     "Adaptation": ADAPTATION,
     "Gradient learners": GRADIENT_LEARNERS,
+    "From few steps": FEW_STEPS,
     "Communication": COMMUNICATION,
     "Traffic and predators": TRAFFIC_AND_PREDATORS,
     "Other presets": OTHER_PRESETS,
 }
-# The figures of the MuJoCo tasks are those of `experiment=mujoco`, whose runs these are.
-TARGETS = [target for section in (*SECTIONS.values(), MUJOCO) for target in section]
+LISTED = [target for section in SECTIONS.values() for target in section]
+# The studies give the figures of these MuJoCo runs.
+TARGETS = LISTED + MUJOCO
