@@ -19,9 +19,16 @@ TARGET = "_target_"  # in a block, the class that the block's other keys are for
 CODE_KEYS = ("env.entry_point", "env.native", "env.descriptors", "algo.policy")
 # What our own options name, and those of Gymnasium's wrappers that open no file or window.
 _BUILT_IN = {
-    "env.id": r"[^:]*|gymnasium_robotics:[\w./-]+",
-    "env.entry_point": r"mpe2\.simple\w*_v\d+[.:]parallel_env",
-    "env.wrappers": r"gymnasium\.wrappers[.:](?!RecordVideo|HumanRendering)[A-Z]\w*",
+    "env.id": r"[^:]*|gymnasium_robotics:[\w./-]+|minigrid:MiniGrid-[\w-]+",
+    "env.entry_point": (
+        r"mpe2\.simple\w*_v\d+[.:]parallel_env"
+        r"|minatar\.gym[.:]BaseEnv"
+        r"|rlbench\.envs\.bakery[.:](Bakery|Bakeries)"
+    ),
+    "env.wrappers": (
+        r"gymnasium\.wrappers[.:](?!RecordVideo|HumanRendering)[A-Z]\w*"
+        r"|minigrid\.wrappers[.:]ImgObsWrapper"
+    ),
 }
 _MODEL_KEYS = (TARGET, "name", "init_from", "search_frozen")  # The others are for the module.
 _DIGEST = "digest "  # No JSON starts with this.

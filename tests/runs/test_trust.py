@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import rlbench
+from rlbench.config.yaml_file import read_yaml
 from rlbench.policies import storage
 from rlbench.runs import checkpoint, owner
 from rlbench.runs.folder import RunFolder
@@ -74,6 +75,12 @@ def test_every_key_that_names_code_is_refused(group, change, commands, cli):
     cli("status", ".")
     assert len(rlbench.load_runs(".")) == 1
     assert not Path("ran").exists()
+
+
+def test_no_built_in_environment_needs_trust():
+    envs = {path.stem: read_yaml(path) for path in (ROOT / "conf/env").glob("*.yaml")}
+    assert {"bakery", "doorkey", "minatar"} <= envs.keys()
+    assert [name for name, env in envs.items() if references.in_config({"env": env})] == []
 
 
 def test_a_built_in_run_needs_no_trust_and_imports_nothing_from_its_launch_folder(received):
