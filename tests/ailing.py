@@ -29,6 +29,9 @@ class Ailing(gymnasium.Env):
     def copying(self, action):
         return -((action - self.shown[0]) ** 2)
 
+    def salaried(self, action):
+        return 5 + self.copying(action)
+
     def lottery(self, action):
         """Any change of the action draws anew, so shared seeds do not cancel the luck."""
         key = [int(self.np_random.integers(2**31)), int(abs(action) * 1e6)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from rlbench.loggers.progress import count
 from rlbench.runs.folder import RunFolder
-from rlbench.runs.history import END_SHARE, ROUNDING, History, Level
+from rlbench.runs.history import ROUNDING, History, Level
 from rlbench.system.plain import flatten
 
 MIN_ITERATIONS = 15
@@ -76,10 +76,17 @@ def diagnose(run: History) -> list[Diagnosis]:
 
 def _no_reward(run: History) -> Diagnosis | None:
     names = ("train/return_min", "train/return_max", "eval/return_mean")
-    returns = np.concatenate([run[name].values for name in names])
+    lows, highs, validations = (run[name] for name in names)
+    whole = run.full_length_from
+    returns = np.concatenate([lows.since(whole), highs.since(whole), validations.values])
     if not len(returns) or np.ptp(returns) > ROUNDING * abs(returns[0]):
         return None
-    ended_none = not len(run["train/return_max"].values)
+    tied = lows.values.shape == highs.values.shape and np.allclose(
+        lows.values, highs.values, ROUNDING, 0
+    )
+    if not tied:
+        return None
+    ended_none = not len(highs.values)
     may_be_solved = run.config.get("model.init_from") or run["train/success_rate"].values.any()
     if may_be_solved or (ended_none and returns[0]):
         return None
@@ -117,7 +124,7 @@ def _misled(run: History) -> Diagnosis | None:
 def _no_gain(run: History) -> Diagnosis | None:
     if len(run.validations) < MIN_VALIDATIONS:
         return None
-    untrained, early = run.untrained, run.training(0, END_SHARE * run.steps)
+    untrained, early = run.untrained, run.early_training()
     start = "the policy of model.init_from" if run.config.get("model.init_from") else "no training"
     generations = run["train/fitness_max"].steps
     if untrained is None and len(generations) and "pbt/best" not in run.series:

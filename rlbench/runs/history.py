@@ -84,6 +84,13 @@ class History:
         self.end_begins = (1 - END_SHARE) * self.steps
         self._initial = record.get("initial_validation") or {}
         self._policy_file = policy_file
+        # Evolution may begin with short episodes, whose returns say nothing about longer ones.
+        doublings = config.get("algo.double_steps_at") or []
+        firsts = [rows[generation]["steps"] for generation in doublings if generation < len(rows)]
+        self.present_length_from = max(firsts, default=0)
+        self.full_length_from = (
+            self.present_length_from if len(firsts) == len(doublings) else math.inf
+        )
 
     def __getitem__(self, name: str) -> Series:
         return self.series.get(name, NO_SERIES)
@@ -121,11 +128,12 @@ class History:
 
     @functools.cached_property
     def returns(self) -> Series:
-        """The mean training returns, without the rows that only repeat an earlier one's."""
+        """The mean training returns at the episodes' present length, without repeated rows."""
         steps, values = self["train/return_mean"]
         rounds = self["train/episodes"]
         fresh = ~np.isin(steps, rounds.steps[rounds.values == 0])
-        return Series(steps[fresh], values[fresh])
+        kept = fresh & (steps >= self.present_length_from)
+        return Series(steps[kept], values[kept])
 
     def training(self, first: float, last: float) -> Level | None:
         """Return the mean training return between two counts of steps, if there is one."""
@@ -136,6 +144,11 @@ class History:
         # A trend hardly enters the differences between neighbouring rows, so they show the noise.
         variance = np.square(np.diff(values)).mean() / 2
         return Level(float(chosen.mean()), math.sqrt(variance / len(chosen)))
+
+    def early_training(self) -> Level | None:
+        """Return the mean training return over the beginning of `returns`."""
+        first = self.present_length_from
+        return self.training(first, first + END_SHARE * (self.steps - first))
 
     @functools.cached_property
     def continuous_actions(self) -> float | None:

@@ -100,6 +100,19 @@ def test_shaping_is_not_blamed_if_the_run_is_no_worse_for_it():
     assert ever_diagnosed(train(*shaped, *task("copying"))) == []
 
 
+@pytest.mark.parametrize("doublings", ["[4,8]", "[4,800]"])
+def test_episodes_that_grow_do_not_hide_a_missing_reward(doublings):
+    growing = ["env.max_steps=4", f"algo.double_steps_at={doublings}"]
+    found = diagnoses(train(*SEARCH, *task("barren"), *growing))
+    assert "returned -4" in found["No reward seen"]["evidence"]
+
+
+def test_episodes_that_grow_are_no_gain():
+    growing = ["env.max_steps=4", "algo.double_steps_at=[8,12]"]
+    found = diagnoses(train(*SEARCH, *task("salaried"), *FROZEN, *growing))
+    assert list(found) == ["No gain over the untrained policy"]
+
+
 def test_neat_is_judged_without_an_untrained_policy():
     neat = [word for word in SMALL if word != "model=linear"] + ["algo=neat", "algo.population=16"]
     assert list(diagnoses(train(*neat, *task("lottery")))) == ["A search lost in noise"]
