@@ -14,9 +14,9 @@
 #SBATCH --signal=USR1@120
 
 # Open MPI needs the pmix plugin, and MPICH pmi2: set SLURM_MPI_TYPE for that.
-# 384 episodes in tasks of 6 keep 64 workers busy. The time-out ends a job that has lost a host.
+# 576 episodes in tasks of 9 keep 64 workers busy. The time-out ends a job that has lost a host.
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" python -m rlbench launcher=mpi launcher.task_timeout=600 \
-    algo=cma env=carracing env.lanes_per_task=6 "$@"
+    algo=cma env=carracing env.lanes_per_task=9 "$@"
 status=$?
 
 if [ "$status" -eq 143 ]; then

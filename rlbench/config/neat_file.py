@@ -13,7 +13,7 @@ IGNORED = (
     *("fitness_criterion", "fitness_threshold", "no_fitness_termination"),
     *("reset_on_extinction", "seed"),
 )
-# What neat-python documents for keys that a file may leave out, where ours differ.
+# What neat-python documents for keys that a file may leave out.
 OMITTED: dict[str, dict[str, Any]] = {
     "genome": {"initial_connection": "unconnected", "single_structural_mutation": False},
     "stagnation": {"species_fitness_func": "mean", "max_stagnation": 15, "species_elitism": 0},
