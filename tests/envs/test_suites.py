@@ -87,6 +87,20 @@ def test_a_control_task_plays_the_same_in_a_pool_and_inside_wrappers(task, input
     np.testing.assert_equal(2 * plain.rewards, doubled.rewards)
 
 
+def test_a_control_task_plays_as_it_does_with_envpools_own_textures():
+    import envpool
+
+    ours, actions = build_env(env_of("env=dmc")), np.full((2, 6), 0.5)
+    theirs = envpool.make_gymnasium(
+        "CheetahRun-v1", num_envs=2, num_threads=1, env_seed=PAIR.tolist()
+    )
+    np.testing.assert_equal(ours.reset(PAIR), ours.observed(theirs.reset()[0]))
+    for _ in range(30):
+        step, (observations, rewards, *_) = ours.step(actions, PAIR), theirs.step(actions)
+        np.testing.assert_equal(step.observations, ours.observed(observations))
+        np.testing.assert_equal(step.rewards, rewards)
+
+
 def test_a_pools_lane_restarts_while_the_others_go_on():
     env = env_of("env=halfcheetah", "env.max_steps=3", "env.backend=envpool")
     disturbed, calm, actions = build_env(env), build_env(env), np.zeros((2, 6), np.float32)

@@ -5,6 +5,8 @@ A task is named as in its papers, such as `cheetah-run`. Its observations form o
 
 import functools
 import re
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import envpool
@@ -24,6 +26,8 @@ DOMAINS = (
     *("Reacher", "Stacker", "Swimmer", "Walker"),
 )
 
+MODELS = "mujoco/assets_dmc"  # in EnvPool's folder of assets
+
 
 class ControlSuiteBatch(EnvPoolBatch):
     """The task that `env.kwargs.task` names."""
@@ -40,11 +44,34 @@ class ControlSuiteBatch(EnvPoolBatch):
         limit = self.options.get("max_episode_steps", spec.config.max_episode_steps)
         return EnvInfo(space, spec.gymnasium_action_space, limit)
 
+    def reset(self, seeds: np.ndarray) -> Batch:
+        with tempfile.TemporaryDirectory(prefix="rlbench-") as folder:
+            _mirror_with_tiny_textures(self.options["task_id"], Path(folder))
+            self.options["base_path"] = folder
+            return super().reset(seeds)
+
     def observed(self, parts: Any) -> Batch:
         if not isinstance(parts, dict):
             return parts.reshape(len(parts), -1).astype(np.float64)
         columns = [parts[name].reshape(len(parts[name]), -1) for name in sorted(parts)]
         return np.concatenate(columns, axis=1, dtype=np.float64)
+
+
+def _mirror_with_tiny_textures(task_id: str, folder: Path) -> None:
+    """Fill a folder with EnvPool's models, but with a sky and a floor of a few pixels.
+
+    MuJoCo paints both for each lane that it builds. At their full size that takes five times as
+    long as an episode, and nothing here looks at them.
+    """
+    original = Path(envpool.make_spec(task_id).config.base_path) / MODELS
+    common = folder / MODELS / "common"
+    common.mkdir(parents=True)
+    for path in original.iterdir():
+        if path.name != common.name:
+            (folder / MODELS / path.name).symlink_to(path)
+    for path in (original / common.name).iterdir():
+        text = re.sub(r'\b(width|height)="\d+"', r'\1="4"', path.read_text())
+        (common / path.name).write_text(text)
 
 
 def _pool_options(task: str) -> dict[str, Any]:
