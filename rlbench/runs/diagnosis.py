@@ -79,6 +79,8 @@ def _no_reward(run: History) -> Diagnosis | None:
     lows, highs, validations = (run[name] for name in names)
     whole = run.full_length_from
     returns = np.concatenate([lows.since(whole), highs.since(whole), validations.values])
+    if not len(returns):  # So far it has played short episodes only.
+        returns = highs.since(run.present_length_from)
     if not len(returns) or np.ptp(returns) > ROUNDING * abs(returns[0]):
         return None
     tied = lows.values.shape == highs.values.shape and np.allclose(

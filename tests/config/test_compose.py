@@ -113,6 +113,12 @@ def test_every_preset_loads_by_itself(name):
         assert preset <= dict(flatten(to_config(settings(f"{bakery}:Bakeries")))).items()
         assert not preset <= dict(flatten(to_config(settings(f"{bakery}:Bakery")))).items()
         return
+    if rest == "atari":  # for any game, by name
+        loaded = settings(f"algo={algo} env=ALE/Pong-v5 preset={name}")
+        assert (
+            dict(flatten(built_in_preset(name))).items() <= dict(flatten(to_config(loaded))).items()
+        )
+        return
     if rest.startswith("model="):  # for that model on any task, so on one with no preset
         env = "env=gym env.entry_point=tests.tasks:Side env.kwargs.sees=image"
         if algo == "dqn":
