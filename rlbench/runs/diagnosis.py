@@ -83,10 +83,7 @@ def _no_reward(run: History) -> Diagnosis | None:
         returns = highs.since(run.present_length_from)
     if not len(returns) or np.ptp(returns) > ROUNDING * abs(returns[0]):
         return None
-    tied = lows.values.shape == highs.values.shape and np.allclose(
-        lows.values, highs.values, ROUNDING, 0
-    )
-    if not tied:
+    if not _alike(lows.values, highs.values):  # Short episodes told the candidates apart.
         return None
     ended_none = not len(highs.values)
     may_be_solved = run.config.get("model.init_from") or run["train/success_rate"].values.any()
@@ -100,6 +97,10 @@ def _no_reward(run: History) -> Diagnosis | None:
         "by one of env.wrappers.",
         names,
     )
+
+
+def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, rtol=ROUNDING, atol=0)
 
 
 def _misled(run: History) -> Diagnosis | None:
