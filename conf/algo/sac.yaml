@@ -4,7 +4,7 @@ name: sac
 family: sac
 warmup_steps: 8000
 updates_per_step: 0.25    # the replay ratio
-n_step: 3                 # rewards in a target, before the critics' own value
+n_step: null              # rewards in a target, before the critics' own value; null is 1 to 3, by an episode's length
 batch_size: 256           # transitions per update
 learning_rate: 0.0006     # of the actor, the critics and the temperature
 tau: 0.02                 # how far the targets move in each update

@@ -21,6 +21,8 @@ LONGEST_TRIAL = 1000  # steps of an episode that is played to learn its length
 ENTROPY_OF_CHOICES = 0.03
 WARMUP_EPISODES = 5
 WARMUPS = (2000, 5000)  # steps
+STEPS_PER_SUMMED_REWARD = 100  # of an episode
+SUMMED_REWARDS = (1, 3)  # in a target
 
 POPULATIONS = (64, 128)
 EPISODES_PER_GENERATION = 128
@@ -57,6 +59,12 @@ def warmup_steps(setup: Setup, _: Any) -> int | None:
     """Return a few whole episodes of random play, in which a distant reward can be met."""
     steps = _episode_steps(setup)
     return None if steps is None else int(_within(WARMUPS, WARMUP_EPISODES * steps))
+
+
+def summed_rewards(setup: Setup, _: Any) -> int | None:
+    """Return fewer in a short episode, where a few steps of an older policy are much of a value."""
+    steps = _episode_steps(setup)
+    return None if steps is None else int(_within(SUMMED_REWARDS, steps // STEPS_PER_SUMMED_REWARD))
 
 
 def population(setup: Setup, _: Any) -> int:
@@ -96,6 +104,7 @@ RULES = {
     "gamma": Rule(discount, usual=0.99),
     "entropy_weight": Rule(entropy_weight, usual=0.0),
     "warmup_steps": Rule(warmup_steps, usual=max(WARMUPS)),
+    "n_step": Rule(summed_rewards, usual=max(SUMMED_REWARDS)),
     "population": Rule(population, usual=64),
     "episodes": Rule(episodes, usual=2),
     "sigma": Rule(sigma, usual=0.1),

@@ -74,6 +74,12 @@ def test_xqc_warms_up_for_a_few_episodes(limit, warmup):
     assert algo("algo=xqc", "env=pendulum", f"env.max_steps={limit}").warmup_steps == warmup
 
 
+@pytest.mark.parametrize(("limit", "rewards"), [(10, 1), (199, 1), (200, 2), (5000, 3)])
+def test_sac_sums_fewer_rewards_in_a_short_episode(limit, rewards):
+    assert algo("algo=sac", "env=pendulum", f"env.max_steps={limit}").n_step == rewards
+    assert algo("algo=sac", "env=pendulum", f"env.max_steps={limit}", "algo.n_step=7").n_step == 7
+
+
 def test_a_search_follows_the_number_of_weights():
     small, large = (algo("algo=openes", "env=pendulum", f"model.hidden=[{n}]") for n in (4, 400))
     assert (small.population, small.episodes, small.sigma, small.learning_rate) == (64, 2, 0.3, 0.1)

@@ -32,6 +32,7 @@ class SACSettings(ActorCriticSettings):
     """The keys of conf/algo/sac.yaml."""
 
     SAMPLES = True
+    RULED = ("gamma", "n_step")
 
     temperature: Positive
     learn_temperature: bool
