@@ -25,7 +25,9 @@ def test_every_preset_is_used_by_a_target_that_is_checked(monkeypatch):
     monkeypatch.setattr(preset_file, "read_yaml", lambda path: used.add(path) or read_yaml(path))
     for target in filter(lambda target: target.is_checked, TARGETS):
         # For these, only the environment itself says which presets apply.
-        if any(word in target.settings for word in ("env.kwargs.view", "Bakeries", "ALE/")):
+        if any(
+            word in target.settings for word in ("env.kwargs.view", "Bakeries", "Catch", "ALE/")
+        ):
             compose(target.settings.split())
         else:
             read_presets_of(target.settings)

@@ -197,8 +197,7 @@ TRAFFIC_AND_PREDATORS = [
     Target(f"{PREDATORS} {SILENT}", measure="episode_steps", least=20, seeds=1, note="Theirs: 28"),
 ]
 
-PIXELS = "env=carracing model=cnn"
-FIVE_ACTIONS = "env.kwargs.continuous=false env.one_sided_actions=[]"
+PIXELS = f"{OWN}:Catch model=cnn budget.steps=20000"
 BAKERIES = "env=gym env.entry_point=rlbench.envs.bakery:Bakeries"
 OWN_NETWORK = "model=torch model._target_=experiments.scores.user_tasks.Network"
 OTHER_PRESETS = [
@@ -221,8 +220,8 @@ OTHER_PRESETS = [
         " eval.validation_episodes=4",
         seeds=1,
     ),
-    *_each("ddpg td3 sac", PIXELS, shorter="budget.steps=20000", seeds=1),
-    Target(f"algo=dqn {PIXELS} {FIVE_ACTIONS}", shorter="budget.steps=20000", seeds=1),
+    *_each("ddpg td3 sac", PIXELS, least=0.9, seeds=1, note="The share of balls caught"),
+    Target(f"algo=dqn {PIXELS} env.kwargs.discrete=true", least=0.9, seeds=1),
 ]
 
 SECTIONS = {
