@@ -46,6 +46,7 @@ class Custom(Driver):
         self.problem, factory = Problem(context), lookup.locate(settings.target, "algo._target_")
         self._torch_seed = seeding.derive(context.setup.seed, "custom torch")
         self._torch_state: np.ndarray | None = None
+        self._on_gpu = context.setup.device == "cuda"
         with self._own_torch_generator():
             self.algorithm: Algorithm = factory(self.problem, **arguments.decode(settings.kwargs))
         self._before_step: dict[str, Any] | None = None
@@ -88,13 +89,15 @@ class Custom(Driver):
 
     @contextlib.contextmanager
     def _own_torch_generator(self) -> Iterator[None]:
-        """Torch's global generator is the run's in this block. It moves on only if that ends."""
+        """Torch's global generators are the run's in this block. They move on only if that ends."""
         if (torch := sys.modules.get("torch")) is None:
             yield
             return
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[torch.cuda.current_device()] if self._on_gpu else []):
             torch.default_generator.manual_seed(self._torch_seed)
             if self._torch_state is not None:
                 torch.set_rng_state(torch.tensor(self._torch_state))
+            if self._on_gpu:  # It follows the CPU's generator, so one saved state does for both.
+                torch.cuda.manual_seed(int(torch.randint(2**62, ())))
             yield
             self._torch_state = torch.get_rng_state().numpy()

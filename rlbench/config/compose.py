@@ -244,5 +244,8 @@ def _device(device: str) -> Any:
     import torch
 
     if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("device: torch sees no CUDA device here. Use device=cpu or device=auto.")
+        raise InputError(
+            "device: torch sees no CUDA device here. A new run can take device=cpu or device=auto. "
+            "One that began on a GPU can only be resumed on a GPU."
+        )
     return "cuda" if torch.cuda.is_available() else "cpu"
