@@ -9,13 +9,12 @@ from experiments.scores import studies
 from experiments.scores.yardsticks import YARDSTICKS
 
 ALGOS = ("ppo", "dqn", "sac", "xqc", "cma", "openes")
-SEEDS = 3
 
 Returns = dict[tuple[str, str], list[float]]  # by task and algorithm, with one for each seed
 
 
 def stored_returns() -> Returns:
-    """Return the test returns of the study's runs so far."""
+    """Return the test returns of the study's runs."""
     returns: Returns = {}
     for member, row in sorted(studies.stored("untuned").items()):
         returns.setdefault((member.env, member.algo), []).append(float(row["return_mean"]))
@@ -71,7 +70,6 @@ def render() -> dict[str, str]:
     scales = ([f"`{env}`", own.random, own.best, own.source] for env, own in YARDSTICKS.items())
     return {
         "untuned_means": markdown(f"Tasks, {algos}", means),
-        "untuned_missing": str(sum(SEEDS - len(seeds) for seeds in returns.values()) or ""),
         "untuned_tuned": markdown(f"Task, {algos}", task_rows(returns, tuned)),
         "untuned_unseen": markdown(f"Task, {algos}", task_rows(returns, unseen)),
         "untuned_sb3": markdown("Task, Algorithm, rlbench, Stable-Baselines3", peer_rows()),

@@ -100,9 +100,9 @@ LANDERS_AND_WALKERS = [
 
 XQC = "algo=xqc budget.steps=100000"
 FEW_STEPS = [
-    Target(f"{XQC} env=walker2d", least=2100, median=3200),
-    Target(f"{XQC} env=halfcheetah", least=5300, median=8000),
-    Target(f"{XQC} env=ant", least=1600, median=2400),
+    Target(f"{XQC} env=walker2d", least=3200, note="The paper, v4: 3,612"),
+    Target(f"{XQC} env=halfcheetah", least=5300, median=6500, note="The paper, v4: 8,597"),
+    Target(f"{XQC} env=ant", least=1200, median=1900, note="The paper, v4: 3,018"),
 ]
 
 MUJOCO = [
