@@ -89,7 +89,8 @@ ADAPTATION = [
 LANDERS_AND_WALKERS = [
     *_each("cma openes pgpe ga", "env=lander", least=250),
     Target("algo=neat env=lander", least=250, seeds=1),
-    *_each("cma openes", "env=lander_discrete", least=250),
+    Target("algo=cma env=lander_discrete", least=250),
+    Target("algo=openes env=lander_discrete", least=250, retuned=True),
     Target("algo=neat env=lander_discrete", least=250, seeds=1, retuned=True),
     Target(
         "algo=openes env=walker", least=290, median=325, milestone=300, retuned=True, note="Ha: 347"
