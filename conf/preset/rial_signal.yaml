@@ -1,6 +1,6 @@
 algo:
   episodes: 32
-  message_size: 8         # with spare symbols, two doors rarely share one
+  message_size: 16        # with spare symbols, two doors rarely share one
   memory: 0
   on_policy: false        # a small replay lets a chance code last long enough to catch on
   replay_size: 1000

@@ -165,7 +165,8 @@ TEAMS = "commdqn commac dial rial"
 SILENT = "algo.message=none"
 WINDOW = "algo=commdqn env=gathering env.kwargs.view=window"
 COMMUNICATION = [
-    *_each(TEAMS, "env=signal", least=0.95),
+    *_each("commdqn commac dial", "env=signal", least=0.95),
+    Target("algo=rial env=signal", least=0.95, retuned=True),
     *_each(TEAMS, f"env=signal {SILENT}", most=0.3),
     Target("algo=dial env=switch", least=0.703, note="0.95 of the oracle"),
     Target("algo=rial env=switch", least=0.703, seeds=1, note="0.95 of the oracle"),
