@@ -125,7 +125,8 @@ def _misled(run: History) -> Diagnosis | None:
 
 
 def _no_gain(run: History) -> Diagnosis | None:
-    if len(run.validations) < MIN_VALIDATIONS:
+    """Validation plays whole episodes, so it may lag while training plays only their beginning."""
+    if len(run.validations) < MIN_VALIDATIONS or run.steps < run.full_length_from:
         return None
     untrained, early = run.untrained, run.early_training()
     start = "the policy of model.init_from" if run.config.get("model.init_from") else "no training"

@@ -113,6 +113,11 @@ def test_episodes_that_grow_are_no_gain():
     assert list(found) == ["No gain over the untrained policy"]
 
 
+def test_a_search_is_not_judged_for_its_gain_while_its_episodes_are_short():
+    growing = ["env.max_steps=4", "algo.double_steps_at=[8,800]"]
+    assert ever_diagnosed(train(*SEARCH, *task("salaried"), *FROZEN, *growing)) == []
+
+
 def test_neat_is_judged_without_an_untrained_policy():
     neat = [word for word in SMALL if word != "model=linear"] + ["algo=neat", "algo.population=16"]
     assert list(diagnoses(train(*neat, *task("lottery")))) == ["A search lost in noise"]
