@@ -1,6 +1,7 @@
 import contextlib
 import multiprocessing
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -63,6 +64,19 @@ def built_wheel(folder):
 
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
     return wheel
+
+
+def example_files(*pages):
+    """The files that some pages of docs/ show, by the name in each one's first line."""
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
+    blocks = re.findall(r"```(?:python|yaml)\n(# (\S+)\n.*?)```", text, re.DOTALL)
+    return {name: content for content, name in blocks}
+
+
+def write_example_files(*pages):
+    for name, content in example_files(*pages).items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content)
 
 
 def slow(*values):

@@ -12,7 +12,7 @@ from experiments.pages import comparison as comparison_page
 from experiments.pages import results as results_page
 from rlbench.config.compose import compose
 from rlbench.studies.plan import plan
-from tests.helpers import ROOT, build, outcome
+from tests.helpers import ROOT, build, outcome, write_example_files
 from tests.tiny import CASES, MORE
 
 EXTENDING = (ROOT / "docs/extending.md").read_text()
@@ -22,9 +22,7 @@ COMMANDS = re.findall(r"```sh\nrlbench (.*)\n```", EXTENDING)
 
 @pytest.fixture
 def examples():
-    for content, name in re.findall(r"```(?:python|yaml)\n(# (\S+)\n.*?)```", EXTENDING, re.DOTALL):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(content)
+    write_example_files("extending")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import pytest
 
 import rlbench
 from rlbench.runs.folder import RunFolder
-from tests.helpers import ROOT, built_wheel
+from tests.helpers import ROOT, built_wheel, write_example_files
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 INSTALLING, VARIABLES, *COMMANDS = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
@@ -22,9 +22,7 @@ INSTALLING, VARIABLES, *COMMANDS = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTAL
 
 @pytest.fixture(autouse=True)
 def files():
-    for content, name in re.findall(r"```(?:python|yaml)\n(# (\S+)\n.*?)```", PAGE, re.DOTALL):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(content)
+    write_example_files("tutorial")
 
 
 def words_of(command, variables):

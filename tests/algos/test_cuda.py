@@ -1,14 +1,13 @@
 """Every path that `device=cuda` takes. Skipped where there is no GPU."""
 
 import os
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from tests.helpers import BRIEF, ROOT, build, command, outcome, train
+from tests.helpers import BRIEF, build, command, example_files, outcome, train
 from tests.tasks import QUICK, side
 from tests.tiny import CASES
 
@@ -36,10 +35,9 @@ class Drawing(Reinforce):
 
 @pytest.fixture(autouse=True)
 def examples_of_the_docs(project):
-    pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("learners", "extending"))
-    for name in ("smooth", "ensemble", "reinforce"):
-        [source] = re.findall(rf"```python\n(# {name}.py\n.*?)```", pages, re.DOTALL)
-        Path(f"{name}.py").write_text(source)
+    sources = example_files("learners", "extending")
+    for name in ("smooth.py", "ensemble.py", "reinforce.py"):
+        Path(name).write_text(sources[name])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The user's own gradient algorithm."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,17 @@ import torch
 import rlbench
 from rlbench.errors import DivergedError
 from rlbench.runs import checkpoint
-from tests.helpers import BRIEF, POINT, ROOT, build, finish, outcome, started, train, wait_for
+from tests.helpers import (
+    BRIEF,
+    POINT,
+    build,
+    example_files,
+    finish,
+    outcome,
+    started,
+    train,
+    wait_for,
+)
 
 CLIMBER = "algo._target_=mine.Climber"
 ON_POINT = [text for text in POINT if not text.startswith(("algo.", "model="))]
@@ -32,8 +41,7 @@ class Dithering(Reinforce):
 
 @pytest.fixture
 def reinforce():
-    page = (ROOT / "docs/extending.md").read_text()
-    [source] = re.findall(r"```python\n(# reinforce.py\n.*?)```", page, re.DOTALL)
+    source = example_files("extending")["reinforce.py"]
     Path("learners.py").write_text(source + WITH_A_CRITIC)
 
 
