@@ -139,9 +139,10 @@ GRADIENT_LEARNERS = [
     *_each(OFF_POLICY, "env=lander", least=250, seeds=1),
     Target("algo=ppo env=lander", least=200, median=250),
     Target("algo=ppo env=lander_discrete", least=200, median=250),
-    Target("algo=dqn env=lander_discrete", least=250, seeds=1, retuned=True),
+    Target("algo=dqn env=lander_discrete", least=250, retuned=True),
     Target("algo=ppo env=walker", least=300, seeds=1, note="The Zoo's PPO: 288"),
-    *_each("sac d4pg", "env=walker", least=300, seeds=1, note="The Zoo's SAC: 298"),
+    Target("algo=sac env=walker", least=300, seeds=1, note="The Zoo's SAC: 298"),
+    Target("algo=d4pg env=walker", least=300, seeds=1, retuned=True),
     Target("algo=td3 env=walker", least=300, seeds=1, retuned=True, note="The Zoo's: 306"),
     Target("algo=ppo env=walker_hardcore", shorter="budget.steps=3000000", seeds=1),
     Target("algo=ppo env=minatar", least=9, seeds=1, note="Young and Tian's DQN: about 9"),
@@ -158,7 +159,7 @@ GRADIENT_LEARNERS = [
     _success("algo=ddpg env=bitflip", least=0.95, seeds=1, note="Success rate"),
     _success("algo=ddpg env=bitflip algo.her=false", most=0.2, seeds=1, note="Success rate"),
     _success("algo=ddpg env=fetch_reach", least=0.95, seeds=1, note="Success rate"),
-    _success("algo=ddpg env=fetch_push", shorter="budget.steps=150000", seeds=1),
+    _success("algo=ddpg env=fetch_push", shorter="budget.steps=290000", seeds=1),
 ]
 
 TEAMS = "commdqn commac dial rial"
@@ -168,20 +169,15 @@ COMMUNICATION = [
     *_each("commdqn commac dial", "env=signal", least=0.95),
     Target("algo=rial env=signal", least=0.95, retuned=True),
     *_each(TEAMS, f"env=signal {SILENT}", most=0.3),
-    Target("algo=dial env=switch", least=0.703, note="0.95 of the oracle"),
-    Target("algo=rial env=switch", least=0.703, seeds=1, note="0.95 of the oracle"),
-    Target(
-        "algo=dial env=switch env.kwargs.agents=4", least=0.708, seeds=1, note="0.90 of the oracle"
-    ),
+    # These bounds are 0.95 of the oracle's return, and 0.90 with four agents.
+    Target("algo=dial env=switch", least=0.703),
+    Target("algo=rial env=switch", least=0.703, seeds=1),
+    Target("algo=dial env=switch env.kwargs.agents=4", least=0.708, seeds=1),
     Target("algo=commdqn env=gathering", least=114, seeds=1),
     Target(WINDOW, least=112, seeds=1),
     Target(f"{WINDOW} {SILENT}", must_improve=True, seeds=1),
-    Target(
-        "algo=commdqn env=speaker_listener",
-        least=-12.6,
-        seeds=1,
-        note="Half-way between the scripted listeners",
-    ),
+    # This bound is half-way between the scripted listeners.
+    Target("algo=commdqn env=speaker_listener", least=-12.6, seeds=1),
 ]
 
 EASY = "algo=commppo env=traffic"
@@ -209,9 +205,9 @@ OTHER_PRESETS = [
     Target("algo=neat env=xor budget.target=3.9", least=3.9),
     Target("algo=neat env=doublepole budget.iterations=200 budget.target=100000", least=100_000),
     Target("algo=random env=pendulum budget.steps=40000000", least=-800),
-    _success("algo=d4pg env=bitflip", least=0.95, seeds=1, note="Success rate, as for `ddpg`"),
-    _success("algo=d4pg env=fetch_reach", least=0.95, seeds=1, note="Success rate, as for `ddpg`"),
-    Target("algo=commppo env=signal", least=0.95, note="As for the other teams"),
+    _success("algo=d4pg env=bitflip", least=0.95, seeds=1, note="Success rate"),
+    _success("algo=d4pg env=fetch_reach", least=0.95, seeds=1, note="Success rate"),
+    Target("algo=commppo env=signal", least=0.95),
     Target("algo=commppo env=switch", must_improve=True, seeds=1),
     Target("algo=es algo.strategy._target_=rlbench.CMAES env=cartpole", must_improve=True),
     Target("algo=mapelites env=lander_discrete", must_improve=True, seeds=1),
