@@ -33,8 +33,10 @@ TASK = [
     *("algo=openes", "env=pendulum", "preset=tiny", "launcher=local"),
     *("eval.every=3", "eval.validation_episodes=16", "eval.episodes=32"),
 ]
+# The task keeps these, whatever the general setting has.
+SEARCH = {"population": 32, "episodes": 4, "averaging": 0.0}
+SEARCH |= {"sigma_decay": 0.999, "learning_rate_decay": 0.999}
 PRESET = {
-    "algo": {"population": 64, "episodes": 4, "averaging": 0.0},
     "model": {"hidden": [8]},
     "env": {"shaping": {"max_steps": 70}},
     "budget": {"iterations": 54},
@@ -75,8 +77,7 @@ def set_defaults(defaults: Setting) -> None:
     """Write the task's preset, with these values for the searched keys."""
     path = Path("conf/preset/tiny.yaml")
     path.parent.mkdir(parents=True, exist_ok=True)
-    algo = {"population": 32, "episodes": 4, **defaults._asdict()}
-    path.write_text(yaml.safe_dump(PRESET | {"algo": algo}))
+    path.write_text(yaml.safe_dump(PRESET | {"algo": SEARCH | defaults._asdict()}))
 
 
 def sweep(trials: int, seeds: range, stops_early: bool = False) -> Swept:
