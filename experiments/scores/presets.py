@@ -51,7 +51,7 @@ def score(overrides: list[str]) -> Run:
         "cpu": tables.cpu(),
         "seconds_to_pass": round(passed["time/seconds"], 1) if passed else "",
         "steps_to_pass": passed["steps"] if passed else "",
-        "version": importlib.metadata.version("rlbench").partition(".dev")[0],
+        "version": importlib.metadata.version("rlbench"),
     }
     tables.store("scores", key | row, *key)
     if any(name in run.result for name in COUNTS):
