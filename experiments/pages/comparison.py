@@ -21,11 +21,12 @@ from rlbench.loggers.progress import count, duration
 COSTS = ("steps", "seconds")
 COLOURS = {"cma": "C0", "openes": "C1", "neat": "C2", "random": "C7"}
 COLOURS |= {"d4pg": "C3", "sac": "C4", "ppo": "C5", "ars": "C0"}
-STUDIES = ("mujoco", "neuroevolution", "baselines")
+# The part of each study that the page shows.
+STUDIES = {"mujoco": (), "baselines": ("env=pendulum,lander", "seed=0,1,2")}
 # The validation returns that count as learned.
-MARKS = {"pendulum": -200, "lander": 200, "walker": 300}
+MARKS = {"pendulum": -200, "lander": 200}
 MARKS |= {"swimmer": 250, "halfcheetah": 3500, "hopper": 2500, "walker2d": 2500, "ant": 2000}
-LOWEST = {"pendulum": -1300, "lander": -200, "walker": -100}  # of the returns that a figure shows
+LOWEST = {"pendulum": -1300, "lander": -200}  # of the returns that a figure shows
 HEADER = (
     "Algorithm, Test IQM (95% interval), Seeds from 0, Steps, Time, "
     "Seeds that passed, Steps to pass: median (range), Seconds to pass: median (range)"
@@ -35,18 +36,18 @@ Groups = dict[str, list[Run]]  # by algorithm
 
 
 def groups_of(study: str, env: str) -> Groups:
-    """Return the stored runs of a study on one task."""
+    """Return the runs of a study on one task, all of which its table must have."""
     stored = studies.stored(study)
     groups: Groups = {}
-    for member in studies.members(study):
-        if member.env == env and member in stored:
+    for member in studies.members(study, *STUDIES[study]):
+        if member.env == env:
             groups.setdefault(member.algo, []).append(stored[member])
     return groups
 
 
 def tasks_of(study: str) -> list[str]:
     """Return the tasks of a study, in the order of the page."""
-    planned = {member.env for member in studies.members(study)}
+    planned = {member.env for member in studies.members(study, *STUDIES[study])}
     return [env for env in MARKS if env in planned]
 
 
@@ -117,13 +118,10 @@ def describe(study: str) -> dict[str, object]:
     verdicts = []
     for env in tasks_of(study):
         groups = groups_of(study, env)
-        planned = sum(member.env == env for member in studies.members(study))
         runs = [run for group in groups.values() for run in group]
-        part = {"env": env, "mark": MARKS[env], "runs": len(runs), "planned": planned}
-        part["cpus"] = cpus(runs)
-        parts.append(part | {"table": markdown(HEADER, rows(groups, env))})
-        if len(runs) == planned:
-            verdicts.append(winners(groups, env))
+        table = markdown(HEADER, rows(groups, env))
+        parts.append({"env": env, "mark": MARKS[env], "cpus": cpus(runs), "table": table})
+        verdicts.append(winners(groups, env))
     header = "Task, Fewest steps to pass, Fewest seconds to pass, Best test"
     return {"name": study, "parts": parts, "winners": markdown(header, verdicts)}
 
@@ -156,6 +154,5 @@ if __name__ == "__main__":
     (DOCS / "comparison").mkdir(exist_ok=True)
     for name in STUDIES:
         for task in tasks_of(name):
-            if groups_of(name, task):
-                draw(name, task)
+            draw(name, task)
     (DOCS / "comparison.md").write_text(render())

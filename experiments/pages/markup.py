@@ -12,7 +12,6 @@ DOCS = HERE.parents[1] / "docs"
 CPU_NAMES = {
     "znver3 AVX2": "Zen 3",
     "znver4 AVX-512": "Zen 4",
-    "znver4/5 AVX-512": "Zen 4 or 5",
     "skylake-avx512 AVX-512": "Skylake",
     "icelake-server AVX-512": "Ice Lake",
 }

@@ -29,7 +29,6 @@ def score_rows(targets: list[Target]) -> Iterable[list[str]]:
             count(statistics.median(float(run["steps"]) for run in runs)),
             duration(seconds),
             f"{cores} of {cpus(timed)}",
-            min(run["version"] for run in runs),
             target.note,
         ]
 
@@ -85,14 +84,10 @@ def team_rows() -> Iterable[list[str]]:
         yield [f"`{settings}`", *cells]
 
 
-def pbt_rows() -> Iterable[list[object]]:
-    for (algo, env), runs in tables.grouped("pbt", "algo", "env").items():
-        cells = [f"`algo={algo} env={env}`", runs[0]["members"], number(runs[0]["pbt_steps"])]
-        for name in ("pbt", "control"):
-            scores = [float(run[name]) for run in runs]
-            cells += [f"**{number(statistics.mean(scores))}**", ", ".join(map(number, scores))]
-        ahead = sum(float(run["pbt"]) > float(run["control"]) for run in runs)
-        yield [*cells, f"{ahead} of {len(runs)}"]
+def pbt_rows() -> Iterable[list[str]]:
+    for label, column in (("PBT", "pbt"), ("The control", "control")):
+        scores = [float(run[column]) for run in tables.read("pbt")]
+        yield [label, f"**{number(statistics.mean(scores))}**", ", ".join(map(number, scores))]
 
 
 def archive_rows() -> Iterable[list[str]]:
@@ -142,7 +137,7 @@ def render() -> str:
             [row[columns[0]], *(number(row[c]) for c in columns[1:])] for row in tables.read(name)
         ]
 
-    header = "Settings, Median, Seeds from 0, Steps, Time, On, Version, Note"
+    header = "Settings, Median, Seeds from 0, Steps, Time, On, Note"
     return fill(
         "results.md",
         scores={name: markdown(header, score_rows(part)) for name, part in SECTIONS.items()},
@@ -152,10 +147,7 @@ def render() -> str:
         losses=markdown("The car, Tracks, Return, Points lost of the mean", losses_rows()),
         walker_passed=walker_passed(),
         teams=markdown("Settings, Success, Muted, Shuffled, Cars passed", team_rows()),
-        pbt=markdown(
-            "Settings, Members, Steps, With PBT, Seeds from 0, Control, Seeds from 0, PBT ahead",
-            pbt_rows(),
-        ),
+        pbt=markdown("Population, Mean, Seeds from 0", pbt_rows()),
         archives=markdown("Archive, Coverage, QD score, Met both marks, Whole run", archive_rows()),
         neat=markdown(
             "Task, `share_splits`, Solved, Evaluations ± standard error, Stanley and Miikkulainen",

@@ -21,8 +21,6 @@ from rlbench.errors import MismatchError
 from rlbench.studies.plan import plan
 from rlbench.system import machine
 
-# These two studies share some runs, and so a table.
-TABLES = {"neuroevolution": "comparison", "baselines": "comparison"}
 CIRCUMSTANCES = ("launcher=local", "fresh=true", "checkpoint.snapshots=true")
 
 
@@ -61,7 +59,7 @@ class Curve:
 
 def table_of(study: str) -> str:
     """Return the name of the table that holds a study's runs."""
-    return f"study_{TABLES.get(study, study)}"
+    return f"study_{study}"
 
 
 def members(study: str, *choices: str) -> dict[Member, list[str]]:
