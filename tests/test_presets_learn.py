@@ -1,5 +1,6 @@
 """Presets as shipped reach their targets on every seed. These take hours: `make test-slow`."""
 
+import math
 import statistics
 
 import pytest
@@ -43,8 +44,17 @@ def test_no_seed_is_above_an_upper_bound(target, trained):
     assert max(run.result[target.measure] for run in trained) <= target.most
 
 
-@every_target(that=lambda target: target.must_improve or target.shorter)
+@every_target(that=lambda target: target.must_improve)
 def test_a_preset_with_no_bound_improves_on_its_first_policy(target, trained):
     loaded, _ = runs.load(trained)
     assert len(loaded) == target.seeds
-    assert [run.config["seed"] for run in loaded if run.rank <= run.first_validation] == []
+    for run in loaded:
+        # With no untrained policy, one validation would be of the very policy that is tested.
+        assert math.isfinite(run.untrained) or len(run.validations) > 1
+        assert run.rank > run.first_validation, run.config["seed"]
+
+
+@every_target(that=lambda target: target.must_finish)
+def test_a_preset_that_is_too_slow_to_learn_here_finishes(target, trained):
+    for run in trained:
+        assert math.isfinite(run.result[target.measure])

@@ -56,7 +56,6 @@ def carracing_rows() -> Iterable[list[str]]:
                 f"{number(row['return_mean'])} ± {number(row['return_std'])}",
                 count(float(passed)) if passed else "never",
                 duration(float(row["seconds"])),
-                row["workers"],
             ]
 
 
@@ -142,7 +141,7 @@ def render() -> str:
         "results.md",
         scores={name: markdown(header, score_rows(part)) for name, part in SECTIONS.items()},
         carracing=markdown(
-            "Seed, Test, Steps until validation passed 900, Whole run, Workers", carracing_rows()
+            "Seed, Test, Steps until validation passed 900, Training", carracing_rows()
         ),
         losses=markdown("The car, Tracks, Return, Points lost of the mean", losses_rows()),
         walker_passed=walker_passed(),

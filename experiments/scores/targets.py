@@ -15,7 +15,8 @@ class Target(NamedTuple):
     median: float | None = None  # a lower bound for the median of the seeds
     most: float | None = None  # for a control that must fail, or a measure that should be small
     must_improve: bool = False  # on the untrained policy; for a preset that has no bound
-    shorter: str = ""  # overrides for the test of a costly preset, which must then improve
+    must_finish: bool = False  # for a preset on which no test can afford to learn
+    shorter: str = ""  # overrides for the test of a costly preset
     measure: str = "return_mean"
     seeds: int = 3  # from 0
     milestone: float | None = None  # the validation whose first passing is timed, if not `least`
@@ -26,7 +27,7 @@ class Target(NamedTuple):
     def is_checked(self) -> bool:
         """Whether a slow test holds it to anything."""
         is_bounded = self.least is not None or self.most is not None
-        return is_bounded or self.must_improve or bool(self.shorter)
+        return is_bounded or self.must_improve or self.must_finish
 
 
 def _each(algos: str, settings: str, **fields: Any) -> list[Target]:
@@ -55,9 +56,12 @@ CARRACING = [
     ),
     Target(f"{CAR} preset=cma_carracing_plain", least=906, seeds=1, note="No hand-set pedals"),
     Target(f"{CAR} model.dream=true", least=700, seeds=1, note="From 1M real steps"),
-    Target(f"{CAR} budget.steps=1000000", must_improve=True, seeds=1, note="Compare the dream"),
+    Target(f"{CAR} budget.steps=1000000", least=300, seeds=1, note="Compare the dream"),
     Target(
-        f"{CAR} model=world_model_full", shorter=f"{BRIEF_FITTING} budget.iterations=10", seeds=1
+        f"{CAR} model=world_model_full",
+        least=200,
+        shorter=f"{BRIEF_FITTING} budget.iterations=10",
+        seeds=1,
     ),
 ]
 
@@ -144,22 +148,25 @@ GRADIENT_LEARNERS = [
     Target("algo=sac env=walker", least=300, seeds=1, note="The Zoo's SAC: 298"),
     Target("algo=d4pg env=walker", least=300, seeds=1, retuned=True),
     Target("algo=td3 env=walker", least=300, seeds=1, retuned=True, note="The Zoo's: 306"),
-    Target("algo=ppo env=walker_hardcore", shorter="budget.steps=3000000", seeds=1),
+    Target(
+        "algo=ppo env=walker_hardcore", must_improve=True, shorter="budget.steps=3000000", seeds=1
+    ),
     Target("algo=ppo env=minatar", least=9, seeds=1, note="Young and Tian's DQN: about 9"),
     Target(
         "algo=ppo env=ALE/Pong-v5 preset=ppo_atari",
+        must_improve=True,
         shorter="budget.steps=300000",
         seeds=1,
         note="MR.Q: 17.6. The preset was tuned on this seed's validations",
     ),
-    Target("algo=ppo env=carracing", shorter="budget.steps=48000", seeds=1),
+    Target("algo=ppo env=carracing", must_improve=True, shorter="budget.steps=48000", seeds=1),
     Target(f"{BLIND} model=rnn", least=450, seeds=1),
     Target(f"{BLIND} model=mlp", most=100, seeds=1, note="The control"),
     Target("algo=ddpg env=mountaincar", least=90, seeds=1, note="The Zoo's: 93.5"),
     _success("algo=ddpg env=bitflip", least=0.95, seeds=1, note="Success rate"),
     _success("algo=ddpg env=bitflip algo.her=false", most=0.2, seeds=1, note="Success rate"),
     _success("algo=ddpg env=fetch_reach", least=0.95, seeds=1, note="Success rate"),
-    _success("algo=ddpg env=fetch_push", shorter="budget.steps=290000", seeds=1),
+    _success("algo=ddpg env=fetch_push", must_improve=True, shorter="budget.steps=290000", seeds=1),
 ]
 
 TEAMS = "commdqn commac dial rial"
@@ -190,7 +197,7 @@ TRAFFIC_AND_PREDATORS = [
     _success("algo=commdqn env=traffic", least=0.8, seeds=1),
     _success(MEDIUM, least=0.8, median=0.9, note="Theirs: 0.89"),
     _success(f"{MEDIUM} {SILENT}", most=0.6, seeds=1, note="Theirs: 0.03"),
-    _success(HARD, shorter="budget.steps=300000", seeds=1),
+    _success(HARD, must_improve=True, shorter="budget.steps=300000", seeds=1),
     Target(PREDATORS, measure="episode_steps", most=15, seeds=1, note="Theirs: 13"),
     Target(f"{PREDATORS} {SILENT}", measure="episode_steps", least=20, seeds=1, note="Theirs: 28"),
 ]
@@ -211,9 +218,15 @@ OTHER_PRESETS = [
     Target("algo=commppo env=switch", must_improve=True, seeds=1),
     Target("algo=es algo.strategy._target_=rlbench.CMAES env=cartpole", must_improve=True),
     Target("algo=mapelites env=lander_discrete", must_improve=True, seeds=1),
-    Target("algo=openes env=walker_hardcore", shorter="budget.steps=30000000", seeds=1),
+    Target(
+        "algo=openes env=walker_hardcore",
+        must_improve=True,
+        shorter="budget.steps=30000000",
+        seeds=1,
+    ),
     Target(
         f"{CAR} env.kwargs.continuous=false",
+        must_finish=True,
         shorter="model.frames=2000 algo.population=8 algo.episodes=1 budget.iterations=3"
         " eval.validation_episodes=4",
         seeds=1,
