@@ -11,8 +11,6 @@ HERE = Path(__file__).parent
 DOCS = HERE.parents[1] / "docs"
 CPU_NAMES = {
     "znver3 AVX2": "Zen 3",
-    "znver4 AVX-512": "Zen 4",
-    "skylake-avx512 AVX-512": "Skylake",
     "icelake-server AVX-512": "Ice Lake",
 }
 

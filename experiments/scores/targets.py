@@ -217,7 +217,12 @@ OTHER_PRESETS = [
     Target("algo=commppo env=signal", least=0.95),
     Target("algo=commppo env=switch", must_improve=True, seeds=1),
     Target("algo=es algo.strategy._target_=rlbench.CMAES env=cartpole", must_improve=True),
-    Target("algo=mapelites env=lander_discrete", must_improve=True, seeds=1),
+    Target(
+        "algo=mapelites env=lander_discrete",
+        must_improve=True,
+        seeds=1,
+        note="One elite, which was bred on a single course",
+    ),
     Target(
         "algo=openes env=walker_hardcore",
         must_improve=True,
