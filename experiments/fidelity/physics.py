@@ -131,7 +131,7 @@ def compare_steps(env_id: str, name: str, episodes: list[Recording]) -> None:
 
 
 def compare_run(folder: str) -> None:
-    """Its last policy, whichever the guard chose. That must have no memory."""
+    """Its last policy, whatever the guard chose. That must have no memory."""
     config, last = rlbench.load_runs(folder).iloc[0], max(Path(folder).glob("snapshots/*"))
     policy, env_id = rlbench.load_policy(last), config["env.id"]
     name = f"{config['algo.name']} seed {config['seed']}"
