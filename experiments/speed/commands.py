@@ -11,9 +11,7 @@ from pathlib import Path
 import psutil
 
 from experiments import tables
-from experiments.pages.markup import on_cpus
 from experiments.speed.harness import iterations
-from rlbench.loggers.progress import duration
 from rlbench.runs import checkpoint
 from rlbench.runs.folder import RunFolder
 
@@ -86,15 +84,8 @@ def replay(scratch: str) -> None:
     store("A checkpoint with a million transitions", f"{time.monotonic() - start:.2f} s", "3 s")
 
 
-def tests(scratch: str) -> None:
-    start = time.monotonic()
-    subprocess.run(["make", "test"], check=True)
-    taken = on_cpus(duration(time.monotonic() - start), [{"cpu": tables.cpu()}])
-    store("`make test`", taken, "6:00")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (carracing, cartpole, quick, report, replay, tests)}
+    parts = {part.__name__: part for part in (carracing, cartpole, quick, report, replay)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](folder)

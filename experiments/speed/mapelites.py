@@ -1,11 +1,15 @@
 """The setting of pyribs' lander tutorial: our run, and pyribs stepping Gymnasium on one course.
 
+python -m experiments.speed.mapelites [pyribs]
+
+pyribs takes minutes, and so runs only if it is named.
 Each side makes all 45,000 episodes, and notes when its archive first met both marks.
 Our elites then play on Gymnasium: the course that they were bred on, and unseen ones.
 """
 
 from experiments.speed import harness  # isort: skip
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -87,7 +91,7 @@ def rescore(name: str, env: gymnasium.Env, elites: list[LoadedPolicy], seeds: li
     record(name, (archive.stats.coverage, archive.stats.qd_score))
 
 
-def main() -> None:
+def main(with_pyribs: bool) -> None:
     harness.one_core()
     env, preset = gymnasium.make("LunarLander-v3"), ("algo=mapelites", "env=lander_discrete")
     warm_up = harness.iterations(*preset)
@@ -102,8 +106,9 @@ def main() -> None:
     rescore(
         f"Ours, scored again on Gymnasium: means of {UNSEEN} unseen courses", env, elites, unseen
     )
-    race("pyribs on Gymnasium", pyribs_generations(env))
+    if with_pyribs:
+        race("pyribs on Gymnasium", pyribs_generations(env))
 
 
 if __name__ == "__main__":
-    main()
+    main(with_pyribs="pyribs" in sys.argv[1:])
